@@ -1,0 +1,1 @@
+"""The Django project: pages, API, jobs and the command line."""

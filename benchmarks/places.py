@@ -1,0 +1,24 @@
+"""Where benchmarks find their data, keep their files and install their peers."""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("CONTOURLOOP_DATA", ROOT.parent / "shared" / "data"))
+SCRATCH = ROOT / ".bench"
+
+
+def peer_python(name: str, requirements: list[str]) -> Path:
+    """The interpreter of a peer's own environment, which is created on first use."""
+    folder = SCRATCH / "peers" / name
+    python = folder / "bin" / "python"
+    installed = folder / "requirements.txt"
+    wanted = "\n".join(requirements)
+    if not installed.exists() or installed.read_text() != wanted:
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True, stdout=sys.stderr)
+        installed.write_text(wanted)
+    return python

@@ -1,0 +1,1 @@
+"""Volumes, masks, geometry, file formats and measurements."""

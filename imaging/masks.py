@@ -1,0 +1,48 @@
+"""What the bytes of a mask mean.
+
+A *mask* holds one label per voxel, 0 being background. A reader's *marks* add a top bit to each voxel that says
+whether it is confirmed. *Truth* is a mask in which every voxel that is unconfirmed or unsure holds `IGNORE`.
+"""
+
+import zlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imaging.errors import InputError
+
+Mask = NDArray[np.uint8]
+
+MAX_LABEL = 126
+UNSURE = 127
+CONFIRMED = 128
+IGNORE = UNSURE | CONFIRMED
+
+
+def labels_of(marks: Mask) -> Mask:
+    return marks & np.uint8(UNSURE)
+
+
+def confirm(mask: Mask) -> Mask:
+    return mask | np.uint8(CONFIRMED)
+
+
+def truth_of(marks: Mask) -> Mask:
+    return np.where((marks >= CONFIRMED) & (marks != IGNORE), labels_of(marks), np.uint8(IGNORE))
+
+
+def pack_slice(voxels: Mask) -> bytes:
+    """One slice as it is stored and sent: row-major bytes in a zlib stream."""
+    return zlib.compress(voxels.tobytes(), level=3)
+
+
+def unpack_slice(packed: bytes, shape: tuple[int, int]) -> Mask:
+    size = shape[0] * shape[1]
+    stream = zlib.decompressobj()
+    try:
+        voxels = stream.decompress(packed, size + 1)
+    except zlib.error as error:
+        raise InputError("A mask slice is not a zlib stream.") from error
+    if len(voxels) != size or not stream.eof:
+        raise InputError(f"A mask slice must hold exactly {shape[0]} x {shape[1]} voxels.")
+    return np.frombuffer(voxels, dtype=np.uint8).reshape(shape)

@@ -1,0 +1,1 @@
+"""How far one mask is from another."""

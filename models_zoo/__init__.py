@@ -1,0 +1,1 @@
+"""What proposes an answer: segmenters, classical methods, training and inference."""
