@@ -1,0 +1,96 @@
+"""Right and left lung without training: the air inside the body, less the airways and the gut, made whole."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models_zoo.classical.coarse import CoarseScan, Parts, Region, grow, shrink
+from models_zoo.classical.pleura import out_to_pleura
+
+# Well above the usual -500, so that ground glass stays in, and still safely below fat.
+AERATED_BELOW_HU = -330
+GAS_BELOW_HU = -940
+
+
+def find_lungs(scan: CoarseScan) -> tuple[Region, Region]:
+    """The right lung and the left lung. Both are empty if the scan shows none."""
+    trunk = _trunk(scan)
+    air = _air_inside(scan, trunk)
+    if not air.any():
+        return air, air
+    centre = np.array([np.average(np.arange(trunk.shape[axis]), weights=trunk.sum(axis=(0, 3 - axis))) for axis in (1, 2)])
+    air = _largest_parts(air & ~_airways(scan, air, centre), share=0.04)
+    air = _without_gut(scan, air)
+    on_right = np.arange(air.shape[2]) < _seam(scan, air, centre[1])[..., None]
+    right, left = (out_to_pleura(scan, air & side, centre) & side for side in (on_right, ~on_right))
+    return right, left
+
+
+def _largest_parts(region: Region, share: float) -> Region:
+    parts = Parts(region, in_plane=False)
+    return parts.select(parts.size >= share * parts.size.max(initial=0))
+
+
+def _trunk(scan: CoarseScan) -> Region:
+    """All that lies between two parts of the body along a row or a column.
+
+    Unlike filling holes, this keeps a lung that the edge of the picture cuts open. The table is too thin to count.
+    """
+    tissue = scan.hu >= AERATED_BELOW_HU
+    steps = scan.pixels(4)
+    body = grow(_largest_parts(shrink(tissue, steps), share=0.1), steps + 1) & tissue
+    trunk = np.zeros_like(body)
+    for axis in (1, 2):
+        from_end = np.flip(np.logical_or.accumulate(np.flip(body, axis), axis), axis)
+        trunk |= np.logical_or.accumulate(body, axis) & from_end
+    return trunk
+
+
+def _air_inside(scan: CoarseScan, trunk: Region) -> Region:
+    """Air in the trunk. Where it is open to the room it must look like lung: thick, and denser than gas."""
+    air = scan.hu < AERATED_BELOW_HU
+    parts = Parts(air & trunk, in_plane=True)
+    open_to_room = parts.mean(grow(air & ~trunk)) > 0
+    core = shrink(parts.region, scan.pixels(6))
+    like_lung = (parts.mean(core) > 0.45) & (parts.mean(scan.hu, core) > GAS_BELOW_HU + 20)
+    return parts.select(~open_to_room | like_lung)
+
+
+def _airways(scan: CoarseScan, air: Region, centre: NDArray[np.float64]) -> Region:
+    """The trachea and main bronchi: small dark parts in the middle of the chest, with their walls."""
+    airways = np.zeros_like(air)
+    # A thin wall parts the trachea from the lung only at the lower threshold.
+    for dark in (air, air & (scan.hu < -720)):
+        parts = Parts(dark, in_plane=True)
+        depth_mm, side_mm = np.abs(parts.centre() - centre[:, None]) * scan.pixel_mm
+        small = parts.size * scan.pixel_mm**2 < 750
+        holds_gas = parts.mean(scan.hu < -870) > 0.15
+        airways |= parts.select(small & holds_gas & (side_mm < 28) & (depth_mm < 45))
+    return grow(airways, scan.pixels(3.5))
+
+
+def _without_gut(scan: CoarseScan, air: Region) -> Region:
+    """Drop gas in the stomach and colon, which thick slices join to the lung through the diaphragm."""
+    if not air.any():
+        return air
+    parts = Parts(air, in_plane=True)
+    gas = scan.hu < GAS_BELOW_HU
+    depth = parts.mean(np.arange(len(air))[:, None, None])
+    # Emphysema is as dark as gas, so a part must be much darker than this patient's lungs.
+    gut = (parts.mean(gas) > 0.1 + 3 * gas[air].mean()) & (depth > np.average(depth, weights=parts.size))
+    return _largest_parts(parts.select(~gut), share=0.04)
+
+
+def _seam(scan: CoarseScan, air: Region, midline: float) -> NDArray[np.intp]:
+    """For each slice and row, the column that parts the lungs: the front-to-back path that crosses least air."""
+    slices, rows, columns = air.shape
+    cost = air * -scan.hu + np.abs(np.arange(columns, dtype=np.float32) - np.float32(midline)) * (2 * scan.pixel_mm)
+    for row in range(1, rows):
+        before = np.pad(cost[:, row - 1], ((0, 0), (1, 1)), mode="edge")
+        cost[:, row] += np.minimum(np.minimum(before[:, :-2], before[:, 2:]), before[:, 1:-1])
+    seam = np.empty((slices, rows), dtype=np.intp)
+    seam[:, -1] = cost[:, -1].argmin(axis=1)
+    each = np.arange(slices)
+    for row in range(rows - 2, -1, -1):
+        options = np.clip(seam[:, row + 1] + np.array([[0], [-1], [1]]), 0, columns - 1)
+        seam[:, row] = options[cost[each, row, options].argmin(axis=0), each]
+    return seam

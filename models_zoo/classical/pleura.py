@@ -1,0 +1,44 @@
+"""Completing a lung's air with what is dense but still lung: vessels and consolidation."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+from scipy.spatial import ConvexHull
+
+from models_zoo.classical.coarse import CoarseScan, Parts, Region, grow, shrink
+
+BONE_ABOVE_HU = 180
+
+
+def out_to_pleura(scan: CoarseScan, air: Region, chest_centre: NDArray[np.float64]) -> Region:
+    """One lung, given its air.
+
+    Against the ribs a lung is convex, so a dent that opens outwards is consolidation. A dent that opens towards the
+    middle of the chest is the heart or the hilum, and a large one with no lung beneath it is the diaphragm.
+    """
+    steps = scan.pixels(3.5)
+    lung = shrink(grow(air, steps), steps)
+    hull = np.stack([_convex_hull(part) for part in lung])
+    # Neighbouring dents are joined by slivers along the hull's edge.
+    inner = shrink(hull)
+    dents = Parts(inner & ~lung, in_plane=True)
+    middle, mouth = dents.centre(), dents.centre(where=grow(~inner))
+    opening, outwards = mouth - middle, mouth - chest_centre[:, None]
+    faces_ribs = (opening * outwards).sum(axis=0) >= 0.3 * np.hypot(*opening) * np.hypot(*outwards)
+    enclosed = np.isnan(mouth[0])
+    lung_beneath = dents.mean(np.logical_or.accumulate(lung[::-1])[::-1]) > 0.5
+    share = dents.size / dents.mean(lung.sum(axis=(1, 2))[:, None, None] + 1)
+    chosen = (faces_ribs & (lung_beneath | (share < 0.3))) | (enclosed & (lung_beneath | (share < 0.03)))
+    return lung | (grow(dents.select(chosen)) & hull & (scan.hu < BONE_ABOVE_HU))
+
+
+def _convex_hull(region: Region) -> Region:
+    rows = np.flatnonzero(region.any(axis=1))
+    if len(rows) < 3:
+        return region
+    first, last = region[rows].argmax(axis=1), region.shape[1] - 1 - region[rows, ::-1].argmax(axis=1)
+    points = np.stack([np.concatenate([first, last]), np.tile(rows, 2)], axis=1)
+    picture = Image.fromarray(region)
+    # "QJ" lets Qhull accept points that all lie on one line.
+    ImageDraw.Draw(picture).polygon(points[ConvexHull(points, qhull_options="QJ").vertices].ravel().tolist(), fill=1)
+    return np.asarray(picture.convert("L")) > 0
