@@ -5,6 +5,7 @@ whether it is confirmed. *Truth* is a mask in which every voxel that is unconfir
 """
 
 import zlib
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,3 +47,11 @@ def unpack_slice(packed: bytes, shape: tuple[int, int]) -> Mask:
     if len(voxels) != size or not stream.eof:
         raise InputError(f"A mask slice must hold exactly {shape[0]} x {shape[1]} voxels.")
     return np.frombuffer(voxels, dtype=np.uint8).reshape(shape)
+
+
+def unpack_slices(packed: Mapping[int, bytes], shape: tuple[int, int, int]) -> Mask:
+    """A volume from the slices given by index; the others are unconfirmed background."""
+    voxels = np.zeros(shape, dtype=np.uint8)
+    for index, data in packed.items():
+        voxels[index] = unpack_slice(data, shape[1:])
+    return voxels

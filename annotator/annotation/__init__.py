@@ -1,0 +1,1 @@
+"""Readings of a scan: proposals, revisions, confirmation and work time."""

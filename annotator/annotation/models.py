@@ -1,0 +1,125 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+
+from annotator.accounts.models import User
+from annotator.projects.models import Protocol
+from annotator.scans.models import Scan
+
+
+class Proposal(models.Model):
+    """A mask for one layer of a scan that nobody has confirmed. It never changes; a newer one replaces it."""
+
+    class Source(models.TextChoices):
+        CLASSICAL = "classical"
+        MODEL = "model"
+        IMPORTED = "imported"
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="proposals")
+    layer = models.CharField(max_length=32)
+    source = models.CharField(max_length=10, choices=Source)
+    model = models.ForeignKey("iterations.ModelVersion", null=True, on_delete=models.RESTRICT, related_name="proposals")
+    file = models.CharField(max_length=200)
+    current = models.BooleanField(default=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["scan", "layer"], condition=Q(current=True), name="one_current_proposal")
+        ]
+
+
+class Reading(models.Model):
+    """One reader's marks on one scan: the proposals it started from, overlaid by its revisions."""
+
+    class Source(models.TextChoices):
+        PERSON = "person"
+        IMPORTED = "imported"
+        SIMULATED = "simulated"
+        CONSENSUS = "consensus"
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        FINISHED = "finished"
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="readings")
+    reader = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="readings")
+    source = models.CharField(max_length=10, choices=Source, default=Source.PERSON)
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    proposals = models.ManyToManyField(Proposal, related_name="readings")
+    ai_layers = models.JSONField(default=list, help_text="The layers in which the reader may have had AI help.")
+    copied_from = models.ForeignKey("self", null=True, on_delete=models.RESTRICT, related_name="+")
+    head = models.PositiveIntegerField(default=0, help_text="The number of the latest revision that applies.")
+    seen = models.JSONField(default=list, help_text="The slices that have been on the reader's screen.")
+    confirmed_slices = models.PositiveIntegerField(default=0, help_text="Wholly confirmed, in at least one layer.")
+    is_truth = models.BooleanField(default=False, help_text="Set by truth.settle alone.")
+    opened_at = models.DateTimeField(auto_now_add=True)
+    edited_at = models.DateTimeField(null=True, help_text="The last save; empty until work has begun.")
+    finished_at = models.DateTimeField(null=True, help_text="The last time it was finished; kept if reopened.")
+    iteration = models.PositiveIntegerField(default=0, help_text="Iterations finished when work on it began.")
+    protocol = models.ForeignKey(Protocol, null=True, on_delete=models.RESTRICT, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["scan", "reader"], name="one_reading_per_reader"),
+            models.UniqueConstraint(fields=["scan"], condition=Q(is_truth=True), name="one_truth_per_scan"),
+        ]
+
+
+class Revision(models.Model):
+    """One save. Revisions are appended and never changed."""
+
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    based_on = models.PositiveIntegerField()
+    applied = models.BooleanField(help_text="False for a save that met a conflict; it is kept, but set aside.")
+    request_id = models.UUIDField(default=uuid.uuid4, help_text="Chosen by the sender, so that a retry applies once.")
+    author = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
+    note = models.CharField(max_length=200, blank=True, help_text="What was done, for the history.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["reading", "number"], name="unique_revision_number"),
+            models.UniqueConstraint(fields=["reading", "request_id"], name="unique_revision_request"),
+        ]
+
+
+class SliceVersion(models.Model):
+    """One slice of one layer, as a revision left it."""
+
+    revision = models.ForeignKey(Revision, on_delete=models.CASCADE, related_name="slices")
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="slices")
+    layer = models.CharField(max_length=32)
+    index = models.PositiveIntegerField()
+    edited = models.BooleanField(help_text="The reader changed its labels, rather than only accepting them.")
+    any_confirmed = models.BooleanField()
+    all_confirmed = models.BooleanField()
+    current = models.BooleanField(help_text="No later revision has replaced it; spares reading the whole history.")
+    marks = models.BinaryField(help_text="See imaging.masks.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["reading", "layer", "index"], condition=Q(current=True), name="one_current_slice"
+            )
+        ]
+
+
+class WorkSpan(models.Model):
+    """A stretch of active work on a reading. A simulated reader's spans have counts and no time."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="work")
+    reader = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
+    iteration = models.PositiveIntegerField(help_text="Iterations finished at the time.")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+    seconds = models.FloatField(help_text="Its length, less what the reader's other spans had already counted.")
+    strokes = models.PositiveIntegerField(default=0)
+    clicks = models.PositiveIntegerField(default=0)
+    contour_mm = models.FloatField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["reader", "ended_at"])]

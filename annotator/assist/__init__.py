@@ -1,0 +1,1 @@
+"""AI help inside an open scan."""

@@ -1,0 +1,45 @@
+"""The `contourloop` command. Each app keeps its own commands, in a module that is quick to import."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from imaging.errors import InputError
+
+COMMANDS = {
+    "serve": "annotator.operations.commands:serve",
+    "inspect": "annotator.imports.commands:inspect",
+    "import": "annotator.imports.commands:import_",
+    "train": "annotator.iterations.commands:train",
+    "segment": "annotator.iterations.commands:segment",
+    "export": "annotator.exports.commands:export",
+    "simulate": "annotator.assist.commands:simulate",
+    "report": "annotator.reports.commands:report",
+    "demo": "annotator.demo.commands:demo",
+    "worker": "annotator.operations.commands:worker",
+    "backup": "annotator.operations.commands:backup",
+    "restore": "annotator.operations.commands:restore",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="contourloop")
+def main() -> None:
+    """Turn chest CT into ground-truth masks. A research tool, not a medical device."""

@@ -1,0 +1,1 @@
+"""Writing ground truth out of a project."""

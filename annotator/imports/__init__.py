@@ -1,0 +1,1 @@
+"""Bringing scans, masks and case tables into a project."""

@@ -1,0 +1,55 @@
+"""When an iteration starts."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import Sum
+
+from annotator.accounts.models import User
+from annotator.annotation.truth import truth_readings
+from annotator.jobs.kinds import TRAIN, Queue
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import record_job, send
+from annotator.projects.models import Project
+from annotator.projects.services import lock_project
+from annotator.scans.models import Split
+from imaging.errors import InputError
+
+# Six slices already train a useful model. Later rounds wait for a quarter more, so that each can make a difference.
+MIN_NEW_SLICES = 6
+MIN_GROWTH = 0.25
+
+
+def training_slices(project: Project) -> int:
+    readings = truth_readings(project).filter(scan__patient__split=Split.TRAIN)
+    return readings.aggregate(total=Sum("confirmed_slices", default=0))["total"]
+
+
+def slices_until_due(project: Project) -> int:
+    """Counted from the last iteration asked for, so that one that failed or was cancelled is not started again."""
+    last = Job.objects.filter(project=project).of_kind(TRAIN).first()
+    before = last.arguments["slices"] if last else 0
+    return max(0, before + max(MIN_NEW_SLICES, round(before * MIN_GROWTH)) - training_slices(project))
+
+
+@transaction.atomic
+def record_iteration(
+    project: Project, *, by: User | None = None, seconds: float | None = None, architecture: str | None = None
+) -> Job:
+    """Create the job of the project's next iteration, for the caller to send or to run."""
+    project = lock_project(project)
+    if Job.objects.filter(project=project).of_kind(TRAIN).unfinished().exists():
+        raise InputError("An iteration is already running in this project.")
+    seconds = seconds or project.train_seconds
+    return record_job(
+        TRAIN, project, by=by, seconds=seconds, architecture=architecture, slices=training_slices(project)
+    )
+
+
+def start_due_iterations() -> None:
+    """Busy projects wait, so that a large import is trained on once and whole."""
+    busy = Job.objects.unfinished().exclude(queue=Queue.PROPOSALS).values("project")
+    for project in Project.objects.filter(auto_train=True).exclude(pk__in=busy):
+        if slices_until_due(project) == 0:
+            with suppress(InputError):  # Someone asked for one just now.
+                send(record_iteration(project))

@@ -1,0 +1,1 @@
+"""Background work, recorded in the database and carried out by Celery workers."""

@@ -1,0 +1,65 @@
+"""Putting jobs in a queue, and taking them out again."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from annotator.accounts.models import User
+from annotator.jobs.celery_app import app
+from annotator.jobs.kinds import JobKind
+from annotator.jobs.models import Job
+from annotator.projects.models import Project
+from annotator.projects.services import lock_project
+from imaging.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def record_job(kind: JobKind, project: Project, *, by: User | None = None, **arguments: Any) -> Job:
+    """Create a job without telling any worker. `arguments` are stored as JSON, so they hold no identifiers."""
+    return project.jobs.create(
+        title=kind.title, handler=kind.handler, queue=kind.queue, requested_by=by, arguments=arguments
+    )
+
+
+def send(job: Job) -> None:
+    """Tell the workers once the transaction commits. If the broker is down, recovery sends it later."""
+
+    def publish() -> None:
+        try:
+            app.send_task("run_job", [job.pk], queue=job.queue, retry=False)
+        except (OperationalError, OSError):
+            logger.warning("The broker cannot be reached; job %s stays queued.", job.pk)
+
+    transaction.on_commit(publish)
+
+
+def enqueue(kind: JobKind, project: Project, *, by: User | None = None, **arguments: Any) -> Job:
+    job = record_job(kind, project, by=by, **arguments)
+    send(job)
+    return job
+
+
+@transaction.atomic
+def enqueue_once(kind: JobKind, project: Project) -> Job:
+    """Queue a job that takes no arguments, unless one is waiting already."""
+    waiting = lock_project(project).jobs.of_kind(kind).filter(state=Job.State.QUEUED).first()
+    return waiting or enqueue(kind, project)
+
+
+def cancel(job: Job) -> None:
+    """A waiting job ends at once; a running one stops at its next report of progress."""
+    this = Job.objects.filter(pk=job.pk)
+    this.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, finished_at=timezone.now())
+    this.filter(state=Job.State.RUNNING).update(cancel_requested=True)
+
+
+def retry(job: Job) -> None:
+    stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
+    fresh = {"progress": 0, "message": "", "deaths": 0, "cancel_requested": False, "finished_at": None}
+    if not stopped.update(state=Job.State.QUEUED, alive_at=timezone.now(), **fresh):
+        raise InputError("Only a job that failed or was cancelled can be tried again.")
+    send(job)

@@ -1,0 +1,1 @@
+"""Search, retrieval and storage over DICOMweb."""

@@ -1,0 +1,1 @@
+"""Projects, their members, labels and settings."""

@@ -1,0 +1,1 @@
+"""Assignment, review and consensus among several readers."""

@@ -1,0 +1,1 @@
+"""Which scan to read next."""

@@ -1,0 +1,53 @@
+/** Calls to the server's API. */
+
+export class ApiError extends Error {
+  /** @param {number} status 0 when the server could not be reached. @param {any} body */
+  constructor(status, body) {
+    super(sentences(body) || `The server answered with status ${status}.`);
+    this.status = status;
+    this.body = body;
+  }
+}
+
+/**
+ * Flatten an error body, which nests messages by field, into text.
+ * @param {any} body
+ * @returns {string}
+ */
+function sentences(body) {
+  if (typeof body !== "object" || body === null) return body ?? "";
+  return body.detail ?? [...new Set(Object.values(body).map(sentences))].join(" ").trim();
+}
+
+/** The cookie is read each time because logging in again, in another tab, changes it. */
+function csrfToken() {
+  return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
+}
+
+/**
+ * Send a request, and throw an ApiError unless it succeeds.
+ * @param {string} url
+ * @param {RequestInit} [options]
+ */
+export async function request(url, options = {}) {
+  const headers = { "X-CSRFToken": csrfToken(), ...options.headers };
+  const response = await fetch(url, { ...options, headers }).catch((error) => {
+    throw error.name === "AbortError" ? error : new ApiError(0, "The server cannot be reached.");
+  });
+  if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => null));
+  return response;
+}
+
+/**
+ * Send and receive JSON.
+ * @param {"GET" | "POST" | "PUT" | "PATCH" | "DELETE"} method
+ * @param {string} url
+ * @param {unknown} [body]
+ * @param {RequestInit} [options]
+ * @returns {Promise<any>}
+ */
+export async function api(method, url, body, options = {}) {
+  const headers = { "Content-Type": "application/json" };
+  const response = await request(url, { ...options, method, headers, body: JSON.stringify(body) });
+  return response.status === 204 ? null : response.json();
+}
