@@ -40,7 +40,9 @@ def in_hounsfield(volume: Volume) -> Volume:
 
 def _field_of_view(voxels: NDArray[np.int16], reach: float = 0.95) -> NDArray[np.int16]:
     """A sample from the middle disc of a few slices. Scanners pad the corners with values that mean nothing."""
-    sparse = voxels[tuple(slice(None, None, max(1, n // most)) for n, most in zip(voxels.shape, (16, 128, 128), strict=True))]
+    sparse = voxels[
+        tuple(slice(None, None, max(1, n // most)) for n, most in zip(voxels.shape, (16, 128, 128), strict=True))
+    ]
     rows, columns = ((np.arange(n) + 0.5) / n * 2 - 1 for n in sparse.shape[1:])
     return sparse[:, np.hypot(rows[:, None], columns) <= reach].ravel()
 

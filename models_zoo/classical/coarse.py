@@ -12,6 +12,7 @@ from imaging.volume import Volume
 
 Region = NDArray[np.bool_]
 
+DARKEST_HU, BRIGHTEST_HU = -1024, 1000
 PIXEL_MM, SLICE_MM = 1.8, 2.5
 # These bound time and memory, also where a file's spacing is made up.
 FEWEST_PIXELS, MOST_PIXELS, MOST_SLICES = 128, 256, 200
@@ -33,7 +34,7 @@ class CoarseScan:
         self.pixel_mm = math.sqrt(self.spacing_mm[1] * self.spacing_mm[2])
         self.hu = np.empty((math.ceil(slices / self.group), height, width), dtype=np.float32)
         for index in range(len(self.hu)):
-            slab = np.clip(volume.hu[index * self.group : (index + 1) * self.group], -1024, 1000)
+            slab = np.clip(volume.hu[index * self.group : (index + 1) * self.group], DARKEST_HU, BRIGHTEST_HU)
             mean = Image.fromarray(slab.mean(axis=0, dtype=np.float32))
             self.hu[index] = mean.resize((width, height), Image.Resampling.BILINEAR)
 

@@ -4,9 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from models_zoo.classical.coarse import CoarseScan, Parts, Region, grow, shrink
+from models_zoo.classical.coarse import CoarseScan, Region, grow, shrink
 
-P = dict(open=2, sig=2.5, rise=110, core=190, ml=0.5, rim=2, cap=-780, sat=350, pc=35, coreshare=0.1)
+# However much of a lung is diseased, anything denser than this is not its healthy part.
+HEALTHY_AT_MOST_HU = -780
+SURE_RISE_HU, EDGE_RISE_HU = 165, 105
+# Vessels crowd towards the hila, so a patch there must be denser by up to this much more.
+HILAR_RISE_HU = 300
 CONSOLIDATION_ABOVE_HU = -250
 
 
@@ -14,22 +18,37 @@ def find_lesions(scan: CoarseScan, lungs: Region) -> tuple[Region, Region]:
     """All lesions, and the consolidation among them."""
     if not lungs.any():
         return lungs, lungs
+    box = ndimage.find_objects(lungs.astype(np.uint8))[0]
+    hu, lung = scan.hu[box], lungs[box]
     # Voxels on the pleura and the diaphragm are partly chest wall, and would pass for ground glass.
-    inner = shrink(lungs, P["rim"])
-    if scan.spacing_mm[0] < 12:
-        inner[1:] &= lungs[:-1]
-        inner[:-1] &= lungs[1:]
-    healthy_hu = min(float(np.percentile(scan.hu[lungs], P["pc"])), P["cap"])
-    without_vessels = ndimage.grey_opening(scan.hu, size=(1, P["open"], P["open"]))
-    rise = _blur_within(scan, np.minimum(without_vessels - healthy_hu, P["sat"]), inner)
-    parts = Parts(grow(inner, P["rim"]) & lungs & (rise > P["rise"]), in_plane=False)
-    large = parts.size * np.prod(scan.spacing_mm) / 1000 > P["ml"]
-    lesions = parts.select(large & (parts.mean((rise > P["core"]) & inner) > P["coreshare"]))
-    return lesions, lesions & (_blur_within(scan, scan.hu, inner) > CONSOLIDATION_ABOVE_HU)
+    inner = shrink(lung)
+    inner[1:] &= lung[:-1]
+    inner[:-1] &= lung[1:]
+    healthy_hu = min(float(np.percentile(hu[lung], 35)), HEALTHY_AT_MOST_HU)
+    without_vessels = ndimage.grey_opening(hu, size=(1, 2, 2))
+    rise = _blur_within(scan, np.minimum(without_vessels - healthy_hu, 400), inner) - HILAR_RISE_HU * _centrality(lung)
+    steps = scan.pixels(3.5)
+    cores = shrink(lung & (rise > SURE_RISE_HU), steps)
+    lesions, consolidation = np.zeros_like(lungs), np.zeros_like(lungs)
+    lesions[box] = grow(cores, 3 * steps) & grow(shrink(lung & (rise > EDGE_RISE_HU), steps), steps + 1) & lung
+    lesions[box] &= rise > EDGE_RISE_HU
+    consolidation[box] = lesions[box] & (_blur_within(scan, hu, inner) > CONSOLIDATION_ABOVE_HU)
+    return lesions, consolidation
 
 
 def _blur_within(scan: CoarseScan, values: NDArray[np.float32], region: Region) -> NDArray[np.float32]:
-    """A local mean that takes in only the voxels of `region`."""
-    sigma = P["sig"] / np.array(scan.spacing_mm)
-    total, weight = (ndimage.gaussian_filter(v, sigma, truncate=2.5) for v in (values * region, region.astype(np.float32)))
+    """A mean over a few millimetres that takes in only the voxels of `region`."""
+    sigma = 2.5 / np.array([scan.spacing_mm[0], scan.pixel_mm, scan.pixel_mm])
+    total, weight = (
+        ndimage.gaussian_filter(v, sigma, truncate=2.5) for v in (values * region, region.astype(np.float32))
+    )
     return total / np.maximum(weight, 1e-4)
+
+
+def _centrality(lungs: Region) -> NDArray[np.float32]:
+    """1 between the lungs, falling to 0 some way short of the ribs."""
+    depth, row, column = (
+        ((along - occupied.mean()) / (occupied.std() + 0.5)).astype(np.float32)
+        for along, occupied in zip(np.indices(lungs.shape, sparse=True), np.nonzero(lungs), strict=True)
+    )
+    return np.clip(1.6 - np.sqrt(depth**2 / 2 + row**2 + column**2), 0, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from models_zoo.classical.coarse import CoarseScan, Parts, Region, grow, shrink
+from models_zoo.classical.coarse import BRIGHTEST_HU, CoarseScan, Parts, Region, grow, shrink
 from models_zoo.classical.pleura import out_to_pleura
 
 # Well above the usual -500, so that ground glass stays in, and still safely below fat.
@@ -17,7 +17,9 @@ def find_lungs(scan: CoarseScan) -> tuple[Region, Region]:
     air = _air_inside(scan, trunk)
     if not air.any():
         return air, air
-    centre = np.array([np.average(np.arange(trunk.shape[axis]), weights=trunk.sum(axis=(0, 3 - axis))) for axis in (1, 2)])
+    centre = np.array(
+        [np.average(np.arange(trunk.shape[axis]), weights=trunk.sum(axis=(0, 3 - axis))) for axis in (1, 2)]
+    )
     air = _largest_parts(air & ~_airways(scan, air, centre), share=0.04)
     air = _without_gut(scan, air)
     on_right = np.arange(air.shape[2]) < _seam(scan, air, centre[1])[..., None]
@@ -35,7 +37,8 @@ def _trunk(scan: CoarseScan) -> Region:
 
     Unlike filling holes, this keeps a lung that the edge of the picture cuts open. The table is too thin to count.
     """
-    tissue = scan.hu >= AERATED_BELOW_HU
+    # Some scanners pad with their brightest value.
+    tissue = (scan.hu >= AERATED_BELOW_HU) & (scan.hu < BRIGHTEST_HU - 1)
     steps = scan.pixels(4)
     body = grow(_largest_parts(shrink(tissue, steps), share=0.1), steps + 1) & tissue
     trunk = np.zeros_like(body)
@@ -48,11 +51,14 @@ def _trunk(scan: CoarseScan) -> Region:
 def _air_inside(scan: CoarseScan, trunk: Region) -> Region:
     """Air in the trunk. Where it is open to the room it must look like lung: thick, and denser than gas."""
     air = scan.hu < AERATED_BELOW_HU
-    parts = Parts(air & trunk, in_plane=True)
-    open_to_room = parts.mean(grow(air & ~trunk)) > 0
-    core = shrink(parts.region, scan.pixels(6))
-    like_lung = (parts.mean(core) > 0.45) & (parts.mean(scan.hu, core) > GAS_BELOW_HU + 20)
-    return parts.select(~open_to_room | like_lung)
+    core = shrink(air, scan.pixels(6))
+
+    def like_lung(parts: Parts) -> NDArray[np.bool_]:
+        return (parts.mean(core) > 0.45) & (parts.mean(scan.hu, core) > GAS_BELOW_HU + 20)
+
+    inside, whole = Parts(air & trunk, in_plane=True), Parts(air, in_plane=True)
+    closed = inside.mean(grow(air & ~trunk)) == 0
+    return inside.select(closed | like_lung(inside)) | whole.select(like_lung(whole) & (whole.mean(trunk) > 0.25))
 
 
 def _airways(scan: CoarseScan, air: Region, centre: NDArray[np.float64]) -> Region:

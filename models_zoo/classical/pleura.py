@@ -23,13 +23,19 @@ def out_to_pleura(scan: CoarseScan, air: Region, chest_centre: NDArray[np.float6
     inner = shrink(hull)
     dents = Parts(inner & ~lung, in_plane=True)
     middle, mouth = dents.centre(), dents.centre(where=grow(~inner))
-    opening, outwards = mouth - middle, mouth - chest_centre[:, None]
+    opening, outwards = mouth - middle, middle - chest_centre[:, None]
     faces_ribs = (opening * outwards).sum(axis=0) >= 0.3 * np.hypot(*opening) * np.hypot(*outwards)
+    behind_mm, aside_mm = outwards * scan.pixel_mm
+    faces_ribs &= (np.abs(aside_mm) > 55) | (behind_mm > 30)  # Anything nearer the middle is mediastinum.
     enclosed = np.isnan(mouth[0])
     lung_beneath = dents.mean(np.logical_or.accumulate(lung[::-1])[::-1]) > 0.5
     share = dents.size / dents.mean(lung.sum(axis=(1, 2))[:, None, None] + 1)
     chosen = (faces_ribs & (lung_beneath | (share < 0.3))) | (enclosed & (lung_beneath | (share < 0.03)))
-    return lung | (grow(dents.select(chosen)) & hull & (scan.hu < BONE_ABOVE_HU))
+    filled = dents.select(chosen)
+    # A hull cuts straight across a wide dent. The slices above and below show how far the pleura bulges there.
+    cage = hull | (np.logical_or.accumulate(lung) & np.logical_or.accumulate(lung[::-1])[::-1])
+    wide = dents.select(chosen & faces_ribs & (dents.size * scan.pixel_mm**2 > 60))
+    return lung | (((grow(filled) & hull) | (grow(wide, scan.pixels(12)) & cage)) & (scan.hu < BONE_ABOVE_HU))
 
 
 def _convex_hull(region: Region) -> Region:
