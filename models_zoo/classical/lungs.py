@@ -40,7 +40,10 @@ def _trunk(scan: CoarseScan) -> Region:
     # Some scanners pad with their brightest value.
     tissue = (scan.hu >= AERATED_BELOW_HU) & (scan.hu < BRIGHTEST_HU - 1)
     steps = scan.pixels(4)
-    body = grow(_largest_parts(shrink(tissue, steps), share=0.1), steps + 1) & tissue
+    solid = shrink(tissue, steps)
+    if solid[:, [0, -1]][..., [0, tissue.shape[2] // 2, -1]].mean() > 0.6:
+        return np.ones_like(tissue)  # The picture was cropped to the lungs, and shows no room.
+    body = grow(_largest_parts(solid, share=0.1), steps + 1) & tissue
     trunk = np.zeros_like(body)
     for axis in (1, 2):
         from_end = np.flip(np.logical_or.accumulate(np.flip(body, axis), axis), axis)
