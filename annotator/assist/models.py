@@ -1,0 +1,25 @@
+from django.db import models
+
+from annotator.annotation.models import Reading
+
+
+class Heartbeat(models.Model):
+    """The last sign of life from a queue's workers, so that no request waits for one that is down."""
+
+    queue = models.CharField(max_length=20, primary_key=True)
+    at = models.DateTimeField()
+    ready = models.BooleanField(help_text="It has loaded its libraries.")
+
+
+class Advice(models.Model):
+    """What the AI last made of one layer of a reading. It is only an offer, and each answer replaces the last."""
+
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="advice")
+    layer = models.CharField(max_length=32)
+    asked = models.PositiveIntegerField(default=0, help_text="How many times it has been asked for.")
+    answered = models.PositiveIntegerField(default=0, help_text="The last of those that `content` answers.")
+    content = models.JSONField(null=True, help_text="See AdviceSerializer.")
+    failure = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["reading", "layer"], name="one_advice_per_layer")]
