@@ -1,0 +1,92 @@
+"""The one training loop, and the loss it lowers."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+WARM_UP = 0.08
+COOL_DOWN = 0.6
+POINTS_ON_CURVE = 50
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long to train: for `seconds`, or, to get the same weights every time, for a number of `steps`."""
+
+    seconds: float = 0
+    steps: int | None = None
+
+    def __mul__(self, share: float) -> "Budget":
+        return Budget(self.seconds * share, None if self.steps is None else round(self.steps * share))
+
+    def fractions(self) -> Iterator[float]:
+        """The share spent by the middle of each step, until another step would not fit. There is always one."""
+        if self.steps is not None:
+            yield from ((step + 0.5) / max(1, self.steps) for step in range(max(1, self.steps)))
+            return
+        start, taken = time.monotonic(), 1
+        yield 0.01
+        while (spent := time.monotonic() - start) * (1 + 1 / taken) < self.seconds:
+            yield spent * (1 + 0.5 / taken) / self.seconds
+            taken += 1
+
+
+def overlap_loss(logits: Tensor, shares: Tensor) -> Tensor:
+    """Cross-entropy plus soft Dice over the batch, for all labels together and for each that is present.
+
+    A pixel counts as far as its `shares` add up, so what nobody has confirmed teaches nothing.
+    """
+    shares = shares.to(logits.device)
+    known = shares.sum(dim=1, keepdim=True)
+    log_probabilities = logits.log_softmax(dim=1)
+    entropy = -(shares * log_probabilities).sum() / known.sum().clamp(min=1)
+    found, wanted = log_probabilities[:, 1:].exp(), shares[:, 1:]
+    together = _dice_losses(found.sum(dim=1, keepdim=True), wanted.sum(dim=1, keepdim=True), known)[0]
+    if found.shape[1] == 1:
+        return entropy + together
+    present = wanted.sum(dim=(0, 2, 3)) > 0
+    each = (_dice_losses(found, wanted, known) * present).sum() / present.sum().clamp(min=1)
+    return entropy + (together + each) / 2
+
+
+def _dice_losses(found: Tensor, wanted: Tensor, known: Tensor) -> Tensor:
+    over = (0, 2, 3)
+    return 1 - (2 * (found * wanted).sum(dim=over) + 1) / ((found * known).sum(dim=over) + wanted.sum(dim=over) + 1)
+
+
+def fit(
+    parameters: Iterable[nn.Parameter],
+    next_loss: Callable[[], Tensor],
+    budget: Budget,
+    *,
+    learning_rate: float,
+    weight_decay: float = 0,
+    on_step: Callable[[float], None] = lambda fraction: None,
+) -> list[float]:
+    """Lower `next_loss` until the budget is spent, and return each step's loss.
+
+    The learning rate follows the budget, not a step count, so a slow or busy machine still ends on a settled model.
+    """
+    optimiser = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+    group = optimiser.param_groups[0]
+    losses = []
+    for fraction in budget.fractions():
+        group["lr"] = learning_rate * min(fraction / WARM_UP, 1, (1 - fraction) / COOL_DOWN)
+        optimiser.zero_grad()
+        loss = next_loss()
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+        on_step(fraction)
+    return losses
+
+
+def loss_curve(losses: list[float]) -> list[list[float]]:
+    """[step, mean loss since the previous point] pairs, few enough to store and plot."""
+    runs = np.array_split(np.array(losses), min(len(losses), POINTS_ON_CURVE))
+    ends = np.cumsum([len(run) for run in runs])
+    return [[int(end), round(float(run.mean()), 4)] for end, run in zip(ends, runs, strict=True)]

@@ -1,0 +1,66 @@
+"""What one training produces for one layer, and its file."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import nn
+
+from imaging.errors import InputError
+from models_zoo.architectures import architecture_named
+from models_zoo.device import place
+from models_zoo.settings import Settings
+from models_zoo.unet import UNet, build_segmenter
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class LayerModel:
+    """The networks of a layer whose labels are `values`. They are never trained again, so threads may share them.
+
+    `record` tells how they were trained: `settings`, `device`, `scans`, `slices`, `steps`, `seconds`, `losses` as
+    [step, loss] pairs, and `notes`, which are sentences for the user.
+    """
+
+    values: list[int]
+    settings: Settings
+    segmenter: UNet
+    record: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        place(self._networks.eval())
+
+    @property
+    def _networks(self) -> nn.ModuleDict:
+        return nn.ModuleDict({"segmenter": self.segmenter})
+
+    def to_bytes(self) -> bytes:
+        """A safetensors file that needs nothing else to be loaded."""
+        weights = {name: tensor.cpu().contiguous() for name, tensor in self._networks.state_dict().items()}
+        about = {
+            "format": FORMAT_VERSION,
+            "values": self.values,
+            "settings": asdict(self.settings),
+            "record": self.record,
+        }
+        return save(weights, metadata={"contourloop": json.dumps(about)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        try:
+            weights = load(data)
+            # safetensors reads metadata only from a path. Its header is JSON, after eight bytes that give the length.
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            about = json.loads(header["__metadata__"]["contourloop"])
+        except (SafetensorError, KeyError, ValueError) as error:
+            raise InputError("The model file is damaged, or is not a ContourLoop model.") from error
+        if about["format"] != FORMAT_VERSION:
+            raise InputError(f"The model file has format {about['format']}, but this version reads {FORMAT_VERSION}.")
+        settings = Settings(**about["settings"])
+        segmenter = build_segmenter(architecture_named(settings.architecture), len(about["values"]) + 1)
+        model = cls(about["values"], settings, segmenter, about["record"])
+        model._networks.load_state_dict(weights)
+        return model

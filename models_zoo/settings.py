@@ -1,0 +1,36 @@
+"""How each kind of layer is learned."""
+
+from dataclasses import dataclass, replace
+
+from imaging.layers import LESIONS, LUNGS, Layer
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`time_share` weighs a layer against the others in a training's time.
+
+    `foreground_share` of the crops are centred near a label. `contrast` scales the changes made to intensities.
+    """
+
+    architecture: str
+    pixel_mm: float = 1.5
+    crop_pixels: int = 96
+    batch_size: int = 8
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.01
+    foreground_share: float = 0.7
+    rotation_degrees: float = 20
+    zoom: float = 0.2
+    contrast: float = 1.0
+    mirror: bool = False
+    time_share: float = 6
+
+
+def settings_for(layer: Layer, architecture: str, scan_pixel_mm: float) -> Settings:
+    """Only layers whose labels have no side are mirrored, and a network's pixels are never finer than the scans'."""
+    settings = Settings(architecture, mirror=layer.name == LESIONS)
+    if layer.name == LUNGS:
+        # Lungs are large and smooth, and telling right from left takes a wide view.
+        mirror = len(layer.labels) == 1
+        settings = replace(settings, pixel_mm=3.0, batch_size=6, foreground_share=0.4, mirror=mirror, time_share=1)
+    return replace(settings, pixel_mm=max(settings.pixel_mm, round(scan_pixel_mm, 2)))
