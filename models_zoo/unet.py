@@ -1,5 +1,6 @@
 """The U-Net that every network here is made from."""
 
+import math
 from collections.abc import Sequence
 
 import timm
@@ -48,7 +49,7 @@ def build_segmenter(architecture: Architecture, classes: int) -> UNet:
     )
     network = UNet(encoder, encoder.feature_info.channels(), architecture.decoder_widths, classes)
     # Most of a scan is background, and a short training has no steps to spare for learning that.
-    nn.init.zeros_(network.head.weight)
+    nn.init.normal_(network.head.weight, std=0.03)
     nn.init.zeros_(network.head.bias)
-    nn.init.constant_(network.head.bias[:4], 2.5)
+    nn.init.constant_(network.head.bias[:4], 3 + math.log(classes - 1))
     return network
