@@ -1,0 +1,86 @@
+"""Exports that a worker zips and stores, to be downloaded from the page."""
+
+import tempfile
+import zipfile
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotator.exports.manifest import MANIFEST, Manifest, plan_export
+from annotator.exports.models import Export
+from annotator.exports.writing import summarise, write_export
+from annotator.files import store_file
+from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.models import Job
+from annotator.jobs.running import Progress
+from annotator.projects.services import lock_project
+from annotator.scans.models import Patient
+from imaging.errors import InputError
+
+EXPORT = JobKind("Export", "annotator.exports.archives.run_export", Queue.IMPORTS)
+COMPRESSED_ALREADY = {".gz", ".nrrd", ".png"}
+
+
+def run_export(job: Job, progress: Progress) -> dict[str, Any]:
+    export = Export.objects.filter(job=job).first() or make_archive(job, progress)
+    return {"summary": export.summary, "export": export.pk}
+
+
+def make_archive(job: Job, progress: Progress) -> Export:
+    plan = plan_export(job.project, job.arguments["format"], partly_confirmed=job.arguments["partly_confirmed"])
+    with tempfile.TemporaryDirectory(dir=settings.HOME) as draft:
+        manifest = write_export(job.project, plan, Path(draft), lambda done, doing: progress(0.9 * done, doing))
+        file = store_file(f"{job.project.folder}/exports", ".zip", partial(pack, Path(draft), manifest, progress))
+    try:
+        return record_export(job, manifest, file)
+    except Exception:
+        default_storage.delete(file)
+        raise
+
+
+def pack(folder: Path, manifest: Manifest, progress: Progress, file: IO[bytes]) -> None:
+    """Move the files into a zip one by one, so that the disk never holds all of them twice."""
+    names = [MANIFEST, *manifest["files"]]
+    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        for done, name in enumerate(names):
+            progress(0.9 + 0.1 * done / len(names), "Packing")
+            method = zipfile.ZIP_STORED if Path(name).suffix in COMPRESSED_ALREADY else zipfile.ZIP_DEFLATED
+            archive.write(folder / name, name, method)
+            (folder / name).unlink()
+
+
+def record_export(job: Job, manifest: Manifest, file: str) -> Export:
+    size_bytes = default_storage.size(file)
+    with transaction.atomic():
+        patients = dict(lock_project(job.project).scans.values_list("checksum", "patient"))
+        if any(scan["checksum"] not in patients for scan in manifest["scans"]):
+            raise InputError("A patient was deleted while the export was being written. Export again.")
+        export = job.project.exports.create(
+            job=job,
+            format=manifest["format"],
+            summary=summarise(manifest),
+            manifest=manifest,
+            file=file,
+            size_bytes=size_bytes,
+        )
+        export.patients.set({patients[scan["checksum"]] for scan in manifest["scans"]})
+        return export
+
+
+@transaction.atomic
+def delete_exports(exports: QuerySet[Export]) -> None:
+    for file in exports.values_list("file", flat=True):
+        transaction.on_commit(partial(default_storage.delete, file))
+    exports.only("pk").delete()
+
+
+@transaction.atomic
+def delete_exports_of(patient: Patient) -> None:
+    """Call it in the transaction that deletes the patient; the lock keeps out an export that is just finishing."""
+    lock_project(patient.project)
+    delete_exports(patient.exports.all())

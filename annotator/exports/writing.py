@@ -1,0 +1,64 @@
+"""Writing an export into a folder."""
+
+import hashlib
+import json
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from django.template.defaultfilters import pluralize
+
+from annotator.exports.cases import case_of, revision_of
+from annotator.exports.manifest import MANIFEST, Manifest
+from annotator.jobs.running import Progress
+from annotator.projects.models import Project
+from imaging.errors import InputError
+from imaging.layers import Layer
+from imaging.writers.formats import FORMATS
+
+
+def write_export(project: Project, manifest: Manifest, folder: Path, progress: Progress) -> Manifest:
+    """Write what `manifest` describes into an empty folder, and return it with the checksums of the files."""
+    chosen = FORMATS[manifest["format"]]
+    writer = import_module(f"imaging.writers.{chosen.module}")
+    layers = [Layer.from_json(layer) for layer in manifest["layers"]]
+    for done, entry in enumerate(manifest["scans"]):
+        progress(done / len(manifest["scans"]), f"Writing {entry['name']}")
+        case = case_of(revision_of(project, entry), entry, layers)
+        writer.write_case(case.on_regular_grid() if chosen.needs_regular_grid else case, folder)
+    written = manifest | {"files": checksums(folder)}
+    (folder / MANIFEST).write_text(json.dumps(written, indent=2) + "\n")
+    return written
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    """The SHA-256 of every file, by its path in the folder."""
+    digests = {}
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            digests[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def export_to_folder(project: Project, manifest: Manifest, out: Path, progress: Progress) -> Manifest:
+    """Like `write_export`, for a folder of the user's: it is never added to, and a failure leaves it empty."""
+    out.mkdir(parents=True, exist_ok=True)
+    # Desktops drop hidden files into any folder they show.
+    if any(not path.name.startswith(".") for path in out.iterdir()):
+        raise InputError(f"{out} already holds files, which an export would mix with its own. Name an empty folder.")
+    with tempfile.TemporaryDirectory(dir=out, prefix=".unfinished-") as draft:
+        written = write_export(project, manifest, Path(draft), progress)
+        for path in sorted(Path(draft).iterdir(), key=lambda path: path.name == MANIFEST):
+            path.rename(out / path.name)
+    return written
+
+
+def summarise(manifest: Manifest) -> str:
+    scans = manifest["scans"]
+    notes = {
+        "Partly confirmed, with the rest marked as ignore": sum(not scan["complete"] for scan in scans),
+        "Left out because only partly confirmed": manifest["partly_confirmed_left_out"],
+        "Tilted or uneven, and so resampled": sum(scan["resampled"] for scan in scans),
+    }
+    opening = f"Exported {len(scans)} scan{pluralize(len(scans))} as {FORMATS[manifest['format']].title}."
+    return " ".join([opening, *(f"{note}: {count}." for note, count in notes.items() if count)])

@@ -1,0 +1,49 @@
+"""What a writer is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from imaging.layers import Layer
+from imaging.masks import Mask
+from imaging.resampling import regular_grid, to_regular
+from imaging.volume import Volume
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+# The folder of the scans themselves, beside one for each layer.
+IMAGES = "images"
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One scan and its truth, in the order in which it was acquired. A layer with nothing confirmed is absent.
+
+    `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.
+    """
+
+    name: str
+    patient: str
+    split: str
+    volume: Volume
+    masks: Mapping[Layer, Mask]
+    contoured_at: datetime
+    assisted: Sequence[str] = ()
+    headers: Sequence["Dataset"] = ()
+
+    def on_regular_grid(self) -> Self:
+        hu, grid = self.volume.hu, self.volume.grid
+        if grid.is_regular:
+            return self
+        volume = replace(self.volume, hu=to_regular(hu, grid, fill=int(hu.min())), grid=regular_grid(grid))
+        return replace(self, volume=volume, masks={layer: to_regular(mask, grid) for layer, mask in self.masks.items()})
+
+
+def new_file(folder: Path, *parts: str) -> Path:
+    """The path of a file under `folder`, whose parent folders now exist."""
+    path = folder.joinpath(*parts)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

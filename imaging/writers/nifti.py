@@ -1,0 +1,31 @@
+"""NIfTI: one file for the scan and one for each layer."""
+
+from pathlib import Path
+
+import nibabel
+import numpy as np
+from numpy.typing import NDArray
+
+from imaging.grid import Grid
+from imaging.resampling import regular_grid, to_regular
+from imaging.writers.case import IMAGES, Case, new_file
+
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid: Grid) -> None:
+    """Write voxels indexed (slice, row, column), creating the folder. A tilted or uneven grid is made regular."""
+    # Rounding drops the dust that turning a grid there and back leaves where the affine held zero.
+    affine = (LPS_TO_RAS @ regular_grid(grid).affine[:, [2, 1, 0, 3]]).round(10) + 0.0
+    image = nibabel.Nifti1Image(to_regular(voxels, grid).T, affine)
+    # nibabel prefers the sform and ITK may prefer the qform, so both say the same.
+    image.set_qform(affine, code="scanner")
+    image.set_sform(affine, code="scanner")
+    image.header.set_xyzt_units("mm")
+    image.to_filename(new_file(path))
+
+
+def write_case(case: Case, folder: Path) -> None:
+    write_nifti(folder / IMAGES / f"{case.name}.nii.gz", case.volume.hu, case.volume.grid)
+    for layer, mask in case.masks.items():
+        write_nifti(folder / layer.name / f"{case.name}.nii.gz", mask, case.volume.grid)
