@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-NAMES = ["accuracy", "effort", "load", "viewer"]
+NAMES = ["accuracy", "effort", "load", "selection", "viewer"]
 
 
 @click.command()

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from annotator.demo import api
+
+urlpatterns = [path("api/demo/", api.Demo.as_view())]

@@ -14,6 +14,7 @@ from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Split
 from imaging.errors import InputError
+from models_zoo.architectures import architecture_named
 
 # Six slices already train a useful model. Later rounds wait for a quarter more, so that each can make a difference.
 MIN_NEW_SLICES = 6
@@ -34,9 +35,10 @@ def slices_until_due(project: Project) -> int:
 
 @transaction.atomic
 def record_iteration(
-    project: Project, *, by: User | None = None, seconds: float | None = None, architecture: str | None = None
+    project: Project, *, by: User | None = None, seconds: float | None = None, architecture: str = "fast"
 ) -> Job:
     """Create the job of the project's next iteration, for the caller to send or to run."""
+    architecture_named(architecture)
     project = lock_project(project)
     if Job.objects.filter(project=project).of_kind(TRAIN).unfinished().exists():
         raise InputError("An iteration is already running in this project.")

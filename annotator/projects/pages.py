@@ -28,5 +28,6 @@ def projects(request: HttpRequest) -> HttpResponse:
         scan_count=Count("scans", filter=~Q(scans__status=Scan.Status.EXCLUDED)),
         finished_count=Count("scans", filter=Q(scans__status=Scan.Status.FINISHED)),
     )
-    context = {"projects": visible.order_by("name"), "presets": PRESETS}
+    presets = {name: [layer.to_json() for layer in layers] for name, layers in PRESETS.items()}
+    context = {"projects": visible.order_by("name"), "presets": presets}
     return render(request, "projects/list.html", context | {"has_demo": any(p.synthetic for p in visible)})

@@ -5,7 +5,8 @@ import { el, byId } from "./dom.js";
 /** @param {string} text @param {"" | "warning" | "error"} [tone] */
 export function toast(text, tone = "") {
   const message = el("div", { className: `message ${tone}` }, text);
-  byId("toasts").append(message);
+  // A modal dialog covers the rest of the page, so a message about its form goes inside it.
+  (document.querySelector("dialog:modal") ?? byId("toasts")).append(message);
   setTimeout(() => message.remove(), tone ? 8000 : 3500);
 }
 

@@ -59,3 +59,8 @@ export function when(timestamp) {
 export function projectApi() {
   return `/api/projects/${byId("project").dataset.id}/`;
 }
+
+/** "1 slice", "1,200 slices". @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}

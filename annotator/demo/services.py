@@ -1,0 +1,36 @@
+"""Creating the demo project."""
+
+from itertools import count
+
+from django.db import transaction
+
+from annotator.accounts.models import User
+from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import record_job
+from annotator.projects.models import Project
+from annotator.projects.services import create_project, revise_protocol
+from imaging.layers import preset
+
+PHANTOMS = JobKind("Phantoms", "annotator.demo.phantoms.add_phantoms", Queue.IMPORTS)
+PROTOCOL = """\
+These scans are generated phantoms. They show no patient.
+
+Lungs: all lung tissue with its vessels and lesions, without the trachea and main bronchi.
+Ground glass: haze through which vessels still show.
+Consolidation: dense enough to hide the vessels.
+
+Correct a slice and confirm it. After six confirmed slices a model starts learning from them, and the scans nobody has \
+begun get new proposals. The validation phantoms come with their true masks, so the dashboard shows Dice from the \
+first iteration.
+"""
+
+
+@transaction.atomic
+def record_demo(lead: User | None) -> Job:
+    """Create an empty demo project, and the job that fills it, for the caller to send or to run."""
+    names = ("Demo" if number == 1 else f"Demo {number}" for number in count(1))
+    name = next(name for name in names if not Project.objects.filter(name__iexact=name).exists())
+    project = create_project(name, preset("covid"), lead=lead, synthetic=True, train_seconds=40)
+    revise_protocol(project, text=PROTOCOL, author=None)
+    return record_job(PHANTOMS, project, by=lead)

@@ -1,0 +1,34 @@
+/** The list of projects, from which one is created. */
+
+import { onClick, onSubmit } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { byId } from "../lib/dom.js";
+import { editLayers, newLabel } from "./layer-editor.js";
+
+const dialog = byId("dialog", HTMLDialogElement);
+const preset = byId("preset", HTMLSelectElement);
+/** @type {import("./layer-editor.js").Layer[]} */
+let layers = [];
+
+function takePreset() {
+  layers = JSON.parse(byId("presets").textContent ?? "")[preset.value];
+  editLayers(byId("layers"), layers);
+}
+
+takePreset();
+preset.addEventListener("change", takePreset);
+byId("new").addEventListener("click", () => dialog.showModal());
+byId("cancel").addEventListener("click", () => dialog.close());
+byId("add-layer").addEventListener("click", () => {
+  layers.push({ name: "", labels: [newLabel([])] });
+  editLayers(byId("layers"), layers);
+});
+onSubmit(byId("create", HTMLFormElement), async ({ name }) => {
+  const project = await api("POST", "/api/projects/", { name, layers });
+  location.assign(`/projects/${project.id}/import/`);
+});
+
+const demo = document.getElementById("demo");
+if (demo instanceof HTMLButtonElement) {
+  onClick(demo, async () => location.assign(`/projects/${(await api("POST", "/api/demo/")).id}/`));
+}
