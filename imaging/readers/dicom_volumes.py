@@ -1,0 +1,67 @@
+"""Reading the voxels of a CT stack or an X-ray."""
+
+import hashlib
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+
+from imaging.grid import Grid
+from imaging.readers.dicom_files import DicomFile, HeaderReader, frame_headers, number, text
+from imaging.readers.dicom_pixels import stored_frames
+from imaging.readers.found import ScanData, SourceFile
+from imaging.readers.isolation import isolated, shared_array, shares
+from imaging.readers.values import uncalibrated_volume, whole_numbers
+from imaging.volume import Volume
+
+
+def read_frames(reader: HeaderReader, frames: list[tuple[SourceFile, int]], grid: Grid) -> ScanData:
+    """The scan whose slices are these frames of these files."""
+    files = {source: reader.read(source.path) for source, _ in frames}
+    spread = {source: frame_headers(file.header) for source, file in files.items()}
+    slices = [(files[source], index, spread[source][index]) for source, index in frames]
+    headers = [header for _, _, header in slices]
+    calibrated = _holds_hu(slices[0][0], headers[0])
+    values = shared_array(grid.shape, np.int16 if calibrated else np.float32)
+    isolated([partial(_decode, slices, share, values) for share in shares(len(slices))])
+    volume, scale = (Volume(values, grid), 1.0) if calibrated else uncalibrated_volume(values, grid)
+    return ScanData(volume, _fingerprint(volume, headers[0]), headers, scale)
+
+
+def _holds_hu(file: DicomFile, header: Dataset) -> bool:
+    """ITK marks every CT that it writes US, for unspecified, so only an Enhanced CT is taken at its word."""
+    if text(header, "Modality") not in ("CT", ""):
+        return False
+    units = text(header, "RescaleType").upper()
+    if units == "US" and file.sop_class != uid.EnhancedCTImageStorage:
+        return number(header, "RescaleSlope", 1) >= 0.05
+    return units == "" or units.startswith(("HU", "HOUNS"))
+
+
+def _decode(slices: list[tuple[DicomFile, int, Dataset]], share: range, values: NDArray[Any]) -> None:
+    for file, run in groupby(share, key=lambda index: slices[index][0]):
+        indices = list(run)
+        for index, stored in zip(indices, stored_frames(file, [slices[index][1] for index in indices]), strict=True):
+            rescaled = _rescaled(stored, slices[index][2])
+            values[index] = whole_numbers(rescaled) if values.dtype == np.int16 else rescaled
+
+
+def _rescaled(stored: NDArray[Any], header: Dataset) -> NDArray[Any]:
+    slope, intercept = number(header, "RescaleSlope", 1) or 1, number(header, "RescaleIntercept", 0)
+    if text(header, "PhotometricInterpretation") == "MONOCHROME1" and text(header, "Modality") != "CT":
+        # An X-ray stored as a negative is turned, so that bone is white in every scan.
+        stored = 2 ** int(header.BitsStored) - 1 - stored.astype(np.int64)
+    if slope == 1 and intercept == int(intercept):
+        return np.add(stored, int(intercept), dtype=np.int32, casting="unsafe")
+    return stored * slope + intercept
+
+
+def _fingerprint(volume: Volume, header: Dataset) -> str:
+    """UIDs alone will not do, since they may be blank, and a series may have been sent in part."""
+    digest = hashlib.sha256(text(header, "SeriesInstanceUID").encode())
+    digest.update(volume.grid.origins.tobytes())
+    digest.update(volume.hu[:, :: 1 + volume.grid.shape[1] // 64].tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,105 @@
+"""Opening NRRD and MetaImage files, Slicer's layered segmentations among them."""
+
+import re
+from functools import partial
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+from imaging.errors import InputError
+from imaging.readers import limits
+from imaging.readers.archives import inside
+from imaging.readers.found import Format
+from imaging.readers.isolation import isolated, shared_array
+from imaging.readers.volume_files import VolumeFile, checked_grid, require_room
+
+IMAGE_IO = {Format.NRRD: "NrrdImageIO", Format.METAIMAGE: "MetaImageIO"}
+MAX_HEADER_BYTES = 2**21
+END_OF_HEADER = {Format.NRRD: rb"\n\r?\n", Format.METAIMAGE: rb"(?<=ElementDataFile)[ \t]*=[ \t]*(?i:local)\s"}
+DATA_FILE = re.compile(rb"^\s*(?:data ?file\s*:|ElementDataFile\s*[=:])(.*)$", re.IGNORECASE | re.MULTILINE)
+COMPRESSED = re.compile(rb"^(encoding: *(gz|bz)|CompressedData *= *[T1])", re.IGNORECASE | re.MULTILINE)
+
+
+def open_itk_file(path: Path, file_format: Format) -> VolumeFile:
+    with path.open("rb") as stream:
+        head = stream.read(MAX_HEADER_BYTES)
+    header, *voxels = re.split(END_OF_HEADER[file_format], head, maxsplit=1)
+    if len(head) == MAX_HEADER_BYTES and not voxels:
+        raise InputError(f"Its header is damaged, or longer than the limit of {MAX_HEADER_BYTES // 2**20} MB.")
+    data_path = _data_path(path, header)
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(IMAGE_IO[file_format])
+    reader.SetFileName(str(path))
+    (facts,) = isolated([partial(_facts, reader)])
+    size, dimensions = facts["size"], len(facts["size"])
+    limits.require_plausible((*size, facts["components"]))
+    shape = (*size, 1, 1)[:3][::-1]
+    layers = facts["components"] * prod(size[3:])
+    claimed_bytes = layers * prod(shape) * np.dtype(facts["dtype"]).itemsize
+    require_room(data_path, claimed_bytes, compressed=bool(COMPRESSED.search(header)))
+    affine, spatial = np.eye(4), min(3, dimensions)
+    steps = np.reshape(facts["direction"], (dimensions, dimensions)) * facts["spacing"]
+    affine[:spatial, :spatial], affine[:spatial, 3] = steps[:spatial, :spatial], facts["origin"][:spatial]
+    read = partial(_values, reader, (layers, *shape), facts["dtype"])
+    grid = checked_grid(shape, affine[:, [2, 1, 0, 3]])
+    return VolumeFile(file_format, grid, read, data_path, layers, names=_segment_names(facts["fields"]))
+
+
+def _data_path(path: Path, header: bytes) -> Path:
+    """The file with the voxels. ITK would open any path that a header names, so it must be one beside the header."""
+    names = [name.strip().decode(errors="replace") for name in DATA_FILE.findall(header)]
+    if not names:
+        return path
+    if len(names) > 1 or names[0].upper().startswith("LIST") or "%" in names[0] or names[0].startswith("~"):
+        raise InputError("Its voxels are spread over several files; save it as one file.")
+    data_path = path.parent / inside(names[0])
+    if not data_path.is_file():
+        raise InputError("The file that holds its voxels is missing; import the header together with it.")
+    return data_path
+
+
+def _facts(reader: sitk.ImageFileReader) -> dict[str, Any]:
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError as error:
+        raise InputError("Its header is damaged.") from error
+    return {
+        "size": reader.GetSize(),
+        "components": reader.GetNumberOfComponents(),
+        "dtype": sitk.GetArrayViewFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype.str,
+        "origin": reader.GetOrigin(),
+        "spacing": reader.GetSpacing(),
+        "direction": reader.GetDirection(),
+        "fields": {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.startswith("Segment")},
+    }
+
+
+def _values(reader: sitk.ImageFileReader, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    values = shared_array(shape, dtype)
+
+    def fill() -> None:
+        # ITK's pool of threads does not survive the fork.
+        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+        image = reader.Execute()
+        voxels = sitk.GetArrayViewFromImage(image)
+        values[:] = (np.moveaxis(voxels, -1, 0) if image.GetNumberOfComponentsPerPixel() > 1 else voxels).reshape(shape)
+
+    isolated([fill])
+    return values
+
+
+def _segment_names(fields: dict[str, str]) -> dict[tuple[int, int], str]:
+    """Slicer's segments by layer and value. Older files give each segment a layer of its own, with value 1."""
+    names = {}
+    for key, name in fields.items():
+        if match := re.fullmatch(r"Segment(\d+)_Name", key):
+            layer = fields.get(f"Segment{match[1]}_Layer", match[1])
+            value = fields.get(f"Segment{match[1]}_LabelValue", "1")
+            if not (layer.isdecimal() and value.isdecimal()):
+                raise InputError("Its list of segments is damaged.")
+            names[int(layer), int(value)] = name.encode(errors="replace").decode()
+    return names

@@ -1,0 +1,96 @@
+"""Filling the contours of an RT structure set."""
+
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset
+
+from imaging.errors import InputError
+from imaging.grid import Grid
+from imaging.readers import placing
+from imaging.readers.dicom_files import CUT_SHORT, DicomFile, number, text
+from imaging.readers.found import Format, FoundMask, PlacedMask, Segment, SourceFile
+from imaging.readers.names import stem
+
+CONTOUR_DATA = 0x30060050
+# A contour belongs to a slice if it is within this share of the distance between the closest two slices.
+ON_SLICE_WITHIN = 0.3
+MAX_CROSSINGS = 20_000_000
+
+
+def found_rtstruct(source: SourceFile, file: DicomFile) -> FoundMask:
+    header = file.header
+    if "StructureSetROISequence" not in header or "ROIContourSequence" not in header:
+        raise InputError(CUT_SHORT)
+    frames = header.get("ReferencedFrameOfReferenceSequence", [])
+    series_uids = frozenset(
+        text(series, "SeriesInstanceUID")
+        for frame in frames
+        for study in frame.get("RTReferencedStudySequence", [])
+        for series in study.get("RTReferencedSeriesSequence", [])
+    )
+    frame_uid = text(frames[0] if frames else header, "FrameOfReferenceUID")
+    read = partial(_read, header)
+    return FoundMask(stem(source.shown), source.shown, [source], Format.RTSTRUCT, read, series_uids - {""}, frame_uid)
+
+
+def _read(header: Dataset, grid: Grid) -> PlacedMask:
+    names = {int(number(roi, "ROINumber", 0)): text(roi, "ROIName") for roi in header.StructureSetROISequence}
+    segments, missed = [], 0
+    for roi in header.ROIContourSequence:
+        outlines = defaultdict(list)
+        for contour in roi.get("ContourSequence", []):
+            if text(contour, "ContourGeometricType").startswith("CLOSED"):
+                index, outline = _on_slice(_points(contour), grid)
+                outlines[index].append(outline)
+        missed += len(outlines.pop(None, []))
+        voxels = [
+            np.flatnonzero(fill(outlines[index], grid.shape[1:])) + index * grid.shape[1] * grid.shape[2]
+            for index in outlines
+            if index is not None
+        ]
+        if sum(map(len, voxels)):
+            value = int(number(roi, "ReferencedROINumber", 0))
+            segments.append(Segment(value, names.get(value, ""), np.concatenate(voxels).astype(np.int32)))
+    if missed and not segments:
+        raise InputError(placing.ELSEWHERE)
+    notes = [f"{missed} of its contours lie on slices that the scan does not have, and were left out."]
+    return PlacedMask(segments, notes if missed else [])
+
+
+def _points(contour: Dataset) -> NDArray[np.float64]:
+    """Taken from the raw text: it is far quicker, and long contours saved as explicit VR come as bytes anyway."""
+    value = getattr(contour.get_item(CONTOUR_DATA), "value", None) or b""
+    try:
+        points = np.array(value.strip(b"\0 ").split(b"\\") if isinstance(value, bytes) else value, dtype=float)
+        if not (np.abs(points) < 1e6).all():
+            raise ValueError
+        return points.reshape(-1, 3)
+    except ValueError as error:
+        raise InputError("One of its contours is damaged.") from error
+
+
+def _on_slice(points: NDArray[np.float64], grid: Grid) -> tuple[int | None, NDArray[np.float64]]:
+    """The slice that a contour lies on, if any, and its points as (row, column)."""
+    depths_mm = (points - grid.origins[0]) @ grid.normal
+    index = int(np.abs(grid.depths_mm - depths_mm.mean()).argmin())
+    gap_mm = np.diff(grid.depths_mm).min() if grid.shape[0] > 1 else grid.spacing_mm[0]
+    on_slice = np.abs(depths_mm - grid.depths_mm[index]).max() <= ON_SLICE_WITHIN * gap_mm
+    return index if on_slice else None, (points - grid.origins[index]) @ np.linalg.pinv(grid.steps[1:])
+
+
+def fill(outlines: list[NDArray[np.float64]], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """The pixels whose centres lie inside an odd number of outlines, so that nested ones and keyholes make holes."""
+    starts, ends = np.concatenate(outlines), np.concatenate([np.roll(outline, -1, axis=0) for outline in outlines])
+    first, last = np.clip(np.ceil(np.sort([starts[:, 0], ends[:, 0]], axis=0)), 0, shape[0]).astype(np.intp)
+    if (last - first).sum() > MAX_CROSSINGS:
+        raise InputError("Its contours are too intricate to be anatomy.")
+    edges = np.repeat(np.arange(len(starts)), last - first)
+    rows = first[edges] + np.arange(len(edges)) - np.searchsorted(edges, edges)
+    start, run = starts[edges], (ends - starts)[edges]
+    columns = np.ceil(start[:, 1] + (rows - start[:, 0]) / run[:, 0] * run[:, 1])
+    crossings = np.zeros((shape[0], shape[1] + 1), np.uint8)
+    np.bitwise_xor.at(crossings, (rows, np.clip(columns, 0, shape[1]).astype(np.intp)), 1)
+    return np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1].astype(bool)

@@ -1,0 +1,106 @@
+"""Finding the scans, masks and case tables in any mix of files, folders and archives."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from imaging.errors import InputError
+from imaging.readers import picture_grids, volume_files
+from imaging.readers.found import Format, Found, PictureOptions, SourceFile
+from imaging.readers.kinds import Kind
+from imaging.readers.names import natural_order, tell_apart
+from imaging.readers.walk import Walk, as_source
+
+Progress = Callable[[int, int], None]
+VOLUME_FORMATS = {Kind.NIFTI: Format.NIFTI, Kind.NRRD: Format.NRRD, Kind.METAIMAGE: Format.METAIMAGE}
+
+
+@contextmanager
+def find(paths: Iterable[Path | str], pictures: PictureOptions | None = None) -> Iterator[Found]:
+    """What is under `paths`. Read it inside the `with` block: archives are unpacked for that long only."""
+    with TemporaryDirectory(prefix="contourloop-") as scratch:
+        yield Search(Path(scratch), pictures or PictureOptions()).run(map(as_source, paths))
+
+
+class Search:
+    """Archives are unpacked into `scratch`, which the caller removes. A file is found by one `run` only."""
+
+    def __init__(self, scratch: Path, pictures: PictureOptions, progress: Progress = lambda done, total: None) -> None:
+        picture_grids.check(pictures)
+        self._walk = Walk(scratch)
+        self._pictures = pictures
+        self._progress = progress
+
+    def run(self, sources: Iterable[SourceFile], *, are_masks: bool = False) -> Found:
+        """Volumes and pictures are told from masks by their values, unless the user said that they `are_masks`."""
+        found = Found()
+        by_kind = defaultdict(list)
+        for source in sources:
+            for file, kind in self._walk.files(source, found):
+                by_kind[kind].append(file)
+        self._done, self._total = 0, sum(map(len, by_kind.values()))
+        found.tables = by_kind[Kind.TABLE]
+        self._add_dicom(by_kind[Kind.DICOM], found)
+        self._add_pictures(by_kind[Kind.PICTURE], found, are_masks=are_masks)
+        claimed = {
+            self._add_volume(file, file_format, found, is_mask=are_masks)
+            for kind, file_format in VOLUME_FORMATS.items()
+            for file in by_kind[kind]
+        }
+        orphans = [file for file in by_kind[Kind.VOXELS] if file.path not in claimed]
+        found.skip(orphans, "Raw voxels without a readable header.")
+        found.scans.sort(key=lambda scan: natural_order(scan.files[0].shown))
+        tell_apart(found.scans)
+        return found
+
+    def _advance(self, files: int) -> None:
+        self._done += files
+        self._progress(self._done, self._total)
+
+    # Each format's libraries take a while to import, so only those that are needed are.
+
+    def _add_dicom(self, files: list[SourceFile], found: Found) -> None:
+        if files:
+            from imaging.readers.dicom_search import DicomSearch
+
+            search = DicomSearch(found)
+            for file in files:
+                search.add(file)
+                self._advance(1)
+            search.finish()
+
+    def _add_pictures(self, files: list[SourceFile], found: Found, *, are_masks: bool) -> None:
+        folders = defaultdict(list)
+        for file in files:
+            folders[file.shown.parent].append(file)
+        for pictures in folders.values():
+            from imaging.readers.pictures import add_pictures
+
+            add_pictures(pictures, self._pictures, found, are_masks=are_masks)
+            self._advance(len(pictures))
+
+    def _add_volume(self, source: SourceFile, file_format: Format, found: Found, *, is_mask: bool) -> Path | None:
+        """Returns the file that holds its voxels."""
+        self._advance(1)
+        try:
+            file = open_volume(source.path, file_format)
+            if is_mask or file.is_mask():
+                found.masks.append(volume_files.as_mask(source, file))
+            else:
+                found.scans.append(volume_files.as_scan(source, file, self._pictures.hu_offset))
+        except InputError as error:
+            found.skip([source], str(error), failed=True)
+            return None
+        return file.data_path
+
+
+def open_volume(path: Path, file_format: Format) -> volume_files.VolumeFile:
+    if file_format is Format.NIFTI:
+        from imaging.readers.nifti import open_nifti
+
+        return open_nifti(path)
+    from imaging.readers.itk_files import open_itk_file
+
+    return open_itk_file(path, file_format)

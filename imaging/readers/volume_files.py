@@ -1,0 +1,99 @@
+"""Scans and masks that come as one NIfTI, NRRD or MetaImage volume."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imaging.errors import InputError
+from imaging.grid import Grid
+from imaging.readers import limits, placing
+from imaging.readers.found import Format, FoundMask, FoundScan, PlacedMask, ScanData, Segment, SourceFile
+from imaging.readers.names import stem
+from imaging.readers.values import calibrated_volume, looks_like_labels, uncalibrated_volume
+
+# Any CT with air or fat in it goes below this; images that were windowed, shifted or normalised do not.
+HU_GO_BELOW = -100
+
+
+@dataclass(frozen=True)
+class VolumeFile:
+    """An opened header. `read` gives values indexed (layer, slice, row, column); only masks have several layers.
+
+    `first_slice` is there where the format can deliver one cheaply. `names` are by (layer, value).
+    """
+
+    format: Format
+    grid: Grid
+    read: Callable[[], NDArray[Any]]
+    data_path: Path
+    layers: int = 1
+    first_slice: Callable[[], NDArray[Any]] | None = None
+    names: dict[tuple[int, int], str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def is_mask(self) -> bool:
+        if self.names:
+            return True
+        if self.first_slice and self.first_slice().min() < 0:
+            return False
+        return looks_like_labels(self.read()[0])
+
+
+def checked_grid(shape: tuple[int, ...], affine_lps: NDArray[np.float64]) -> Grid:
+    try:
+        return Grid.from_affine(shape, affine_lps)
+    except ValueError as error:
+        raise InputError("Its header gives no usable spacing or orientation.") from error
+
+
+def require_room(data_path: Path, claimed_bytes: int, *, compressed: bool) -> None:
+    if claimed_bytes > data_path.stat().st_size * (limits.BEST_DEFLATE_RATIO if compressed else 1):
+        raise InputError("The file is cut short: its header claims more voxels than it holds.")
+
+
+def as_scan(source: SourceFile, file: VolumeFile, hu_offset: float | None) -> FoundScan:
+    if file.layers > 1:
+        raise InputError(f"It holds {file.layers} volumes or colour channels; save the one to contour by itself.")
+    read = partial(_read_scan, file, hu_offset)
+    return FoundScan(stem(source.shown), source.shown, [source], file.format, file.grid, read, notes=file.notes)
+
+
+def as_mask(source: SourceFile, file: VolumeFile) -> FoundMask:
+    return FoundMask(stem(source.shown), source.shown, [source], file.format, partial(_read_mask, file))
+
+
+def _read_scan(file: VolumeFile, hu_offset: float | None) -> ScanData:
+    values = file.read()[0]
+    with file.data_path.open("rb") as stream:
+        fingerprint = hashlib.file_digest(stream, "sha256").hexdigest()
+    if np.nanmin(values) < HU_GO_BELOW:
+        return ScanData(calibrated_volume(values, file.grid), fingerprint)
+    return offset_scan(values, file.grid, hu_offset, fingerprint)
+
+
+def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None, fingerprint: str) -> ScanData:
+    """Values that are Hounsfield units only if the user gave an offset.
+
+    People state the offset with either sign, and only subtracting it can bring back the negative values of air.
+    """
+    if hu_offset is not None:
+        return ScanData(calibrated_volume(values - np.float32(abs(hu_offset)), grid), fingerprint)
+    volume, scale = uncalibrated_volume(values, grid)
+    return ScanData(volume, fingerprint, value_scale=scale)
+
+
+def _read_mask(file: VolumeFile, grid: Grid) -> PlacedMask:
+    segments, notes = [], list(file.notes)
+    for layer, values in enumerate(file.read()):
+        placed, remarks = placing.place(placing.as_labels(values), file.grid, grid)
+        notes += remarks
+        for value, voxels in placing.voxels_by_value(placed).items():
+            unnamed = f"Volume {layer + 1}, value {value}" if file.layers > 1 else ""
+            segments.append(Segment(value, file.names.get((layer, value), unnamed), voxels))
+    return PlacedMask(segments, list(dict.fromkeys(notes)))
