@@ -1,0 +1,61 @@
+"""Distances between the surfaces of a mask and the truth."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imaging.grid import Grid
+from imaging.masks import Mask
+from imaging.metrics.overlap import known_parts, share
+
+
+def surface_of(region: NDArray[np.bool_], known: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
+    """The voxels of a 2D or 3D region that share a face with background, or with the edge of the array.
+
+    A voxel that is not `known` is not background. So slices that are known alone give their contours, and no flat faces.
+    """
+    background = np.pad(~region if known is None else ~region & known, 1, constant_values=True)
+    touching = np.zeros_like(region)
+    for axis in range(region.ndim):
+        for side in (slice(None, -2), slice(2, None)):
+            touching |= background[tuple(side if other == axis else slice(1, -1) for other in range(region.ndim))]
+    return touching & region
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceDistances:
+    """From each surface voxel to the nearest of the other surface; infinite if there is no other."""
+
+    from_mask_mm: NDArray[np.float64]
+    from_truth_mm: NDArray[np.float64]
+
+    @property
+    def hd95_mm(self) -> float:
+        """The larger of the two directed 95th percentiles: 0 for two empty masks, and NaN if only one is empty."""
+        directions = (self.from_mask_mm, self.from_truth_mm)
+        if not all(distances.size for distances in directions):
+            return nan if any(distances.size for distances in directions) else 0.0
+        return max(float(np.percentile(distances, 95)) for distances in directions)
+
+    def dice_within(self, tolerance_mm: float) -> float:
+        """Surface Dice: the share of both surfaces' voxels that lie this near the other. Two empty masks score 1."""
+        distances = np.concatenate([self.from_mask_mm, self.from_truth_mm])
+        # Rounding in the positions must not decide for a voxel that lies at exactly the tolerance.
+        return share(int(np.count_nonzero(distances <= tolerance_mm + 1e-6)), distances.size, of_nothing=1.0)
+
+
+def surface_distances(mask: Mask, truth: Mask, grid: Grid, label: int | None = None) -> SurfaceDistances:
+    """Measured between voxel centres in the patient, so it holds for anisotropic, uneven and tilted scans alike."""
+    # Imported here, so that pages which only draw outlines never wait for SciPy.
+    from scipy.spatial import KDTree
+
+    def distances(source: NDArray[np.bool_], target: NDArray[np.bool_]) -> NDArray[np.float64]:
+        tree = KDTree(grid.positions(np.argwhere(target)), balanced_tree=False)
+        apart, _ = tree.query(grid.positions(np.argwhere(source & ~target)))
+        return np.concatenate([apart, np.zeros(np.count_nonzero(source & target))])
+
+    found, wanted, known = known_parts(mask, truth, label)
+    ours, theirs = surface_of(found, known), surface_of(wanted, known)
+    return SurfaceDistances(distances(ours, theirs), distances(theirs, ours))
