@@ -11,6 +11,13 @@ from annotator.accounts.models import User
 from imaging.errors import InputError
 
 
+class IdField(serializers.IntegerField):
+    """The number of a row, within what the database can compare."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=2**53, **options)
+
+
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)

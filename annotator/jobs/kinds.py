@@ -8,6 +8,7 @@ class Queue(StrEnum):
     """Each queue has workers of its own, so that short work never waits behind long work."""
 
     INTERACTIVE = "interactive"
+    ADAPTATION = "adaptation"
     IMPORTS = "imports"
     PROPOSALS = "proposals"
     TRAINING = "training"

@@ -1,11 +1,15 @@
+from datetime import timedelta
 from typing import Self
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from annotator.accounts.models import User
-from annotator.jobs.kinds import JobKind
+from annotator.jobs.kinds import TRAIN, JobKind
 from annotator.projects.models import Project
+
+SILENCE = timedelta(seconds=30)
 
 
 class JobQuerySet(models.QuerySet["Job"]):
@@ -38,6 +42,7 @@ class Job(models.Model):
     result = models.JSONField(default=dict)
     attempt = models.PositiveIntegerField(default=0, help_text="Only the worker holding the latest may write.")
     deaths = models.PositiveIntegerField(default=0, help_text="How often a worker died while running it.")
+    in_command = models.BooleanField(default=False, help_text="A command is running it, rather than a worker.")
     cancel_requested = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     alive_at = models.DateTimeField(default=timezone.now, help_text="The last heartbeat, or when it was last sent.")
@@ -48,3 +53,26 @@ class Job(models.Model):
 
     class Meta:
         ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project"],
+                condition=Q(handler=TRAIN.handler, state__in=["queued", "running"]),
+                name="one_iteration_at_a_time",
+            )
+        ]
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> Self:
+        return self.filter(alive_at__gt=timezone.now() - SILENCE)
+
+
+class Worker(models.Model):
+    """The last sign of life from a worker process."""
+
+    name = models.CharField(max_length=300, primary_key=True)
+    queue = models.CharField(max_length=20)
+    alive_at = models.DateTimeField()
+    ready = models.BooleanField(help_text="It has loaded its libraries.")
+
+    objects = WorkerQuerySet.as_manager()

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -11,6 +11,7 @@ from annotator.accounts.models import User
 from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import JobKind
 from annotator.jobs.models import Job
+from annotator.outages import BROKER_AWAY
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from imaging.errors import InputError
@@ -33,6 +34,7 @@ def send(job: Job) -> None:
             app.send_task("run_job", [job.pk], queue=job.queue, retry=False)
         except (OperationalError, OSError):
             logger.warning("The broker cannot be reached; job %s stays queued.", job.pk)
+            Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(message=BROKER_AWAY)
 
     transaction.on_commit(publish)
 
@@ -53,13 +55,19 @@ def enqueue_once(kind: JobKind, project: Project) -> Job:
 def cancel(job: Job) -> None:
     """A waiting job ends at once; a running one stops at its next report of progress."""
     this = Job.objects.filter(pk=job.pk)
-    this.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, finished_at=timezone.now())
+    this.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, message="", finished_at=timezone.now())
     this.filter(state=Job.State.RUNNING).update(cancel_requested=True)
 
 
 def retry(job: Job) -> None:
     stopped = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
     fresh = {"progress": 0, "message": "", "deaths": 0, "cancel_requested": False, "finished_at": None}
-    if not stopped.update(state=Job.State.QUEUED, alive_at=timezone.now(), **fresh):
+    try:
+        with transaction.atomic():
+            lock_project(job.project)
+            requeued = stopped.update(state=Job.State.QUEUED, alive_at=timezone.now(), **fresh)
+    except IntegrityError as error:
+        raise InputError("An iteration is already running in this project.") from error
+    if not requeued:
         raise InputError("Only a job that failed or was cancelled can be tried again.")
     send(job)

@@ -1,28 +1,59 @@
 """Finding jobs that a dead worker or a lost message left behind."""
 
-from datetime import timedelta
+from typing import Any
 
-from django.db.models import F
 from django.utils import timezone
 
-from annotator.jobs.models import Job
-from annotator.jobs.queueing import send
+from annotator.jobs.kinds import JobKind
+from annotator.jobs.models import SILENCE, Job, JobQuerySet, Worker
+from annotator.jobs.presence import is_abandoned, lock_path
+from annotator.jobs.queueing import cancel, send
+from annotator.projects.models import Project
 
-SILENCE = timedelta(seconds=30)
 MAX_DEATHS = 3
 
 
-def recover_jobs() -> None:
+def after_death(job: Job, *, on_purpose: bool) -> dict[str, Any]:
     now = timezone.now()
-    silent = Job.objects.filter(alive_at__lt=now - SILENCE)
-    dead = silent.filter(state=Job.State.RUNNING)
-    dead.filter(cancel_requested=True).update(state=Job.State.CANCELLED, finished_at=now)
-    dead.filter(deaths__gte=MAX_DEATHS - 1).update(
-        state=Job.State.FAILED,
-        finished_at=now,
-        message=f"Its worker died {MAX_DEATHS} times. The machine may be out of memory.",
-    )
-    dead.update(state=Job.State.QUEUED, deaths=F("deaths") + 1, progress=0, message="Its worker died; starting again.")
-    for job in silent.filter(state=Job.State.QUEUED).order_by("pk"):
-        Job.objects.filter(pk=job.pk).update(alive_at=now)
+    if job.cancel_requested or job.in_command:
+        message = "The command that ran it was stopped." if job.in_command else ""
+        return {"state": Job.State.CANCELLED, "finished_at": now, "message": message}
+    deaths = job.deaths + (not on_purpose)
+    if deaths >= MAX_DEATHS:
+        message = f"Its worker died {MAX_DEATHS} times. The machine may be out of memory."
+        return {"state": Job.State.FAILED, "finished_at": now, "message": message}
+    message = "Its worker stopped; starting again."
+    return {"state": Job.State.QUEUED, "deaths": deaths, "progress": 0, "message": message, "alive_at": now - SILENCE}
+
+
+def release_dead_jobs(*, on_purpose: bool = False) -> None:
+    """Take back the jobs whose process has gone. One stopped `on_purpose` is not held against the job."""
+    for job in Job.objects.filter(state=Job.State.RUNNING):
+        if is_abandoned(job) or job.alive_at < timezone.now() - SILENCE:
+            unchanged = Job.objects.filter(pk=job.pk, state=job.state, attempt=job.attempt, alive_at=job.alive_at)
+            if unchanged.update(**after_death(job, on_purpose=on_purpose)):
+                lock_path(job).unlink(missing_ok=True)
+
+
+def send_again(jobs: JobQuerySet) -> None:
+    for job in jobs.filter(state=Job.State.QUEUED).order_by("pk"):
+        Job.objects.filter(pk=job.pk).update(alive_at=timezone.now())
         send(job)
+
+
+def recover_jobs() -> None:
+    release_dead_jobs()
+    overdue = Job.objects.filter(state=Job.State.QUEUED, alive_at__lte=timezone.now() - SILENCE)
+    staffed = Worker.objects.alive().values("queue")
+    send_again(overdue.filter(queue__in=staffed))
+    for job in overdue.exclude(queue__in=staffed):
+        message = f"Waiting: no worker is running for the {job.queue} queue."
+        overdue.filter(pk=job.pk).update(message=message, alive_at=timezone.now())
+
+
+def make_way(kind: JobKind, project: Project) -> None:
+    """For a command: cancel the project's jobs of this kind that no process is running, and no worker is there for."""
+    release_dead_jobs()
+    if not Worker.objects.alive().filter(queue=kind.queue).exists():
+        for job in Job.objects.filter(project=project, state=Job.State.QUEUED).of_kind(kind):
+            cancel(job)

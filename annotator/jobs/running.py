@@ -3,15 +3,15 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from django.db import DatabaseError, InterfaceError, connection
-from django.db.models import F
+from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from annotator.jobs.models import Job
+from annotator.jobs.presence import present
+from annotator.outages import DATABASE_AWAY, explain_outage, riding_out_outages
 from imaging.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -46,39 +46,54 @@ class Heartbeat(threading.Thread):
 
     def run(self) -> None:
         while not self.ended.wait(HEARTBEAT_SECONDS):
-            # The database may be restarting; the next beat tries again on a new connection.
-            with suppress(DatabaseError, InterfaceError):
-                connection.close_if_unusable_or_obsolete()
+            with riding_out_outages():
                 alive = self.row.update(alive_at=timezone.now(), **self.latest)
                 self.unwanted = not alive or self.row.filter(cancel_requested=True).exists()
         connection.close()
 
-    def finish(self, state: Job.State, **fields: Any) -> None:
+    def stop(self) -> None:
         self.ended.set()
         self.join()
-        self.row.update(state=state, finished_at=timezone.now(), **fields)
 
 
 def run_job(job_id: int, watch: Progress | None = None) -> None:
-    """Run the job if it is still waiting, so that a message delivered twice does no harm."""
-    now = timezone.now()
+    """Run the job if it is still waiting, so that a message delivered twice does no harm.
+
+    A command passes `watch`, to show the progress.
+    """
     waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
-    if not waiting.update(state=Job.State.RUNNING, attempt=F("attempt") + 1, started_at=now, alive_at=now):
+    job = waiting.select_related("project").first()
+    if job is None:
         return
-    job = Job.objects.select_related("project").get(pk=job_id)
+    now = timezone.now()
+    claim = {"state": Job.State.RUNNING, "attempt": job.attempt + 1, "started_at": now, "alive_at": now}
+    if not waiting.filter(attempt=job.attempt).update(**claim, in_command=watch is not None, message=""):
+        return
+    for name, value in claim.items():
+        setattr(job, name, value)
     heartbeat = Heartbeat(job, watch)
-    heartbeat.start()
+    with present(job):
+        heartbeat.start()
+        try:
+            outcome = outcome_of(job, heartbeat.report)
+        finally:
+            heartbeat.stop()
+        heartbeat.row.update(finished_at=timezone.now(), **outcome)
+        logger.info("Job ended.", extra={"job": job.pk, "title": job.title, "state": outcome["state"]})
+
+
+def outcome_of(job: Job, progress: Progress) -> dict[str, Any]:
+    """Call the handler. If the database goes away the error passes on, and recovery runs the job again."""
     try:
-        result = import_string(job.handler)(job, heartbeat.report)
-    except JobStopped:
-        heartbeat.finish(Job.State.CANCELLED, message="")
-    except KeyboardInterrupt:
-        heartbeat.finish(Job.State.CANCELLED, message="")
-        raise
+        result = import_string(job.handler)(job, progress)
+    except (JobStopped, KeyboardInterrupt):
+        return {"state": Job.State.CANCELLED, "message": ""}
     except InputError as error:
-        heartbeat.finish(Job.State.FAILED, message=str(error))
+        return {"state": Job.State.FAILED, "message": str(error)}
     except Exception as error:
-        logger.exception("Job %s failed.", job_id)
-        heartbeat.finish(Job.State.FAILED, message=f"{type(error).__name__}: {error}")
-    else:
-        heartbeat.finish(Job.State.DONE, progress=1, message=result.get("summary", ""), result=result)
+        outage = explain_outage(error)
+        if outage == DATABASE_AWAY:
+            raise
+        logger.exception("Job %s failed.", job.pk)
+        return {"state": Job.State.FAILED, "message": outage or f"{type(error).__name__}: {error}"}
+    return {"state": Job.State.DONE, "progress": 1, "message": result.get("summary", ""), "result": result}

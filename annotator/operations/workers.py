@@ -1,26 +1,56 @@
 """Running a Celery worker."""
 
 import os
+import socket
+import threading
+import time
+from importlib import import_module
+
+from celery.signals import worker_shutdown
+from django.conf import settings
+from django.utils import timezone
 
 from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import Queue
+from annotator.jobs.models import Job, Worker
+from annotator.jobs.recovery import send_again
+from annotator.operations.tidying import forget_deleted_patients
+from annotator.outages import riding_out_outages
 
+BEAT_SECONDS = 3
 # The operating system favours the reader's clicks and saves over everything that can wait.
-NICENESS = {Queue.INTERACTIVE: 0, Queue.IMPORTS: 5, Queue.PROPOSALS: 10, Queue.TRAINING: 15}
+NICENESS = {Queue.INTERACTIVE: 0, Queue.ADAPTATION: 3, Queue.IMPORTS: 5, Queue.PROPOSALS: 10, Queue.TRAINING: 15}
+# A reader waits on these queues, so their workers look for messages more often and load torch before it is needed.
+EAGER_POLL_SECONDS = {Queue.INTERACTIVE: 0.005, Queue.ADAPTATION: 0.05}
+THREADS = ["--pool=threads", "--concurrency=2", "--prefetch-multiplier=0"]
+
+
+def worker_name(queue: str, pid: int) -> str:
+    return f"{queue}-{pid}@{socket.gethostname()}"
+
+
+def beat(name: str, queue: Queue) -> None:
+    loading = threading.Thread(target=import_module, args=["torch"], daemon=True)
+    if queue in EAGER_POLL_SECONDS:
+        loading.start()
+    while True:
+        with riding_out_outages():
+            Worker(name=name, queue=queue, alive_at=timezone.now(), ready=not loading.is_alive()).save()
+            forget_deleted_patients()
+        if loading.is_alive():
+            loading.join(BEAT_SECONDS)
+        else:
+            time.sleep(BEAT_SECONDS)
 
 
 def run_worker(queue: Queue) -> None:
     os.nice(NICENESS[queue])
-    pool = ["--pool=threads", "--concurrency=4", "--prefetch-multiplier=0"]
-    app.worker_main(
-        [
-            "--quiet",
-            "worker",
-            f"--queues={queue}",
-            f"--hostname={queue}-{os.getpid()}@%h",
-            *(pool if queue == Queue.INTERACTIVE else ["--pool=solo"]),
-            "--without-gossip",
-            "--without-mingle",
-            "--without-heartbeat",
-        ]
-    )
+    name = worker_name(queue, os.getpid())
+    if settings.CELERY_BROKER_URL == "filesystem://" and queue in EAGER_POLL_SECONDS:
+        app.conf.broker_transport_options["polling_interval"] = EAGER_POLL_SECONDS[queue]
+    threading.Thread(target=beat, args=[name, queue], daemon=True).start()
+    worker_shutdown.connect(lambda **_: Worker.objects.filter(name=name).delete(), weak=False)
+    send_again(Job.objects.filter(queue=queue))
+    pool = THREADS if queue == Queue.INTERACTIVE else ["--pool=solo"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={name}", *pool, *alone])

@@ -16,6 +16,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Worker",
+            fields=[
+                ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
+                ("queue", models.CharField(max_length=20)),
+                ("alive_at", models.DateTimeField()),
+                ("ready", models.BooleanField(help_text="It has loaded its libraries.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -49,6 +58,10 @@ class Migration(migrations.Migration):
                     "deaths",
                     models.PositiveIntegerField(default=0, help_text="How often a worker died while running it."),
                 ),
+                (
+                    "in_command",
+                    models.BooleanField(default=False, help_text="A command is running it, rather than a worker."),
+                ),
                 ("cancel_requested", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
@@ -77,6 +90,16 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-pk"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(
+                            ("handler", "annotator.iterations.training.run_iteration"),
+                            ("state__in", ["queued", "running"]),
+                        ),
+                        fields=("project",),
+                        name="one_iteration_at_a_time",
+                    )
+                ],
             },
         ),
     ]

@@ -1,0 +1,74 @@
+"""Finding scans, and what the worklist says about each."""
+
+from typing import Any
+
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
+
+from annotator.accounts.models import User
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.readings import ai_layers_of
+from annotator.projects.models import Project
+from annotator.scans.models import Scan
+from annotator.worklist.models import Assignment
+
+SEARCHED = ["name", "patient__name", "site", "diagnosis", "description"]
+MAX_SEARCH_WORDS = 10
+
+
+def matching_scans(
+    project: Project, *, search: str = "", status: str = "", split: str = "", reader: int | None = None
+) -> QuerySet[Scan]:
+    scans = project.scans.order_by("pk")
+    for word in search.split()[:MAX_SEARCH_WORDS]:
+        scans = scans.filter(Q.create([(f"{field}__icontains", word) for field in SEARCHED], connector=Q.OR))
+    if status:
+        scans = scans.filter(status=status)
+    if split:
+        scans = scans.filter(patient__split=split)
+    if reader is not None:
+        assigned = Assignment.objects.filter(scan=OuterRef("pk"), expires_at=None)
+        begun = Reading.objects.filter(scan=OuterRef("pk"), source=Reading.Source.PERSON).exclude(edited_at=None)
+        if reader:
+            return scans.filter(Exists(assigned.filter(reader=reader)) | Exists(begun.filter(reader=reader)))
+        return scans.filter(~Exists(assigned), ~Exists(begun))
+    return scans
+
+
+def with_details(scans: QuerySet[Scan]) -> QuerySet[Scan]:
+    begun = Reading.objects.exclude(edited_at=None).select_related("reader").defer("seen").order_by("pk")
+    return scans.defer("geometry").prefetch_related(
+        "patient",
+        Prefetch("readings", begun),
+        Prefetch("assignments", Assignment.objects.in_force().select_related("reader").order_by("pk")),
+        Prefetch("proposals", Proposal.objects.filter(current=True)),
+    )
+
+
+def proposal_state(scan: Scan) -> str:
+    layers = ai_layers_of(scan)
+    if not layers:
+        return "withheld"
+    return "ready" if any(proposal.layer in layers for proposal in scan.proposals.all()) else "waiting"
+
+
+def people_of(scan: Scan) -> list[dict[str, Any]]:
+    states = {hold.reader: "reserved" if hold.expires_at else "assigned" for hold in scan.assignments.all()}
+    states |= {reading.reader: reading.status for reading in scan.readings.all() if reading.reader}
+    return [{"id": reader.pk, "name": reader.username, "state": state} for reader, state in states.items()]
+
+
+def row_of(scan: Scan, user: User) -> dict[str, Any]:
+    """A scan from `with_details`, as `user` sees it: their own progress if they have begun, or else the furthest."""
+    readings = list(scan.readings.all())
+    shown = [reading for reading in readings if reading.reader_id == user.pk] or readings
+    return {
+        "scan": scan,
+        "confirmed_slices": max((reading.confirmed_slices for reading in shown), default=0),
+        "asked_slices": len(scan.asked_slices),
+        "proposal": proposal_state(scan),
+        "readers": people_of(scan),
+    }
+
+
+def status_counts(project: Project) -> dict[str, int]:
+    return dict.fromkeys(Scan.Status.values, 0) | dict(project.scans.values_list("status").annotate(Count("pk")))
