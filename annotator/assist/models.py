@@ -3,14 +3,6 @@ from django.db import models
 from annotator.annotation.models import Reading
 
 
-class Heartbeat(models.Model):
-    """The last sign of life from a queue's workers, so that no request waits for one that is down."""
-
-    queue = models.CharField(max_length=20, primary_key=True)
-    at = models.DateTimeField()
-    ready = models.BooleanField(help_text="It has loaded its libraries.")
-
-
 class Advice(models.Model):
     """What the AI last made of one layer of a reading. It is only an offer, and each answer replaces the last."""
 
