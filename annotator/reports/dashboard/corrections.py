@@ -1,0 +1,22 @@
+"""A picture of what a reader corrected."""
+
+import numpy as np
+
+from annotator.annotation.marks import saved_slices
+from annotator.annotation.models import Reading
+from annotator.annotation.proposals import proposal_slices
+from annotator.reports.overlays import overlay_png
+from imaging.layers import Layer
+from imaging.masks import Mask, truth_of, unpack_slice
+
+
+def correction_png(reading: Reading, layer: Layer, index: int) -> bytes:
+    shape = reading.scan.grid.shape[1:]
+
+    def unpacked(packed: bytes | memoryview | None) -> Mask:
+        return unpack_slice(bytes(packed), shape) if packed else np.zeros(shape, dtype=np.uint8)
+
+    proposal = reading.proposals.filter(layer=layer.name).first()
+    proposed = unpacked(proposal_slices(proposal).get(index) if proposal else None)
+    saved = unpacked(saved_slices(reading, layer.name).filter(index=index).values_list("marks", flat=True).first())
+    return overlay_png(reading.scan.volume(), index, proposed, truth_of(saved))

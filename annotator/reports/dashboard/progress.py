@@ -1,0 +1,48 @@
+"""How far the project has got, and how long the rest will take."""
+
+from typing import Any
+
+import numpy as np
+from django.db.models import Count, Q
+
+from annotator.annotation.models import Reading
+from annotator.projects.models import Project
+from annotator.reports.dashboard.selections import counted, drawn_whole, forecast_readings, unfinished_scans
+from annotator.reports.statistics.durations import fit_times
+from annotator.scans.models import Scan
+
+MIN_TIMED_SCANS = 5
+CURVE_POINTS = 60
+
+
+def progress(project: Project) -> dict[str, Any]:
+    by_status = dict(project.scans.values_list("status").annotate(Count("pk")))
+    baseline = project.scans.filter(unassisted=True, exclusion_reason="").aggregate(
+        picked=Count("pk"), waiting=Count("pk", filter=Q(pk__in=unfinished_scans(project).filter(unassisted=True)))
+    )
+    return {
+        "statuses": [{"key": key, "name": name, "scans": by_status.get(key, 0)} for key, name in Scan.Status.choices],
+        "baseline_picked": baseline["picked"],
+        "baseline_waiting": baseline["waiting"],
+    }
+
+
+def forecast(project: Project) -> dict[str, Any]:
+    """The contouring time left, at the pace of the latest scans. Scans that were begun count in full."""
+    unfinished = unfinished_scans(project)
+    whole = unfinished.filter(drawn_whole(project))
+    counts = unfinished.aggregate(all=Count("pk"), whole=Count("pk", filter=drawn_whole(project)))
+    done = Reading.objects.filter(counted(project), scan__in=whole).count()
+    left = max(counts["whole"], counts["whole"] * project.readers_per_scan - done)
+    minutes = np.sort(list(forecast_readings(project).values_list("work_seconds", flat=True))) / 60
+    fits = fit_times(minutes) if len(minutes) >= MIN_TIMED_SCANS else []
+    along = np.linspace(0, minutes.max(initial=0) * 1.15, CURVE_POINTS + 1)[1:]
+    return {
+        "readings_left": left,
+        "sampled_scans_left": counts["all"] - counts["whole"],
+        "timed_scans_needed": MIN_TIMED_SCANS,
+        "minutes": minutes,
+        "fits": fits,
+        "curves": [np.column_stack([along, fit.cdf(along)]) for fit in fits],
+        "minutes_left": fits[0].total_time(left) if fits and left else None,
+    }

@@ -1,0 +1,53 @@
+"""Which readings each figure counts. A chart and the list behind it share these, so that they always agree."""
+
+from django.db.models import Q, QuerySet
+
+from annotator.accounts.models import User
+from annotator.annotation.models import Reading
+from annotator.projects.models import Project
+from annotator.reports.models import ProposalScore
+from annotator.scans.models import Scan, Split
+
+WITHOUT_AI = Q(ai_layers=[])
+FORECAST_FROM_LATEST = 50
+
+
+def counted(project: Project, path: str = "") -> Q:
+    """Finished first readings by people or, in a simulated study, by the simulated reader; never both.
+
+    `path` leads from the model being filtered to its reading.
+    """
+    conditions = {
+        "scan__project": project,
+        "scan__exclusion_reason": "",
+        "source": Reading.Source.SIMULATED if project.simulated else Reading.Source.PERSON,
+        "status": Reading.Status.FINISHED,
+        "copied_from": None,
+    }
+    return Q(**{path + field: value for field, value in conditions.items()})
+
+
+def drawn_whole(project: Project, path: str = "") -> Q:
+    """The scans of which every slice is asked for, as `Scan.is_held_out` decides for one."""
+    return Q(**{f"{path}patient__split__in": Split.values if project.assist_held_out else [Split.TRAIN]})
+
+
+def effort_readings(project: Project) -> QuerySet[Reading]:
+    """The readings whose effort is that of a whole scan."""
+    readings = Reading.objects.filter(counted(project), drawn_whole(project, "scan__"))
+    return readings if project.simulated else readings.filter(work_seconds__gt=0)
+
+
+def forecast_readings(project: Project) -> QuerySet[Reading]:
+    """The latest timed readings, leaving out the baseline that was drawn without AI on purpose."""
+    timed = effort_readings(project).filter(work_seconds__gt=0, scan__unassisted=False)
+    return timed.order_by("-finished_at")[:FORECAST_FROM_LATEST]
+
+
+def proposal_scores(project: Project, layer: str, only: User | None) -> QuerySet[ProposalScore]:
+    scores = ProposalScore.objects.filter(counted(project, "reading__"), layer=layer, dice__isnull=False)
+    return scores.filter(reading__reader=only) if only else scores
+
+
+def unfinished_scans(project: Project) -> QuerySet[Scan]:
+    return project.scans.filter(status__in=[Scan.Status.NEW, Scan.Status.IN_PROGRESS])

@@ -1,0 +1,37 @@
+from django.db import models
+
+from annotator.annotation.models import Reading
+from annotator.jobs.models import Job
+from annotator.projects.models import Project
+from annotator.scans.models import Patient
+
+ALL_LABELS = 0
+
+
+class ProposalScore(models.Model):
+    """Dice of the proposal that a reading began from against its final mask, which makes it an assisted Dice."""
+
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="scores")
+    head = models.PositiveIntegerField(help_text="The reading's revision that was scored.")
+    layer = models.CharField(max_length=32)
+    label = models.PositiveSmallIntegerField(help_text="0 for all together. A label in neither mask has no score.")
+    dice = models.FloatField(null=True, help_text="Empty if the reader confirmed nothing in the layer.")
+    worst_slice = models.PositiveIntegerField(help_text="The slice with the most corrected voxels.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["reading", "layer", "label"], name="one_proposal_score")]
+
+
+class Report(models.Model):
+    """A finished validation report: a zip of its page, tables and figures."""
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="reports")
+    job = models.OneToOneField(Job, null=True, on_delete=models.SET_NULL, related_name="report")
+    title = models.TextField()
+    summary = models.TextField()
+    file = models.CharField(max_length=200)
+    patients = models.ManyToManyField(Patient, related_name="reports", help_text="Deleting one deletes the report.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]

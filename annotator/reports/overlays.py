@@ -1,0 +1,39 @@
+"""Pictures of a slice with two masks on it. The colours stay distinct under the common colour blindnesses."""
+
+import io
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from imaging.masks import Mask
+from imaging.metrics.overlap import known_parts
+from imaging.metrics.surface import surface_of
+from imaging.volume import Volume
+
+LUNG_WINDOW_HU = (-1350, 150)
+LONGER_SIDE_PX = 448
+MASK_RGB, TRUTH_RGB, BOTH_RGB = (255, 140, 0), (60, 170, 255), (0, 190, 130)
+
+
+def overlay_png(volume: Volume, index: int, mask: Mask, truth: Mask, *, regions: bool = False) -> bytes:
+    """Slice `index` in its true proportions, with the outlines of two mask slices, or else their filled `regions`."""
+    extent_mm = np.multiply(mask.shape, volume.grid.spacing_mm[1:])
+    height, width = (max(1, round(side)) for side in extent_mm * LONGER_SIDE_PX / extent_mm.max())
+
+    def resized(pixels: NDArray[np.generic], how: Image.Resampling = Image.Resampling.NEAREST) -> NDArray[np.uint8]:
+        return np.asarray(Image.fromarray(pixels.astype(np.uint8)).resize((width, height), how))
+
+    hu = volume.hu[index]
+    grey = np.interp(hu, LUNG_WINDOW_HU if volume.calibrated else (hu.min(), hu.max()), (0, 255))
+    picture = np.dstack([resized(grey, Image.Resampling.BILINEAR)] * 3)
+    found, wanted, known = known_parts(resized(mask), resized(truth))
+    if not regions:
+        found, wanted = surface_of(found, known), surface_of(wanted, known)
+    opacity = 0.55 if regions else 1
+    for part, colour in ((found & ~wanted, MASK_RGB), (wanted & ~found, TRUTH_RGB), (found & wanted, BOTH_RGB)):
+        picture[part] = (1 - opacity) * picture[part] + opacity * np.array(colour)
+    picture[~known] //= 3
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "PNG")
+    return file.getvalue()

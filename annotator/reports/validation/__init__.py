@@ -1,0 +1,1 @@
+"""The validation report: how well one source of masks agrees with another."""

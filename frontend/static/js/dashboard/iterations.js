@@ -1,0 +1,117 @@
+/** Dice and effort by iteration, as charts and as a table. */
+
+import { drawTrend } from "../charts/trend.js";
+import { byId, el, fill } from "../lib/dom.js";
+import { opening } from "./behind.js";
+import { amountText, counted, diceText, EFFORT_TITLES, mainEffort, showWaiting, spreadText } from "./figures.js";
+
+/**
+ * @typedef {import("./figures.js").Figures} Figures
+ * @typedef {import("./figures.js").Column} Column
+ * @typedef {import("./figures.js").Spread} Spread
+ * @typedef {Spread & { text: string, whole: string, note: string, description: string, hollow?: boolean, open: () => unknown }} Figure
+ *   One mean, as a chart or the table shows it.
+ */
+
+/** @param {number | null} number */
+const columnName = (number) => (number === null ? "Without AI" : `Iteration ${number}`);
+
+/**
+ * @param {Spread} spread
+ * @param {{ title: string, number: number | null, write: (value: number) => string, note: string, open: (title: string) => () => unknown }} about
+ * @returns {Figure}
+ */
+function figure(spread, { title, number, write, note, open }) {
+  const [heading, whole] = [`${title}, ${columnName(number).replace(/^./, (first) => first.toLowerCase())}`, spreadText(spread, write)];
+  return { ...spread, text: write(spread.mean), whole, note, description: `${heading}: ${whole} (${note})`, open: open(heading) };
+}
+
+/** @param {Column} column */
+function validationOf({ number, validation }) {
+  if (!validation) return null;
+  const { dice, assisted, accepted } = validation;
+  const note = [counted(dice.count, "patient"), assisted && "assisted", !accepted && "not adopted"].filter(Boolean).join(", ");
+  const open = (/** @type {string} */ title) => opening(title, { chart: "validation", iteration: number }, `Patient's Dice${assisted ? " (assisted)" : ""}`);
+  const shown = figure(dice, { title: "Validation Dice", number, write: diceText, note, open });
+  return { ...shown, text: shown.text + (assisted ? "*" : ""), hollow: !accepted };
+}
+
+/** @param {Column} column */
+function proposalsOf({ number, proposals }) {
+  const open = (/** @type {string} */ title) => opening(title, { chart: "proposals", iteration: number }, "Dice (assisted)");
+  return proposals && figure(proposals, { title: "Proposals' Dice (assisted)", number, write: diceText, note: counted(proposals.count, "scan"), open });
+}
+
+/** @param {Figures} figures @param {string} measure @param {Column | null} column Null for the scans drawn without AI. */
+function effortOf(figures, measure, column) {
+  const spread = (column?.effort ?? figures.unassisted)[measure];
+  const query = { chart: "effort", ...(column && { iteration: column.number }) };
+  const open = (/** @type {string} */ title) => opening(title, query, EFFORT_TITLES[mainEffort(figures)]);
+  return spread && figure(spread, { title: EFFORT_TITLES[measure], number: column?.number ?? null, write: amountText, note: counted(spread.count, "scan"), open });
+}
+
+/** @param {Figures} figures @param {(column: Column) => Figure | null} figureOf */
+function pointsOf(figures, figureOf) {
+  return figures.iterations.flatMap((column) => {
+    const shown = figureOf(column);
+    return shown ? [{ ...shown, at: column.number }] : [];
+  });
+}
+
+/** @param {Figures} figures */
+export function showTrends(figures) {
+  const last = figures.iterations[figures.iterations.length - 1].number;
+  const validation = pointsOf(figures, validationOf);
+  const points = validation.length ? validation : pointsOf(figures, proposalsOf);
+  const assisted = figures.iterations.some((column) => column.validation?.assisted);
+  fill(byId("dice-title"), points.length && !validation.length ? "Proposals' Dice (assisted)" : `Validation Dice${assisted ? " (* assisted)" : ""}`);
+  byId("no-validation").hidden = validation.length > 0 || points.length === 0;
+  byId("not-adopted").hidden = !validation.some((point) => point.hollow);
+  if (points.length) drawTrend(byId("dice-chart"), { title: "Dice", last, top: 1, points });
+  else showWaiting(byId("dice-chart"), "Dice appears after the first iteration, once a validation patient has confirmed slices.");
+
+  const measure = mainEffort(figures);
+  const effort = pointsOf(figures, (column) => effortOf(figures, measure, column));
+  const unaided = effortOf(figures, measure, null);
+  const reference = unaided && { ...unaided, text: `Without AI: ${unaided.text}` };
+  fill(byId("effort-title"), EFFORT_TITLES[measure]);
+  if (effort.length || reference) drawTrend(byId("effort-chart"), { title: figures.simulated ? "Centimetres" : "Minutes", last, points: effort, reference });
+  else showWaiting(byId("effort-chart"), "This appears once a reader has finished a training scan.");
+}
+
+/** @param {Figure | string | null | undefined} content @param {string} row @param {number | null} number */
+function cell(content, row, number) {
+  const isFigure = content && typeof content !== "string";
+  const element = el("td", { className: "number" }, isFigure ? null : (content ?? "–"));
+  if (isFigure) {
+    const button = { type: /** @type {const} */ ("button"), className: "figure", ariaLabel: content.description, onclick: content.open };
+    element.append(el("button", button, content.whole, el("small", {}, content.note)));
+  }
+  Object.assign(element.dataset, { row, iteration: number ?? "unassisted" });
+  return element;
+}
+
+/** @param {Figures} figures */
+export function showTable(figures) {
+  const columns = [null, ...figures.iterations];
+  const measures = figures.simulated ? ["slices_corrected", "clicks", "contour_cm"] : ["minutes"];
+
+  /** @param {string} key @param {string} title @param {(column: Column | null) => Figure | string | null | undefined} content */
+  const row = (key, title, content) => el("tr", {}, el("th", { scope: "row" }, title), ...columns.map((column) => cell(content(column), key, column?.number ?? null)));
+  const heading = (/** @type {Column | null} */ column) =>
+    el("th", { scope: "col", className: "number" }, columnName(column?.number ?? null), column?.number === 0 && el("small", {}, "classical methods"));
+
+  fill(
+    byId("iterations"),
+    el("thead", {}, el("tr", {}, el("td"), ...columns.map(heading))),
+    el(
+      "tbody",
+      {},
+      row("scans", "Labelled scans trained on", (column) => column?.scans.toLocaleString()),
+      row("slices", "Labelled slices trained on", (column) => column?.slices.toLocaleString()),
+      ...measures.map((measure) => row(measure, EFFORT_TITLES[measure], (column) => effortOf(figures, measure, column))),
+      row("validation", "Validation Dice", (column) => column && validationOf(column)),
+      row("proposals", "Proposals' Dice (assisted)", (column) => column && proposalsOf(column)),
+    ),
+  );
+}

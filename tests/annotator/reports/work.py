@@ -1,0 +1,57 @@
+"""Readings and iterations with figures that can be worked out by hand."""
+
+import numpy as np
+
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.proposals import store_proposal
+from annotator.annotation.readings import finish_reading, open_reading
+from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.iterations.models import ValidationScore
+from annotator.reports.scoring import score_reading
+from imaging.masks import confirm, pack_slice
+from tests.factories import add_scan
+
+SHAPE = (8, 64, 64)
+
+
+def block(width, label=1, index=3):
+    """A bar ten rows high. Two of widths a <= b have Dice 2a / (a + b)."""
+    mask = np.zeros(SHAPE, dtype=np.uint8)
+    mask[index, 20:30, 10 : 10 + width] = label
+    return mask
+
+
+def read_scan(scan, reader, lesions, *, lungs=None, minutes=0):
+    """Confirm the slices asked for, and finish."""
+    reading = open_reading(scan, reader)
+    masks = {"lungs": np.zeros_like(lesions) if lungs is None else lungs, "lesions": lesions}
+    edits = [
+        SliceEdit(name, i, pack_slice(confirm(mask[i]))) for name, mask in masks.items() for i in scan.asked_slices
+    ]
+    save_revision(reading, edits, based_on=reading.head, seen=scan.asked_slices, author=reader)
+    finish_reading(reading)
+    Reading.objects.filter(pk=reading.pk).update(work_seconds=60 * minutes)
+    return reading
+
+
+def corrected_scan(project, reader, name, *, proposed, final, minutes=0, **details):
+    scan = add_scan(project, name=name, **details)
+    store_proposal(scan, "lesions", proposed, source=Proposal.Source.CLASSICAL)
+    reading = read_scan(scan, reader, final, minutes=minutes)
+    score_reading(reading)
+    return reading
+
+
+def record_iteration(project, dice_by_patient, *, assisted=False, accepted=True):
+    project.iteration += 1
+    project.save()
+    iteration = project.iterations.create(number=project.iteration, scans=2, slices=16)
+    record = {"losses": [[step, 1 / (1 + step * project.iteration / 40)] for step in range(200)]}
+    version = iteration.versions.create(
+        project=project, layer="lesions", record=record, accepted=accepted, active=False
+    )
+    for patient, dice in dice_by_patient.items():
+        ValidationScore.objects.create(
+            version=version, patient=patient, dice=dice, previous_dice=0.4, assisted=assisted
+        )
+    return version
