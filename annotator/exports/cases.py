@@ -1,10 +1,12 @@
 """A manifest's scans, read back as they were at the revisions it names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Revision
+from annotator.exports.manifest import Manifest
+from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.layers import Layer
@@ -24,6 +26,7 @@ def case_of(revision: Revision, entry: dict[str, Any], layers: Sequence[Layer]) 
     truths = {layer: read_truth(revision.reading, layer.name, at=revision.number) for layer in layers}
     return Case(
         name=scan.name,
+        checksum=scan.checksum,
         patient=entry["patient"],
         split=entry["split"],
         volume=scan.to_acquired.volume(scan.volume()),
@@ -31,3 +34,10 @@ def case_of(revision: Revision, entry: dict[str, Any], layers: Sequence[Layer]) 
         contoured_at=revision.created_at,
         assisted=[name for name, layer in entry["layers"].items() if layer["assisted"]],
     )
+
+
+def cases_of(project: Project, manifest: Manifest, progress: Progress) -> Iterator[Case]:
+    layers = [Layer.from_json(layer) for layer in manifest["layers"]]
+    for done, entry in enumerate(manifest["scans"]):
+        progress(done / len(manifest["scans"]), f"Writing {entry['name']}")
+        yield case_of(revision_of(project, entry), entry, layers)

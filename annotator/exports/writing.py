@@ -3,29 +3,21 @@
 import hashlib
 import json
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 from django.template.defaultfilters import pluralize
 
-from annotator.exports.cases import case_of, revision_of
+from annotator.exports.cases import cases_of
 from annotator.exports.manifest import MANIFEST, Manifest
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from imaging.errors import InputError
-from imaging.layers import Layer
-from imaging.writers.formats import FORMATS
+from imaging.writers.formats import FORMATS, write_cases
 
 
 def write_export(project: Project, manifest: Manifest, folder: Path, progress: Progress) -> Manifest:
     """Write what `manifest` describes into an empty folder, and return it with the checksums of the files."""
-    chosen = FORMATS[manifest["format"]]
-    writer = import_module(f"imaging.writers.{chosen.module}")
-    layers = [Layer.from_json(layer) for layer in manifest["layers"]]
-    for done, entry in enumerate(manifest["scans"]):
-        progress(done / len(manifest["scans"]), f"Writing {entry['name']}")
-        case = case_of(revision_of(project, entry), entry, layers)
-        writer.write_case(case.on_regular_grid() if chosen.needs_regular_grid else case, folder)
+    write_cases(manifest["format"], cases_of(project, manifest, progress), folder)
     written = manifest | {"files": checksums(folder)}
     (folder / MANIFEST).write_text(json.dumps(written, indent=2) + "\n")
     return written

@@ -6,8 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from imaging.layers import Layer
-from imaging.masks import Mask
+from imaging.layers import Label, Layer
+from imaging.layout import Layout
+from imaging.masks import IGNORE, Mask
 from imaging.resampling import regular_grid, to_regular
 from imaging.volume import Volume
 
@@ -26,6 +27,7 @@ class Case:
     """
 
     name: str
+    checksum: str
     patient: str
     split: str
     volume: Volume
@@ -40,6 +42,24 @@ class Case:
             return self
         volume = replace(self.volume, hu=to_regular(hu, grid, fill=int(hu.min())), grid=regular_grid(grid))
         return replace(self, volume=volume, masks={layer: to_regular(mask, grid) for layer, mask in self.masks.items()})
+
+    def turned(self, turn: Layout) -> Self:
+        masks = {layer: turn.array(mask) for layer, mask in self.masks.items()}
+        return replace(self, volume=turn.volume(self.volume), masks=masks)
+
+    def segments(self, layer: Layer) -> list[Label]:
+        """The layer's labels, and one more if need be, so that what is unconfirmed or unsure is not background."""
+        ignored = Label(IGNORE, f"Ignore: {layer.name}", "#808080")
+        return [*layer.labels, ignored] if self.masks[layer].max() == IGNORE else list(layer.labels)
+
+
+def rgb(label: Label) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(label.color.removeprefix("#")))
+
+
+def slice_name(index: int, suffix: str) -> str:
+    """Counted from one, and padded so that names sort in the order of the slices."""
+    return f"{index + 1:04}{suffix}"
 
 
 def new_file(folder: Path, *parts: str) -> Path:

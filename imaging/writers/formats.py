@@ -1,18 +1,36 @@
-"""The export formats. Writers are named by path, so that listing the formats imports no imaging library."""
+"""The export formats. Writers are imported on use, so that listing the formats loads no imaging library."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from imaging.writers.case import Case
 
 
 @dataclass(frozen=True)
 class Format:
-    """`module` has `write_case(case, folder)`; a format that describes its cases as a whole has `write_index` too."""
-
     title: str
     description: str
-    module: str
-    needs_regular_grid: bool = True
+    needs_regular_grid: bool = False
+    is_dicom: bool = False
 
 
+# Each is written by the module of the same name.
 FORMATS = {
-    "nifti": Format("NIfTI", "One file for each scan and layer. For ITK-SNAP, MONAI and most code.", "nifti"),
+    "nifti": Format("NIfTI", "A file for each scan and layer. For ITK-SNAP, MONAI and most code.", True),
+    "nrrd": Format("Slicer .seg.nrrd", "All layers in one file, with names and colours. For 3D Slicer.", True),
+    "seg": Format("DICOM SEG", "With the CT it refers to. For OHIF, archives and tilted scans.", is_dicom=True),
+    "rtstruct": Format("DICOM RTSTRUCT", "Contours, with the CT they refer to. For radiotherapy.", is_dicom=True),
+    "png": Format("PNG", "A picture for each slice and layer. For 2D models."),
+    "nnunet": Format("nnU-Net", "A data set for each layer, keeping this project's splits.", True),
 }
+
+
+def write_cases(format_name: str, cases: Iterable["Case"], folder: Path) -> None:
+    """Cases are taken one at a time, so memory does not grow with their number."""
+    if FORMATS[format_name].needs_regular_grid:
+        cases = (case.on_regular_grid() for case in cases)
+    import_module(f"imaging.writers.{format_name}").write(cases, folder)

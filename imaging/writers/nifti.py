@@ -1,5 +1,6 @@
 """NIfTI: one file for the scan and one for each layer."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import nibabel
@@ -25,7 +26,8 @@ def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid:
     image.to_filename(new_file(path))
 
 
-def write_case(case: Case, folder: Path) -> None:
-    write_nifti(folder / IMAGES / f"{case.name}.nii.gz", case.volume.hu, case.volume.grid)
-    for layer, mask in case.masks.items():
-        write_nifti(folder / layer.name / f"{case.name}.nii.gz", mask, case.volume.grid)
+def write(cases: Iterable[Case], folder: Path) -> None:
+    for case in cases:
+        write_nifti(folder / IMAGES / f"{case.name}.nii.gz", case.volume.hu, case.volume.grid)
+        for layer, mask in case.masks.items():
+            write_nifti(folder / layer.name / f"{case.name}.nii.gz", mask, case.volume.grid)

@@ -1,0 +1,153 @@
+"""The CT series that a SEG or an RTSTRUCT refers to.
+
+It is built afresh from the stored voxels, since real headers are often invalid and other scans have none. From the
+scan's own headers it takes who and what it is, and how it was acquired.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset, config, uid
+from pydicom.dataelem import DataElement
+from pydicom.dataset import FileMetaDataset
+
+from imaging.grid import Grid
+from imaging.layout import Layout
+from imaging.writers.case import IMAGES, Case, new_file, slice_name
+from imaging.writers.dicom_values import UTF_8, decimals, derived_uid, short_text
+
+# DICOM wants these present, but lets them be empty.
+PATIENT_AND_STUDY = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex"),
+    *("StudyDate", "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName"),
+)
+REQUIRED = (*PATIENT_AND_STUDY, "SeriesNumber", "Manufacturer", "PatientPosition", "KVP", "AcquisitionNumber")
+OPTIONAL_OF_PATIENT = (
+    *("IssuerOfPatientID", "StudyDescription", "PatientAge", "PatientSize", "PatientWeight"),
+    *("PatientIdentityRemoved", "DeidentificationMethod", "DeidentificationMethodCodeSequence"),
+    "LongitudinalTemporalInformationModified",
+)
+OPTIONAL = (
+    *OPTIONAL_OF_PATIENT,
+    *("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID", "SOPInstanceUID", "InstanceNumber"),
+    *("SeriesDate", "SeriesTime", "SeriesDescription", "ManufacturerModelName", "ConvolutionKernel"),
+    *("SliceThickness", "GantryDetectorTilt", "ReconstructionDiameter", "XRayTubeCurrent", "ExposureTime", "Exposure"),
+    *("ContrastBolusAgent", "LossyImageCompression"),
+)
+SERIES_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
+LUNG_WINDOW = (-600, 1500)
+
+
+def as_dicom_slices(case: Case) -> Case:
+    """A scan that did not come as DICOM is turned to axial slices, which DICOM viewers and planning systems expect."""
+    return case if case.headers else case.turned(Layout.to_standard(case.volume.grid))
+
+
+def ct_headers(case: Case) -> list[Dataset]:
+    """A valid CT header, without pixels, for each slice."""
+    grid = case.volume.grid
+    sources = case.headers or [invented_header(case)] * grid.shape[0]
+    shared = image_plane(grid) | pixel_format(calibrated=case.volume.calibrated)
+    headers = []
+    for index, source in enumerate(sources):
+        header = Dataset()
+        header.update(dict.fromkeys(REQUIRED) | shared | fallback_uids(case, index))
+        header.InstanceNumber = index + 1
+        header.ImagePositionPatient = decimals(grid.origins[index])
+        copy_valid(source, header, (*REQUIRED, *OPTIONAL))
+        if "ReferencedFrameNumber" in source:
+            # The frames of one Enhanced CT image become slices, which are other objects in another series.
+            header.SeriesInstanceUID = derived_uid(header.SeriesInstanceUID, "slices")
+            header.SOPInstanceUID, header.InstanceNumber = derived_uid(header.SOPInstanceUID, index), index + 1
+        headers.append(header)
+    make_one_series(headers)
+    return headers
+
+
+def invented_header(case: Case) -> Dataset:
+    header = Dataset()
+    header.PatientName = short_text(case.patient.replace("=", "_").replace("^", "_"))
+    header.PatientID = short_text(case.patient)
+    header.SeriesDescription, header.SeriesNumber, header.PatientPosition = short_text(case.name), 1, "HFS"
+    return header
+
+
+def fallback_uids(case: Case, index: int) -> dict[str, object]:
+    scan = (case.checksum, case.patient, case.name)
+    return {keyword: derived_uid(scan, keyword) for keyword in SERIES_UIDS} | {
+        "SOPInstanceUID": derived_uid(scan, index)
+    }
+
+
+def make_one_series(headers: list[Dataset]) -> None:
+    """Some scanners and anonymisers give every slice its own frame of reference, or all the same instance UID."""
+    repeated = len({header.SOPInstanceUID for header in headers}) < len(headers)
+    for index, header in enumerate(headers):
+        copy_valid(headers[0], header, SERIES_UIDS)
+        if repeated:
+            header.SOPInstanceUID = derived_uid(header.SOPInstanceUID, index)
+
+
+def image_plane(grid: Grid) -> dict[str, object]:
+    slice_mm, row_mm, column_mm = grid.spacing_mm
+    return {
+        "Rows": grid.shape[1],
+        "Columns": grid.shape[2],
+        "PixelSpacing": decimals([row_mm, column_mm]),
+        "SliceThickness": decimals([slice_mm])[0],
+        "ImageOrientationPatient": decimals([*grid.column_step / column_mm, *grid.row_step / row_mm]),
+        "PositionReferenceIndicator": None,
+    }
+
+
+def pixel_format(*, calibrated: bool) -> dict[str, object]:
+    window = {"WindowCenter": LUNG_WINDOW[0], "WindowWidth": LUNG_WINDOW[1]} if calibrated else {}
+    return window | {
+        "SpecificCharacterSet": UTF_8,
+        "SOPClassUID": uid.CTImageStorage,
+        "Modality": "CT",
+        "BodyPartExamined": "CHEST",
+        "ImageType": ["DERIVED", "SECONDARY", "AXIAL"],
+        "SamplesPerPixel": 1,
+        "PhotometricInterpretation": "MONOCHROME2",
+        "BitsAllocated": 16,
+        "BitsStored": 16,
+        "HighBit": 15,
+        "PixelRepresentation": 1,
+        "RescaleSlope": 1,
+        "RescaleIntercept": 0,
+        "RescaleType": "HU" if calibrated else "US",
+    }
+
+
+def copy_valid(source: Dataset, target: Dataset, keywords: Sequence[str]) -> None:
+    """Copy those of the attributes that have a value which DICOM allows."""
+    for keyword in keywords:
+        if keyword in source and not (element := source[keyword]).is_empty and is_valid(element):
+            target.add(copy(element))
+
+
+def is_valid(element: DataElement) -> bool:
+    if element.VR == "SQ":
+        return True
+    values = [str(value) for value in element.value] if element.VM > 1 else str(element.value)
+    try:
+        DataElement(element.tag, element.VR, values, validation_mode=config.RAISE)
+    except (ValueError, TypeError, OverflowError):
+        return False
+    return element.keyword != "PatientSex" or element.value in ("M", "F", "O")
+
+
+def write_ct(case: Case, headers: Sequence[Dataset], folder: Path) -> None:
+    for index, (header, image) in enumerate(zip(headers, case.volume.hu, strict=True)):
+        header.add_new("PixelData", "OW", np.ascontiguousarray(image, dtype="<i2").tobytes())
+        save(header, new_file(folder, IMAGES, case.name, slice_name(index, ".dcm")))
+        del header.PixelData
+
+
+def save(dataset: Dataset, path: Path, syntax: uid.UID = uid.ExplicitVRLittleEndian) -> None:
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.save_as(path, enforce_file_format=True)

@@ -1,0 +1,38 @@
+"""Identifiers, text and numbers in the forms that DICOM allows."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable
+from importlib.metadata import version
+
+import numpy as np
+from pydicom.uid import UID
+from pydicom.valuerep import format_number_as_ds
+
+from imaging.layers import Layer
+from imaging.writers.case import Case
+
+SOFTWARE = "ContourLoop"
+VERSION = version("contourloop")
+UTF_8 = "ISO_IR 192"
+
+
+def derived_uid(*parts: object) -> UID:
+    """The same UID whenever `parts` are the same, so that an export made again is the same DICOM object."""
+    return UID(f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr(parts)).int}")
+
+
+def content_uid(case: Case, layers: Iterable[Layer], *parts: object) -> UID:
+    """A UID that changes with the masks. An archive keeps the first object it got under a UID, and drops the next."""
+    contents = [(layer, hashlib.sha256(np.ascontiguousarray(case.masks[layer]).data).hexdigest()) for layer in layers]
+    return derived_uid(contents, case.contoured_at.isoformat(), *parts)
+
+
+def short_text(text: str, max_bytes: int = 64) -> str:
+    """One value on one line: a backslash would start a second."""
+    return " ".join(text.replace("\\", "/").split()).encode()[:max_bytes].decode(errors="ignore")
+
+
+def decimals(values: Iterable[float]) -> list[str]:
+    """At most 16 characters each."""
+    return [format_number_as_ds(round(float(value), 9) + 0.0) for value in values]

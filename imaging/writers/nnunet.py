@@ -1,0 +1,90 @@
+"""nnU-Net v2's raw data sets, one for each layer, since layers overlap and nnU-Net's labels may not."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from imaging.layers import Layer
+from imaging.masks import IGNORE
+from imaging.writers.case import Case, new_file
+from imaging.writers.nifti import write_nifti
+
+FOLDS = 5
+
+Fold = dict[str, list[str]]
+
+
+def write(cases: Iterable[Case], folder: Path) -> None:
+    data_sets: dict[Layer, DataSet] = {}
+    for case in cases:
+        image = None
+        for layer in case.masks:
+            name = f"Dataset{len(data_sets) + 1:03}_{layer.name}"
+            image = data_sets.setdefault(layer, DataSet(layer, folder / name)).add(case, image)
+    for data_set in data_sets.values():
+        data_set.describe()
+
+
+@dataclass
+class DataSet:
+    """Test patients go where nnU-Net never trains on them. `patients` has those of the other cases, by case."""
+
+    layer: Layer
+    folder: Path
+    patients: dict[str, str] = field(default_factory=dict)
+    validation: list[str] = field(default_factory=list)
+    has_ignore: bool = False
+    calibrated: bool = True
+
+    def add(self, case: Case, written_image: Path | None) -> Path:
+        """Returns the scan's file, which the next layer can copy rather than compress again."""
+        part = "Ts" if case.split == "test" else "Tr"
+        image = new_file(self.folder, f"images{part}", f"{case.name}_0000.nii.gz")
+        if written_image:
+            shutil.copyfile(written_image, image)
+        else:
+            write_nifti(image, case.volume.hu, case.volume.grid)
+        mask = case.masks[self.layer]
+        # nnU-Net wants consecutive labels, with ignore the highest.
+        numbers = np.zeros(256, np.uint8)
+        numbers[[*sorted(self.layer.values), IGNORE]] = np.arange(len(self.layer.labels) + 1) + 1
+        write_nifti(self.folder / f"labels{part}" / f"{case.name}.nii.gz", numbers[mask], case.volume.grid)
+        self.has_ignore |= bool(mask.max() == IGNORE)
+        self.calibrated &= case.volume.calibrated
+        if part == "Tr":
+            self.patients[case.name] = case.patient
+        if case.split == "validation":
+            self.validation.append(case.name)
+        return image
+
+    def describe(self) -> None:
+        labels = sorted(self.layer.labels, key=lambda label: label.value)
+        names = [f"{x.name} (label)" if x.name in ("background", "ignore") else x.name for x in labels]
+        description = {
+            # "CT" makes nnU-Net normalise all scans alike, which is right only for Hounsfield units.
+            "channel_names": {"0": "CT" if self.calibrated else "zscore"},
+            "labels": {
+                name: number for number, name in enumerate(["background", *names, *["ignore"] * self.has_ignore])
+            },
+            "numTraining": len(self.patients),
+            "file_ending": ".nii.gz",
+        }
+        (self.folder / "dataset.json").write_text(json.dumps(description, indent=2) + "\n")
+        if folds := self.folds():
+            (self.folder / "splits_final.json").write_text(json.dumps(folds, indent=2) + "\n")
+
+    def folds(self) -> list[Fold]:
+        """The project's own split or, with no validation patient, folds by patient. nnU-Net's own would be by scan."""
+        if self.validation:
+            return [self.fold(set(self.validation))]
+        patients = sorted(set(self.patients.values()))
+        count = min(FOLDS, len(patients)) if len(patients) > 1 else 0
+        groups = (set(patients[start::count]) for start in range(count))
+        return [self.fold({case for case, patient in self.patients.items() if patient in group}) for group in groups]
+
+    def fold(self, held_out: set[str]) -> Fold:
+        return {"train": sorted(self.patients.keys() - held_out), "val": sorted(held_out)}

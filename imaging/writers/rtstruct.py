@@ -1,0 +1,133 @@
+"""DICOM RTSTRUCT: one structure set for each scan, with a region of interest for every label of every layer."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import Dataset, uid
+
+from imaging.layers import LUNGS, Label, Layer
+from imaging.masks import IGNORE
+from imaging.writers.case import Case, new_file, rgb
+from imaging.writers.ct_series import (
+    OPTIONAL_OF_PATIENT,
+    PATIENT_AND_STUDY,
+    as_dicom_slices,
+    copy_valid,
+    ct_headers,
+    save,
+    write_ct,
+)
+from imaging.writers.dicom_values import SOFTWARE, UTF_8, VERSION, content_uid, derived_uid, short_text
+from imaging.writers.outlines import outlines
+
+SERIES_NUMBER = 9000
+DETACHED_STUDY = "1.2.840.10008.3.1.2.3.1"
+
+
+def write(cases: Iterable[Case], folder: Path) -> None:
+    for case in map(as_dicom_slices, cases):
+        headers = ct_headers(case)
+        write_ct(case, headers, folder)
+        # Explicit VR has no room for the length of a long contour.
+        save(
+            structure_set(case, headers), new_file(folder, "structures", f"{case.name}.dcm"), uid.ImplicitVRLittleEndian
+        )
+
+
+def item(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def structure_set(case: Case, headers: Sequence[Dataset]) -> Dataset:
+    ct = headers[0]
+    instance_uid = content_uid(case, case.masks, ct.SeriesInstanceUID, "RTSTRUCT")
+    dataset = item(
+        **dict.fromkeys((*PATIENT_AND_STUDY, "OperatorsName", "PositionReferenceIndicator")),
+        SpecificCharacterSet=UTF_8,
+        SOPClassUID=uid.RTStructureSetStorage,
+        SOPInstanceUID=instance_uid,
+        Modality="RTSTRUCT",
+        SeriesInstanceUID=derived_uid(instance_uid, "series"),
+        SeriesNumber=SERIES_NUMBER,
+        SeriesDescription=SOFTWARE,
+        InstanceNumber=1,
+        Manufacturer=SOFTWARE,
+        SoftwareVersions=VERSION,
+        StructureSetLabel=SOFTWARE,
+        StructureSetDescription="For research use only",
+        StructureSetDate=f"{case.contoured_at:%Y%m%d}",
+        StructureSetTime=f"{case.contoured_at:%H%M%S}",
+        ApprovalStatus="UNAPPROVED",
+        ReferencedFrameOfReferenceSequence=[frame_reference(headers)],
+        StructureSetROISequence=[],
+        ROIContourSequence=[],
+        RTROIObservationsSequence=[],
+    )
+    copy_valid(ct, dataset, (*PATIENT_AND_STUDY, *OPTIONAL_OF_PATIENT, "StudyInstanceUID", "FrameOfReferenceUID"))
+    regions = [(layer, label) for layer in case.masks for label in case.segments(layer)]
+    uses = Counter(label.name.casefold() for _, label in regions)
+    for layer, label in regions:
+        # Planning systems refuse two regions of one name.
+        name = label.name if uses[label.name.casefold()] == 1 else f"{layer.name}: {label.name}"
+        add_region(dataset, case, layer, label, name, list(contours(case, layer, label, headers)))
+    return dataset
+
+
+def add_region(dataset: Dataset, case: Case, layer: Layer, label: Label, name: str, drawn: list[Dataset]) -> None:
+    number = len(dataset.StructureSetROISequence) + 1
+    dataset.StructureSetROISequence.append(
+        item(
+            ROINumber=number,
+            ROIName=short_text(name),
+            ReferencedFrameOfReferenceUID=dataset.FrameOfReferenceUID,
+            ROIGenerationAlgorithm="SEMIAUTOMATIC" if layer.name in case.assisted else "MANUAL",
+        )
+    )
+    shape = {"ContourSequence": drawn} if drawn else {}
+    dataset.ROIContourSequence.append(item(ReferencedROINumber=number, ROIDisplayColor=list(rgb(label)), **shape))
+    dataset.RTROIObservationsSequence.append(
+        item(
+            ObservationNumber=number,
+            ReferencedROINumber=number,
+            RTROIInterpretedType="ORGAN" if layer.name == LUNGS and label.value != IGNORE else None,
+            ROIInterpreter=None,
+        )
+    )
+
+
+def image_reference(header: Dataset) -> Dataset:
+    return item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID)
+
+
+def frame_reference(headers: Sequence[Dataset]) -> Dataset:
+    ct = headers[0]
+    series = item(SeriesInstanceUID=ct.SeriesInstanceUID, ContourImageSequence=list(map(image_reference, headers)))
+    study = item(
+        ReferencedSOPClassUID=DETACHED_STUDY,
+        ReferencedSOPInstanceUID=ct.StudyInstanceUID,
+        RTReferencedSeriesSequence=[series],
+    )
+    return item(FrameOfReferenceUID=ct.FrameOfReferenceUID, RTReferencedStudySequence=[study])
+
+
+def contours(case: Case, layer: Layer, label: Label, headers: Sequence[Dataset]) -> Iterator[Dataset]:
+    grid = case.volume.grid
+    for header, origin, labels in zip(headers, grid.origins, case.masks[layer], strict=True):
+        if (region := labels == label.value).any():
+            image = image_reference(header)
+            yield from (contour(origin + outline @ grid.steps[1:], image) for outline in outlines(region))
+
+
+def contour(points_lps: NDArray[np.float64], image: Dataset) -> Dataset:
+    drawn = item(
+        ContourImageSequence=[image], ContourGeometricType="CLOSED_PLANAR", NumberOfContourPoints=len(points_lps)
+    )
+    text = "\\".join(map(repr, (points_lps.round(4) + 0.0).ravel().tolist()))
+    # Given as bytes, which implicit VR writes alike, because pydicom would make an object of every number.
+    drawn.add_new("ContourData", "OB", text.encode() + b" " * (len(text) % 2))
+    return drawn

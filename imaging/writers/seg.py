@@ -1,0 +1,102 @@
+"""DICOM SEG: one binary segmentation for each layer, which is the kind that every viewer reads."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import highdicom
+import numpy as np
+from pydicom import Dataset
+from pydicom.sr.coding import Code
+
+from imaging.layers import LESIONS, LUNGS, Label, Layer
+from imaging.masks import IGNORE
+from imaging.writers.case import Case, new_file, rgb
+from imaging.writers.ct_series import as_dicom_slices, ct_headers, write_ct
+from imaging.writers.dicom_values import SOFTWARE, VERSION, content_uid, decimals, derived_uid, short_text
+
+ANATOMY = Code("91723000", "SCT", "Anatomical Structure")
+ABNORMALITY = Code("49755003", "SCT", "Morphologically Abnormal Structure")
+TISSUE = Code("85756007", "SCT", "Tissue")
+CODES_BY_ROLE = {
+    "right_lung": (ANATOMY, Code("3341006", "SCT", "Right lung")),
+    "left_lung": (ANATOMY, Code("44029006", "SCT", "Left lung")),
+    "ground_glass": (ABNORMALITY, Code("112120", "DCM", "Ground glass opacity")),
+    "consolidation": (ABNORMALITY, Code("95436008", "SCT", "Lung consolidation")),
+    "effusion": (ABNORMALITY, Code("60046008", "SCT", "Pleural effusion")),
+}
+CODES_BY_LAYER = {
+    LUNGS: (ANATOMY, Code("39607008", "SCT", "Lung")),
+    LESIONS: (ABNORMALITY, Code("52988006", "SCT", "Lesion")),
+}
+ARTIFICIAL_INTELLIGENCE = Code("123110", "DCM", "Artificial Intelligence")
+# High, so that a study's list of series shows them after the scanner's own.
+FIRST_SERIES_NUMBER = 9001
+
+# highdicom remarks on any name without a "^", as pseudonyms are, and would put the name in the log.
+warnings.filterwarnings("ignore", "The string .* is unlikely to represent the intended person name")
+
+
+def write(cases: Iterable[Case], folder: Path) -> None:
+    for case in map(as_dicom_slices, cases):
+        headers = ct_headers(case)
+        write_ct(case, headers, folder)
+        for layer in case.masks:
+            segmentation(case, layer, headers).save_as(new_file(folder, layer.name, f"{case.name}.dcm"))
+
+
+def segmentation(case: Case, layer: Layer, headers: Sequence[Dataset]) -> Dataset:
+    """The layer as drawn on the slices that `ct_headers` describes."""
+    labels = case.segments(layer)
+    numbers = np.zeros(256, np.uint8)
+    numbers[[label.value for label in labels]] = np.arange(len(labels)) + 1
+    instance_uid = content_uid(case, [layer], headers[0].SeriesInstanceUID, "SEG")
+    seg = highdicom.seg.Segmentation(
+        source_images=headers,
+        pixel_array=numbers[case.masks[layer]],
+        segmentation_type="BINARY",
+        omit_empty_frames=bool(case.masks[layer].any()),
+        segment_descriptions=[description(case, layer, label, number) for number, label in enumerate(labels, 1)],
+        series_instance_uid=derived_uid(instance_uid, "series"),
+        series_number=FIRST_SERIES_NUMBER + list(case.masks).index(layer),
+        series_description=f"{SOFTWARE} {layer.name}",
+        sop_instance_uid=instance_uid,
+        instance_number=1,
+        manufacturer=SOFTWARE,
+        manufacturer_model_name=SOFTWARE,
+        software_versions=VERSION,
+        device_serial_number="0",
+        content_label=layer.name.upper()[:16],
+        content_description="For research use only",
+    )
+    if case.volume.grid.is_even:
+        # Readers rebuild the volume from this, and highdicom leaves it out for a tilted series.
+        measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
+        measures.SpacingBetweenSlices = decimals(case.volume.grid.spacing_mm)[0]
+    make_repeatable(seg, case)
+    return seg
+
+
+def description(case: Case, layer: Layer, label: Label, number: int) -> highdicom.seg.SegmentDescription:
+    codes = CODES_BY_ROLE.get(label.role) or CODES_BY_LAYER.get(layer.name)
+    category, kind = codes if codes and label.value != IGNORE else (TISSUE, TISSUE)
+    assisted = layer.name in case.assisted
+    algorithm = highdicom.AlgorithmIdentificationSequence(SOFTWARE, ARTIFICIAL_INTELLIGENCE, VERSION)
+    return highdicom.seg.SegmentDescription(
+        number,
+        short_text(label.name),
+        category,
+        kind,
+        algorithm_type="SEMIAUTOMATIC" if assisted else "MANUAL",
+        algorithm_identification=algorithm if assisted else None,
+        display_color=highdicom.color.CIELabColor.from_rgb(*rgb(label)),
+    )
+
+
+def make_repeatable(seg: Dataset, case: Case) -> None:
+    """Replace what highdicom took from the clock and from chance."""
+    del seg.ContributingEquipmentSequence
+    seg.ContentDate = seg.InstanceCreationDate = f"{case.contoured_at:%Y%m%d}"
+    seg.ContentTime = seg.InstanceCreationTime = f"{case.contoured_at:%H%M%S}"
+    for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
+        item.DimensionOrganizationUID = derived_uid(seg.SOPInstanceUID, "dimensions")
