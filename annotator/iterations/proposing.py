@@ -56,6 +56,8 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
             failures.append(f"{scan.name}: {error}")
             continue
         for layer, mask in masks.items():
+            if scan.proposals.filter(layer=layer, current=True, source=Proposal.Source.IMPORTED).exists():
+                continue  # Imported meanwhile.
             source = Proposal.Source.MODEL if layer in versions else Proposal.Source.CLASSICAL
             store_proposal(scan, layer, mask, source=source, model=versions.get(layer))
         proposed += 1

@@ -29,6 +29,7 @@ class Project(models.Model):
     name = models.CharField(max_length=100)
     layer_definitions = models.JSONField()
     synthetic = models.BooleanField(default=False, help_text="The scans are generated phantoms.")
+    simulated = models.BooleanField(default=False, help_text="Its readings were made by the simulated reader.")
     keep_identifiers = models.BooleanField(default=False, help_text="Import DICOM without de-identifying it.")
     assist_held_out = models.BooleanField(
         default=False, help_text="Propose lesions for validation and test patients too, which flatters the model."

@@ -30,6 +30,11 @@ class LayerSerializer(serializers.Serializer):
     )
     labels = serializers.ListField(child=LabelSerializer(), min_length=1, max_length=MAX_LABEL)
 
+    def validate_name(self, name: str) -> str:
+        if name == "images":
+            raise serializers.ValidationError("Exports keep the scans in a folder called images; choose another name.")
+        return name
+
     def validate_labels(self, labels: list[dict[str, Any]]) -> list[dict[str, Any]]:
         require_distinct(labels, "value")
         require_distinct(labels, "name")
@@ -53,7 +58,7 @@ class ProjectSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Project
-        read_only_fields = ["id", "synthetic", "iteration"]
+        read_only_fields = ["id", "synthetic", "simulated", "iteration"]
         fields = [
             *read_only_fields,
             "name",

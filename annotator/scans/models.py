@@ -59,6 +59,8 @@ class Scan(models.Model):
     turn = models.JSONField(help_text="The Layout that took the acquired order to the standard one.")
     slices = models.PositiveIntegerField()
     calibrated = models.BooleanField(help_text="The voxels are Hounsfield units.")
+    measured = models.BooleanField(default=True, help_text="False where the source gave no pixel size.")
+    is_xray = models.BooleanField(default=False)
     status = models.CharField(max_length=12, choices=Status, default=Status.NEW)
     exclusion_reason = models.CharField(max_length=500, blank=True)
     unassisted = models.BooleanField(default=False, help_text="Drawn without AI, as a baseline for contouring time.")
