@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,9 +20,16 @@ class IdField(serializers.IntegerField):
         super().__init__(min_value=0, max_value=2**53, **options)
 
 
+class LinkSerializer(serializers.Serializer):
+    link = serializers.URLField(help_text="Secret, and shown this once.")
+
+
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
+    if isinstance(error, RequestDataTooBig | RecursionError):
+        detail = f"A request may hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB, and may not be nested deeply."
+        return Response({"detail": detail}, status=status.HTTP_413_REQUEST_ENTITY_TOO_LARGE)
     return exception_handler(error, context)
 
 

@@ -1,6 +1,9 @@
 """Django's settings. Everything an administrator may change comes from the environment."""
 
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 
@@ -13,6 +16,19 @@ HOME = open_home(Path(env.str("CONTOURLOOP_HOME", default="~/.contourloop")))
 ENCODER_WEIGHTS = env("CONTOURLOOP_ENCODER_WEIGHTS", cast=Path, default=None)
 SECRET_KEY = env.str("CONTOURLOOP_SECRET_KEY", default="") or secret_key(HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CONTOURLOOP_HOSTS", default=[])]
+
+# The address people use. An https one means that a proxy ends TLS and says so in X-Forwarded-Proto.
+PUBLIC_URL = env.str("CONTOURLOOP_URL", default="").rstrip("/")
+BEHIND_PROXY = PUBLIC_URL.startswith("https://")
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^health/"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 OWN_APPS = [
     "annotator.accounts",
@@ -28,6 +44,7 @@ OWN_APPS = [
     "annotator.assist",
     "annotator.reports",
     "annotator.review",
+    "annotator.teams",
     "annotator.audit",
     "annotator.demo",
     "annotator.operations",
@@ -40,8 +57,11 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "rest_framework",
     "drf_spectacular",
+    "axes",
+    "knox",
 ]
 MIDDLEWARE = [
+    "annotator.operations.middleware.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -49,8 +69,11 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "annotator.operations.middleware.Outages",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "annotator.audit.middleware.audit_requests",
+    "axes.middleware.AxesMiddleware",
 ]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -71,7 +94,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {
     "default": env.db_url("DATABASE_URL", default="sqlite://") | {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 }
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+EMBEDDED = DATABASES["default"]["ENGINE"].endswith("sqlite3")
+if EMBEDDED:
     DATABASES["default"]["NAME"] = HOME / "contourloop.sqlite3"
     DATABASES["default"]["OPTIONS"] = {
         # A transaction that reads and then writes fails at once on a busy database unless it took the lock up front.
@@ -79,11 +103,26 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 
-STORAGES = {
-    "default": {"BACKEND": "annotator.files.DurableFolder", "OPTIONS": {"location": HOME / "files"}},
+FILES = env.str("CONTOURLOOP_FILES", default="") or str(HOME / "files")
+FILES_FOLDER = None if FILES.startswith("s3://") else open_home(Path(FILES))
+FILE_CACHE_BYTES = round(env.float("CONTOURLOOP_CACHE_GB", default=20) * 1e9)
+STORAGES: dict[str, Any] = {
+    "default": {"BACKEND": "annotator.files.DurableFolder", "OPTIONS": {"location": FILES_FOLDER}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if not FILES_FOLDER:
+    # The endpoint, region and credentials come from the usual AWS_* variables.
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": urlsplit(FILES).netloc,
+            "location": urlsplit(FILES).path.strip("/"),
+            "max_memory_size": 16 * 2**20,
+        },
+    }
 # One save may hold every slice of every layer, as when a 3D island is deleted.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20
 
@@ -97,6 +136,10 @@ if CELERY_BROKER_URL == "filesystem://":
         "control_folder": BROKER_FOLDER,
         "polling_interval": 0.1,
     }
+else:
+    # A request that queues a job must not wait for a broker that is down.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
@@ -110,6 +153,31 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "projects"
 LOGOUT_REDIRECT_URL = "login"
+PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", PASSWORD_BACKEND]
+
+# By name and address together, so that neither a stranger nor a colleague behind the same router can lock anyone out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+AXES_CLIENT_IP_CALLABLE = "annotator.accounts.throttling.client_address"
+AXES_LOCKOUT_CALLABLE = "annotator.accounts.throttling.locked_out"
+
+OIDC_RP_CLIENT_ID = env.str("CONTOURLOOP_OIDC_CLIENT_ID", default="")
+if OIDC_RP_CLIENT_ID:
+    AUTHENTICATION_BACKENDS.append("annotator.accounts.single_sign_on.Backend")
+    OIDC_RP_CLIENT_SECRET = env.str("CONTOURLOOP_OIDC_CLIENT_SECRET")
+    OIDC_OP_AUTHORIZATION_ENDPOINT = env.str("CONTOURLOOP_OIDC_AUTHORIZATION_URL")
+    OIDC_OP_TOKEN_ENDPOINT = env.str("CONTOURLOOP_OIDC_TOKEN_URL")
+    OIDC_OP_USER_ENDPOINT = env.str("CONTOURLOOP_OIDC_USERINFO_URL")
+    OIDC_OP_JWKS_ENDPOINT = env.str("CONTOURLOOP_OIDC_JWKS_URL")
+    OIDC_RP_SIGN_ALGO = "RS256"
+    OIDC_RP_SCOPES = "openid profile email"
+    OIDC_USE_PKCE = True
+    OIDC_TIMEOUT = 10
+    LOGIN_REDIRECT_URL_FAILURE = "/login/?refused=1"
 
 FRONTEND = Path(frontend.__file__).parent
 TEMPLATES = [
@@ -131,7 +199,10 @@ WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 0
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "rest_framework.authentication.SessionAuthentication",
+        "knox.auth.TokenAuthentication",
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
@@ -141,6 +212,7 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "annotator.api.explain_error",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
+REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "ContourLoop",
     "VERSION": "1",
@@ -148,10 +220,30 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }
 
+JSON_LOGS = env.bool("CONTOURLOOP_JSON_LOGS", default=not EMBEDDED)
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {
+        "plain": {},
+        "json": {
+            "()": "pythonjsonlogger.json.JsonFormatter",
+            "fmt": "%(levelname)s %(name)s %(message)s",
+            "timestamp": True,
+        },
+    },
+    "filters": {"no_request": {"()": "annotator.operations.logs.WithoutRequest"}},
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": "json" if JSON_LOGS else "plain",
+            "filters": ["no_request"],
+        }
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "ERROR"},
+        "axes": {"level": "ERROR"},
+        "annotator": {"level": "INFO" if JSON_LOGS else "WARNING"},
+    },
 }

@@ -1,18 +1,30 @@
-from django.contrib.auth import login
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import login, views
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
 
+from annotator.accounts.access import require_administrator
 from annotator.accounts.first_account import is_first_account_path
 from annotator.accounts.models import User
+from annotator.accounts.passwords import start_afresh
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 
 
 class SignUpForm(UserCreationForm):
     class Meta:
         model = User
         fields = ["username"]
+
+
+def log_in_with_password(request: HttpRequest, user: User) -> None:
+    login(request, user, backend=settings.PASSWORD_BACKEND)
 
 
 @login_not_required
@@ -22,6 +34,40 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
         raise Http404
     form = SignUpForm(request.POST or None, instance=User(is_superuser=True))
     if form.is_valid():
-        login(request, form.save())
+        log_in_with_password(request, form.save())
         return redirect("projects")
     return render(request, "accounts/first_account.html", {"form": form})
+
+
+class LogIn(views.LoginView):
+    template_name = "accounts/login.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(single_sign_on=bool(settings.OIDC_RP_CLIENT_ID), **context)
+
+
+class Account(views.PasswordChangeView):
+    template_name = "accounts/account.html"
+    success_url = "/account/?changed=1"
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        audit(self.request, Action.LOGIN, "Changed their password")
+        return super().form_valid(form)
+
+
+class ResetPassword(views.PasswordResetConfirmView):
+    template_name = "accounts/reset_password.html"
+    success_url = reverse_lazy("projects")
+    post_reset_login = True
+    post_reset_login_backend = settings.PASSWORD_BACKEND
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        start_afresh(form.user)
+        response = super().form_valid(form)
+        audit(self.request, Action.LOGIN, "Reset their password")
+        return response
+
+
+def people(request: HttpRequest) -> HttpResponse:
+    require_administrator(request)
+    return render(request, "accounts/people.html")

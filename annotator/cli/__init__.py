@@ -20,6 +20,7 @@ COMMANDS = {
     "worker": "annotator.operations.commands:worker",
     "backup": "annotator.operations.commands:backup",
     "restore": "annotator.operations.commands:restore",
+    "reset-password": "annotator.accounts.commands:reset_password",
 }
 
 
@@ -37,6 +38,12 @@ class Commands(click.Group):
             raise
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except Exception as error:
+            from annotator.outages import explain_outage
+
+            if cause := explain_outage(error):
+                raise click.ClickException(cause) from error
+            raise
 
 
 @click.group(cls=Commands)

@@ -35,6 +35,9 @@ def open_installation() -> None:
             raise click.ClickException(f"The database cannot be opened: {error}") from error
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
+    from annotator.operations.identity import check_secret_key
+
+    check_secret_key()
 
 
 @contextmanager

@@ -1,25 +1,60 @@
+from pathlib import Path
+
 import click
 
-from annotator.cli.support import open_installation
+from annotator.cli.support import open_installation, progress_bar
 from annotator.jobs.kinds import Queue
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
-def serve(host: str, port: int) -> None:
+@click.option(
+    "--web-processes", type=click.IntRange(1, 64), help="By default 1 on SQLite, and otherwise one a core, up to 4."
+)
+@click.option("--workers/--no-workers", default=True, help="Whether to start a worker for each queue here.")
+def serve(host: str, port: int, web_processes: int | None, workers: bool) -> None:
     """Start the web server and the workers. Ctrl+C stops them all."""
     open_installation()
     from annotator.operations.serving import serve_everything
 
-    serve_everything(host, port)
+    serve_everything(host, port, web_processes=web_processes, queues=list(Queue) if workers else [])
 
 
 @click.command()
-@click.argument("queue", type=click.Choice([queue.value for queue in Queue]))
-def worker(queue: str) -> None:
-    """Run one worker, for the jobs of QUEUE."""
+@click.argument("queues", nargs=-1, type=click.Choice([queue.value for queue in Queue]))
+@click.option("--bare", is_flag=True, hidden=True, help="Be the one worker, with no supervisor.")
+def worker(queues: tuple[str, ...], bare: bool) -> None:
+    """Run a worker for each queue named, or for all of them."""
     open_installation()
+    from annotator.operations.serving import run_processes
     from annotator.operations.workers import run_worker
 
-    run_worker(Queue(queue))
+    if bare:
+        run_worker(Queue(queues[0]))
+    else:
+        run_processes([Queue(queue) for queue in queues or Queue], web={})
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Write the whole installation to FILE, a new zip. The app may be running."""
+    open_installation()
+    from annotator.operations.backup import write_backup
+
+    with progress_bar() as show:
+        summary = write_backup(file, show)
+    click.echo(summary)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Load the backup FILE into a new installation, on either database. Do it before starting the app."""
+    open_installation()
+    from annotator.operations.restoring import restore_backup
+
+    with progress_bar() as show:
+        summary = restore_backup(file, show)
+    click.echo(summary)

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from annotator.operations import pages
+
+urlpatterns = [path("health/", pages.ready), path("health/live/", pages.live)]

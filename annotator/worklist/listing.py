@@ -2,25 +2,23 @@
 
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, QuerySet
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.readings import ai_layers_of
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from annotator.searching import matching
 from annotator.worklist.models import Assignment
 
 SEARCHED = ["name", "patient__name", "site", "diagnosis", "description"]
-MAX_SEARCH_WORDS = 10
 
 
 def matching_scans(
     project: Project, *, search: str = "", status: str = "", split: str = "", reader: int | None = None
 ) -> QuerySet[Scan]:
-    scans = project.scans.order_by("pk")
-    for word in search.split()[:MAX_SEARCH_WORDS]:
-        scans = scans.filter(Q.create([(f"{field}__icontains", word) for field in SEARCHED], connector=Q.OR))
+    scans = project.scans.filter(matching(search, SEARCHED)).order_by("pk")
     if status:
         scans = scans.filter(status=status)
     if split:

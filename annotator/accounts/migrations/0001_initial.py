@@ -60,6 +60,10 @@ class Migration(migrations.Migration):
                 ),
                 ("date_joined", models.DateTimeField(default=django.utils.timezone.now, verbose_name="date joined")),
                 (
+                    "oidc_subject",
+                    models.CharField(blank=True, help_text="Who they are to the OpenID provider.", max_length=255),
+                ),
+                (
                     "groups",
                     models.ManyToManyField(
                         blank=True,

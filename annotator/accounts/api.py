@@ -1,0 +1,109 @@
+from datetime import timedelta
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from knox.models import AuthToken
+from rest_framework import serializers, status
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator.accounts.access import require_administrator
+from annotator.accounts.models import User
+from annotator.accounts.passwords import password_reset_path
+from annotator.api import LinkSerializer, user_of, validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from imaging.errors import InputError
+
+MAX_TOKENS = 20
+
+
+class TokenSerializer(serializers.Serializer):
+    start = serializers.CharField(source="token_key", help_text="The token's first characters.")
+    created = serializers.DateTimeField()
+    expiry = serializers.DateTimeField()
+
+
+class TokenLifeSerializer(serializers.Serializer):
+    days = serializers.IntegerField(min_value=1, max_value=365, default=90)
+
+
+class SecretSerializer(serializers.Serializer):
+    token = serializers.CharField(help_text="Shown this once; only its hash is kept.")
+
+
+class AccountSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = User
+        read_only_fields = ["id", "username", "last_login"]
+        fields = [*read_only_fields, "is_active", "is_superuser"]
+
+
+class InPerson(APIView):
+    """Closed to tokens, so that one that leaks cannot be used to outlive its revocation."""
+
+    authentication_classes = [SessionAuthentication]
+
+
+class Tokens(InPerson):
+    @extend_schema(responses=TokenSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """The caller's API tokens."""
+        return Response(
+            TokenSerializer(AuthToken.objects.filter(user=request.user).order_by("created"), many=True).data
+        )
+
+    @extend_schema(request=TokenLifeSerializer, responses={201: SecretSerializer})
+    def post(self, request: Request) -> Response:
+        """Make a token that acts as the caller."""
+        days = validated(TokenLifeSerializer, request.data)["days"]
+        if AuthToken.objects.filter(user=request.user).count() >= MAX_TOKENS:
+            raise InputError(f"You have {MAX_TOKENS} tokens already; revoke one first.")
+        _, token = AuthToken.objects.create(request.user, timedelta(days=days))
+        audit(request, Action.LOGIN, f"Made an API token for {days} days")
+        return Response({"token": token}, status=status.HTTP_201_CREATED)
+
+
+class Token(InPerson):
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, start: str) -> Response:
+        """Revoke one of the caller's tokens."""
+        get_object_or_404(AuthToken, user=request.user, token_key=start).delete()
+        audit(request, Action.LOGIN, "Revoked an API token")
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class Accounts(InPerson):
+    @extend_schema(responses=AccountSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """Everyone with an account. For administrators."""
+        require_administrator(request)
+        return Response(AccountSerializer(User.objects.order_by("username"), many=True).data)
+
+
+class Account(InPerson):
+    @extend_schema(request=AccountSerializer, responses=AccountSerializer)
+    def patch(self, request: Request, user_id: int) -> Response:
+        """Deactivate someone, or make them an administrator. For administrators."""
+        require_administrator(request)
+        body = AccountSerializer(get_object_or_404(User, pk=user_id), data=request.data, partial=True)
+        body.is_valid(raise_exception=True)
+        if user_id == user_of(request).pk:
+            raise InputError("Only another administrator can change your account, so that one always remains.")
+        user = body.save()
+        standing = "an administrator" if user.is_superuser else "an ordinary user"
+        audit(request, Action.CHANGED, f"Made {user.username} {standing if user.is_active else 'inactive'}")
+        return Response(body.data)
+
+
+class PasswordReset(InPerson):
+    @extend_schema(request=None, responses=LinkSerializer)
+    def post(self, request: Request, user_id: int) -> Response:
+        """A one-time link with which the user sets a new password. For administrators."""
+        require_administrator(request)
+        user = get_object_or_404(User, pk=user_id)
+        link = request.build_absolute_uri(password_reset_path(user))
+        audit(request, Action.LOGIN, f"Made a password reset link for {user.username}")
+        return Response({"link": link})

@@ -1,0 +1,34 @@
+"""What the audit log says about a request. One that is not listed here is recorded by its method and path."""
+
+import re
+
+from annotator.audit.models import Action
+
+SAVED = "Saved changes to a reading"
+REPEATED = {SAVED}
+
+# These are sent by POST, but change nobody's data.
+UNREMARKABLE = re.compile(r"/(assist|next|work|seen|preview)/")
+
+CHANGES = {
+    "POST api/projects/": "Created a project",
+    "PATCH api/projects/*/": "Changed the project's settings",
+    "POST api/projects/*/protocols/": "Revised the labelling protocol",
+    "POST api/jobs/*/cancel/": "Cancelled a job",
+    "POST api/jobs/*/retry/": "Retried a job",
+    "POST api/readings/*/revisions/": SAVED,
+}
+
+
+def event_of(method: str, route: str, path: str, *, download: bool) -> tuple[Action, str] | None:
+    if download:
+        return Action.EXPORTED, f"Downloaded {path}"
+    if method == "GET" and "reading_id>" in route:
+        return Action.VIEWED, "Viewed a reading"
+    if method == "GET" and "scan_id>" in route:
+        return Action.VIEWED, "Viewed the scan"
+    # Outside the API only account forms are posted. They record themselves, and their paths may hold a secret.
+    if method in ("GET", "HEAD", "OPTIONS") or not route.startswith("api/") or UNREMARKABLE.search(route):
+        return None
+    text = CHANGES.get(f"{method} {re.sub('<[^>]+>', '*', route)}", f"{method} {path}")
+    return Action.DELETED if method == "DELETE" else Action.CHANGED, text

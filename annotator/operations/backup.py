@@ -1,0 +1,136 @@
+"""A backup: one zip of the database at one instant, the files it names, and the secret key.
+
+The rows are written in Django's own form rather than the database's, so a backup restores to either database.
+"""
+
+import io
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.core import serializers
+from django.core.files.storage import default_storage
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Model
+
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.files import stored_names
+from annotator.jobs.models import Worker
+from annotator.jobs.running import Progress
+from imaging.errors import InputError
+
+MANIFEST, ROWS, KEY, FILES = "manifest.json", "database.jsonl", "secret-key", "files/"
+
+
+class ExactEncoder(DjangoJSONEncoder):
+    """Django's rounds times to milliseconds, which could reorder an approval and a finish."""
+
+    def default(self, value: Any) -> Any:
+        return value.isoformat() if isinstance(value, datetime) else super().default(value)
+
+
+def kept_models() -> list[type[Model]]:
+    configs = [config for config in apps.get_app_configs() if config.name in [*settings.OWN_APPS, "knox"]]
+    return [model for config in configs for model in config.get_models() if model is not Worker]
+
+
+def applied_migrations() -> list[str]:
+    return sorted(".".join(key) for key in MigrationRecorder(connection).applied_migrations())
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """See the database as it is now, without holding up writers as `atomic` would on SQLite."""
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN DEFERRED" if settings.EMBEDDED else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def named_files() -> set[str]:
+    """The stored files that rows refer to, in fields called `file` or `something_file`."""
+    return {
+        name
+        for model in kept_models()
+        for field in model._meta.fields
+        if field.name.rpartition("_")[2] == "file"
+        for name in model._default_manager.values_list(field.name, flat=True)
+        if name
+    }
+
+
+def copy_files(archive: zipfile.ZipFile, names: set[str], progress: Progress) -> set[str]:
+    """Add those that the archive lacks, and return the ones it then has."""
+    copied = {name.removeprefix(FILES) for name in archive.namelist()}
+    wanted = sorted(names - copied)
+    for done, name in enumerate(wanted):
+        progress(0.9 * len(copied) / (len(copied) + len(wanted) - done), "Copying files")
+        with suppress(FileNotFoundError), default_storage.open(name) as stored:
+            with archive.open(FILES + name, "w", force_zip64=True) as copy:
+                shutil.copyfileobj(stored, copy, 2**20)
+            copied.add(name)
+    return names & copied
+
+
+def write_rows(archive: zipfile.ZipFile) -> None:
+    entry = zipfile.ZipInfo(ROWS)
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    rows = (row for model in kept_models() for row in model._default_manager.order_by("pk").iterator(200))
+    with io.TextIOWrapper(archive.open(entry, "w", force_zip64=True), encoding="utf-8") as stream:
+        serializers.serialize("jsonl", rows, stream=stream, cls=ExactEncoder)
+
+
+def fill(archive: zipfile.ZipFile, progress: Progress) -> set[str]:
+    """Return the files that rows name but the storage has lost.
+
+    A file can be deleted between the snapshot and its turn to be copied, as when a proposal is replaced. Its row is
+    gone by then too, so a later snapshot does without it. Each round copies only what is new.
+    """
+    missing_before: set[str] = set()
+    while True:
+        with snapshot():
+            named = named_files()
+            files = copy_files(archive, named | set(stored_names("projects")), progress)
+            missing = named - files
+            if missing <= missing_before:
+                progress(0.9, "Writing the database")
+                write_rows(archive)
+                archive.writestr(KEY, settings.SECRET_KEY)
+                archive.writestr(MANIFEST, json.dumps({"migrations": applied_migrations(), "files": sorted(files)}))
+                return missing
+        missing_before = missing
+
+
+def write_backup(target: Path, progress: Progress) -> str:
+    if target.exists():
+        raise InputError(f"{target} exists already; a backup never overwrites.")
+    audit(None, Action.EXPORTED, "Made a backup")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unfinished-backup-") as folder:
+        draft = Path(folder, target.name)
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                lost = fill(archive, progress)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(target)
+    if lost:
+        raise InputError(
+            f"{target} is written, but the storage has lost {len(lost)} of its files, such as {min(lost)}."
+        )
+    return f"Wrote {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds patients' data and the secret key."

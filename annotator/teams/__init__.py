@@ -1,0 +1,1 @@
+"""A project's members, and the invitations that bring them."""

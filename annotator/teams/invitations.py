@@ -1,0 +1,42 @@
+"""Inviting by link."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from annotator.accounts.models import User
+from annotator.projects.models import Project
+from annotator.teams.models import Invitation
+
+LIFETIME = timedelta(days=7)
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=timezone.now(), invited_by__is_active=True)
+
+
+def invite(project: Project, *, role: int, by: User, invitee: str = "") -> str:
+    """Return the invitation's secret path, which is not stored."""
+    secret = secrets.token_urlsafe(24)
+    project.invitations.create(
+        role=role, invitee=invitee, digest=digest_of(secret), invited_by=by, expires_at=timezone.now() + LIFETIME
+    )
+    return reverse("join", args=[secret])
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> None:
+    """A member who accepts keeps their role, if it is the higher."""
+    membership, _ = invitation.project.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+    membership.role = max(membership.role, invitation.role)
+    membership.save()
+    invitation.delete()

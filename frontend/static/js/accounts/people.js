@@ -1,0 +1,38 @@
+/** The administrators' list of everyone with an account. */
+
+import { attempt, onClick } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { byId, el, fill, when } from "../lib/dom.js";
+import { tableRow } from "../lib/table.js";
+import { showSecret } from "./secret.js";
+
+/** @typedef {{id: number, username: string, last_login: string | null, is_active: boolean, is_superuser: boolean}} Person */
+
+/** @param {Person} person @param {"is_active" | "is_superuser"} field @param {string} meaning */
+function toggle(person, field, meaning) {
+  const box = el("input", { type: "checkbox", checked: person[field], ariaLabel: `${person.username} is ${meaning}` });
+  box.onchange = () => attempt(() => api("PATCH", `/api/accounts/${person.id}/`, { [field]: box.checked }).finally(refresh));
+  return box;
+}
+
+/** @param {Person} person */
+function personRow(person) {
+  const reset = onClick(el("button", { className: "small" }, "Password reset link"), async () => {
+    const { link } = await api("POST", `/api/accounts/${person.id}/password-reset/`);
+    showSecret(`Give this link to ${person.username}. It works once, within three days.`, link);
+  });
+  const cells = [
+    person.username,
+    person.last_login ? when(person.last_login) : "Never",
+    toggle(person, "is_active", "active"),
+    toggle(person, "is_superuser", "an administrator"),
+    reset,
+  ];
+  return tableRow(...cells);
+}
+
+async function refresh() {
+  fill(byId("people"), ...(await api("GET", "/api/accounts/")).map(personRow));
+}
+
+attempt(refresh);
