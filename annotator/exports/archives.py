@@ -32,7 +32,7 @@ def run_export(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def make_archive(job: Job, progress: Progress) -> Export:
-    plan = plan_export(job.project, job.arguments["format"], partly_confirmed=job.arguments["partly_confirmed"])
+    plan = plan_export(job.project, job.arguments["format"], job.arguments["partly_confirmed"])
     with tempfile.TemporaryDirectory(dir=settings.HOME) as draft:
         manifest = write_export(job.project, plan, Path(draft), lambda done, doing: progress(0.9 * done, doing))
         file = store_file(f"{job.project.folder}/exports", ".zip", partial(pack, Path(draft), manifest, progress))

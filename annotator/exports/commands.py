@@ -8,19 +8,37 @@ from imaging.writers.formats import FORMATS
 
 @click.command()
 @project_option
-@click.option("--format", "format_name", type=click.Choice(list(FORMATS), case_sensitive=False), required=True)
+@click.option("--format", "format_name", type=click.Choice(list(FORMATS), case_sensitive=False))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="A new or empty folder.")
 @click.option("--partly-confirmed", is_flag=True, help="Include unfinished scans, with the rest marked as ignore.")
+@click.option(
+    "--manifest",
+    "manifest_path",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Instead of --format: make this earlier export again.",
+)
 @json_option
-def export(project_name: str, format_name: str, out: Path, partly_confirmed: bool, as_json: bool) -> None:
+def export(
+    project_name: str, format_name: str, out: Path, partly_confirmed: bool, manifest_path: Path | None, as_json: bool
+) -> None:
     """Write a project's confirmed masks, their scans and a manifest."""
+    if bool(format_name) == bool(manifest_path) or (manifest_path and partly_confirmed):
+        raise click.UsageError("Give --format, or else only the --manifest of an export to make again.")
     open_installation()
+    from annotator.audit.models import Action
+    from annotator.audit.recording import audit
     from annotator.exports.manifest import plan_export
+    from annotator.exports.reproducing import read_manifest, require_same_files
     from annotator.exports.writing import export_to_folder, summarise
     from annotator.projects.services import project_named
 
     project = project_named(project_name)
-    plan = plan_export(project, format_name, partly_confirmed=partly_confirmed)
+    plan = read_manifest(manifest_path) if manifest_path else plan_export(project, format_name, partly_confirmed)
     with progress_bar() as show:
         manifest = export_to_folder(project, plan, out, show)
-    print_result({"summary": summarise(manifest)} | manifest, as_json=as_json)
+    summary = summarise(manifest)
+    audit(None, Action.EXPORTED, summary, project=project)
+    if manifest_path:
+        require_same_files(plan, manifest)
+        summary += " Every file has the manifest's checksum."
+    print_result({"summary": summary} | manifest, as_json=as_json)

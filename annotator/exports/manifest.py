@@ -1,6 +1,7 @@
 """What an export holds. The manifest is made first and the files are written from it, so it can make them again."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
@@ -13,45 +14,60 @@ from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.masks import IGNORE
-from imaging.writers.formats import FORMATS
+from imaging.writers.formats import FORMATS, Format
 
 MANIFEST = "manifest.json"
 
 Manifest = dict[str, Any]
+# The layers of a reading that have anything confirmed, and how many of their slices are so throughout.
+Confirmed = dict[str, int]
 
 
-def confirmed_slices(readings: QuerySet[Reading]) -> dict[int, dict[str, int]]:
-    """For each reading with anything confirmed, the layers that have, and their wholly confirmed slices."""
+def confirmed_slices(readings: QuerySet[Reading]) -> dict[int, Confirmed]:
     versions = SliceVersion.objects.filter(reading__in=readings, current=True, any_confirmed=True)
     counts = versions.values_list("reading", "layer").annotate(whole=Count("pk", filter=Q(all_confirmed=True)))
-    by_reading: dict[int, dict[str, int]] = defaultdict(dict)
+    by_reading: dict[int, Confirmed] = defaultdict(dict)
     for reading, layer, whole in counts.order_by("layer"):
         by_reading[reading][layer] = whole
     return dict(by_reading)
 
 
-def is_complete(status: str, slices: int, confirmed: dict[str, int]) -> bool:
-    """Whether a scan is finished throughout. A held-out scan is finished once a sample of its slices is."""
+def is_complete(status: str, slices: int, confirmed: Confirmed) -> bool:
+    """Being finished is not enough, since a held-out scan is finished once a sample of its slices is."""
     return status == Scan.Status.FINISHED and all(whole == slices for whole in confirmed.values())
 
 
-def count_exportable(project: Project) -> dict[str, int]:
+def exportable(project: Project) -> tuple[list[int], list[int]]:
+    """The ids of the readings that are complete, and of those that are only partly confirmed."""
     readings = truth_readings(project)
     confirmed = confirmed_slices(readings)
-    scans = readings.values_list("pk", "scan__status", "scan__slices")
-    complete = [is_complete(status, slices, confirmed[pk]) for pk, status, slices in scans if pk in confirmed]
-    return {"finished": sum(complete), "partly_confirmed": len(complete) - sum(complete)}
+    complete: list[int] = []
+    partly: list[int] = []
+    for pk, status, slices in readings.values_list("pk", "scan__status", "scan__slices"):
+        if pk in confirmed:
+            (complete if is_complete(status, slices, confirmed[pk]) else partly).append(pk)
+    return complete, partly
 
 
 def authors_by_reading(readings: QuerySet[Reading]) -> dict[int, set[str]]:
-    revisions = Revision.objects.filter(reading__in=readings, applied=True).exclude(author=None)
+    """Whose work each reading holds: its own authors', and that of the reader whose marks it corrects."""
+    revisions = Revision.objects.filter(reading__in=readings, applied=True)
     authors = defaultdict(set)
-    for reading, name in revisions.values_list("reading", "author__username").distinct():
-        authors[reading].add(name)
+    for reading, *names in (
+        *revisions.values_list("reading", "author__username").distinct(),
+        *readings.values_list("pk", "reader__username", "copied_from__reader__username"),
+    ):
+        authors[reading].update(filter(None, names))
     return authors
 
 
-def describe_layers(reading: Reading, confirmed: dict[str, int]) -> dict[str, Any]:
+def seconds_by_scan(project: Project) -> dict[int, float]:
+    """People's time on each scan, in all its readings."""
+    spans = WorkSpan.objects.filter(reading__scan__project=project).exclude(reading__source=Reading.Source.SIMULATED)
+    return {scan: round(seconds, 1) for scan, seconds in spans.values_list("reading__scan").annotate(Sum("seconds"))}
+
+
+def describe_layers(reading: Reading, confirmed: Confirmed) -> dict[str, Any]:
     proposals = {
         proposal.layer: {"source": proposal.source}
         | ({"model_version": proposal.model.pk, "iteration": proposal.model.iteration.number} if proposal.model else {})
@@ -63,54 +79,48 @@ def describe_layers(reading: Reading, confirmed: dict[str, int]) -> dict[str, An
     }
 
 
-def describe_scans(readings: QuerySet[Reading]) -> list[dict[str, Any]]:
-    # The heads are read first: whatever is saved meanwhile comes after them, and is not exported.
-    listed = list(readings.select_related("reader", "protocol").prefetch_related("proposals__model__iteration"))
-    confirmed, authors = confirmed_slices(readings), authors_by_reading(readings)
-    spans = WorkSpan.objects.filter(scan_work(readings))
-    seconds = dict(spans.values_list("reading__scan").annotate(Sum("seconds")))
-    return [
-        {
-            "name": reading.scan.name,
-            "checksum": reading.scan.checksum,
-            "patient": reading.scan.patient.name,
-            "split": reading.scan.patient.split,
-            "site": reading.scan.site,
-            "diagnosis": reading.scan.diagnosis,
-            "hounsfield_units": reading.scan.calibrated,
-            "regular_grid": reading.scan.grid.is_regular,
-            "slices": reading.scan.slices,
-            "complete": is_complete(reading.scan.status, reading.scan.slices, confirmed[reading.pk]),
+def describe_scans(project: Project, chosen: Format) -> Iterator[dict[str, Any]]:
+    readings = truth_readings(project)
+    confirmed, authors, seconds = confirmed_slices(readings), authors_by_reading(readings), seconds_by_scan(project)
+    detailed = readings.select_related("protocol").prefetch_related("proposals__model__iteration")
+    for reading in detailed.iterator(chunk_size=200):
+        if reading.pk not in confirmed:
+            continue
+        scan = reading.scan
+        yield {
+            "name": scan.name,
+            "checksum": scan.checksum,
+            "patient": scan.patient.name,
+            "split": scan.patient.split,
+            "site": scan.site,
+            "diagnosis": scan.diagnosis,
+            "xray": scan.is_xray,
+            "hounsfield_units": scan.calibrated,
+            "spacing_measured": scan.measured,
+            "resampled": chosen.needs_regular_grid and not scan.grid.is_regular,
+            "slices": scan.slices,
+            "complete": is_complete(scan.status, scan.slices, confirmed[reading.pk]),
             "reading": reading.pk,
             "revision": reading.head,
             "source": reading.source,
-            "readers": sorted(authors[reading.pk] | ({reading.reader.username} if reading.reader else set())),
+            "readers": sorted(authors[reading.pk]),
             "protocol": reading.protocol.version if reading.protocol else None,
-            "contouring_seconds": round(seconds[reading.scan_id], 1) if reading.scan_id in seconds else None,
+            "contouring_seconds": seconds.get(scan.pk),
             "layers": describe_layers(reading, confirmed[reading.pk]),
         }
-        for reading in listed
-        if reading.pk in confirmed
-    ]
 
 
-def scan_work(readings: QuerySet[Reading]) -> Q:
-    """People's work on the scans, by any reader: a corrected reading cost its first reader's time too."""
-    return Q(reading__scan__in=readings.values("scan")) & ~Q(reading__source=Reading.Source.SIMULATED)
-
-
-def plan_export(project: Project, format_name: str, *, partly_confirmed: bool = False) -> Manifest:
+def plan_export(project: Project, format_name: str, partly_confirmed: bool = False) -> Manifest:
     """The manifest of the project's truth as it stands, less the checksums of the files."""
-    scans = describe_scans(truth_readings(project))
-    chosen = [scan for scan in scans if scan["complete"] or partly_confirmed]
+    scans = list(describe_scans(project, FORMATS[format_name]))
+    fitting = [scan for scan in scans if not (scan["xray"] and FORMATS[format_name].is_dicom)]
+    chosen = [scan for scan in fitting if scan["complete"] or partly_confirmed]
+    if not scans:
+        raise InputError("Nothing in this project is confirmed yet, so there is nothing to export.")
+    if not fitting:
+        raise InputError("SEG and RTSTRUCT are written for CT only. Export X-rays as PNG or NIfTI.")
     if not chosen:
-        raise InputError(
-            f"No scan is confirmed throughout. To export the {len(scans)} partly confirmed, ask for those too."
-            if scans
-            else "Nothing in this project is confirmed yet, so there is nothing to export."
-        )
-    for scan in chosen:
-        scan["resampled"] = not scan.pop("regular_grid") and FORMATS[format_name].needs_regular_grid
+        raise InputError(f"No scan is finished on every slice. Include the {len(fitting)} partly confirmed instead.")
     return {
         "contourloop": version("contourloop"),
         "project": project.name,
@@ -119,6 +129,6 @@ def plan_export(project: Project, format_name: str, *, partly_confirmed: bool = 
         "format": format_name,
         "layers": project.layer_definitions,
         "ignore_value": IGNORE,
-        "partly_confirmed_left_out": len(scans) - len(chosen),
+        "left_out": {"partly_confirmed": len(fitting) - len(chosen), "xrays": len(scans) - len(fitting)},
         "scans": chosen,
     }

@@ -1,6 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 
-from annotator.exports.manifest import count_exportable
+from annotator.exports.manifest import exportable
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.pages import render_project_page
@@ -9,4 +9,6 @@ from imaging.writers.formats import FORMATS
 
 def export(request: HttpRequest, project_id: int) -> HttpResponse:
     project = project_for(request, project_id, Role.LEAD)
-    return render_project_page(request, project, "exports/export.html", formats=FORMATS, **count_exportable(project))
+    complete, partly = exportable(project)
+    counts = {"finished": len(complete), "partly_confirmed": len(partly)}
+    return render_project_page(request, project, "exports/export.html", formats=FORMATS, **counts)

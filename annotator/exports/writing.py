@@ -49,7 +49,8 @@ def summarise(manifest: Manifest) -> str:
     scans = manifest["scans"]
     notes = {
         "Partly confirmed, with the rest marked as ignore": sum(not scan["complete"] for scan in scans),
-        "Left out because only partly confirmed": manifest["partly_confirmed_left_out"],
+        "Left out because only partly confirmed": manifest["left_out"].get("partly_confirmed"),
+        "X-rays left out of this CT format": manifest["left_out"].get("xrays"),
         "Tilted or uneven, and so resampled": sum(scan["resampled"] for scan in scans),
     }
     opening = f"Exported {len(scans)} scan{pluralize(len(scans))} as {FORMATS[manifest['format']].title}."

@@ -1,10 +1,13 @@
 """NIfTI: one file for the scan and one for each layer."""
 
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
 import nibabel
 import numpy as np
+from nibabel.openers import ImageOpener
+from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
 
 from imaging.grid import Grid
@@ -14,7 +17,7 @@ from imaging.writers.case import IMAGES, Case, new_file
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
-def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid: Grid) -> None:
+def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid: Grid, description: str = "") -> None:
     """Write voxels indexed (slice, row, column), creating the folder. A tilted or uneven grid is made regular."""
     # Rounding drops the dust that turning a grid there and back leaves where the affine held zero.
     affine = (LPS_TO_RAS @ regular_grid(grid).affine[:, [2, 1, 0, 3]]).round(10) + 0.0
@@ -23,7 +26,18 @@ def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid:
     image.set_qform(affine, code="scanner")
     image.set_sform(affine, code="scanner")
     image.header.set_xyzt_units("mm")
+    image.header["descrip"] = description.encode()
     image.to_filename(new_file(path))
+
+
+def description_of(path: Path) -> str:
+    """The description in a file's header; empty if it is not NIfTI."""
+    try:
+        with ImageOpener(path) as file:
+            header = nibabel.Nifti1Header(file.read(nibabel.Nifti1Header.sizeof_hdr), check=False)
+    except (OSError, EOFError, zlib.error, WrapStructError):
+        return ""
+    return header["descrip"].item().decode(errors="replace") if header["magic"] == b"n+1" else ""
 
 
 def write(cases: Iterable[Case], folder: Path) -> None:

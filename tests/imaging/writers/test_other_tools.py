@@ -174,7 +174,8 @@ def test_nnunet_accepts_the_data_sets_and_is_given_the_splits(tmp_path):
     check = """
 import multiprocessing, multiprocessing.dummy, sys
 from nnunetv2.experiment_planning.verify_dataset_integrity import verify_dataset_integrity
-multiprocessing.get_context = lambda method=None, real=multiprocessing.get_context: multiprocessing.dummy if method else real()
+real = multiprocessing.get_context
+multiprocessing.get_context = lambda method=None: multiprocessing.dummy if method else real()
 for folder in sys.argv[1:]:
     verify_dataset_integrity(folder, 1)
 """

@@ -1,0 +1,59 @@
+"""Making an earlier export again from its manifest."""
+
+import json
+from pathlib import Path
+
+from rest_framework import serializers
+
+from annotator.api import IdField
+from annotator.exports.manifest import Manifest
+from annotator.projects.serializers import LayerSerializer
+from annotator.scans.models import Split
+from imaging.errors import InputError
+from imaging.writers.formats import FORMATS
+
+
+class LayerEntrySerializer(serializers.Serializer):
+    assisted = serializers.BooleanField()
+
+
+class ScanEntrySerializer(serializers.Serializer):
+    name = serializers.CharField()
+    checksum = serializers.CharField()
+    patient = serializers.CharField()
+    split = serializers.ChoiceField(Split.choices)
+    complete = serializers.BooleanField()
+    resampled = serializers.BooleanField()
+    reading = IdField()
+    revision = IdField()
+    layers = serializers.DictField(child=LayerEntrySerializer())
+
+
+class ManifestSerializer(serializers.Serializer):
+    """The parts of a manifest that the files are written from. The rest is carried over as it is."""
+
+    contourloop = serializers.CharField()
+    format = serializers.ChoiceField(list(FORMATS))
+    layers = LayerSerializer(many=True)
+    left_out = serializers.DictField(child=serializers.IntegerField())
+    scans = ScanEntrySerializer(many=True, allow_empty=False)
+    files = serializers.DictField(child=serializers.CharField())
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        manifest = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not an export's manifest: it is not JSON.") from error
+    parsed = ManifestSerializer(data=manifest)
+    if not parsed.is_valid():
+        raise InputError(f"{path} is not an export's manifest: it lacks a sound {', '.join(parsed.errors)}.")
+    return manifest
+
+
+def require_same_files(earlier: Manifest, again: Manifest) -> None:
+    if differing := sorted({name for name, _ in earlier["files"].items() ^ again["files"].items()}):
+        raise InputError(
+            f"The export was written, but {len(differing)} of its files, starting with {differing[0]}, do not have the "
+            f"manifest's checksums. ContourLoop {earlier['contourloop']} made it; another version may differ."
+        )
