@@ -1,28 +1,24 @@
 """The segmenters that a project can train. Listing them does not import torch."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from imaging.errors import InputError
 
 
 @dataclass(frozen=True)
 class Architecture:
-    """A U-Net on the first stages of a timm encoder, with one decoder width per skip connection, finest first."""
+    """A U-Net on the first three stages of a ResNet, cut down to `encoder_widths` channels and one block each.
 
-    description: str
+    `encoder` names the timm weights it starts from. `decoder_widths` go from fine to coarse.
+    """
+
     encoder: str
-    decoder_widths: tuple[int, ...]
-    encoder_options: dict[str, Any] = field(default_factory=dict)
+    encoder_widths: tuple[int, int, int]
+    decoder_widths: tuple[int, int, int]
 
 
 ARCHITECTURES = {
-    "fast": Architecture(
-        "A slim U-Net on the first block of each of ResNet-18's first three stages",
-        encoder="resnet18.a1_in1k",
-        decoder_widths=(24, 48, 64),
-        encoder_options={"layers": (1, 1, 1, 1)},
-    ),
+    "fast": Architecture("resnet18.tv_in1k", encoder_widths=(32, 64, 128), decoder_widths=(16, 32, 48)),
 }
 
 

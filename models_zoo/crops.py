@@ -6,9 +6,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from models_zoo.scan_view import AIR
+from models_zoo.scan_view import AIR, Box
 from models_zoo.settings import Settings
 from models_zoo.slice_bank import SliceBank
+
+
+def window(shape: tuple[int, ...], centre: NDArray[np.float64], side: int) -> tuple[Box, Box]:
+    """The overlap of a plane and a square around `centre`, as a box in the plane and as a box in the square."""
+    corner = np.rint(centre.clip(0, np.array(shape) - 1)).astype(int) - side // 2
+    (top, left), (bottom, right) = np.maximum(corner, 0), np.minimum(corner + side, shape)
+    in_square = slice(top - corner[0], bottom - corner[0]), slice(left - corner[1], right - corner[1])
+    return (slice(top, bottom), slice(left, right)), in_square
 
 
 def cut(planes: Tensor, centre: NDArray[np.float64], settings: Settings, rng: np.random.Generator) -> Tensor:

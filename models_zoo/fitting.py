@@ -1,12 +1,15 @@
 """The one training loop, and the loss it lowers."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from models_zoo.device import place
+from models_zoo.muon import Muon
 
 WARM_UP = 0.08
 COOL_DOWN = 0.6
@@ -59,29 +62,34 @@ def _dice_losses(found: Tensor, wanted: Tensor, known: Tensor) -> Tensor:
 
 
 def fit(
-    parameters: Iterable[nn.Parameter],
+    network: nn.Module,
     next_loss: Callable[[], Tensor],
     budget: Budget,
-    *,
     learning_rate: float,
-    weight_decay: float = 0,
-    on_step: Callable[[float], None] = lambda fraction: None,
+    on_step: Callable[[float], None],
 ) -> list[float]:
     """Lower `next_loss` until the budget is spent, and return each step's loss.
 
     The learning rate follows the budget, not a step count, so a slow or busy machine still ends on a settled model.
+    Muon moves the inner 3 x 3 filters, which it teaches in far fewer steps, and Adam moves the rest.
     """
-    optimiser = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
-    group = optimiser.param_groups[0]
+    place(network)
+    weights = dict(network.named_parameters())
+    inner = {name for name, weight in weights.items() if weight.shape[2:] == (3, 3) and not name.startswith("head")}
+    muon = Muon([weights[name] for name in inner])
+    adam = torch.optim.Adam([w for name, w in weights.items() if name not in inner], betas=(0.9, 0.98), fused=True)
     losses = []
     for fraction in budget.fractions():
-        group["lr"] = learning_rate * min(fraction / WARM_UP, 1, (1 - fraction) / COOL_DOWN)
-        optimiser.zero_grad()
+        rate = learning_rate * min(fraction / WARM_UP, 1, (1 - fraction) / COOL_DOWN)
+        adam.param_groups[0]["lr"] = rate
+        network.zero_grad()
         loss = next_loss()
         loss.backward()
-        optimiser.step()
+        adam.step()
+        muon.step(rate)
         losses.append(loss.item())
         on_step(fraction)
+    network.zero_grad()
     return losses
 
 

@@ -10,9 +10,12 @@ from torch import nn
 
 from imaging.errors import InputError
 from models_zoo.architectures import architecture_named
+from models_zoo.carrier import build_carrier
+from models_zoo.clicker import build_clicker
 from models_zoo.device import place
+from models_zoo.segmenter import build_segmenter
 from models_zoo.settings import Settings
-from models_zoo.unet import UNet, build_segmenter
+from models_zoo.unet import Corrector, UNet
 
 FORMAT_VERSION = 1
 
@@ -20,6 +23,9 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True, eq=False)
 class LayerModel:
     """The networks of a layer whose labels are `values`. They are never trained again, so threads may share them.
+
+    The `segmenter` proposes, the `clicker` answers gestures and the `carrier` takes corrections to nearby slices. A
+    training that was too short has only the first.
 
     `record` tells how they were trained: `settings`, `device`, `scans`, `slices`, `steps`, `seconds`, `losses` as
     [step, loss] pairs, and `notes`, which are sentences for the user.
@@ -29,13 +35,16 @@ class LayerModel:
     settings: Settings
     segmenter: UNet
     record: dict[str, Any]
+    clicker: Corrector | None = None
+    carrier: Corrector | None = None
 
     def __post_init__(self) -> None:
         place(self._networks.eval())
 
     @property
     def _networks(self) -> nn.ModuleDict:
-        return nn.ModuleDict({"segmenter": self.segmenter})
+        named = {"segmenter": self.segmenter, "clicker": self.clicker, "carrier": self.carrier}
+        return nn.ModuleDict({name: network for name, network in named.items() if network})
 
     def to_bytes(self) -> bytes:
         """A safetensors file that needs nothing else to be loaded."""
@@ -61,6 +70,8 @@ class LayerModel:
             raise InputError(f"The model file has format {about['format']}, but this version reads {FORMAT_VERSION}.")
         settings = Settings(**about["settings"])
         segmenter = build_segmenter(architecture_named(settings.architecture), len(about["values"]) + 1)
-        model = cls(about["values"], settings, segmenter, about["record"])
+        clicker = build_clicker() if "clicker.head.bias" in weights else None
+        carrier = build_carrier() if "carrier.head.bias" in weights else None
+        model = cls(about["values"], settings, segmenter, about["record"], clicker, carrier)
         model._networks.load_state_dict(weights)
         return model

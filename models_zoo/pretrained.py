@@ -9,13 +9,14 @@ from safetensors.torch import load_file
 from torch import nn
 
 from imaging.errors import InputError
+from models_zoo.slim_resnet import inherit
 
 FILE_NAME = "model.safetensors"
 HUB_PATIENCE_SECONDS = 5
 
 
-def load_pretrained(encoder: nn.Module, name: str, folder: Path | None) -> str:
-    """Give the timm encoder `name` its published weights if they can be had, and say in a sentence what happened."""
+def load_pretrained(encoder: nn.ModuleList, name: str, folder: Path | None) -> str:
+    """Give an encoder the timm weights `name` if they can be had, and say in a sentence what happened."""
     path = _in_folder(name, folder) if folder else _from_hub(f"timm/{name}")
     if path is None:
         return (
@@ -23,8 +24,7 @@ def load_pretrained(encoder: nn.Module, name: str, folder: Path | None) -> str:
             f"of encoder weights was named. The weights wanted are {FILE_NAME} of timm/{name}."
         )
     try:
-        weights = load_file(path)
-        encoder.load_state_dict({key: weights[key] for key in encoder.state_dict()})
+        inherit(encoder, load_file(path))
     except (SafetensorError, KeyError, RuntimeError) as error:
         raise InputError(f"{path} does not hold the weights of timm/{name}.") from error
     return f"The encoder started from {path if folder else f'the ImageNet weights timm/{name}'}."

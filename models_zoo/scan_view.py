@@ -1,6 +1,7 @@
 """A scan as networks see it: cut to the body, at their pixel size, with Hounsfield units scaled to about -2..2."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
@@ -74,15 +75,20 @@ def _unless_lung_is_cut(span: slice, axis: int, volume: Volume) -> slice:
 class ScanView:
     """Turns slices and masks from the scan's grid to a network's, and answers back again."""
 
-    def __init__(self, volume: Volume, pixel_mm: float) -> None:
-        self.volume = in_hounsfield(volume)
-        self.box = body_box(self.volume)
+    def __init__(self, volume: Volume, pixel_mm: float, box: Box) -> None:
+        """`volume` is in Hounsfield units."""
+        self.volume, self.box = volume, box
         self.box_shape = tuple(span.stop - span.start for span in self.box)
         pixels = np.multiply(self.box_shape, volume.grid.spacing_mm[1:]) / pixel_mm
         pixels *= min(1.0, LONGEST_SIDE / pixels.max())
         self.shape = (max(2, round(pixels[0])), max(2, round(pixels[1])))
         self.depths_mm = volume.grid.depths_mm
         self.neighbours = neighbours(self.depths_mm)
+
+    @classmethod
+    def of_body(cls, volume: Volume, pixel_mm: float) -> Self:
+        volume = in_hounsfield(volume)
+        return cls(volume, pixel_mm, body_box(volume))
 
     def images(self, indices: Indices) -> Tensor:
         """The (slice, row, column) pictures, in float16."""
@@ -101,8 +107,18 @@ class ScanView:
 
         Shares keep the position of a boundary more finely than a pixel.
         """
-        planes = truth[self.box] == np.array([0, *values], dtype=np.uint8)[:, None, None]
-        return resize(torch.from_numpy(planes)[None].float(), self.shape)[0].mul_(255).round_().byte()
+        return torch.stack([self.coverage(truth == value) for value in (0, *values)])
+
+    def coverage(self, region: NDArray[np.bool_]) -> Tensor:
+        """How much of each pixel a region of one slice covers, out of 255."""
+        inside = region[self.box]
+        if inside.all() or not inside.any():
+            return torch.full(self.shape, 255 * int(inside[0, 0]), dtype=torch.uint8)
+        return resize(torch.from_numpy(inside * np.float32(255))[None, None], self.shape)[0, 0].round_().byte()
+
+    def enlarged(self, planes: Tensor) -> NDArray[np.float32]:
+        """One slice's (channel, row, column) planes on the part of the scan's grid inside `box`."""
+        return resize(planes[None].float(), self.box_shape)[0].numpy()
 
     def labels(self, probabilities: Tensor, values: Sequence[int]) -> Mask:
         """One slice's mask on the scan's grid, from a (label, row, column) probability for each of `values`.
@@ -111,7 +127,7 @@ class ScanView:
         """
         mask = np.zeros(self.volume.grid.shape[1:], dtype=np.uint8)
         if probabilities.sum(dim=0).max() > 0.5:
-            fine = resize(probabilities[None].float(), self.box_shape)[0].numpy()
+            fine = self.enlarged(probabilities)
             found = fine.sum(axis=0) > 0.5
             mask[self.box][found] = np.array(values, dtype=np.uint8)[fine[:, found].argmax(axis=0)]
         return mask

@@ -17,11 +17,10 @@ class Settings:
     crop_pixels: int = 96
     batch_size: int = 8
     learning_rate: float = 3e-3
-    weight_decay: float = 0.01
     foreground_share: float = 0.7
-    rotation_degrees: float = 20
+    rotation_degrees: float = 15
     zoom: float = 0.2
-    contrast: float = 1.0
+    contrast: float = 0.7
     mirror: bool = False
     time_share: float = 6
 

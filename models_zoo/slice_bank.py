@@ -16,17 +16,25 @@ POINTS_PER_CLASS = 32
 
 @dataclass(frozen=True)
 class ConfirmedSlices:
-    """Slices of one scan. Slice `n` is the pictures `images[stacks[n]]`, with the truth `shares[n]`."""
+    """Slices of one scan. Slice `n` is the pictures `images[stacks[n]]`, with the truth `shares[n]`.
+
+    `drafts[n]` is the segmenter's probability for each label, once there is a segmenter.
+    """
 
     images: Tensor
     stacks: NDArray[np.intp]
     shares: Tensor
     depths_mm: NDArray[np.float64]
+    drafts: Tensor | None = None
 
     @classmethod
     def of(cls, view: ScanView, truth: Mask, indices: Indices, values: Sequence[int]) -> "ConfirmedSlices":
         shares = torch.stack([view.shares(truth[index], values) for index in indices])
         return cls(*view.stacks(indices), shares, view.depths_mm[indices])
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.shares[:, 1:].any())
 
     @property
     def nbytes(self) -> int:
@@ -35,10 +43,11 @@ class ConfirmedSlices:
 
 @dataclass(frozen=True)
 class Spot:
-    """A pixel of a confirmed slice."""
+    """A pixel of a confirmed slice, and its class: 0 for background, then the labels in order."""
 
     scan: ConfirmedSlices
     index: int
+    kind: int
     point: NDArray[np.float64]
 
 
@@ -80,4 +89,4 @@ class SliceBank:
             kind = int(self.rng.choice(labelled, p=odds / odds.sum()))
         cumulative = self._cumulative_odds[kind]
         scan, index, points = self._places[kind][np.searchsorted(cumulative, self.rng.random() * cumulative[-1])]
-        return Spot(scan, index, self.rng.choice(points).astype(np.float64))
+        return Spot(scan, index, kind, points[self.rng.integers(len(points))].astype(np.float64))

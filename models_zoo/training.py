@@ -13,27 +13,35 @@ import torch
 from imaging.layers import Layer
 from models_zoo import device
 from models_zoo.architectures import architecture_named
-from models_zoo.crops import segmenter_batch
+from models_zoo.carrier import build_carrier
+from models_zoo.carrier_training import can_teach_carrying, fit_carrier
+from models_zoo.clicker import build_clicker
+from models_zoo.clicker_training import fit_clicker
+from models_zoo.drafts import with_drafts
 from models_zoo.example import Example
-from models_zoo.fitting import Budget, fit, loss_curve, overlap_loss
+from models_zoo.fitting import Budget, loss_curve
 from models_zoo.layer_model import LayerModel
 from models_zoo.pretrained import load_pretrained
 from models_zoo.scan_view import ScanView
+from models_zoo.segmenter import build_segmenter, fit_segmenter
 from models_zoo.settings import Settings, settings_for
 from models_zoo.slice_bank import ConfirmedSlices, SliceBank, choose_slices
-from models_zoo.unet import UNet, build_segmenter
+from models_zoo.unet import Corrector, UNet
 
 BANK_BYTES = 512 * 2**20
 FEWEST_SLICES_A_SCAN = 12
 # Scans are read in random order until this share of the time, or else these seconds, have gone.
 READING_SHARE, READING_SECONDS = 0.25, 10
+# Shares of a layer's time, of which the segmenter has the rest. Below the least time, it has all.
+DRAFTS_SHARE, CLICKER_SHARE, CARRIER_SHARE = 0.04, 0.24, 0.22
+CORRECTORS_FROM_SECONDS, CORRECTORS_FROM_STEPS = 25, 500
 
 
 class Progress:
     """Tells the caller how far the whole training is, about once a second."""
 
     def __init__(self, budget: Budget, tell: Callable[[float, str], None]) -> None:
-        self._budget, self._tell = budget, tell
+        self.budget, self._tell = budget, tell
         self._start = self._told = time.monotonic()
         self._done = 0.0
 
@@ -49,8 +57,8 @@ class Progress:
     def stage(self, message: str, share: float) -> tuple[Budget, Callable[[float], None]]:
         """The budget of the next `share` of the training, and what to call at each of its steps."""
         done, self._done = self._done, self._done + share
-        left = Budget(self._budget.seconds - self.seconds) * (share / (1 - done))
-        budget = left if self._budget.steps is None else self._budget * share
+        left = Budget(self.budget.seconds - self.seconds) * (share / (1 - done))
+        budget = left if self.budget.steps is None else self.budget * share
         return budget, lambda fraction: self.report(message, done + share * fraction)
 
 
@@ -60,15 +68,18 @@ class Course:
 
     layer: Layer
     settings: Settings
+    notes: list[str]
+    segmenter: UNet
+    clicker: Corrector | None = None
+    carrier: Corrector | None = None
     scans: list[ConfirmedSlices] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
     def add(self, example: Example, scans_left: int, rng: np.random.Generator) -> None:
         """Take the example's confirmed slices, or a sample where memory would not last for the scans left."""
         room = BANK_BYTES - sum(scan.nbytes for scan in self.scans)
         if room <= 0 or (truth := example.truth(self.layer.name)) is None or not len(choose_slices(truth, 1, rng)):
             return
-        view = ScanView(example.volume(), self.settings.pixel_mm)
+        view = ScanView.of_body(example.volume(), self.settings.pixel_mm)
         slice_bytes = view.shape[0] * view.shape[1] * (3 * 2 + len(self.layer.values) + 1)
         indices = choose_slices(truth, max(FEWEST_SLICES_A_SCAN, room // scans_left // slice_bytes), rng)
         self.scans.append(ConfirmedSlices.of(view, truth, indices, self.layer.values))
@@ -94,8 +105,10 @@ def train_layers(
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     scan_pixel_mm = min((min(example.volume().grid.spacing_mm[1:]) for example in examples[:3]), default=0)
-    courses = [Course(layer, settings_for(layer, architecture, scan_pixel_mm)) for layer in layers]
-    segmenters = {c.layer.name: _first_segmenter(c, start_from.get(c.layer.name), encoder_weights) for c in courses}
+    courses = [
+        _plan(layer, settings_for(layer, architecture, scan_pixel_mm), start_from.get(layer.name), encoder_weights)
+        for layer in layers
+    ]
     progress = Progress(Budget(seconds, steps), on_progress)
     for read, position in enumerate(rng.permutation(len(examples))):
         progress.report("Reading confirmed slices")
@@ -106,54 +119,54 @@ def train_layers(
     taught = [(course, bank) for course in courses if (bank := SliceBank(course.scans, rng))]
     all_shares = sum(course.settings.time_share for course, _ in taught)
     return {
-        course.layer.name: _train(course, bank, segmenters[course.layer.name], progress, all_shares)
+        course.layer.name: _teach(course, bank, progress, course.settings.time_share / all_shares)
         for course, bank in taught
     }
 
 
-def _first_segmenter(course: Course, previous: LayerModel | None, encoder_weights: Path | None) -> UNet:
-    architecture = architecture_named(course.settings.architecture)
-    if previous and (previous.values, previous.settings.architecture) == (
-        course.layer.values,
-        course.settings.architecture,
-    ):
-        course.notes.append("Continued from the previous model.")
-        return copy.deepcopy(previous.segmenter)
-    segmenter = build_segmenter(architecture, len(course.layer.values) + 1)
-    course.notes.append(load_pretrained(segmenter.encoder, architecture.encoder, encoder_weights))
-    return segmenter
+def _plan(layer: Layer, settings: Settings, previous: LayerModel | None, encoder_weights: Path | None) -> Course:
+    if previous and (previous.values, previous.settings.architecture) == (layer.values, settings.architecture):
+        networks = copy.deepcopy((previous.segmenter, previous.clicker, previous.carrier))
+        return Course(layer, settings, ["Continued from the previous model."], *networks)
+    architecture = architecture_named(settings.architecture)
+    segmenter = build_segmenter(architecture, len(layer.values) + 1)
+    return Course(
+        layer, settings, [load_pretrained(segmenter.encoder, architecture.encoder, encoder_weights)], segmenter
+    )
 
 
-def _train(course: Course, bank: SliceBank, segmenter: UNet, progress: Progress, all_shares: float) -> LayerModel:
-    settings, began = course.settings, progress.seconds
-    budget, on_step = progress.stage(f"Training the {course.layer.name} model", settings.time_share / all_shares)
-    losses = fit_segmenter(segmenter.train(), bank, settings, budget, on_step)
+def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) -> LayerModel:
+    """Train the networks of one layer in its `share` of the whole training."""
+    settings, began, name = course.settings, progress.seconds, course.layer.name
+    whole = progress.budget * share
+    has_time = whole.seconds >= CORRECTORS_FROM_SECONDS if whole.steps is None else whole.steps >= CORRECTORS_FROM_STEPS
+    clicks = has_time and any(scan.has_labels for scan in bank.scans)
+    carries = clicks and can_teach_carrying(bank)
+    segmenter_share = 1 - (DRAFTS_SHARE + CLICKER_SHARE) * clicks - CARRIER_SHARE * carries
+    stage = progress.stage(f"Training the {name} model", share * segmenter_share)
+    losses = fit_segmenter(course.segmenter.train(), bank, settings, *stage)
+    steps = {}
+    if clicks:
+        stage = progress.stage(f"Looking for the {name} model's mistakes", share * DRAFTS_SHARE)
+        drafted = with_drafts(bank, course.segmenter, *stage)
+        course.clicker = (course.clicker or build_clicker()).train()
+        stage = progress.stage(f"Training AI clicks for {name}", share * CLICKER_SHARE)
+        steps["clicker_steps"] = len(fit_clicker(course.clicker, drafted, settings, *stage))
+    if carries:
+        course.carrier = (course.carrier or build_carrier()).train()
+        stage = progress.stage(f"Learning to carry corrections of {name} between slices", share * CARRIER_SHARE)
+        steps["carrier_steps"] = len(fit_carrier(course.carrier, drafted, settings, *stage))
+    if not (has_time or course.clicker):
+        course.notes.append("There was too little time to train AI clicks, so they use a graph cut.")
     record = {
         "settings": asdict(settings),
         "device": device.describe(),
         "scans": len(bank.scans),
         "slices": sum(len(scan.shares) for scan in bank.scans),
         "steps": len(losses),
+        **steps,
         "seconds": round(progress.seconds - began, 2),
         "losses": loss_curve(losses),
         "notes": course.notes,
     }
-    return LayerModel(course.layer.values, settings, segmenter, record)
-
-
-def fit_segmenter(
-    segmenter: UNet, bank: SliceBank, settings: Settings, budget: Budget, on_step: Callable[[float], None]
-) -> list[float]:
-    def next_loss() -> torch.Tensor:
-        images, shares = segmenter_batch(bank, settings)
-        return overlap_loss(device.run(segmenter, images), shares)
-
-    device.place(segmenter)
-    return fit(
-        segmenter.parameters(),
-        next_loss,
-        budget,
-        learning_rate=settings.learning_rate,
-        weight_decay=settings.weight_decay,
-        on_step=on_step,
-    )
+    return LayerModel(course.layer.values, settings, course.segmenter, record, course.clicker, course.carrier)

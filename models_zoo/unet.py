@@ -1,55 +1,86 @@
 """The U-Net that every network here is made from."""
 
-import math
+import copy
 from collections.abc import Sequence
+from itertools import pairwise
 
-import timm
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
-from models_zoo.architectures import Architecture
 
+class Convolution(nn.Module):
+    """A convolution with batch normalisation."""
 
-def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)
-    )
+    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
+        super().__init__()
+        self.filters = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return self.norm(self.filters(planes))
 
 
 class UNet(nn.Module):
-    """Decodes the features of an encoder that halves the picture at each stage.
+    """Decodes the features of encoder `stages` that each halve the picture and give `channels` planes.
 
     Nothing is computed at full resolution, where a CPU would spend most of its time: the last layer answers for
     2 x 2 pixels at once. Skip connections are added, not joined, which keeps the decoder narrow.
     """
 
-    def __init__(self, encoder: nn.Module, channels: Sequence[int], widths: Sequence[int], outputs: int) -> None:
+    def __init__(
+        self, stages: Sequence[nn.Module], channels: Sequence[int], widths: Sequence[int], biases: Sequence[float]
+    ) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder = nn.ModuleList(stages)
         deeper = [*widths[1:], channels[-1]]
         self.skips = nn.ModuleList(nn.Conv2d(c, width, 1) for c, width in zip(channels[:-1], widths, strict=True))
         self.lifts = nn.ModuleList(nn.Conv2d(c, width, 1, bias=False) for c, width in zip(deeper, widths, strict=True))
-        self.blends = nn.ModuleList(convolution(width, width) for width in widths)
-        self.head = nn.Conv2d(widths[0], outputs * 4, 3, padding=1)
+        self.blends = nn.ModuleList(Convolution(width, width) for width in widths)
+        self.head = nn.Conv2d(widths[0], len(biases) * 4, 3, padding=1)
+        self.head.bias = nn.Parameter(torch.tensor(biases, dtype=torch.float32).repeat_interleave(4))
 
     def forward(self, planes: Tensor) -> Tensor:
-        *features, decoded = self.encoder(planes)
-        for level in reversed(range(len(features))):
+        decoded, features = planes, []
+        for stage in self.encoder:
+            features.append(decoded := stage(decoded))
+        for level in reversed(range(len(self.blends))):
             rows, columns = features[level].shape[2:]
             lifted = functional.interpolate(self.lifts[level](decoded), scale_factor=2.0)[..., :rows, :columns]
-            decoded = self.blends[level](self.skips[level](features[level]) + lifted)
+            decoded = self.blends[level](self.skips[level](features[level]) + lifted).relu_()
         return functional.pixel_shuffle(self.head(decoded), 2)[..., : planes.shape[2], : planes.shape[3]]
 
 
-def build_segmenter(architecture: Architecture, classes: int) -> UNet:
-    """An untrained network from three neighbouring slices to one logit per class, background first."""
-    stages = tuple(range(len(architecture.decoder_widths) + 1))
-    encoder = timm.create_model(
-        architecture.encoder, features_only=True, out_indices=stages, **architecture.encoder_options
-    )
-    network = UNet(encoder, encoder.feature_info.channels(), architecture.decoder_widths, classes)
-    # Most of a scan is background, and a short training has no steps to spare for learning that.
-    nn.init.normal_(network.head.weight, std=0.03)
-    nn.init.zeros_(network.head.bias)
-    nn.init.constant_(network.head.bias[:4], 3 + math.log(classes - 1))
+class Corrector(UNet):
+    """A small U-Net that answers with one logit: a weighted sum of its first input planes, weighed anew at each pixel.
+
+    It starts from `weights`, so it is sensible before it has learned much, and its answer keeps the inputs' detail.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        weights: Sequence[float],
+        channels: Sequence[int] = (24, 32, 48, 64),
+        widths: Sequence[int] = (16, 24, 32),
+    ) -> None:
+        stages = [
+            nn.Sequential(Convolution(before, after, stride=2), nn.ReLU(True), Convolution(after, after), nn.ReLU(True))
+            for before, after in pairwise([inputs, *channels])
+        ]
+        super().__init__(stages, channels, widths, biases=[0, *weights])
+
+    def forward(self, planes: Tensor) -> Tensor:
+        answer = super().forward(planes)
+        return answer[:, :1] + (answer[:, 1:] * planes[:, : answer.shape[1] - 1]).sum(dim=1, keepdim=True)
+
+
+def folded(network: nn.Module) -> nn.Module:
+    """A faster copy of a trained network, for inference only: its normalisation is folded into its filters."""
+    network = copy.deepcopy(network).eval()
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, Convolution):
+                setattr(parent, name, fuse_conv_bn_eval(child.filters, child.norm))
     return network

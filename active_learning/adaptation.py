@@ -1,0 +1,70 @@
+"""A private copy of the segmenter that learns from the confirmed slices of one scan."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from imaging.layers import Layer
+from models_zoo.architectures import architecture_named
+from models_zoo.fitting import Budget
+from models_zoo.layer_model import LayerModel
+from models_zoo.pretrained import load_pretrained
+from models_zoo.scan_view import ScanView
+from models_zoo.segmenter import build_segmenter, fit_segmenter
+from models_zoo.settings import Settings
+from models_zoo.slice_bank import ConfirmedSlices, SliceBank
+from models_zoo.unet import UNet
+
+STEPS, BATCH_SIZE, LEARNING_RATE = 30, 6, 4e-4
+# Without a project model there is nothing to preserve, and much to learn.
+FIRST_SCAN_STEPS, FIRST_SCAN_LEARNING_RATE = 45, 3e-3
+CONTRAST = 0.3
+ADAPTED_WEIGHT = 0.7
+
+
+class Adaptation:
+    """Goes on from where it stopped while the reader confirms more, and starts afresh if they take anything back."""
+
+    def __init__(
+        self, layer: Layer, model: LayerModel | None, settings: Settings, encoder_weights: Path | None
+    ) -> None:
+        self._layer, self._model, self._encoder_weights = layer, model, encoder_weights
+        rate = LEARNING_RATE if model else FIRST_SCAN_LEARNING_RATE
+        self._settings = replace(settings, batch_size=BATCH_SIZE, learning_rate=rate, contrast=CONTRAST)
+        self._taught: set[int] = set()
+        self._rounds = 0
+        self.segmenter: UNet | None = None
+
+    @property
+    def weight(self) -> float:
+        """How far its answer counts against the first opinion."""
+        return ADAPTED_WEIGHT if self._model else min(0.9, 0.45 + 0.15 * self._rounds)
+
+    def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> UNet:
+        """Train on the class shares in `truth`. `segmenter` is replaced, never changed, as clicks may be using it."""
+        if self.segmenter is None or not self._taught <= truth.keys():
+            segmenter, self._rounds = self._fresh(), 0
+        else:
+            segmenter = copy.deepcopy(self.segmenter)
+        indices = sorted(truth)
+        shares = torch.stack([truth[index] for index in indices])
+        slices = ConfirmedSlices(images, view.neighbours[indices], shares, view.depths_mm[indices])
+        bank = SliceBank([slices], np.random.default_rng(self._rounds))
+        budget = Budget(steps=STEPS if self._model else FIRST_SCAN_STEPS)
+        fit_segmenter(segmenter.train(self._model is None), bank, self._settings, budget)
+        self.segmenter, self._taught = segmenter.eval(), set(indices)
+        self._rounds += 1
+        return segmenter
+
+    def _fresh(self) -> UNet:
+        if self._model:
+            return copy.deepcopy(self._model.segmenter)
+        architecture = architecture_named(self._settings.architecture)
+        segmenter = build_segmenter(architecture, len(self._layer.labels) + 1)
+        load_pretrained(segmenter.encoder, architecture.encoder, self._encoder_weights)
+        return segmenter

@@ -1,0 +1,105 @@
+"""What the networks believe of every voxel of the open scan, given what the reader has confirmed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from torch import Tensor
+
+from active_learning.adaptation import Adaptation
+from active_learning.carrying import Carrying
+from active_learning.first_opinion import first_opinion
+from imaging.layers import Layer
+from imaging.masks import Mask
+from models_zoo.carrier import FADING_MM, FARTHEST_MM
+from models_zoo.inference import probabilities, take_sides
+from models_zoo.layer_model import LayerModel
+from models_zoo.scan_view import Box, ScanView
+from models_zoo.unet import folded
+
+# Networks run again only around where a label is at least this likely, or has been confirmed.
+PLAUSIBLE = 0.02
+MARGIN_PIXELS = 10
+MOST_CHECKS = 12
+
+
+class Belief:
+    """`probability` is that of any label, by (slice, row, column) of the view. `learned` lists the slices behind it.
+
+    `checks` has a row for some of those slices: the pixels it expected to get wrong there, and those it did get wrong,
+    when told from the other slices alone.
+    """
+
+    def __init__(self, view: ScanView, layer: Layer, model: LayerModel | None) -> None:
+        self.view, self._layer, self._model = view, layer, model
+        self._carrier = folded(model.carrier) if model and model.carrier else None
+        self._images = view.images(range(len(view.depths_mm)))
+        self._first = self._drafts = first_opinion(view, layer, model)
+        self._first_any = self._first.sum(dim=1)
+        self._truth: Mapping[int, Tensor] = {}
+        self.revise({})
+
+    @property
+    def learned(self) -> list[int]:
+        return sorted(self._truth)
+
+    def revise(self, truth: Mapping[int, Tensor], adaptation: Adaptation | None = None) -> None:
+        """Believe anew, given the class shares of the confirmed slices."""
+        self._truth = dict(truth)
+        indices, box = self._plausible()
+        self._drafts = self._adapted(adaptation, indices, box) if adaptation and truth and indices else self._first
+        drafts = self._drafts.sum(dim=1)
+        self.probability, self.checks = drafts.clone(), np.zeros((0, 2))
+        if indices:
+            carrying = Carrying(self._images, drafts, truth, self.view.depths_mm, box)
+            self.probability[indices, *box] = carrying.probabilities(self._carrier, indices, self.view.neighbours)
+            self.checks = self._check(box)
+
+    def labels(self, index: int) -> Mask:
+        """The mask proposed for a slice. The draft and nearby confirmed slices together choose among the labels."""
+        planes = self.probability[index][None].float()
+        if len(self._layer.labels) > 1 and planes.max() > 0.5:
+            votes = self._drafts[index].float() + 1e-4
+            for other, shares in self._truth.items():
+                if (distance_mm := abs(self.view.depths_mm[other] - self.view.depths_mm[index])) <= FARTHEST_MM:
+                    votes += shares[1:] * (1.5 * np.exp(-distance_mm / FADING_MM) / 255)
+            planes = planes * votes / votes.sum(dim=0)
+        return self.view.labels(planes, self._layer.values)
+
+    def _plausible(self) -> tuple[list[int], Box]:
+        depths_mm = self.view.depths_mm
+        slices = self._first_any.amax(dim=(1, 2)).numpy() > PLAUSIBLE
+        pixels = self._first_any.amax(dim=0).numpy() > PLAUSIBLE
+        for index, shares in self._truth.items():
+            if (labelled := shares[1:].any(dim=0).numpy() > 0).any():
+                slices |= np.abs(depths_mm - depths_mm[index]) <= FARTHEST_MM
+                pixels |= labelled
+        if not pixels.any():
+            return [], (slice(0), slice(0))
+        points = np.argwhere(pixels)
+        (top, left), (bottom, right) = (points.min(axis=0) - MARGIN_PIXELS).clip(0), points.max(axis=0) + MARGIN_PIXELS
+        return np.flatnonzero(slices).tolist(), (slice(top, bottom + 1), slice(left, right + 1))
+
+    def _adapted(self, adaptation: Adaptation, indices: list[int], box: Box) -> Tensor:
+        segmenter = folded(adaptation.learn(self.view, self._images, self._truth))
+        view, drafts = self.view, self._first.clone()
+        found = probabilities(segmenter, self._images[:, *box], view.neighbours[indices], view.depths_mm[indices])
+        for index, planes in zip(indices, found, strict=True):
+            whole = drafts[index].float()
+            whole[:, *box] = planes
+            if not self._model:  # A network that has seen a few slices cannot be trusted outside the lungs.
+                whole *= self._first_any[index] > 0
+            drafts[index] = drafts[index].float().lerp_(take_sides(whole, self._layer, view), adaptation.weight)
+        return drafts
+
+    def _check(self, box: Box) -> np.ndarray:
+        """Uses the first opinion, because the adapted network has already seen the answers."""
+        indices = self.learned[:: -(-len(self._truth) // MOST_CHECKS) or 1]
+        carrying = Carrying(self._images, self._first_any, self._truth, self.view.depths_mm, box)
+        told = carrying.probabilities(self._carrier, indices, self.view.neighbours).float()
+        checks = np.zeros((len(indices), 2))
+        for row, (index, probability) in enumerate(zip(indices, told, strict=True)):
+            shares = self._truth[index][:, *box] / 255
+            known, marked = shares.sum(dim=0), (probability > 0.5).float()
+            wrong = (marked * known - shares[1:].sum(dim=0)).abs()
+            checks[row] = ((probability - marked).abs() * known).sum(), wrong.sum()
+        return checks

@@ -1,0 +1,37 @@
+"""What is believed of a scan before the reader has confirmed any of it."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from imaging.layers import LESIONS, LUNGS, Label, Layer
+from models_zoo.classical import propose
+from models_zoo.inference import slice_probabilities
+from models_zoo.layer_model import LayerModel
+from models_zoo.scan_view import ScanView
+
+# How often the classical proposal is right where it marks a voxel, and wrong where it marks none but might have.
+CLASSICAL_TRUST, CLASSICAL_MISSES = 0.85, 0.025
+AROUND_LUNGS_PIXELS = 5
+
+
+def first_opinion(view: ScanView, layer: Layer, model: LayerModel | None) -> Tensor:
+    """(slice, label, row, column) probabilities in float16, from the model or else the classical proposal."""
+    opinion = torch.empty((len(view.depths_mm), len(layer.labels), *view.shape), dtype=torch.float16)
+    if model:
+        for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
+            opinion[index] = planes
+        return opinion
+    masks = propose(view.volume, [Layer(LUNGS, (Label(1, "", ""),)), layer] if layer.name == LESIONS else [layer])
+    in_lungs_only = layer.name == LESIONS and masks[LUNGS].any()
+    for index, mask in enumerate(masks[layer.name]):
+        marked = view.shares(mask, layer.values)[1:] / 255
+        marked = (marked + functional.avg_pool2d(marked, 5, stride=1, padding=2)) / 2
+        possible = _widened(view.coverage(masks[LUNGS][index] != 0)) if in_lungs_only else 1
+        opinion[index] = marked * CLASSICAL_TRUST + possible * CLASSICAL_MISSES / len(layer.labels)
+    return opinion
+
+
+def _widened(coverage: Tensor) -> Tensor:
+    side = 2 * AROUND_LUNGS_PIXELS + 1
+    return functional.avg_pool2d(coverage[None].float(), side, stride=1, padding=AROUND_LUNGS_PIXELS) > 0

@@ -1,0 +1,67 @@
+"""The network that answers a click, scribble or box, and how it is used on one slice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage
+from torch import Tensor
+
+from models_zoo.prompts import Gesture, Prompt
+from models_zoo.unet import Corrector
+
+# Nothing further than this from a gesture changes.
+REACH_MM = 48.0
+NEAR_PIXELS, WIDE_PIXELS = 2.0, 12.0
+
+
+def build_clicker() -> Corrector:
+    return Corrector(inputs=11, weights=(1, 3, 1))
+
+
+def distance_to(footprint: NDArray[np.bool_], spacing: Sequence[float] = (1, 1)) -> Tensor:
+    """Each pixel's distance from the nearest pixel of `footprint`; infinite if there is none."""
+    if not footprint.any():
+        return torch.full(footprint.shape, math.inf)
+    return torch.from_numpy(ndimage.distance_transform_edt(~footprint, spacing).astype(np.float32))
+
+
+@dataclass
+class Question:
+    """Planes around a gesture, all of one shape and about the active label.
+
+    `images` are three neighbouring slices, `draft` is the segmenter's opinion and `current` the label's present share
+    of each pixel. `earlier` is 1 near gestures that added and -1 near those that removed. Distances are in pixels.
+    """
+
+    images: Tensor
+    draft: Tensor
+    current: Tensor
+    earlier: Tensor
+    distance: Tensor
+    prompt: Prompt
+
+    def planes(self) -> Tensor:
+        sign, is_box = (1.0 if self.prompt.add else -1.0), self.prompt.gesture == Gesture.BOX
+        near, wide = closeness(self.distance), torch.exp(-self.distance / WIDE_PIXELS)
+        changeable = 1 - self.current if self.prompt.add else self.current
+        weighed = [self.draft, sign * near * (not is_box), self.current * 2 - 1]
+        hints = [sign * wide, wide * changeable, near * is_box, self.earlier.relu(), (-self.earlier).relu()]
+        return torch.cat([torch.stack(weighed + hints), self.images])
+
+    def remembered(self) -> Tensor:
+        """`earlier`, for the gesture that comes after this one."""
+        near = closeness(self.distance) * (self.prompt.gesture != Gesture.BOX)
+        return (self.earlier + (near if self.prompt.add else -near)).clamp(-1, 1)
+
+
+def closeness(distance_pixels: Tensor) -> Tensor:
+    return torch.exp(-((distance_pixels / NEAR_PIXELS).square().clamp(max=40)) / 2)
+
+
+def in_reach(distance_mm: Tensor, gesture: Gesture) -> Tensor:
+    """Where a gesture may change the mask."""
+    return distance_mm <= (0 if gesture == Gesture.BOX else REACH_MM)
