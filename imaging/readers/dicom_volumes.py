@@ -1,6 +1,5 @@
 """Reading the voxels of a CT stack or an X-ray."""
 
-import hashlib
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -28,7 +27,7 @@ def read_frames(reader: HeaderReader, frames: list[tuple[SourceFile, int]], grid
     values = shared_array(grid.shape, np.int16 if calibrated else np.float32)
     isolated([partial(_decode, slices, share, values) for share in shares(len(slices))])
     volume, scale = (Volume(values, grid), 1.0) if calibrated else uncalibrated_volume(values, grid)
-    return ScanData(volume, _fingerprint(volume, headers[0]), headers, scale)
+    return ScanData(volume, headers, scale)
 
 
 def _holds_hu(file: DicomFile, header: Dataset) -> bool:
@@ -57,11 +56,3 @@ def _rescaled(stored: NDArray[Any], header: Dataset) -> NDArray[Any]:
     if slope == 1 and intercept == int(intercept):
         return np.add(stored, int(intercept), dtype=np.int32, casting="unsafe")
     return stored * slope + intercept
-
-
-def _fingerprint(volume: Volume, header: Dataset) -> str:
-    """UIDs alone will not do, since they may be blank, and a series may have been sent in part."""
-    digest = hashlib.sha256(text(header, "SeriesInstanceUID").encode())
-    digest.update(volume.grid.origins.tobytes())
-    digest.update(volume.hu[:, :: 1 + volume.grid.shape[1] // 64].tobytes())
-    return digest.hexdigest()

@@ -92,11 +92,9 @@ class ScanData:
     `headers` has one entry per slice for DICOM, and none otherwise. They share elements, so replace an element rather
     than assign to it. A frame of a multi-frame image has its geometry at the top level, as a classic slice would, and
     its number in ReferencedFrameNumber. A voxel times `value_scale` is the file's value; for Hounsfield units it is 1.
-    `fingerprint` is the same whenever the same scan is read.
     """
 
     volume: Volume
-    fingerprint: str
     headers: "list[Dataset]" = field(default_factory=list)
     value_scale: float = 1.0
 
@@ -142,7 +140,10 @@ class PlacedMask:
 
 @dataclass(eq=False)
 class FoundMask:
-    """A mask that `read` places on a scan's grid. SEG and RTSTRUCT name the series and frame they were drawn on."""
+    """A mask that `read` places on a scan's grid.
+
+    SEG and RTSTRUCT name the series and frame they were drawn on; volumes have a `shape`.
+    """
 
     name: str
     location: PurePosixPath
@@ -151,6 +152,7 @@ class FoundMask:
     read: Callable[[Grid], PlacedMask]
     series_uids: frozenset[str] = frozenset()
     frame_of_reference_uid: str = ""
+    shape: tuple[int, int, int] | None = None
 
 
 @dataclass

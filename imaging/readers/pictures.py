@@ -1,6 +1,5 @@
 """PNG and JPEG files: stacks, single slices, X-rays and their masks."""
 
-import hashlib
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -58,7 +57,7 @@ def add_pictures(files: list[SourceFile], options: PictureOptions, found: Found,
         if is_mask and not are_masks and (False, pattern) in runs:
             continue
         if is_mask:
-            found.masks += [_mask([picture], picture.file.shown) for picture in run]
+            found.masks += [_mask(picture) for picture in run]
         else:
             run = [picture for picture in pictures if _pattern(picture.file) == pattern]
             _add_scans(run, options, found, alone=len(run) == len(pictures), whole=pattern not in damaged)
@@ -186,26 +185,25 @@ def _scan(pictures: list[Picture], location: PurePosixPath, options: PictureOpti
 
     def read() -> ScanData:
         values = _decoded(pictures, _grey, np.uint16)
-        fingerprint = hashlib.sha256(values.data).hexdigest()
-        return offset_scan(values, grid, None if is_xray else options.hu_offset, fingerprint)
+        return offset_scan(values, grid, None if is_xray else options.hu_offset)
 
     files, modality = [picture.file for picture in pictures], Modality.XRAY if is_xray else Modality.CT
     measured = len(options.spacing_mm or ()) >= (2 if len(pictures) == 1 else 3)
     return FoundScan(stem(location), location, files, Format.PICTURES, grid, read, modality, measured)
 
 
-def _mask(pictures: list[Picture], location: PurePosixPath) -> FoundMask:
+def _mask(picture: Picture) -> FoundMask:
     def read(grid: Grid) -> PlacedMask:
-        if grid.shape != (1, *pictures[0].shape):
-            rows, columns = pictures[0].shape
+        if grid.shape != (1, *picture.shape):
+            rows, columns = picture.shape
             raise InputError(f"The mask is {columns} x {rows} pixels, which is not the size of its picture.")
-        values = _decoded(pictures, _labels, np.uint32)
+        values = _decoded([picture], _labels, np.uint32)
         distinct, labels = np.unique(np.append(values, 0), return_inverse=True)
         runs = placing.voxels_by_value(placing.as_labels(labels[:-1]))
         segments = [_segment(int(distinct[index]), voxels) for index, voxels in runs.items()]
         return PlacedMask([segment for segment in segments if segment.value])
 
-    return FoundMask(stem(location), location, [picture.file for picture in pictures], Format.PICTURES, read)
+    return FoundMask(stem(picture.file.shown), picture.file.shown, [picture.file], Format.PICTURES, read)
 
 
 def _segment(value: int, voxels: NDArray[np.int32]) -> Segment:

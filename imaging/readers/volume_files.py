@@ -1,6 +1,5 @@
 """Scans and masks that come as one NIfTI, NRRD or MetaImage volume."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -65,27 +64,26 @@ def as_scan(source: SourceFile, file: VolumeFile, hu_offset: float | None) -> Fo
 
 
 def as_mask(source: SourceFile, file: VolumeFile) -> FoundMask:
-    return FoundMask(stem(source.shown), source.shown, [source], file.format, partial(_read_mask, file))
+    read = partial(_read_mask, file)
+    return FoundMask(stem(source.shown), source.shown, [source], file.format, read, shape=file.grid.shape)
 
 
 def _read_scan(file: VolumeFile, hu_offset: float | None) -> ScanData:
     values = file.read()[0]
-    with file.data_path.open("rb") as stream:
-        fingerprint = hashlib.file_digest(stream, "sha256").hexdigest()
     if np.nanmin(values) < HU_GO_BELOW:
-        return ScanData(calibrated_volume(values, file.grid), fingerprint)
-    return offset_scan(values, file.grid, hu_offset, fingerprint)
+        return ScanData(calibrated_volume(values, file.grid))
+    return offset_scan(values, file.grid, hu_offset)
 
 
-def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None, fingerprint: str) -> ScanData:
+def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None) -> ScanData:
     """Values that are Hounsfield units only if the user gave an offset.
 
     People state the offset with either sign, and only subtracting it can bring back the negative values of air.
     """
     if hu_offset is not None:
-        return ScanData(calibrated_volume(values - np.float32(abs(hu_offset)), grid), fingerprint)
+        return ScanData(calibrated_volume(values - np.float32(abs(hu_offset)), grid))
     volume, scale = uncalibrated_volume(values, grid)
-    return ScanData(volume, fingerprint, value_scale=scale)
+    return ScanData(volume, value_scale=scale)
 
 
 def _read_mask(file: VolumeFile, grid: Grid) -> PlacedMask:

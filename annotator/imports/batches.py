@@ -1,0 +1,89 @@
+"""The life of an import from the page: files arrive, a job checks them, the user chooses, and a job imports them."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from annotator.accounts.models import User
+from annotator.files import delete_folder, stored_names
+from annotator.imports.models import Import
+from annotator.imports.scratch import sweep_scratch
+from annotator.imports.sealing import seal, unseal
+from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import cancel, enqueue
+from annotator.projects.models import Project
+from imaging.errors import InputError
+
+CHECK = JobKind("Checking files", "annotator.imports.jobs.check_files", Queue.IMPORTS)
+IMPORT = JobKind("Import", "annotator.imports.jobs.import_files", Queue.IMPORTS)
+ABANDONED_AFTER = timedelta(days=3)
+
+
+def open_import(project: Project, owner: User) -> Import:
+    return project.imports.create(owner=owner, server_paths=seal([]))
+
+
+def require_open(batch: Import) -> None:
+    if batch.choices is not None:
+        raise InputError("This import has been started already; begin another to add files.")
+
+
+@transaction.atomic
+def start_check(batch: Import, pictures: dict[str, Any], server_path: str = "") -> None:
+    """Look at everything received so far, and at `server_path` too."""
+    require_open(batch)
+    if batch.uploads.exclude(received_bytes=F("size_bytes")).exists():
+        raise InputError("An upload has not finished. Add the same files again to resume it.")
+    if server_path:
+        if not Path(server_path).is_absolute():
+            raise InputError("Give the whole path on the server, starting with /.")
+        batch.server_paths = seal(list(dict.fromkeys([*unseal(batch.server_paths), server_path])))
+    if batch.job:
+        cancel(batch.job)
+    batch.pictures, batch.plan = pictures, None
+    batch.job = enqueue(CHECK, batch.project, by=batch.owner, import_id=batch.pk)
+    batch.save()
+
+
+@transaction.atomic
+def start_import(batch: Import, choices: dict[str, Any]) -> None:
+    for mask in choices["masks"]:
+        batch.project.layer(mask["layer"])
+    # One statement both checks and claims, so that a double click starts one job.
+    if not Import.objects.filter(pk=batch.pk, choices=None).exclude(plan=None).update(choices=seal(choices)):
+        raise InputError("The files have not been checked yet, or are being imported already.")
+    batch.refresh_from_db()
+    batch.job = enqueue(IMPORT, batch.project, by=batch.owner, import_id=batch.pk)
+    batch.save()
+
+
+def finish(batch: Import, report: dict[str, Any]) -> None:
+    """Keep the report for the user to read, and nothing else."""
+    nothing = {"plan": None, "server_paths": seal([]), "choices": seal({})}
+    Import.objects.filter(pk=batch.pk).update(report=seal(report), touched_at=timezone.now(), **nothing)
+    batch.uploads.all().delete()
+    delete_folder(batch.folder)
+
+
+def discard(batch: Import) -> None:
+    folder = batch.folder
+    if batch.job:
+        cancel(batch.job)
+    batch.delete()
+    delete_folder(folder)
+
+
+def forget_abandoned_imports() -> None:
+    """Remove old reports, uploads that nobody came back for, and whatever a killed worker or deleted project left."""
+    old = Import.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER)
+    for batch in old.exclude(job__in=Job.objects.unfinished()):
+        discard(batch)
+    folders = {name.split("/")[1] for name in stored_names("uploads")}
+    for orphan in folders - {str(pk) for pk in Import.objects.filter(report=None).values_list("pk", flat=True)}:
+        delete_folder(f"uploads/{orphan}")
+    sweep_scratch()

@@ -1,0 +1,105 @@
+"""An import from the command line, where nobody can be asked: it takes the suggestions, or stops before storing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, part_of, suggested_scans
+from annotator.imports.label_choices import described, fitting_preset, mapped
+from annotator.imports.report import Report
+from annotator.imports.scratch import scratch_folder
+from annotator.imports.surveying import Progress, Sources, Survey, scan_id, survey
+from annotator.projects.models import Project
+from annotator.projects.services import check_name, create_project
+from imaging.errors import InputError
+from imaging.layers import Layer, preset
+from imaging.readers.found import PictureOptions
+from imaging.readers.walk import as_source
+
+
+@dataclass(frozen=True)
+class CommandImport:
+    project_name: str
+    paths: Sequence[Path]
+    labels: str | None
+    masks: Sequence[tuple[str, Path]]
+    rules: Sequence[str]
+    as_proposals: bool
+    cases: Path | None
+    series: Sequence[str]
+    keep_identifiers: bool
+    pictures: PictureOptions
+
+    def run(self, progress: Progress) -> tuple[Report, str]:
+        """The report, and a sentence if what was asked for failed."""
+        project = Project.objects.filter(name__iexact=self.project_name.strip()).first()
+        self._check(project)
+        masks = [(layer, as_source(path)) for layer, path in self.masks]
+        cases = as_source(self.cases) if self.cases else None
+        sources = Sources([as_source(path) for path in self.paths], masks, cases, self.pictures)
+        with scratch_folder() as scratch:
+            found = survey(sources, project, scratch, part_of(progress, 0, 0.2))
+            if refusal := self._refusal(found):
+                return Report(skipped=found.found.skipped), refusal
+            layers = project.layers if project else preset(self.labels) if self.labels else fitting_preset(found)
+            choices = self._choices(found, layers)
+            target = project or create_project(self.project_name, layers, keep_identifiers=self.keep_identifiers)
+            report = carry_out(target, found, choices, part_of(progress, 0.2, 1))
+        report.notes += described(found, layers, choices.destinations)
+        if any(skipped.reason == NOT_CHOSEN for skipped in report.skipped):
+            report.notes.append(
+                "To import other series too, give --series all, or --series NAME as `inspect` lists them."
+            )
+        if not report.scans:
+            if project is None:
+                target.delete()
+            return report, _nothing_imported(report)
+        audit(None, Action.CHANGED, report.summary, project=target)
+        return report, found.refused_masks[0] if found.refused_masks else ""
+
+    def _check(self, project: Project | None) -> None:
+        """Everything that can be refused before a file is read."""
+        layers = project.layers if project else preset(self.labels or "covid")
+        if project is None:
+            check_name(self.project_name)
+        elif self.labels and _values(preset(self.labels)) != _values(layers):
+            raise InputError(
+                f"{project.name} exists already, with other labels than {self.labels}; leave --labels out."
+            )
+        elif self.keep_identifiers and not project.keep_identifiers:
+            raise InputError(f"{project.name} exists already and de-identifies; change that in its settings.")
+        names = [layer.name for layer in layers]
+        if unknown := [layer for layer, _ in self.masks if layer not in names]:
+            raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}.")
+
+    def _refusal(self, found: Survey) -> str:
+        if found.refused_masks and not found.attachments and (found.new or not self.paths):
+            return f"Nothing was imported. {found.refused_masks[0]}"
+        if found.table and not cases_of(found) and (found.new or not self.paths):
+            return "Nothing was imported: no row of the case table names any of the scans."
+        return (
+            ""
+            if found.new or found.attachments or cases_of(found)
+            else _nothing_imported(Report([], found.found.skipped))
+        )
+
+    def _choices(self, found: Survey, layers: Sequence[Layer]) -> Choices:
+        by_name = {scan.name: scan_id(scan) for scan in found.new.values()}
+        if unknown := set(self.series) - {"all", *by_name}:
+            raise InputError(f"There is no series {min(unknown)!r}; `contourloop inspect` lists their names.")
+        named = {scan for name, scan in by_name.items() if name in self.series or "all" in self.series}
+        explicit = {key: group.layer for key, group in found.groups.items()}
+        return Choices(named or suggested_scans(found), mapped(found, layers, self.rules), explicit, self.as_proposals)
+
+
+def _values(layers: Sequence[Layer]) -> dict[str, list[int]]:
+    return {layer.name: layer.values for layer in layers}
+
+
+def _nothing_imported(report: Report) -> str:
+    worst = max(report.skipped, key=lambda skipped: skipped.failed, default=None)
+    return (
+        f"Nothing was imported. {worst.path}: {worst.reason}" if worst else "Nothing was imported: no files were found."
+    )

@@ -1,0 +1,70 @@
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from annotator.cli.support import json_option, open_installation, progress_bar, project_option
+from annotator.imports.options import numbers, picture_options
+
+if TYPE_CHECKING:
+    from imaging.readers.found import PictureOptions
+
+EXISTING = click.Path(exists=True, path_type=Path)
+
+
+def layer_and_path(text: str) -> tuple[str, Path]:
+    layer, equals, path = text.partition("=")
+    if not (layer and equals and path):
+        raise ValueError("give it as LAYER=PATH, such as lesions=masks/.")
+    return layer, EXISTING.convert(Path(path).expanduser(), None, None)
+
+
+def show(result: dict[str, Any], lines: Iterable[str], *, as_json: bool) -> None:
+    """File names and headers are anyone's text, so control characters are kept from the terminal."""
+    printable = ("".join(char if char.isprintable() else "?" for char in line) for line in lines)
+    click.echo(json.dumps(result) if as_json else "\n".join(printable))
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=EXISTING, metavar="PATH...")
+@click.option("--probe", "probes", type=numbers, multiple=True, metavar="X,Y,Z", help="Read the value at an LPS point.")
+@picture_options
+@json_option
+def inspect(paths: list[Path], probes: list[tuple[float, ...]], pictures: "PictureOptions", as_json: bool) -> None:
+    """Describe the scans and masks in some files, storing nothing."""
+    from annotator.imports.inspecting import inspect_paths
+    from annotator.imports.printing import inspection_lines
+
+    with progress_bar() as progress:
+        result = inspect_paths(paths, probes, pictures, progress)
+    show(result, inspection_lines(result), as_json=as_json)
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, type=EXISTING, metavar="PATH...")
+@project_option
+@click.option("--labels", metavar="PRESET", help="A new project's labels: covid, or lesion if that suits the masks.")
+@click.option("--masks", type=layer_and_path, multiple=True, metavar="LAYER=PATH", help="Masks for one layer.")
+@click.option("--map", "rules", multiple=True, metavar="[LAYER:]FROM=TO", help="What a mask's value or segment means.")
+@click.option("--as-proposals", is_flag=True, help="Have readers check the masks, rather than count them as confirmed.")
+@click.option("--cases", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The case table.")
+@click.option("--series", multiple=True, metavar="all|NAME", help="Import these rather than each study's lung series.")
+@click.option("--keep-identifiers", is_flag=True, help="Create the project as one that does not de-identify DICOM.")
+@picture_options
+@json_option
+def import_(as_json: bool, **request: Any) -> None:
+    """Import scans, masks and a case table, creating the project if need be."""
+    if not (request["paths"] or request["masks"] or request["cases"]):
+        raise click.UsageError("Give a PATH to import, or --masks or --cases for scans already imported.")
+    open_installation()
+    from annotator.imports.command_import import CommandImport
+    from annotator.imports.printing import import_lines
+
+    with progress_bar() as progress:
+        report, failure = CommandImport(**request).run(progress)
+    result = report.to_json()
+    show(result, import_lines(result), as_json=as_json)
+    if failure:
+        raise click.ClickException(failure)

@@ -1,0 +1,156 @@
+"""Carrying an import out. One scan that fails never stops the rest."""
+
+import logging
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.db import DatabaseError
+
+from annotator.imports.patients import apply_case
+from annotator.imports.report import Outcome, Report, counted
+from annotator.imports.scratch import scratch_folder
+from annotator.imports.storing import store_found, store_masks
+from annotator.imports.surveying import Progress, Sources, Survey, scan_id, survey
+from annotator.projects.models import Project
+from imaging.errors import InputError
+from imaging.masks import Mask
+from imaging.readers.case_table import Case
+from imaging.readers.composing import Composition
+from imaging.readers.found import Skipped
+from imaging.readers.label_mapping import Destination
+from imaging.readers.matching import Candidate
+from imaging.readers.walk import as_source
+from imaging.volume import Volume
+
+logger = logging.getLogger(__name__)
+
+NOT_CHOSEN = "Another series of its study was chosen."
+UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are off."
+
+
+@dataclass(frozen=True)
+class Choices:
+    """`scans` holds `scan_id`s. `destinations` and `layers` are by mask group; see `Composition.add`."""
+
+    scans: Set[str]
+    destinations: Mapping[str, Mapping[str, Destination]] = field(default_factory=dict)
+    layers: Mapping[str, str] = field(default_factory=dict)
+    as_proposals: bool = False
+
+
+def part_of(progress: Progress, start: float, end: float) -> Progress:
+    return lambda fraction, message: progress(start + (end - start) * fraction, message)
+
+
+def import_paths(project: Project, paths: Iterable[Path], progress: Progress = lambda *_: None) -> Report:
+    """Import every scan under `paths`, without masks. The files are only read."""
+    with scratch_folder() as scratch:
+        found = survey(Sources([as_source(path) for path in paths]), project, scratch, part_of(progress, 0, 0.2))
+        return carry_out(project, found, Choices({*map(scan_id, found.new.values())}), part_of(progress, 0.2, 1))
+
+
+def suggested_scans(found: Survey) -> set[str]:
+    """A series that somebody has drawn on is wanted, whichever the lung series is."""
+    return {scan_id(scan) for each, scan in found.new.items() if each.suggested or each in found.attachments}
+
+
+def carry_out(project: Project, found: Survey, choices: Choices, progress: Progress) -> Report:
+    report = Report(skipped=list(found.found.skipped))
+    cases = cases_of(found)
+    stored = [each for each in found.stored if each in found.attachments or each in cases]
+    for done, each in enumerate([*found.new, *stored]):
+        total = len(found.new) + len(stored)
+        progress(done / total, f"Scan {done + 1:,} of {total:,}")
+        files = [*(found.new[each].files if each in found.new else ())]
+        files += [attachment.mask.files[0] for attachment in found.attachments.get(each, ())]
+        if each in found.new and scan_id(found.new[each]) not in choices.scans:
+            report.skipped += [Skipped(str(file.shown), NOT_CHOSEN) for file in files]
+            continue
+        try:
+            with _without_file_names():
+                report.scans.append(_import_one(project, found, each, cases.get(each), choices))
+        except InputError as error:
+            paths = [str(file.shown) for file in files] or [each.names[0]]
+            report.skipped += [Skipped(path, str(error), failed=True) for path in paths]
+    imported = {outcome.id for outcome in report.scans if outcome.source}
+    report.scans = [s for s in report.scans if s.source or s.id not in imported or s.masks or s.details_changed]
+    report.notes = table_notes(found, cases)
+    return report
+
+
+def cases_of(found: Survey) -> dict[Candidate, Case]:
+    """A row that names a new scan is not also applied to an older one of the same name."""
+    if found.table is None:
+        return {}
+    new = {each: case for each in found.new if (case := found.table.case_of(each.case_names))}
+    used = set(new.values())
+    stored = {each: found.table.case_of(each.case_names) for each in found.stored}
+    return new | {each: case for each, case in stored.items() if case and case not in used}
+
+
+def table_notes(found: Survey, cases: Mapping[Candidate, Case]) -> list[str]:
+    if found.table is None:
+        return []
+    notes = []
+    if unused := sorted({case.line for case in found.table.cases.values()} - {case.line for case in cases.values()}):
+        lines = ", ".join(map(str, unused[:10])) + (", ..." if len(unused) > 10 else "")
+        notes.append(f"No scan matches {counted(len(unused), 'row')} of the case table (line {lines}).")
+    if missing := sum(each.suggested and each not in cases for each in found.new):
+        notes.append(
+            f"The case table has no row for {counted(missing, 'scan')}; those are given a split automatically."
+        )
+    return notes
+
+
+def _import_one(project: Project, found: Survey, each: Candidate, case: Case | None, choices: Choices) -> Outcome:
+    source = found.new.get(each)
+    if source:
+        data = source.read()
+        # Masks are worked out first, so that a scan is not stored without those it came with.
+        masks, notes = _masks(project, found, each, data.volume, choices)
+        scan, is_new = store_found(project, source, data, case)
+        notes = [*source.notes, *([] if data.volume.calibrated else [UNCALIBRATED]), *notes]
+    else:
+        scan, is_new, masks, notes = project.scans.get(pk=found.stored[each]), False, {}, []
+        if each in found.attachments:
+            masks, notes = _masks(project, found, each, scan.to_acquired.volume(scan.volume()), choices)
+    shape = scan.to_acquired.grid(scan.grid).shape
+    outcome = Outcome(scan.pk, scan.name, str(source.location) if source else "", shape, is_new, notes=notes)
+    outcome.details_changed = bool(case and not is_new and apply_case(scan, case))
+    if masks:
+        changed, remarks = store_masks(scan, masks, as_proposals=choices.as_proposals)
+        outcome.masks, outcome.notes = list(masks) if changed else [], notes + remarks
+    return outcome
+
+
+def _masks(
+    project: Project, found: Survey, each: Candidate, volume: Volume, choices: Choices
+) -> tuple[dict[str, Mask], list[str]]:
+    composition, notes = Composition(), []
+    for attachment in found.attachments.get(each, ()):
+        destinations, layer = choices.destinations.get(attachment.group, {}), choices.layers.get(attachment.group, "")
+        if destinations or layer:
+            placed = attachment.read(volume.grid)
+            composition.add(placed.segments, destinations, layer, attachment.index)
+            notes += placed.notes
+    masks, remarks = composition.masks(volume, project.layers)
+    return masks, list(dict.fromkeys(notes + remarks))
+
+
+@contextmanager
+def _without_file_names() -> Iterator[None]:
+    """Errors quote file names and header values, which must reach neither the log nor a job's message."""
+    try:
+        yield
+    except (InputError, DatabaseError):
+        raise
+    except OSError as error:
+        raise InputError(f"It could not be read or stored: {error.strerror or type(error).__name__}.") from None
+    except Exception as error:
+        logger.error(
+            "Importing failed with %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+        )
+        raise InputError(f"It could not be read ({type(error).__name__}).") from None

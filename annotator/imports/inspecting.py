@@ -1,0 +1,94 @@
+"""Describing scans and masks without storing anything. It needs no database."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imaging.errors import InputError
+from imaging.grid import Grid
+from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, Segment
+from imaging.readers.search import find
+from imaging.readers.series_choice import suggested
+
+Point = tuple[float, ...]
+
+
+def inspect_paths(
+    paths: Iterable[Path], probes: Sequence[Point], pictures: PictureOptions, progress: Callable[[float, str], None]
+) -> dict[str, Any]:
+    if not all(len(probe) == 3 and np.abs(probe).max() < 1e9 for probe in probes):
+        raise InputError("A probe is X,Y,Z in LPS millimetres.")
+    with find(paths, pictures) as found:
+        scans, chosen = [], suggested(found.scans)
+        for done, scan in enumerate(found.scans):
+            progress(done / len(found.scans), f"Scan {done + 1:,} of {len(found.scans):,}")
+            try:
+                scans.append(_scan_facts(scan, probes) | {"suggested": scan in chosen})
+            except InputError as error:
+                found.skip(scan.files, str(error), failed=True)
+        masks = [facts for mask in found.masks if (facts := _mask_facts(mask, found))]
+        found.skip(found.tables, "A table, not a scan.")
+    return {"scans": scans, "masks": masks, "skipped": [asdict(skipped) for skipped in found.skipped]}
+
+
+def _scan_facts(scan: FoundScan, probes: Sequence[Point]) -> dict[str, Any]:
+    data, grid = scan.read(), scan.grid
+    voxels = data.volume.hu
+
+    def value(stored: Any) -> float:
+        return stored.item() if data.value_scale == 1 else float(f"{stored * data.value_scale:.8g}")
+
+    indices, inside = grid.nearest_voxels(np.reshape(probes, (-1, 3)))
+    return {
+        "name": scan.name,
+        "path": str(scan.location),
+        "files": len(scan.files),
+        "format": scan.format,
+        "modality": scan.modality,
+        "description": scan.series.description if scan.series else "",
+        "kernel": scan.series.kernel if scan.series else "",
+        "shape": grid.shape,
+        "spacing_mm": grid.spacing_mm if scan.measured else None,
+        "slice_origins_lps": grid.origins.tolist(),
+        "row_step_lps": grid.row_step.tolist(),
+        "column_step_lps": grid.column_step.tolist(),
+        "regular": grid.is_regular,
+        "calibrated": data.volume.calibrated,
+        "min": value(voxels.min()),
+        "max": value(voxels.max()),
+        "mean": value(voxels.mean()),
+        "probes": [value(voxels[tuple(at)]) if is_in else None for at, is_in in zip(indices, inside, strict=True)],
+        "notes": scan.notes,
+    }
+
+
+def _mask_facts(mask: FoundMask, found: Found) -> dict[str, Any] | None:
+    """A mask is measured on the first scan it lies on, trying first those it refers to or shares a name with."""
+    facts: dict[str, Any] = {"path": str(mask.location), "format": mask.format, "scan": None, "segments": None}
+
+    def is_unrelated(scan: FoundScan) -> bool:
+        return scan.name != mask.name and not (scan.series and scan.series.series_uid in mask.series_uids)
+
+    related = [scan for scan in found.scans if not is_unrelated(scan)]
+    reasons = []
+    for scan in related or (found.scans if len(found.scans) <= 3 and mask.format is not Format.PICTURES else []):
+        try:
+            placed = mask.read(scan.grid)
+        except InputError as error:
+            reasons.append(str(error))
+            continue
+        segments = [_segment_facts(segment, scan.grid) for segment in placed.segments]
+        return facts | {"scan": scan.name, "segments": segments, "notes": placed.notes}
+    if reasons:
+        found.skip(mask.files, reasons[0], failed=True)
+    return None if reasons else facts
+
+
+def _segment_facts(segment: Segment, grid: Grid) -> dict[str, Any]:
+    slices, rows, columns = np.unravel_index(segment.voxels, grid.shape)
+    origin = np.average(grid.origins, axis=0, weights=np.bincount(slices, minlength=grid.shape[0]))
+    centroid = origin + rows.mean() * grid.row_step + columns.mean() * grid.column_step
+    return {"value": segment.value, "name": segment.name, "voxels": len(slices), "centroid_lps": centroid.tolist()}

@@ -1,0 +1,74 @@
+"""Settling what each mask value means, from suggestions and from what the user says."""
+
+from collections.abc import Mapping, Sequence
+
+from annotator.imports.surveying import Survey
+from imaging.errors import InputError
+from imaging.layers import PRESETS, Layer
+from imaging.masks import IGNORE
+from imaging.readers.label_mapping import BY_SIDE, Destination, sides_of, suggest
+
+Destinations = dict[str, dict[str, Destination]]
+
+
+def destination_names(layer: Layer) -> dict[int, str]:
+    """Everything that a segment can become in this layer."""
+    by_side = {BY_SIDE: "Right or left lung, by side"} if sides_of(layer) else {}
+    return {label.value: label.name for label in layer.labels} | by_side | {IGNORE: "Not reviewed"}
+
+
+def fitting_preset(found: Survey) -> list[Layer]:
+    """The labels for a new project: `covid`, unless the masks do not tell its kinds of lesion apart."""
+    for group in found.groups.values():
+        suggestion = suggest(group, PRESETS["covid"])
+        if suggestion.doubt or list(group.segments) == ["1"]:
+            return PRESETS["lesion"]
+    return PRESETS["covid"]
+
+
+def mapped(found: Survey, layers: Sequence[Layer], rules: Sequence[str]) -> Destinations:
+    """The suggestions, overruled by `[LAYER:]FROM=TO` rules. Refuses where a doubt is left."""
+    destinations, unused = {}, set(rules)
+    for key, group in found.groups.items():
+        layer = next(layer for layer in layers if layer.name == group.layer)
+        suggestion = suggest(group, layers)
+        stated = {}
+        for rule in rules:
+            source, _, target = rule.removeprefix(f"{layer.name}:").rpartition("=")
+            for segment in (each for each in group.segments if each.casefold() == source.strip().casefold()):
+                stated[segment] = _destination(target.strip(), layer)
+                unused.discard(rule)
+        if suggestion.doubt and not stated:
+            example = f"{layer.name}:{next(iter(group.segments))}={layer.labels[-1].name}"
+            raise InputError(
+                f"The masks for {layer.name} need their labels mapped. {suggestion.doubt} "
+                f'Give --map "{example}" for each value to keep, or use a project with other labels.'
+            )
+        destinations[key] = {segment: to for segment, to in (suggestion.destinations | stated).items() if to}
+    if unused:
+        raise InputError(f"No mask has the value or segment named in --map {min(unused)!r}.")
+    return destinations
+
+
+def _destination(target: str, layer: Layer) -> Destination | None:
+    values = {label.name.casefold(): label.value for label in layer.labels} | {str(v): v for v in layer.values}
+    values |= {"ignore": IGNORE} | ({"sides": BY_SIDE} if sides_of(layer) else {})
+    if target.casefold() in ("none", "0"):
+        return None
+    if target.casefold() not in values:
+        raise InputError(f"The layer {layer.name} has no label {target!r}; choose from {', '.join(values)} or none.")
+    return Destination(layer.name, values[target.casefold()])
+
+
+def described(
+    found: Survey, layers: Sequence[Layer], destinations: Mapping[str, Mapping[str, Destination]]
+) -> list[str]:
+    """One line for each kind of mask file, saying what became of each of its values."""
+    names = {layer.name: destination_names(layer) for layer in layers}
+    lines = []
+    for key, group in found.groups.items():
+        chosen = destinations[key]
+        taken = ", ".join(f"{segment} as {names[to.layer][to.value]}" for segment, to in chosen.items())
+        dropped = ", ".join(segment for segment in group.segments if segment not in chosen)
+        lines.append(f"Masks for {group.layer}: took {taken or 'nothing'}{dropped and f'; left out {dropped}'}.")
+    return list(dict.fromkeys(lines))

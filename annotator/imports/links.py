@@ -1,0 +1,118 @@
+"""The link table: who each pseudonymous scan really is. It is encrypted, and shown to administrators alone."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from annotator.files import local_path
+from annotator.imports.models import Link
+from annotator.imports.sealing import pseudonyms, seal, unseal
+from annotator.projects.models import Project
+from annotator.scans.models import Scan
+from imaging.errors import InputError
+from imaging.readers.matching import Candidate
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+# What a result needs in order to be filed with the original study.
+LINKED = (
+    "PatientID",
+    "IssuerOfPatientID",
+    "PatientName",
+    "PatientBirthDate",
+    "PatientSex",
+    "AccessionNumber",
+    "StudyID",
+    "StudyDate",
+    "StudyTime",
+    "StudyDescription",
+    "ReferringPhysicianName",
+    "StudyInstanceUID",
+    "SeriesInstanceUID",
+    "FrameOfReferenceUID",
+)
+COLUMNS = {
+    "patient_id": "PatientID",
+    "patient_name": "PatientName",
+    "birth_date": "PatientBirthDate",
+    "accession_number": "AccessionNumber",
+    "study_date": "StudyDate",
+    "study_uid": "StudyInstanceUID",
+    "series_uid": "SeriesInstanceUID",
+}
+HEADER = ["scan", "patient", *COLUMNS, "table_patient", "source"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A scan as it came. `header` is by DICOM keyword, and `pictures` names the slices of a stack."""
+
+    name: str = ""
+    location: str = ""
+    header: dict[str, str] = field(default_factory=dict)
+    pictures: list[str] = field(default_factory=list)
+    table_patient: str = ""
+
+    def candidate(self, shape: tuple[int, ...], *, stored_name: str = "", suggested: bool = True) -> Candidate:
+        """Masks may refer to the scan's own UIDs, or to those under which it was exported."""
+
+        def both(keyword: str) -> tuple[str, ...]:
+            return (uid, pseudonyms().uid(uid)) if (uid := self.header.get(keyword)) else ()
+
+        ids = (self.header.get(keyword, "") for keyword in ("AccessionNumber", "StudyInstanceUID", "PatientID"))
+        return Candidate(
+            names=tuple(filter(None, (stored_name, self.name))),
+            location=PurePosixPath(self.location or stored_name),
+            shape=shape,
+            ids=tuple(filter(None, ids)),
+            series_uids=both("SeriesInstanceUID"),
+            frame_uids=both("FrameOfReferenceUID"),
+            pictures=tuple(self.pictures),
+            suggested=suggested,
+        )
+
+
+def record_link(scan: Scan, origin: Origin, instance_uids: list[str], dicom_patient: str) -> None:
+    sealed = {"origin": seal(asdict(origin)), "instance_uids": seal(instance_uids), "dicom_patient": dicom_patient}
+    Link.objects.get_or_create(scan=scan, defaults=sealed)
+
+
+def origin_of(sealed: bytes | memoryview | None) -> Origin:
+    return Origin(**unseal(sealed)) if sealed else Origin()
+
+
+def stored_candidates(project: Project) -> dict[Candidate, int]:
+    """The project's scans as masks and case tables might name them, with their numbers."""
+    rows = project.scans.values_list("pk", "name", "geometry__shape", "link__origin")
+    return {origin_of(sealed).candidate(tuple(shape), stored_name=name): pk for pk, name, shape, sealed in rows}
+
+
+def link_rows(project: Project) -> Iterator[dict[str, str]]:
+    links = Link.objects.filter(scan__project=project).exclude(dicom_patient="").order_by("scan")
+    for scan, patient, sealed in links.values_list("scan__name", "scan__patient__name", "origin"):
+        origin = origin_of(sealed)
+        identifiers = {column: origin.header.get(keyword, "") for column, keyword in COLUMNS.items()}
+        source = {"table_patient": origin.table_patient, "source": origin.location}
+        yield {"scan": scan, "patient": patient} | identifiers | source
+
+
+def reidentified_headers(scan: Scan) -> "list[Dataset]":
+    """The scan's headers, in acquired order, with its real patient, study and UIDs. Only for its own PACS."""
+    from pydicom import Dataset
+
+    from imaging.deidentify.repair import elements
+    from imaging.header_files import read_headers
+
+    link = Link.objects.filter(scan=scan).first()
+    if link is None or not scan.headers_file:
+        raise InputError(f"{scan.name} did not come from DICOM, so it has no study to be sent back to.")
+    original = elements(**origin_of(link.origin).header)
+    headers = []
+    for stored, uid in zip(read_headers(local_path(scan.headers_file)), unseal(link.instance_uids), strict=True):
+        # Group 0012 says that the patient's identity was removed.
+        kept = {element.tag: element for element in stored if element.tag.group != 0x0012}
+        headers.append(Dataset(kept | original | elements(SOPInstanceUID=uid)))
+        headers[-1].pop("LongitudinalTemporalInformationModified", None)
+    return headers

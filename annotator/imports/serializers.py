@@ -1,0 +1,89 @@
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from annotator.imports.models import Import, Upload
+from annotator.imports.sealing import unseal
+from annotator.imports.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, PART_BYTES
+from annotator.jobs.api import JobSummarySerializer
+from imaging.readers import picture_grids
+from imaging.readers.found import PictureKind, PictureOptions
+
+
+class UploadSerializer(serializers.ModelSerializer):
+    part_bytes = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Upload
+        fields = ["id", "file_count", "size_bytes", "received_bytes", "part_bytes"]
+
+    def get_part_bytes(self, upload: Upload) -> int:
+        return PART_BYTES
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class SealedField(serializers.ReadOnlyField):
+    def to_representation(self, value: bytes) -> Any:
+        return unseal(value)
+
+
+class ImportSerializer(serializers.ModelSerializer):
+    uploads = UploadSerializer(many=True)
+    job = JobSummarySerializer(allow_null=True)
+    plan = SealedField(allow_null=True, help_text="What the check found: scans, masks and files left out.")
+    started = serializers.SerializerMethodField()
+    report = SealedField(allow_null=True, help_text="What was imported, once it is done.")
+
+    class Meta:
+        model = Import
+        fields = ["id", "uploads", "pictures", "job", "plan", "started", "report"]
+
+    def get_started(self, batch: Import) -> bool:
+        return batch.choices is not None
+
+
+class ImportSummarySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Import
+        fields = ["id", "touched_at"]
+
+
+class UploadedFileSerializer(serializers.Serializer):
+    path = serializers.CharField(max_length=1000, trim_whitespace=False)
+    size = serializers.IntegerField(min_value=0, max_value=MAX_UPLOAD_BYTES)
+    modified = serializers.IntegerField(default=0, help_text="Tells a changed file from the one whose upload began.")
+
+
+class NewUploadSerializer(serializers.Serializer):
+    files = serializers.ListField(child=UploadedFileSerializer(), min_length=1, max_length=MAX_UPLOAD_FILES)
+
+
+class PicturesSerializer(serializers.Serializer):
+    kind = serializers.ChoiceField(list(map(str, PictureKind)), required=False)
+    spacing_mm = serializers.ListField(child=serializers.FloatField(), required=False, max_length=3)
+    origin_lps = serializers.ListField(child=serializers.FloatField(), required=False, max_length=3)
+    hu_offset = serializers.FloatField(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        picture_grids.check(PictureOptions(**attrs))
+        return attrs
+
+
+class CheckSerializer(serializers.Serializer):
+    pictures = PicturesSerializer(default=dict)
+    server_path = serializers.CharField(default="", max_length=4000, help_text="For administrators.")
+
+
+class MaskChoiceSerializer(serializers.Serializer):
+    group = serializers.CharField(max_length=2000, trim_whitespace=False)
+    segment = serializers.CharField(max_length=2000, trim_whitespace=False)
+    layer = serializers.CharField(max_length=32)
+    value = serializers.IntegerField(min_value=-1, max_value=255, help_text="One of the plan's destinations.")
+
+
+class ChoicesSerializer(serializers.Serializer):
+    scans = serializers.ListField(child=serializers.CharField(max_length=16))
+    masks = serializers.ListField(child=MaskChoiceSerializer(), default=list, help_text="Other segments are left out.")
+    as_proposals = serializers.BooleanField(default=False)

@@ -1,0 +1,103 @@
+"""Storing one scan that has been read, with its headers, its link and its masks."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from django.core.files.storage import default_storage
+
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.proposals import proposal_mask, store_proposal
+from annotator.annotation.readings import store_confirmed
+from annotator.files import delete_folder, store_file
+from annotator.imports.links import LINKED, Origin, record_link
+from annotator.imports.patients import dicom_identity, patient_for
+from annotator.imports.sealing import pseudonyms
+from annotator.imports.surveying import origin_of_found
+from annotator.projects.models import Project
+from annotator.scans.models import Patient, Scan
+from annotator.scans.storing import checksum_of, store_scan
+from imaging.masks import IGNORE, Mask
+from imaging.readers.case_table import Case
+from imaging.readers.found import FoundScan, Modality, ScanData
+
+
+def store_found(project: Project, found: FoundScan, data: ScanData, case: Case | None) -> tuple[Scan, bool]:
+    """The stored scan, and whether it is new to the project."""
+    checksum = checksum_of(data.volume)
+    origin, instance_uids = _origin(found, data, case)
+    identity = dicom_identity(origin, checksum) if data.headers else ""
+    scan = project.scans.filter(checksum=checksum).first()
+    is_new = scan is None
+    if scan is None:
+        patient = patient_for(project, found.name, case, identity)
+        try:
+            scan = _store(patient, found, data, checksum, case)
+        finally:
+            if not patient.scans.exists():
+                delete_folder(patient.folder)
+                patient.delete()
+    record_link(scan, origin, instance_uids, identity and pseudonyms().patient(identity))
+    return scan, is_new
+
+
+def _origin(found: FoundScan, data: ScanData, case: Case | None) -> tuple[Origin, list[str]]:
+    origin = replace(origin_of_found(found), table_patient=case.patient if case else "")
+    if not data.headers:
+        return origin, []
+    from imaging.readers.dicom_files import text
+
+    header = {keyword: text(data.headers[0], keyword) for keyword in LINKED}
+    return replace(origin, header=header), [text(each, "SOPInstanceUID") for each in data.headers]
+
+
+def _store(patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: Case | None) -> Scan:
+    details: dict[str, Any] = {"name": found.name, "is_xray": found.modality is Modality.XRAY}
+    if case:
+        details |= {"site": case.site, "diagnosis": case.diagnosis}
+    if data.headers:
+        details |= _dicom_details(patient, data, checksum)
+    scan = store_scan(data.volume, patient=patient, checksum=checksum, measured=found.measured, **details)
+    if scan.headers_file != details.get("headers_file", ""):  # Another import stored it meanwhile.
+        default_storage.delete(details["headers_file"])
+    return scan
+
+
+def _dicom_details(patient: Patient, data: ScanData, checksum: str) -> dict[str, Any]:
+    from imaging.deidentify.profile import deidentified, parse_date
+    from imaging.deidentify.repair import repaired
+    from imaging.header_files import pack_headers
+    from imaging.readers.dicom_files import text
+
+    headers, details = repaired(data.headers, checksum), dict[str, Any]()
+    if not patient.project.keep_identifiers:
+        details["name"] = pseudonyms().patient(patient.name)
+        headers = deidentified(headers, details["name"], pseudonyms())
+    return details | {
+        "description": text(headers[0], "SeriesDescription").replace("\0", "")[:200],
+        "kernel": text(headers[0], "ConvolutionKernel").replace("\0", "")[:64],
+        "study_date": parse_date(text(headers[0], "StudyDate")),
+        "headers_file": store_file(patient.folder, ".headers.gz", lambda file: file.write(pack_headers(headers))),
+    }
+
+
+def store_masks(scan: Scan, masks: dict[str, Mask], *, as_proposals: bool) -> tuple[bool, list[str]]:
+    """Whether anything changed, and what to tell the user."""
+    if as_proposals:
+        changed = [_propose(scan, layer, np.where(mask == IGNORE, np.uint8(0), mask)) for layer, mask in masks.items()]
+        hidden = [layer for layer in masks if layer not in scan.ai_layers]
+        return any(changed), [f"It is drawn unaided, so readers will not see the proposed {layer}." for layer in hidden]
+    imported = scan.readings.filter(source=Reading.Source.IMPORTED)
+    head = imported.values_list("head", flat=True).first()
+    changed_now = store_confirmed(scan, masks, source=Reading.Source.IMPORTED, note="Imported").head != head
+    was_read = scan.readings.filter(source=Reading.Source.PERSON).exclude(edited_at=None).exists()
+    note = "A reader had already worked on it; that reading is kept beside the imported one."
+    return changed_now, [note] if changed_now and was_read else []
+
+
+def _propose(scan: Scan, layer: str, mask: Mask) -> bool:
+    current = scan.proposals.filter(layer=layer, current=True, source=Proposal.Source.IMPORTED).first()
+    if current and np.array_equal(proposal_mask(current), mask):
+        return False
+    store_proposal(scan, layer, mask, source=Proposal.Source.IMPORTED)
+    return True

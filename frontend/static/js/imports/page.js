@@ -1,0 +1,191 @@
+/** The import page. The server holds each import's state, so the page can be closed and opened again at any step. */
+
+import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { byId, counted, el, fill, projectApi } from "../lib/dom.js";
+import { followJob } from "../lib/jobs.js";
+import { chosenFiles, droppedFiles } from "./picking.js";
+import { showReport } from "./report.js";
+import { Review } from "./review.js";
+import { size, upload } from "./upload.js";
+
+/**
+ * @typedef {object} Import
+ * @property {number} id
+ * @property {{ file_count: number, size_bytes: number, received_bytes: number }[]} uploads
+ * @property {Record<string, unknown>} pictures
+ * @property {import("../lib/jobs.js").Job | null} job
+ * @property {import("./review.js").Plan | null} plan
+ * @property {boolean} started
+ * @property {import("./report.js").Report | null} report
+ */
+
+const importsUrl = `${projectApi()}imports/`;
+const sources = byId("sources");
+const status = byId("status");
+const pictureForm = byId("picture-options", HTMLFormElement);
+
+/** @type {Import | null} */
+let current = null;
+/** @type {Review | null} */
+let review = null;
+/** @type {AbortController | null} */
+let sending = null;
+
+const currentUrl = () => `${importsUrl}${current?.id}/`;
+const discardButton = () => onClick(el("button", { type: "button", className: "small" }, "Discard"), discard);
+
+/** Show one step alone. @param {"start" | "busy" | "waiting" | "review" | "report"} step */
+function showStep(step) {
+  sources.hidden = step === "busy";
+  sources.classList.toggle("compact", step === "review" || step === "report");
+  byId("invitation").textContent = step === "review" ? "Drop more scans, masks or a case table here" : "Drop files or folders here";
+  status.hidden = step !== "busy" && step !== "waiting";
+  byId("review").hidden = step !== "review";
+  byId("report").hidden = step !== "report";
+}
+
+/** @param {Import | null} state */
+async function show(state) {
+  current = state;
+  const unfinished = state?.uploads.find((each) => each.received_bytes < each.size_bytes);
+  if (state?.report) {
+    showReport(state.report);
+    showStep("report");
+  } else if (unfinished) {
+    const sent = `${size(unfinished.received_bytes)} of ${size(unfinished.size_bytes)}`;
+    const advice = `The upload of ${counted(unfinished.file_count, "file")} stopped at ${sent}. Add the same files again and it carries on from there.`;
+    fill(status, el("div", { className: "row spread" }, advice, discardButton()));
+    showStep("waiting");
+  } else if (state?.plan && !state.started) {
+    showPictureOptions(state.pictures);
+    review = new Review(state.plan);
+    showStep("review");
+  } else if (state?.job) {
+    await follow(state.job);
+  } else if (state?.uploads.length) {
+    await check({});
+  } else {
+    showStep("start");
+  }
+}
+
+/** @param {import("../lib/jobs.js").Job} job */
+async function follow(job) {
+  const [followed, row] = [current, el("div", { className: "followed" })];
+  fill(status, el("div", { className: "row" }, row, discardButton()));
+  showStep("busy");
+  await followJob(job, row);
+  if (current === followed) await show(await api("GET", currentUrl()));
+}
+
+/** The import to add to: the one under way, or else a new one. */
+async function openImport() {
+  if (current?.report) await discard();
+  current ??= await api("POST", importsUrl);
+}
+
+/** @param {Record<string, unknown>} changes */
+async function check(changes) {
+  await show(await api("POST", `${currentUrl()}check/`, { pictures: current?.pictures, ...changes }));
+}
+
+async function discard() {
+  sending?.abort();
+  await api("DELETE", currentUrl());
+  await show(null);
+}
+
+/** @param {import("./picking.js").Picked[]} picked */
+async function addFiles(picked) {
+  if (!picked.length) return toast("There are no files in what you chose.", "warning");
+  await openImport();
+  const [bar, text] = [el("progress", { value: 0, ariaLabel: "Upload" }), el("span", { className: "muted followed" })];
+  fill(status, el("div", { className: "row" }, el("strong", {}, `Uploading ${counted(picked.length, "file")}`), bar, text, discardButton()));
+  showStep("busy");
+  sending = new AbortController();
+  /** @param {number} sent @param {number} total @param {boolean} waiting */
+  const onProgress = (sent, total, waiting) => {
+    bar.value = sent / total;
+    text.textContent = `${size(sent)} of ${size(total)}${waiting ? ". The server cannot be reached; trying again." : ""}`;
+  };
+  try {
+    await upload(currentUrl(), picked, onProgress, sending.signal);
+  } catch (error) {
+    if (sending.signal.aborted) return;
+    toast(/** @type {Error} */ (error).message, "error");
+    return show(await api("GET", currentUrl()));
+  } finally {
+    sending = null;
+  }
+  return check({});
+}
+
+/** @param {Record<string, unknown>} options */
+function showPictureOptions(options) {
+  for (const field of pictureForm.elements) {
+    if (field instanceof HTMLInputElement || field instanceof HTMLSelectElement) field.value = String(options[field.name] ?? "");
+  }
+}
+
+/** The picture fields that are filled in, in the form in which the server keeps them. */
+function pictureOptions() {
+  const filled = [...new FormData(pictureForm)].map(([name, value]) => [name, String(value).trim()]).filter(([, text]) => text);
+  /** @param {string} name @param {string} text */
+  const parsed = (name, text) => (name === "kind" ? text : name === "hu_offset" ? Number(text) : text.split(/[,;x×\s]+/).map(Number));
+  return Object.fromEntries(filled.map(([name, text]) => [name, parsed(name, text)]));
+}
+
+async function startImport() {
+  const options = pictureOptions();
+  const names = Object.keys({ ...options, ...current?.pictures });
+  if (names.some((name) => String(options[name]) !== String(current?.pictures[name]))) {
+    toast("The picture settings have changed, so the files are checked again first.");
+    return check({ pictures: options });
+  }
+  return show(await api("POST", `${currentUrl()}start/`, review?.choices()));
+}
+
+for (const id of ["files", "folder"]) {
+  const input = byId(id, HTMLInputElement);
+  byId(`choose-${id}`).addEventListener("click", () => input.click());
+  input.addEventListener("change", () => {
+    const picked = chosenFiles(/** @type {FileList} */ (input.files));
+    input.value = "";
+    attempt(() => addFiles(picked));
+  });
+}
+// The whole page takes a drop, since a near miss would make the browser leave the page to show the file.
+addEventListener("dragover", (event) => {
+  event.preventDefault();
+  sources.classList.add("over");
+});
+addEventListener("dragleave", () => sources.classList.remove("over"));
+addEventListener("drop", (event) => {
+  event.preventDefault();
+  sources.classList.remove("over");
+  const transfer = event.dataTransfer;
+  if (sources.hidden) toast("Wait until these files are done before adding more.", "warning");
+  else if (transfer) attempt(async () => addFiles(await droppedFiles(transfer)));
+});
+addEventListener("beforeunload", (event) => sending && event.preventDefault());
+
+const pathForm = document.getElementById("server-path");
+if (pathForm instanceof HTMLFormElement) {
+  onSubmit(pathForm, async (values) => {
+    await openImport();
+    pathForm.reset();
+    await check(values);
+  });
+}
+onSubmit(pictureForm, () => check({ pictures: pictureOptions() }));
+byId("review").addEventListener("submit", (event) => {
+  event.preventDefault();
+  attempt(startImport);
+});
+onClick(byId("discard", HTMLButtonElement), discard);
+
+attempt(async () => {
+  const [latest] = (await api("GET", importsUrl)).results;
+  await show(latest ? await api("GET", `${importsUrl}${latest.id}/`) : null);
+});

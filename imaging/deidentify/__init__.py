@@ -1,0 +1,1 @@
+"""Making DICOM headers sound, and free of anything that identifies the patient."""

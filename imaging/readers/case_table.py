@@ -1,0 +1,165 @@
+"""The table that gives each case its patient, site, split and diagnosis, as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from imaging.errors import InputError
+from imaging.readers import limits
+from imaging.readers.names import EXTENSIONS
+
+# Each column's names, the best first.
+COLUMNS = {
+    "case": ("case", "caseid", "casename", "scan", "file", "filename"),
+    "patient": ("patient", "patientid"),
+    "site": ("site",),
+    "split": ("split",),
+    "diagnosis": ("diagnosis", "label"),
+}
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    "": "",
+}
+MAX_LINES_ABOVE_HEADER = 50
+MAX_CELL_LENGTH = 200
+Rows = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row. Messages name it by its `line`, since its other values may identify a patient."""
+
+    line: int
+    patient: str = ""
+    site: str = ""
+    split: str = ""
+    diagnosis: str = ""
+
+
+@dataclass(frozen=True)
+class CaseTable:
+    cases: dict[str, Case]
+
+    def case_of(self, names: Iterable[str]) -> Case | None:
+        """The row of the first of a scan's `names` that has one. Spreadsheets drop the zeros in front of a number."""
+        keys = [case_key(name) for name in names if name]
+        unpadded = [key.lstrip("0") or "0" for key in keys if key.isdigit()]
+        return next((self.cases[key] for key in keys + unpadded if key in self.cases), None)
+
+
+def case_key(name: str) -> str:
+    return EXTENSIONS.sub("", _tidy(name).replace("\\", "/").removeprefix("./").strip("/")).casefold()
+
+
+def read_case_table(path: Path) -> CaseTable:
+    for rows in _readings(path):
+        for index, row in enumerate(rows[:MAX_LINES_ABOVE_HEADER]):
+            columns = _columns(row)
+            if "case" in columns and len(set(columns.values())) > 1:
+                return CaseTable(_with_one_split_per_patient(_cases(rows, index, columns)))
+    raise InputError("The case table needs a header row with `case` and one of: patient, site, split, diagnosis.")
+
+
+def _readings(path: Path) -> Iterator[Rows]:
+    """The ways to take the file as rows: each sheet of a workbook, or text split at each usual separator."""
+    if path.stat().st_size > limits.MAX_TABLE_BYTES:
+        raise InputError(f"The case table is larger than the limit of {limits.MAX_TABLE_BYTES // 10**6} MB.")
+    if zipfile.is_zipfile(path):
+        yield from _sheets(path)
+        return
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise InputError("The case table is not text; save it as CSV UTF-8 or as .xlsx.")
+    problem = None
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(str(text), newline=""), delimiter=separator, skipinitialspace=True)
+        try:
+            yield list(reader)
+        except csv.Error:
+            problem = f"Line {reader.line_num} of the case table cannot be read; look for an unclosed quote above it."
+    if problem:
+        raise InputError(problem)
+
+
+def _sheets(path: Path) -> list[Rows]:
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > limits.MAX_TABLE_BYTES:
+            raise InputError(f"The workbook expands past the limit of {limits.MAX_TABLE_BYTES // 10**6} MB.")
+    try:
+        with path.open("rb") as stream:
+            sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                sheet.reset_dimensions()
+            return [[["" if cell is None else str(cell) for cell in row] for row in sheet.values] for sheet in sheets]
+    except Exception as error:  # openpyxl passes on whatever its XML parser raises.
+        raise InputError("The workbook cannot be read; save it as .xlsx or CSV.") from error
+
+
+def _tidy(cell: str) -> str:
+    """Excel writes ="007" to keep a number as text."""
+    visible = "".join(char for char in unicodedata.normalize("NFC", cell) if unicodedata.category(char) != "Cf")
+    return re.sub(r'^="(.*)"$', r"\1", " ".join(visible.replace("\0", "").split()))
+
+
+def _columns(row: list[str]) -> dict[str, int]:
+    titles = [re.sub(r"[\W_]", "", cell).casefold() for cell in row]
+    columns = {}
+    for column, names in COLUMNS.items():
+        if name := next((name for name in names if name in titles), None):
+            if titles.count(name) > 1:
+                raise InputError(f"The case table has two columns called {name}.")
+            columns[column] = titles.index(name)
+    # A table of patients alone applies to all the scans of each.
+    return {"case": columns["patient"]} | columns if "patient" in columns else columns
+
+
+def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    for line, row in enumerate(rows[header + 1 :], start=header + 2):
+        cells = {column: _tidy(row[index]) if index < len(row) else "" for column, index in columns.items()}
+        key = case_key(cells.pop("case"))
+        if not key or row == rows[header]:
+            continue
+        if any(map(str.strip, row[len(rows[header]) :])):
+            raise InputError(f"Line {line} of the case table has more cells than the header; quote cells with commas.")
+        if max(map(len, cells.values())) > MAX_CELL_LENGTH:
+            raise InputError(f"Line {line} of the case table has a cell of more than {MAX_CELL_LENGTH} characters.")
+        split = cells.pop("split", "")
+        if split.casefold() not in SPLITS:
+            raise InputError(f"Line {line} of the case table has split {split[:20]!r}; use train, validation or test.")
+        case = Case(line, split=SPLITS[split.casefold()], **cells)
+        if replace(cases.setdefault(key, case), line=line) != case:
+            raise InputError(f"Lines {cases[key].line} and {line} of the case table give one case different values.")
+    return cases
+
+
+def _with_one_split_per_patient(cases: dict[str, Case]) -> dict[str, Case]:
+    """Also spells each patient one way, so that p1 and P1 cannot end up on both sides of a split."""
+    spellings: dict[str, str] = {}
+    deciding: dict[str, Case] = {}
+    for case in cases.values():
+        spellings.setdefault(case.patient.casefold(), case.patient)
+        if case.patient and case.split:
+            first = deciding.setdefault(case.patient.casefold(), case)
+            if first.split != case.split:
+                raise InputError(
+                    f"Lines {first.line} and {case.line} of the case table put one patient in both {first.split} and "
+                    f"{case.split}; splits are by patient."
+                )
+    return {
+        key: replace(
+            case, patient=spellings[case.patient.casefold()], split=deciding.get(case.patient.casefold(), case).split
+        )
+        for key, case in cases.items()
+    }

@@ -1,0 +1,174 @@
+"""Suggesting which of a project's labels each value or segment of some mask files stands for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from imaging.grid import Grid
+from imaging.layers import LESIONS, LUNGS, Layer
+from imaging.masks import IGNORE
+from imaging.readers.found import Segment
+from imaging.readers.matching import words_of
+
+# Not a label: the voxels are shared out between the right and the left lung.
+BY_SIDE = -1
+MAX_LOBES = 5
+# With this many files that hold nothing but 1, it means "lesion", not the first kind of lesion.
+EVIDENTLY_BINARY_FILES = 3
+
+LESION_WORDS = r"\b(lesions?|infections?|infiltrates?|opacit(y|ies)|nodules?|tumou?rs?|gtv)\b"
+LUNG_WORDS = r"^(?!.*\b(vessels?|airways?|arter\w+|veins?|ptv|minus)\b).*\b(lungs?|lobe)\b"
+ROLE_PATTERNS = {
+    "ground_glass": r"\b(ggos?|ground ?glass)\b",
+    "consolidation": r"\bconsolidations?\b",
+    "effusion": r"\beffusions?\b",
+    "lesion": LESION_WORDS,
+    "right_lung": rf"(?=.*\b(right|rt|r)\b){LUNG_WORDS}|^r[uml]l$",
+    "left_lung": rf"(?=.*\b(left|lt|l)\b){LUNG_WORDS}|^l[ul]l$",
+    "lung": LUNG_WORDS,
+}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """`value` is a label of the layer, IGNORE or BY_SIDE."""
+
+    layer: str
+    value: int
+
+
+@dataclass
+class Tally:
+    """One segment over all the files that have it. `offsets_mm` are towards the patient's left of the scan's middle."""
+
+    value: int
+    name: str
+    voxels: int = 0
+    fills_a_slice: bool = False
+    offsets_mm: list[float] = field(default_factory=list)
+
+
+@dataclass
+class MaskGroup:
+    """Mask files that are named alike. `layer` is set if the user said which one they are for."""
+
+    pattern: str
+    layer: str = ""
+    scans: set[object] = field(default_factory=set)
+    segments: dict[str, Tally] = field(default_factory=dict)
+
+    def count(self, scan: object, segments: list[Segment], grid: Grid) -> None:
+        self.scans.add(scan)
+        middle = grid.positions(np.array(grid.shape) // 2)
+        pixels = grid.shape[1] * grid.shape[2]
+        for segment in segments:
+            tally = self.segments.setdefault(segment.key, Tally(segment.value, segment.name))
+            tally.voxels += len(segment.voxels)
+            tally.fills_a_slice |= segment.value == IGNORE and np.bincount(segment.voxels // pixels).max() == pixels
+            sample = np.unravel_index(segment.voxels[:: 1 + len(segment.voxels) // 997], grid.shape)
+            tally.offsets_mm.append(float(grid.positions(np.transpose(sample))[:, 0].mean() - middle[0]))
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """Segments without a destination are left out. With a `doubt`, the user has to decide."""
+
+    layer: str
+    destinations: dict[str, Destination]
+    doubt: str = ""
+
+
+def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
+    allowed = [layer for layer in layers if group.layer in ("", layer.name)]
+    layer = allowed[0] if len(allowed) == 1 else _layer_named_in(group.pattern, layers)
+    named = {key: found for key, tally in group.segments.items() if (found := _by_name(tally.name, allowed))}
+    if named or not group.segments:
+        return Suggestion(layer.name if layer else "", named)
+    if layer is None:
+        return Suggestion("", {}, "Nothing in their names says which layer they are for.")
+    ignored = {key: Destination(layer.name, IGNORE) for key in _unreviewed(group, layer)}
+    tallies = {key: tally for key, tally in group.segments.items() if key not in ignored}
+    values = _by_number(tallies, group, layer) if tallies else {}
+    if values is None:
+        labels = ", ".join(f"{label.value} {label.name}" for label in layer.labels)
+        held = ", ".join(list(tallies)[:8]) + (", ..." if len(tallies) > 8 else "")
+        return Suggestion(layer.name, ignored, f"They hold {held}, which does not tell the labels apart: {labels}.")
+    return Suggestion(layer.name, ignored | {key: Destination(layer.name, value) for key, value in values.items()})
+
+
+def sides_of(layer: Layer) -> tuple[int, int] | None:
+    """The values of the right and the left lung, if the layer has both."""
+    values = {label.role: label.value for label in layer.labels}
+    return (values["right_lung"], values["left_lung"]) if {"right_lung", "left_lung"} <= set(values) else None
+
+
+def _role(name: str) -> str:
+    plain = " ".join(words_of(name))
+    return next((role for role, pattern in ROLE_PATTERNS.items() if re.search(pattern, plain)), "")
+
+
+def _layer_named_in(pattern: str, layers: Sequence[Layer]) -> Layer | None:
+    for part in reversed(pattern.split("/")):
+        role = _role(part)
+        by_role = role and (LUNGS if role.endswith("lung") else LESIONS)
+        named = [layer for layer in layers if set(words_of(layer.name)) <= set(words_of(part)) or layer.name == by_role]
+        if named:
+            return named[-1]
+    return None
+
+
+def _by_name(name: str, layers: Sequence[Layer]) -> Destination | None:
+    words, role = words_of(name), _role(name)
+    for layer in layers:
+        if words == ["ignore", *words_of(layer.name)]:
+            return Destination(layer.name, IGNORE)
+        for label in layer.labels:
+            if words and words_of(label.name) == words:
+                return Destination(layer.name, label.value)
+    by_role = (Destination(layer.name, value) for layer in layers if (value := _value_for(role, layer)))
+    return next(by_role, None) if role and words[0] != "ignore" else None
+
+
+def _value_for(role: str, layer: Layer) -> int | None:
+    if value := next((label.value for label in layer.labels if role and label.role == role), None):
+        return value
+    if role == "lung" and sides_of(layer):
+        return BY_SIDE
+    belongs = LUNGS if role.endswith("lung") else LESIONS if role not in ("", "effusion") else ""
+    return layer.values[0] if layer.name == belongs and len(layer.labels) == 1 else None
+
+
+def _unreviewed(group: MaskGroup, layer: Layer) -> list[str]:
+    """255 marks what nobody has reviewed in our exports and many others, but the structure itself in a white mask."""
+    tally = group.segments.get(str(IGNORE))
+    others = {other.value for other in group.segments.values()} - {IGNORE}
+    return [str(IGNORE)] if tally and (tally.fills_a_slice or (others and others <= set(layer.values))) else []
+
+
+def _by_number(tallies: dict[str, Tally], group: MaskGroup, layer: Layer) -> dict[str, int] | None:
+    """For segments whose names say nothing. None where any choice would be a guess."""
+    if any(_role(tally.name) for tally in tallies.values()) or (layer.name == LUNGS and len(tallies) > MAX_LOBES):
+        return None
+    if len(layer.labels) == 1:
+        return dict.fromkeys(tallies, layer.values[0])
+    if len(tallies) == 1 and (value := _value_for(_role(group.pattern.split("/")[-1]), layer)):
+        return dict.fromkeys(tallies, value)
+    if sides := sides_of(layer):
+        return _by_side(tallies, sides) if len(layer.labels) == 2 else _as_numbered(tallies, layer)
+    is_binary = list(tallies) == ["1"] and len(group.scans) >= EVIDENTLY_BINARY_FILES
+    return None if is_binary else _as_numbered(tallies, layer)
+
+
+def _as_numbered(tallies: dict[str, Tally], layer: Layer) -> dict[str, int] | None:
+    fit = all(not tally.name and tally.value in layer.values for tally in tallies.values())
+    return {key: tally.value for key, tally in tallies.items()} if fit else None
+
+
+def _by_side(tallies: dict[str, Tally], sides: tuple[int, int]) -> dict[str, int]:
+    """Data sets disagree on whether 1 is the right or the left lung, so where the voxels lie decides."""
+    from_right = sorted(tallies, key=lambda key: float(np.median(tallies[key].offsets_mm)))
+    if len(tallies) == 2 and max(tallies[from_right[0]].offsets_mm) < min(tallies[from_right[1]].offsets_mm) - 20:
+        return dict(zip(from_right, sides, strict=True))
+    return dict.fromkeys(tallies, BY_SIDE)

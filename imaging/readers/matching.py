@@ -1,0 +1,140 @@
+"""Finding the scan that a mask belongs to: by its DICOM references, or else by name."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from imaging.readers.found import Format, FoundMask
+from imaging.readers.names import stem
+
+# Words that say what a file is rather than whose.
+ROLE_WORDS = re.compile(
+    r"(image|img|scan|ct|volume|vol|imaging|dicom|nifti|data|org|mask|seg|segmentation|label|labelmap|gt|truth"
+    r"|annotation|lung|lesion|infection)s?(tr|ts)?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A scan, new or stored, with everything that a mask or a case table might call it by.
+
+    `ids` come from its header, most specific first. `pictures` names its slices if each is a picture.
+    """
+
+    names: tuple[str, ...]
+    location: PurePosixPath
+    shape: tuple[int, ...]
+    ids: tuple[str, ...] = ()
+    series_uids: tuple[str, ...] = ()
+    frame_uids: tuple[str, ...] = ()
+    pictures: tuple[str, ...] = ()
+    suggested: bool = True
+
+    @property
+    def case_names(self) -> list[str]:
+        """What its row in a case table might say, most specific first."""
+        parts = self.location.parts
+        endings = ["/".join(parts[start:]) for start in range(len(parts))]
+        folders = [stem(folder) for folder in self.location.parents if folder.name]
+        own = [*endings, *self.names, re.sub(r"_0000$", "", stem(self.location)), *self.series_uids]
+        return [*own, *self.ids, *folders]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A picture mask covers the one slice at `index`."""
+
+    scan: Candidate
+    index: int | None = None
+
+
+def words_of(name: str) -> list[str]:
+    """nnU-Net's channel suffix and the zeros in front of numbers are dropped."""
+    plain = re.sub(r"(?<=\d)_0000$", "", unicodedata.normalize("NFC", name).casefold())
+    return [word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", plain)]
+
+
+def name_key(name: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(name) if not ROLE_WORDS.fullmatch(word))
+
+
+def identity(path: PurePosixPath) -> tuple[str, ...]:
+    """The nearest name on the path that says whose it is: case7 for both case7.nii and case7/ct.nii."""
+    return next(filter(None, (name_key(stem(part)) for part in (path, *path.parents) if part.name)), ())
+
+
+class Matcher:
+    def __init__(self, scans: Iterable[Candidate]) -> None:
+        self._by_uid: dict[str, list[Match]] = defaultdict(list)
+        self._by_name: dict[tuple[str, ...], list[Match]] = defaultdict(list)
+        self._by_picture: dict[tuple[str, ...], list[Match]] = defaultdict(list)
+        for scan in scans:
+            for uid in filter(None, {*scan.series_uids, *scan.frame_uids}):
+                self._by_uid[uid].append(Match(scan))
+            keys = {identity(scan.location), *map(name_key, (*scan.names, *scan.ids))} - {()}
+            for key in keys:
+                self._by_name[key].append(Match(scan))
+            if scan.shape[0] == 1:
+                for key in keys:
+                    self._by_picture[key].append(Match(scan, 0))
+            for index, picture in enumerate(scan.pictures if len(scan.pictures) > 1 else ()):
+                self._by_picture[name_key(picture)].append(Match(scan, index))
+
+    def matches(self, mask: FoundMask, *, folder_must_agree: bool) -> list[Match]:
+        """The scans that suit the mask best; several if nothing tells them apart.
+
+        The pictures of every stack are called 1, 2, 3, so with masks for several stacks their `folder_must_agree`.
+        """
+        if mask.format is Format.PICTURES:
+            options = self._by_picture.get(identity(mask.location), [])
+            if folder_must_agree:
+                folder = identity(mask.location.parent)
+                options = [m for m in options if len(m.scan.pictures) < 2 or identity(m.scan.location) == folder]
+            return _best(options, mask)
+        by_series = [match for uid in mask.series_uids for match in self._by_uid.get(uid, [])]
+        by_name = (self._by_name.get(key, []) for key in _name_keys(mask.location))
+        plausible = ([match for match in options if may_share_a_frame(mask, match.scan)] for options in by_name)
+        options = by_series or self._by_uid.get(mask.frame_of_reference_uid) or next(filter(None, plausible), [])
+        return _best(options, mask)
+
+
+def may_share_a_frame(mask: FoundMask, scan: Candidate) -> bool:
+    frames = set(filter(None, scan.frame_uids))
+    return not (mask.frame_of_reference_uid and frames) or mask.frame_of_reference_uid in frames
+
+
+def fits(mask: FoundMask, scan: Candidate) -> bool:
+    return not mask.shape or sorted(mask.shape) == sorted(scan.shape)
+
+
+def _name_keys(path: PurePosixPath) -> list[tuple[str, ...]]:
+    """The mask's name; that name less any words after its last number (case7_reader); then its folders' names."""
+    own = name_key(stem(path))
+    shorter = [own[:end] for end in range(len(own) - 1, 0, -1) if not any(map(str.isdigit, own[end:]))]
+    return [own, *shorter, *(name_key(stem(folder)) for folder in path.parents if folder.name)]
+
+
+def _best(options: Sequence[Match], mask: FoundMask) -> list[Match]:
+    def merit(match: Match) -> tuple[int, ...]:
+        same_name = mask.name in match.scan.names
+        shared_folders = len(set(mask.location.parts) & set(match.scan.location.parts))
+        return fits(mask, match.scan), same_name, shared_folders, match.scan.suggested
+
+    best = max(map(merit, options), default=None)
+    return [match for match in options if merit(match) == best]
+
+
+def naming_pattern(mask: FoundMask, scan: Candidate) -> str:
+    """The mask's folder and name with the scan's part starred, such as lesions/*. Alike masks share one mapping."""
+    own = {word for name in (*scan.names, *scan.ids) for word in name_key(name)}
+    own |= {word for part in scan.location.parts[-2:] for word in name_key(stem(PurePosixPath(part)))}
+
+    def starred(part: PurePosixPath) -> str:
+        words = ["*" if word in own or word.isdigit() else word for word in words_of(stem(part))]
+        return re.sub(r"\*(_\*)+", "*", "_".join(words))
+
+    parts = [starred(part) for part in (mask.location, *mask.location.parents) if part.name]
+    return "/".join(reversed(parts[: 3 if parts[:2] == ["*", "*"] else 2]))
