@@ -244,6 +244,7 @@ LOGGING = {
     "loggers": {
         "django": {"level": "ERROR"},
         "axes": {"level": "ERROR"},
+        "kombu.connection": {"level": "ERROR"},
         "annotator": {"level": "INFO" if JSON_LOGS else "WARNING"},
     },
 }

@@ -10,7 +10,7 @@ from django.shortcuts import render
 def client_address(request: HttpRequest) -> str:
     """Behind a proxy, the last forwarded address: the proxy wrote that one, whereas a client can invent the others."""
     forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_PROXY else ""
-    return forwarded.rpartition(",")[2].strip() or request.META["REMOTE_ADDR"]
+    return forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
 
 
 def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:

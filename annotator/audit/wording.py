@@ -17,6 +17,21 @@ CHANGES = {
     "POST api/jobs/*/cancel/": "Cancelled a job",
     "POST api/jobs/*/retry/": "Retried a job",
     "POST api/readings/*/revisions/": SAVED,
+    "POST api/readings/*/finish/": "Finished a reading",
+    "POST api/readings/*/reopen/": "Reopened a reading",
+    "POST api/readings/*/copy/": "Began correcting another's reading",
+    "POST api/readings/*/approve/": "Approved a reading",
+    "POST api/readings/*/return/": "Returned a reading",
+    "POST api/readings/*/comments/": "Pinned a comment",
+    "PUT api/readings/*/comments/*/": "Resolved or reopened a comment",
+    "DELETE api/readings/*/comments/*/": "Deleted a comment",
+    "POST api/scans/*/consensus/": "Asked for a consensus",
+    "PUT api/scans/*/exclusion/": "Excluded a scan, or took it back",
+    "POST api/projects/*/assignments/": "Assigned scans",
+    "POST api/projects/*/splits/": "Moved patients to another split",
+    "POST api/projects/*/iterations/": "Started an iteration",
+    "POST api/projects/*/models/*/activate/": "Changed the active model",
+    "POST api/demo/": "Created the demo project",
 }
 
 
@@ -25,7 +40,7 @@ def event_of(method: str, route: str, path: str, *, download: bool) -> tuple[Act
         return Action.EXPORTED, f"Downloaded {path}"
     if method == "GET" and "reading_id>" in route:
         return Action.VIEWED, "Viewed a reading"
-    if method == "GET" and "scan_id>" in route:
+    if (method == "GET" and "scan_id>" in route) or route.endswith("scan_id>/readings/"):
         return Action.VIEWED, "Viewed the scan"
     # Outside the API only account forms are posted. They record themselves, and their paths may hold a secret.
     if method in ("GET", "HEAD", "OPTIONS") or not route.startswith("api/") or UNREMARKABLE.search(route):

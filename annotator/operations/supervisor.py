@@ -19,7 +19,9 @@ GRACE_SECONDS = 3
 def start(arguments: Sequence[str], keep_open: Sequence[int]) -> subprocess.Popen:
     """In a process group of its own, so that Ctrl+C reaches only the supervisor, and what it starts dies with it."""
     command = [sys.executable, "-P", "-m", "annotator.operations.tethered", *arguments]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=keep_open, process_group=0)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=keep_open, process_group=0
+    )
 
 
 def kill(child: subprocess.Popen) -> None:

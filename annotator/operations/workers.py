@@ -4,8 +4,10 @@ import os
 import socket
 import threading
 import time
+import warnings
 from importlib import import_module
 
+from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutdown
 from django.conf import settings
 from django.utils import timezone
@@ -45,6 +47,7 @@ def beat(name: str, queue: Queue) -> None:
 
 def run_worker(queue: Queue) -> None:
     os.nice(NICENESS[queue])
+    warnings.simplefilter("ignore", SecurityWarning)  # As root, each worker would advise an option that we lack.
     name = worker_name(queue, os.getpid())
     if settings.CELERY_BROKER_URL == "filesystem://" and queue in EAGER_POLL_SECONDS:
         app.conf.broker_transport_options["polling_interval"] = EAGER_POLL_SECONDS[queue]
