@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from annotator.assist import api
+
+urlpatterns = [
+    path("api/readings/<int:reading_id>/assist/<str:layer>/", api.HelpStatus.as_view()),
+    path("api/readings/<int:reading_id>/assist/<str:layer>/advice/", api.LayerAdvice.as_view()),
+    path("api/readings/<int:reading_id>/assist/<str:layer>/gestures/", api.LayerGestures.as_view()),
+]

@@ -1,0 +1,60 @@
+from django.core.exceptions import PermissionDenied
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiResponse, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator.annotation.access import own_reading_for
+from annotator.annotation.models import Reading
+from annotator.api import validated
+from annotator.assist.asking import ask_for_advice, ask_to_refine, help_status
+from annotator.assist.availability import why_withheld
+from annotator.assist.serializers import AdviceSerializer, HelpStatusSerializer, LabelsSerializer, RefinementSerializer
+
+UNAVAILABLE = OpenApiResponse(description="The worker or the broker is down; `detail` says which.")
+
+
+def reading_with_layer(request: Request, reading_id: int, layer: str) -> Reading:
+    reading = own_reading_for(request, reading_id)
+    reading.scan.project.layer(layer)
+    return reading
+
+
+def assisted_reading(request: Request, reading_id: int, layer: str) -> Reading:
+    reading = reading_with_layer(request, reading_id, layer)
+    if reason := why_withheld(reading, layer):
+        raise PermissionDenied(reason)
+    return reading
+
+
+class HelpStatus(APIView):
+    @extend_schema(responses=HelpStatusSerializer)
+    def get(self, request: Request, reading_id: int, layer: str) -> Response:
+        """Whether AI help is on for one layer of the caller's reading, and whether its advice is up to date."""
+        return Response(help_status(reading_with_layer(request, reading_id, layer), layer))
+
+
+class LayerAdvice(APIView):
+    @extend_schema(responses=AdviceSerializer)
+    def get(self, request: Request, reading_id: int, layer: str) -> Response:
+        """The latest advice. Nothing in the reading changes until its reader saves the slices they take."""
+        answered = assisted_reading(request, reading_id, layer).advice.filter(content__isnull=False)
+        return Response(get_object_or_404(answered, layer=layer).content)
+
+    @extend_schema(request=None, responses={200: HelpStatusSerializer, 503: UNAVAILABLE})
+    def post(self, request: Request, reading_id: int, layer: str) -> Response:
+        """Ask for new advice from what has been saved. It is ready once `answered` has caught up with `asked`."""
+        reading = assisted_reading(request, reading_id, layer)
+        ask_for_advice(reading, layer)
+        return Response(help_status(reading, layer))
+
+
+class LayerGestures(APIView):
+    @extend_schema(request=RefinementSerializer, responses={200: LabelsSerializer, 503: UNAVAILABLE})
+    def post(self, request: Request, reading_id: int, layer: str) -> Response:
+        """Refine the labels of one slice around a click, scribble or box. Nothing is saved."""
+        reading = assisted_reading(request, reading_id, layer)
+        refinement = validated(RefinementSerializer, request.data)
+        labels = ask_to_refine(reading, layer, refinement)
+        return Response(LabelsSerializer({"index": refinement["index"], "labels": labels}).data)

@@ -1,0 +1,60 @@
+"""The tasks behind AI help. Every worker imports this module, so each task imports torch only when it runs."""
+
+import logging
+from typing import Any
+
+from annotator.annotation.models import Reading
+from annotator.assist.calls import reply
+from annotator.assist.models import Advice
+from annotator.jobs.celery_app import app
+from annotator.outages import explain_outage
+from imaging.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+
+def _reading(reading_id: int) -> Reading:
+    return Reading.objects.select_related("scan__project").get(pk=reading_id)
+
+
+def _explain(error: Exception) -> str:
+    logger.error("AI help failed.", exc_info=error)
+    return explain_outage(error) or f"The worker met a {type(error).__name__}; its log has the details."
+
+
+@app.task(name="assist.warm")
+def warm(*, reading_id: int, layer: str) -> None:
+    from annotator.assist import refining
+
+    refining.warm(_reading(reading_id), layer)
+
+
+@app.task(name="assist.refine")
+def refine(*, reply_to: list[str], reading_id: int, layer: str, refinement: dict[str, Any]) -> None:
+    from annotator.assist import refining
+
+    answer: dict[str, Any]
+    try:
+        answer = {"labels": refining.refine(_reading(reading_id), layer, refinement)}
+    except InputError as error:
+        answer = {"refused": str(error)}
+    except Exception as error:
+        answer = {"failed": _explain(error)}
+    reply(reply_to, answer)
+
+
+@app.task(name="assist.advise")
+def advise(*, advice_id: int) -> None:
+    """One answer serves every request made before it was begun, so a quick reader builds up no backlog."""
+    from annotator.assist.advising import work_out_advice
+
+    this = Advice.objects.filter(pk=advice_id)
+    advice = this.defer("content").first()
+    if advice is None or advice.answered >= advice.asked:
+        return
+    outcome: dict[str, Any]
+    try:
+        outcome = {"content": work_out_advice(_reading(advice.reading_id), advice.layer), "failure": ""}
+    except Exception as error:
+        outcome = {"failure": _explain(error)}
+    this.filter(answered__lt=advice.asked).update(answered=advice.asked, **outcome)
