@@ -83,12 +83,14 @@ def status_of(project: Project, standings: list[Standing], truth: Standing | Non
     people = [standing for standing in standings if standing.by_person]
     if not (needs_decision(project) and people):
         return Scan.Status.FINISHED if truth and truth.finished else Scan.Status.IN_PROGRESS
-    finished_at = [person.final_at for person in people if person.finished and person.final_at]
+    finished = [person for person in people if person.finished]
     if truth and truth.approved and truth.final_at:
-        if any(moment > truth.final_at for moment in finished_at):
+        if any(person.final_at and person.final_at > truth.final_at for person in finished):
             return Scan.Status.IN_REVIEW
         return Scan.Status.FINISHED if truth.finished else Scan.Status.IN_PROGRESS
-    return Scan.Status.IN_REVIEW if len(finished_at) >= project.readers_per_scan else Scan.Status.IN_PROGRESS
+    # A corrected copy of a reading is not another reader's opinion.
+    opinions = {person.reading.copied_from_id or person.reading.pk for person in finished}
+    return Scan.Status.IN_REVIEW if len(opinions) >= project.readers_per_scan else Scan.Status.IN_PROGRESS
 
 
 @transaction.atomic

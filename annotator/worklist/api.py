@@ -7,19 +7,25 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator.api import user_of, validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
+from annotator.projects.services import lock_project
 from annotator.scans.models import Split
 from annotator.scans.patients import set_split
 from annotator.worklist.assigning import assign
-from annotator.worklist.listing import matching_scans, row_of, status_counts, with_details
+from annotator.worklist.deleting import account_of_deleting, delete_patients, effects_of_deleting
+from annotator.worklist.listing import matching_scans, patients_of, row_of, status_counts, with_details
 from annotator.worklist.next_scan import next_scan
 from annotator.worklist.serializers import (
     AssignSerializer,
+    DeletionSerializer,
     FilterSerializer,
     MoveToSplitSerializer,
     NextScanSerializer,
     NextSerializer,
+    SelectionSerializer,
     WorklistRowSerializer,
 )
 
@@ -65,6 +71,29 @@ class Splits(APIView):
         project = project_for(request, project_id, Role.LEAD)
         body = validated(MoveToSplitSerializer, request.data)
         with transaction.atomic():
-            for patient in project.patients.filter(scans__in=body["scans"]).distinct():
+            for patient in patients_of(project, body["scans"]):
                 set_split(patient, Split(body["split"]))
         return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+@extend_schema(request=SelectionSerializer, responses=DeletionSerializer)
+class DeletionPreview(APIView):
+    def post(self, request: Request, project_id: int) -> Response:
+        """What deleting the patients of these scans would do."""
+        project = project_for(request, project_id, Role.LEAD)
+        scan_ids = validated(SelectionSerializer, request.data)["scans"]
+        return Response(effects_of_deleting(patients_of(project, scan_ids)))
+
+
+@extend_schema(request=SelectionSerializer, responses=DeletionSerializer)
+class Deletions(APIView):
+    def post(self, request: Request, project_id: int) -> Response:
+        """Delete the patients of these scans for good, and name the models that were trained on them."""
+        project = project_for(request, project_id, Role.LEAD)
+        scan_ids = validated(SelectionSerializer, request.data)["scans"]
+        with transaction.atomic():
+            patients = patients_of(lock_project(project), scan_ids)
+            effects = effects_of_deleting(patients)
+            audit(request, Action.DELETED, account_of_deleting(patients), project=project)
+            delete_patients(project, patients)
+        return Response(effects)

@@ -7,8 +7,9 @@ from django.db.models import Count, Exists, OuterRef, Prefetch, QuerySet
 from annotator.accounts.models import User
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.readings import ai_layers_of
+from annotator.annotation.truth import Standing
 from annotator.projects.models import Project
-from annotator.scans.models import Scan
+from annotator.scans.models import Patient, Scan
 from annotator.searching import matching
 from annotator.worklist.models import Assignment
 
@@ -32,11 +33,16 @@ def matching_scans(
     return scans
 
 
+def patients_of(project: Project, scan_ids: list[int]) -> QuerySet[Patient]:
+    return project.patients.filter(pk__in=Scan.objects.filter(pk__in=scan_ids).values("patient"))
+
+
 def with_details(scans: QuerySet[Scan]) -> QuerySet[Scan]:
     begun = Reading.objects.exclude(edited_at=None).select_related("reader").defer("seen").order_by("pk")
     return scans.defer("geometry").prefetch_related(
         "patient",
         Prefetch("readings", begun),
+        "readings__decisions",
         Prefetch("assignments", Assignment.objects.in_force().select_related("reader").order_by("pk")),
         Prefetch("proposals", Proposal.objects.filter(current=True)),
     )
@@ -49,10 +55,22 @@ def proposal_state(scan: Scan) -> str:
     return "ready" if any(proposal.layer in layers for proposal in scan.proposals.all()) else "waiting"
 
 
+def state_of(reading: Reading) -> str:
+    decisions = list(reading.decisions.all())
+    return "returned" if decisions and Standing(reading, decisions[-1]).returned else reading.status
+
+
 def people_of(scan: Scan) -> list[dict[str, Any]]:
     states = {hold.reader: "reserved" if hold.expires_at else "assigned" for hold in scan.assignments.all()}
-    states |= {reading.reader: reading.status for reading in scan.readings.all() if reading.reader}
+    states |= {reading.reader: state_of(reading) for reading in scan.readings.all() if reading.reader}
     return [{"id": reader.pk, "name": reader.username, "state": state} for reader, state in states.items()]
+
+
+def others_holding(scan: Scan, user: User) -> list[dict[str, Any]]:
+    """Who has the scan, if that leaves no place for `user`."""
+    people = people_of(with_details(Scan.objects.filter(pk=scan.pk)).get())
+    has_place = len(people) < scan.project.readers_per_scan or any(person["id"] == user.pk for person in people)
+    return [] if has_place else people
 
 
 def row_of(scan: Scan, user: User) -> dict[str, Any]:

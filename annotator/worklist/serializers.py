@@ -16,7 +16,7 @@ class FilterSerializer(serializers.Serializer):
 class ScanReaderSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     name = serializers.CharField()
-    state = serializers.CharField(help_text="One of assigned, reserved, open and finished.")
+    state = serializers.CharField(help_text="One of assigned, reserved, open, returned and finished.")
 
 
 class WorklistRowSerializer(serializers.Serializer):
@@ -53,3 +53,9 @@ class AssignSerializer(SelectionSerializer):
 
 class MoveToSplitSerializer(SelectionSerializer):
     split = serializers.ChoiceField(Split.choices)
+
+
+class DeletionSerializer(serializers.Serializer):
+    patients = serializers.ListField(child=serializers.CharField())
+    scans = serializers.IntegerField(help_text="All of those patients' scans, whether named or not.")
+    models = serializers.ListField(child=serializers.CharField(), help_text="Trained on them. These are kept.")

@@ -31,6 +31,7 @@ const READERS = /** @type {const} */ ({
   assigned: ["assigned", ""],
   reserved: ["reserved", ""],
   open: ["reading", "active"],
+  returned: ["returned", "warning"],
   finished: ["done", "good"],
 });
 

@@ -1,0 +1,135 @@
+from django.core.exceptions import PermissionDenied
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator.annotation.access import reading_for
+from annotator.annotation.models import Reading
+from annotator.api import user_of, validated
+from annotator.jobs.api import JobSerializer
+from annotator.jobs.queueing import enqueue
+from annotator.projects.access import project_for, require_role
+from annotator.projects.models import Role
+from annotator.review import serializers
+from annotator.review.agreement import agreement_by_pair, measure_scan, opinions
+from annotator.review.comments import pin_comment
+from annotator.review.decisions import approve, send_back
+from annotator.review.kinds import BUILD_CONSENSUS, CONSENSUS_METHODS
+from annotator.review.waiting import review_queue
+from annotator.scans.access import scan_for
+from annotator.worklist.listing import others_holding
+from imaging.errors import InputError
+
+
+def reading_to_review(request: Request, reading_id: int) -> Reading:
+    reading = reading_for(request, reading_id)
+    require_role(request, reading.scan.project, Role.REVIEWER)
+    return reading
+
+
+def reading_to_discuss(request: Request, reading_id: int) -> Reading:
+    """Comments are between a reading's reader and the reviewers."""
+    reading = reading_for(request, reading_id)
+    return reading if reading.reader_id == request.user.pk else reading_to_review(request, reading_id)
+
+
+class Queue(GenericAPIView):
+    @extend_schema(
+        parameters=[serializers.ReviewFilterSerializer], responses=serializers.ReviewRowSerializer(many=True)
+    )
+    def get(self, request: Request, project_id: int) -> Response:
+        """The scans that wait for a decision, with their finished readings."""
+        project = project_for(request, project_id, Role.REVIEWER)
+        scans = review_queue(project, **validated(serializers.ReviewFilterSerializer, request.query_params))
+        return self.get_paginated_response(
+            serializers.ReviewRowSerializer(self.paginate_queryset(scans), many=True).data
+        )
+
+
+class ProjectAgreement(APIView):
+    @extend_schema(responses=serializers.PairSerializer(many=True))
+    def get(self, request: Request, project_id: int) -> Response:
+        """Each pair of readers' mean agreement."""
+        pairs = agreement_by_pair(project_for(request, project_id, Role.REVIEWER))
+        return Response(serializers.PairSerializer(pairs, many=True).data)
+
+
+class ScanAgreement(APIView):
+    @extend_schema(responses=serializers.AgreementSerializer(many=True))
+    def get(self, request: Request, scan_id: int) -> Response:
+        """Dice and kappa for each pair of the scan's finished readings."""
+        agreements = measure_scan(scan_for(request, scan_id, Role.REVIEWER))
+        return Response(serializers.AgreementSerializer(agreements, many=True).data)
+
+
+class Consensus(APIView):
+    @extend_schema(request=serializers.ConsensusSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, scan_id: int) -> Response:
+        """Merge the scan's finished readings, and make the result its ground truth."""
+        scan = scan_for(request, scan_id, Role.REVIEWER)
+        method = validated(serializers.ConsensusSerializer, request.data)["method"]
+        title, min_readers = CONSENSUS_METHODS[method]
+        if opinions().filter(scan=scan).count() < min_readers:
+            raise InputError(f"{title} needs at least {min_readers} finished readings.")
+        job = enqueue(BUILD_CONSENSUS, scan.project, by=user_of(request), scan=scan.pk, method=method)
+        return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
+
+
+class Review(APIView):
+    @extend_schema(responses=serializers.ReviewSerializer)
+    def get(self, request: Request, reading_id: int) -> Response:
+        """Where a reading stands: its decisions and its comments."""
+        reading = reading_for(request, reading_id)
+        review = {
+            "scan_status": reading.scan.status,
+            "is_truth": reading.is_truth,
+            "blinded": reading.scan.project.readers_per_scan > 1,
+            "decisions": reading.decisions.select_related("reviewer"),
+            "comments": reading.comments.select_related("author"),
+            "taken_by": others_holding(reading.scan, user_of(request)),
+        }
+        return Response(serializers.ReviewSerializer(review, context={"user": request.user}).data)
+
+
+class Verdict(APIView):
+    approves = True
+
+    @extend_schema(request=serializers.VerdictSerializer, responses={201: serializers.DecisionSerializer})
+    def post(self, request: Request, reading_id: int) -> Response:
+        """Approving makes a finished reading the ground truth. Returning reopens it for its reader."""
+        reading = reading_to_review(request, reading_id)
+        decide = approve if self.approves else send_back
+        decision = decide(reading, user_of(request), **validated(serializers.VerdictSerializer, request.data))
+        return Response(serializers.DecisionSerializer(decision).data, status=status.HTTP_201_CREATED)
+
+
+class Comments(APIView):
+    @extend_schema(request=serializers.CommentSerializer, responses={201: serializers.CommentSerializer})
+    def post(self, request: Request, reading_id: int) -> Response:
+        """Pin a comment to a voxel."""
+        reading = reading_to_discuss(request, reading_id)
+        comment = pin_comment(reading, user_of(request), **validated(serializers.CommentSerializer, request.data))
+        pinned = serializers.CommentSerializer(comment, context={"user": request.user})
+        return Response(pinned.data, status=status.HTTP_201_CREATED)
+
+
+class CommentDetail(APIView):
+    @extend_schema(request=serializers.ResolvedSerializer, responses={204: None})
+    def put(self, request: Request, reading_id: int, comment_id: int) -> Response:
+        """Mark a comment as dealt with, or not."""
+        comment = get_object_or_404(reading_to_discuss(request, reading_id).comments, pk=comment_id)
+        comment.resolved = validated(serializers.ResolvedSerializer, request.data)["resolved"]
+        comment.save(update_fields=["resolved"])
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, reading_id: int, comment_id: int) -> Response:
+        comment = get_object_or_404(reading_to_discuss(request, reading_id).comments, pk=comment_id)
+        if comment.author_id != request.user.pk:
+            raise PermissionDenied("Only its author may delete a comment.")
+        comment.delete()
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -1,0 +1,51 @@
+"""The job that merges a scan's readings into one, and approves it in the reviewer's name."""
+
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+
+from annotator.annotation.marks import read_truth
+from annotator.annotation.models import Reading
+from annotator.annotation.readings import store_confirmed
+from annotator.annotation.truth import lock_scan
+from annotator.jobs.models import Job
+from annotator.jobs.running import Progress
+from annotator.review.agreement import opinions
+from annotator.review.decisions import approve
+from annotator.review.kinds import CONSENSUS_METHODS
+from annotator.scans.models import Scan
+from imaging import consensus
+from imaging.errors import InputError
+from imaging.masks import IGNORE, Mask
+
+MERGERS = {"majority": consensus.majority, "staple": consensus.staple}
+
+
+def truth_or_nothing(reading: Reading, layer: str) -> Mask:
+    truth = read_truth(reading, layer, reading.head)
+    return np.full(reading.scan.grid.shape, IGNORE, dtype=np.uint8) if truth is None else truth
+
+
+def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
+    scan = Scan.objects.filter(pk=job.arguments["scan"]).first()
+    readings = list(opinions().filter(scan=scan).select_related("reader", "scan"))
+    method = job.arguments["method"]
+    if scan is None or job.requested_by is None or len(readings) < CONSENSUS_METHODS[method].min_readers:
+        raise InputError("The scan no longer has enough finished readings.")
+    masks = {}
+    for done, layer in enumerate(scan.project.layers):
+        progress(done / len(scan.project.layers), f"Merging the {layer.name}")
+        masks[layer.name] = MERGERS[method]([truth_or_nothing(reading, layer.name) for reading in readings])
+    note = f"{CONSENSUS_METHODS[method].title} of {', '.join(str(reading.reader) for reading in readings)}"[:200]
+    with transaction.atomic():
+        lock_scan(scan)
+        if list(opinions().filter(scan=scan).values_list("pk", "head")) != [(r.pk, r.head) for r in readings]:
+            raise InputError("A reading changed meanwhile. Try again.")
+        merged = store_confirmed(scan, masks, source=Reading.Source.CONSENSUS, note=note)
+        # What any of its readers drew with AI help flatters the model just as their own reading would.
+        merged.ai_layers = sorted({layer for reading in readings for layer in reading.ai_layers})
+        merged.save(update_fields=["ai_layers"])
+        if not merged.decisions.filter(revision=merged.head, note=note, created_at__gte=job.created_at).exists():
+            approve(merged, job.requested_by, revision=merged.head, note=note)
+    return {"summary": f"{note}: now the ground truth.", "reading": merged.pk}

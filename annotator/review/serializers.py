@@ -1,0 +1,108 @@
+from collections import defaultdict
+from statistics import fmean
+
+from rest_framework import serializers
+
+from annotator.annotation.models import Reading
+from annotator.annotation.serializers import count_field
+from annotator.review.kinds import CONSENSUS_METHODS
+from annotator.review.models import Agreement, Comment, Decision
+from annotator.scans.models import Scan
+from annotator.worklist.serializers import ScanReaderSerializer
+
+
+class VerdictSerializer(serializers.Serializer):
+    revision = count_field(help_text="The revision that the reviewer has looked at.")
+    note = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class DecisionSerializer(serializers.ModelSerializer):
+    reviewer: serializers.Field = serializers.StringRelatedField()
+
+    class Meta:
+        model = Decision
+        fields = ["verdict", "revision", "reviewer", "note", "created_at"]
+
+
+class CommentSerializer(serializers.ModelSerializer):
+    """Needs the caller as `user` in its context."""
+
+    mine = serializers.SerializerMethodField()
+    author: serializers.Field = serializers.StringRelatedField()
+    point = serializers.ListField(child=count_field(), min_length=3, max_length=3, help_text="Slice, row and column.")
+
+    class Meta:
+        model = Comment
+        read_only_fields = ["id", "resolved", "created_at"]
+        fields = [*read_only_fields, "author", "mine", "text", "point"]
+
+    def get_mine(self, comment: Comment) -> bool:
+        return comment.author_id == self.context["user"].pk
+
+
+class ResolvedSerializer(serializers.Serializer):
+    resolved = serializers.BooleanField()
+
+
+class ReviewSerializer(serializers.Serializer):
+    scan_status = serializers.CharField()
+    is_truth = serializers.BooleanField()
+    blinded = serializers.BooleanField()
+    decisions = DecisionSerializer(many=True)
+    comments = CommentSerializer(many=True)
+    taken_by = ScanReaderSerializer(many=True, help_text="The others who leave the caller no place on this scan.")
+
+
+class AgreementSerializer(serializers.ModelSerializer):
+    first_reader = serializers.CharField(source="first.reader")
+    second_reader = serializers.CharField(source="second.reader")
+
+    class Meta:
+        model = Agreement
+        fields = ["first", "second", "first_reader", "second_reader", "layer", "dice", "kappa"]
+
+
+class PairSerializer(serializers.Serializer):
+    first_reader = serializers.CharField()
+    second_reader = serializers.CharField()
+    layer = serializers.CharField()
+    scans = serializers.IntegerField()
+    dice = serializers.FloatField(source="mean_dice", allow_null=True)
+    kappa = serializers.FloatField(source="mean_kappa", allow_null=True)
+
+
+class ConsensusSerializer(serializers.Serializer):
+    method = serializers.ChoiceField(list(CONSENSUS_METHODS))
+
+
+class ReviewFilterSerializer(serializers.Serializer):
+    search = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    status = serializers.ChoiceField(Scan.Status.choices, default=Scan.Status.IN_REVIEW)
+
+
+class FinishedReadingSerializer(serializers.ModelSerializer):
+    name = serializers.SerializerMethodField()
+    decisions = DecisionSerializer(many=True)
+
+    class Meta:
+        model = Reading
+        fields = ["id", "name", "head", "is_truth", "finished_at", "decisions"]
+
+    def get_name(self, reading: Reading) -> str:
+        return str(reading.reader or reading.get_source_display())
+
+
+class ReviewRowSerializer(serializers.ModelSerializer):
+    readings = FinishedReadingSerializer(many=True)
+    dice = serializers.SerializerMethodField(help_text="By layer, the mean over pairs of readers.")
+
+    class Meta:
+        model = Scan
+        fields = ["id", "name", "readings", "dice"]
+
+    def get_dice(self, scan: Scan) -> dict[str, float]:
+        by_layer = defaultdict(list)
+        for agreement in (agreement for reading in scan.readings.all() for agreement in reading.agreements.all()):
+            if agreement.dice is not None:
+                by_layer[agreement.layer].append(agreement.dice)
+        return {layer: fmean(scores) for layer, scores in by_layer.items()}

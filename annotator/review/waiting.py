@@ -1,0 +1,22 @@
+"""The scans that a reviewer has to look at."""
+
+from django.db.models import Prefetch, QuerySet
+
+from annotator.annotation.models import Reading
+from annotator.projects.models import Project
+from annotator.review.agreement import current_agreements
+from annotator.scans.models import Scan
+from annotator.worklist.listing import matching_scans
+
+
+def review_queue(project: Project, *, status: str = Scan.Status.IN_REVIEW, search: str = "") -> QuerySet[Scan]:
+    finished = Reading.objects.filter(status=Reading.Status.FINISHED).select_related("reader").order_by("finished_at")
+    return (
+        matching_scans(project, status=status, search=search)
+        .defer("geometry")
+        .prefetch_related(
+            Prefetch("readings", finished),
+            Prefetch("readings__agreements", current_agreements()),
+            "readings__decisions__reviewer",
+        )
+    )

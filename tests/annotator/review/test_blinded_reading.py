@@ -1,0 +1,59 @@
+import pytest
+
+from annotator.annotation.marks import read_truth
+from annotator.annotation.readings import reopen_reading
+from annotator.jobs.kinds import Queue
+from annotator.jobs.models import Job
+from annotator.projects.settings_changes import change_settings
+from annotator.review.models import Decision
+from imaging.layers import LESIONS
+from imaging.masks import IGNORE
+from tests.factories import run_jobs
+from tests.teamwork import band, read
+
+
+@pytest.fixture
+def readings(transactional_db, project, scan, readers):
+    change_settings(project, {"readers_per_scan": 3})
+    return [read(scan, reader, band(start, start + 8)) for reader, start in zip(readers, (0, 2, 4), strict=True)]
+
+
+def test_agreement_is_measured_by_itself_and_dropped_when_a_reading_reopens(api, project, readings):
+    run_jobs(Queue.IMPORTS)
+    url = f"/api/projects/{project.pk}/agreement/"
+
+    lesions = [
+        (pair["first_reader"], pair["second_reader"], pair["dice"], pair["kappa"])
+        for pair in api.get(url).json()
+        if pair["layer"] == LESIONS
+    ]
+
+    assert lesions == [("ann", "bob", 0.75, 0.5), ("ann", "cat", 0.5, 0), ("bob", "cat", 0.75, 0.5)]
+    (row,) = api.get(f"/api/projects/{project.pk}/review/").json()["results"]
+    assert row["dice"] == {LESIONS: pytest.approx(2 / 3)}
+    reopen_reading(readings[0])
+    assert {pair["first_reader"] for pair in api.get(url).json()} == {"bob"}
+
+
+@pytest.mark.parametrize("method", ["majority", "staple"])
+def test_a_consensus_becomes_the_truth_once_however_often_its_job_runs(api, scan, readings, method):
+    job = api.post(f"/api/scans/{scan.pk}/consensus/", {"method": method}).json()
+    run_jobs(Queue.IMPORTS)
+    Job.objects.filter(pk=job["id"]).update(state=Job.State.QUEUED)
+    run_jobs(Queue.IMPORTS)
+
+    scan.refresh_from_db()
+    truth = scan.readings.get(is_truth=True)
+    assert (scan.status, truth.source, truth.head, Decision.objects.count()) == ("finished", "consensus", 1, 1)
+    assert (read_truth(truth, LESIONS) == band(2, 10)).all()
+
+
+def test_where_two_readers_disagree_the_consensus_is_unsure(api, scan, readings):
+    reopen_reading(readings[2])
+
+    assert api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "staple"}).status_code == 400
+    api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "majority"})
+    run_jobs(Queue.IMPORTS)
+
+    expected = band(0, 2, IGNORE) + band(2, 8) + band(8, 10, IGNORE)
+    assert (read_truth(scan.readings.get(is_truth=True), LESIONS) == expected).all()
