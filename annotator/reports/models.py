@@ -22,12 +22,18 @@ class ProposalScore(models.Model):
         constraints = [models.UniqueConstraint(fields=["reading", "layer", "label"], name="one_proposal_score")]
 
 
+class Study(models.Model):
+    """A simulated study: a project of its own that holds copies of another's scans."""
+
+    project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="study")
+    source = models.ForeignKey(Project, null=True, on_delete=models.SET_NULL, related_name="studies")
+
+
 class Report(models.Model):
     """A finished validation report: a zip of its page, tables and figures."""
 
     project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="reports")
     job = models.OneToOneField(Job, null=True, on_delete=models.SET_NULL, related_name="report")
-    title = models.TextField()
     summary = models.TextField()
     file = models.CharField(max_length=200)
     patients = models.ManyToManyField(Patient, related_name="reports", help_text="Deleting one deletes the report.")

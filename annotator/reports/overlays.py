@@ -1,7 +1,5 @@
 """Pictures of a slice with two masks on it. The colours stay distinct under the common colour blindnesses."""
 
-import io
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -16,7 +14,13 @@ LONGER_SIDE_PX = 448
 MASK_RGB, TRUTH_RGB, BOTH_RGB = (255, 140, 0), (60, 170, 255), (0, 190, 130)
 
 
-def overlay_png(volume: Volume, index: int, mask: Mask, truth: Mask, *, regions: bool = False) -> bytes:
+def outline(region: NDArray[np.bool_], known: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Two pixels wide, so that it still shows in a thumbnail."""
+    outer = surface_of(region, known)
+    return outer | surface_of(region & ~outer, known)
+
+
+def overlay(volume: Volume, index: int, mask: Mask, truth: Mask, *, regions: bool = False) -> Image.Image:
     """Slice `index` in its true proportions, with the outlines of two mask slices, or else their filled `regions`."""
     extent_mm = np.multiply(mask.shape, volume.grid.spacing_mm[1:])
     height, width = (max(1, round(side)) for side in extent_mm * LONGER_SIDE_PX / extent_mm.max())
@@ -29,11 +33,9 @@ def overlay_png(volume: Volume, index: int, mask: Mask, truth: Mask, *, regions:
     picture = np.dstack([resized(grey, Image.Resampling.BILINEAR)] * 3)
     found, wanted, known = known_parts(resized(mask), resized(truth))
     if not regions:
-        found, wanted = surface_of(found, known), surface_of(wanted, known)
+        found, wanted = outline(found, known), outline(wanted, known)
     opacity = 0.55 if regions else 1
     for part, colour in ((found & ~wanted, MASK_RGB), (wanted & ~found, TRUTH_RGB), (found & wanted, BOTH_RGB)):
         picture[part] = (1 - opacity) * picture[part] + opacity * np.array(colour)
     picture[~known] //= 3
-    file = io.BytesIO()
-    Image.fromarray(picture).save(file, "PNG")
-    return file.getvalue()
+    return Image.fromarray(picture)

@@ -11,14 +11,16 @@ from imaging.masks import Mask
 from imaging.metrics.overlap import known_parts, share
 
 
-def surface_of(region: NDArray[np.bool_], known: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
+def surface_of(
+    region: NDArray[np.bool_], known: NDArray[np.bool_] | None = None, *, in_plane: bool = False
+) -> NDArray[np.bool_]:
     """The voxels of a 2D or 3D region that share a face with background, or with the edge of the array.
 
-    A voxel that is not `known` is not background. So slices that are known alone give their contours, and no flat faces.
+    A voxel that is not `known` is not background. `in_plane` gives the contour of each slice instead.
     """
     background = np.pad(~region if known is None else ~region & known, 1, constant_values=True)
     touching = np.zeros_like(region)
-    for axis in range(region.ndim):
+    for axis in range(region.ndim)[-2 if in_plane else 0 :]:
         for side in (slice(None, -2), slice(2, None)):
             touching |= background[tuple(side if other == axis else slice(1, -1) for other in range(region.ndim))]
     return touching & region
@@ -46,8 +48,14 @@ class SurfaceDistances:
         return share(int(np.count_nonzero(distances <= tolerance_mm + 1e-6)), distances.size, of_nothing=1.0)
 
 
-def surface_distances(mask: Mask, truth: Mask, grid: Grid, label: int | None = None) -> SurfaceDistances:
-    """Measured between voxel centres in the patient, so it holds for anisotropic, uneven and tilted scans alike."""
+def surface_distances(
+    mask: Mask, truth: Mask, grid: Grid, label: int | None = None, *, in_plane: bool = False
+) -> SurfaceDistances:
+    """Measured between voxel centres in the patient, so it holds for anisotropic, uneven and tilted scans alike.
+
+    `in_plane` compares the slices' contours, for a scan of which only some slices are known. A single slice has no
+    other surface.
+    """
     # Imported here, so that pages which only draw outlines never wait for SciPy.
     from scipy.spatial import KDTree
 
@@ -57,5 +65,5 @@ def surface_distances(mask: Mask, truth: Mask, grid: Grid, label: int | None = N
         return np.concatenate([apart, np.zeros(np.count_nonzero(source & target))])
 
     found, wanted, known = known_parts(mask, truth, label)
-    ours, theirs = surface_of(found, known), surface_of(wanted, known)
+    ours, theirs = (surface_of(region, known, in_plane=in_plane or len(mask) == 1) for region in (found, wanted))
     return SurfaceDistances(distances(ours, theirs), distances(theirs, ours))

@@ -1,11 +1,13 @@
 """A picture of what a reader corrected."""
 
+import io
+
 import numpy as np
 
 from annotator.annotation.marks import saved_slices
 from annotator.annotation.models import Reading
 from annotator.annotation.proposals import proposal_slices
-from annotator.reports.overlays import overlay_png
+from annotator.reports.overlays import overlay
 from imaging.layers import Layer
 from imaging.masks import Mask, truth_of, unpack_slice
 
@@ -19,4 +21,6 @@ def correction_png(reading: Reading, layer: Layer, index: int) -> bytes:
     proposal = reading.proposals.filter(layer=layer.name).first()
     proposed = unpacked(proposal_slices(proposal).get(index) if proposal else None)
     saved = unpacked(saved_slices(reading, layer.name).filter(index=index).values_list("marks", flat=True).first())
-    return overlay_png(reading.scan.volume(), index, proposed, truth_of(saved))
+    file = io.BytesIO()
+    overlay(reading.scan.volume(), index, proposed, truth_of(saved)).save(file, "PNG")
+    return file.getvalue()

@@ -14,7 +14,6 @@ from annotator.reports.statistics.spread import Spread
 MINUTES = {"minutes": F("work_seconds") / 60}
 COUNTS = {
     "slices_corrected": Sum("work__strokes", default=0),
-    "clicks": Sum("work__clicks", default=0),
     "contour_cm": Sum("work__contour_mm", default=0) / 10,
 }
 LOSS_CURVES = 6

@@ -44,7 +44,6 @@ import { el, fill } from "../lib/dom.js";
 export const EFFORT_TITLES = {
   minutes: "Minutes per scan",
   slices_corrected: "Slices corrected per scan (simulated)",
-  clicks: "Corrections per scan (simulated)",
   contour_cm: "Contour per scan, cm (simulated)",
 };
 

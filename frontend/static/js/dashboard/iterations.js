@@ -94,7 +94,7 @@ function cell(content, row, number) {
 /** @param {Figures} figures */
 export function showTable(figures) {
   const columns = [null, ...figures.iterations];
-  const measures = figures.simulated ? ["slices_corrected", "clicks", "contour_cm"] : ["minutes"];
+  const measures = figures.simulated ? ["slices_corrected", "contour_cm"] : ["minutes"];
 
   /** @param {string} key @param {string} title @param {(column: Column | null) => Figure | string | null | undefined} content */
   const row = (key, title, content) => el("tr", {}, el("th", { scope: "row" }, title), ...columns.map((column) => cell(content(column), key, column?.number ?? null)));

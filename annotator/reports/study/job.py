@@ -1,0 +1,88 @@
+"""The job of a simulated study. Run again, it carries on where it stopped."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from annotator.annotation.models import Reading
+from annotator.imports.importing import part_of
+from annotator.iterations.scheduling import record_iteration
+from annotator.jobs.models import Job
+from annotator.jobs.running import Progress, run_job
+from annotator.projects.models import Project
+from annotator.reports.study.reader import read_simulated
+from annotator.scans.models import Scan, Split
+from annotator.scans.patients import patient_named
+from annotator.scans.storing import store_scan
+from imaging.errors import InputError
+
+COPIED_FIELDS = ("site", "measured", "is_xray")
+MAX_UNASSISTED = 3
+POLL_SECONDS = 0.3
+
+
+def reference_reading(reading_id: int) -> Reading:
+    reading = Reading.objects.select_related("scan__patient").filter(pk=reading_id).first()
+    if reading is None:
+        raise InputError("A patient of the study was deleted. Start a new study.")
+    return reading
+
+
+def copy_scan(project: Project, scan: Scan, *, unassisted: bool) -> None:
+    if not project.scans.filter(checksum=scan.checksum).exists():
+        store_scan(
+            scan.to_acquired.volume(scan.volume()),
+            patient=patient_named(project, scan.patient.name, Split(scan.patient.split)),
+            name=scan.name,
+            checksum=scan.checksum,
+            unassisted=unassisted,
+            **{field: getattr(scan, field) for field in COPIED_FIELDS},
+        )
+
+
+def finish_other_jobs(study: Job, progress: Progress) -> None:
+    """Run the project's jobs here, as this may be the only worker, and wait for any that another has taken."""
+    while job := study.project.jobs.unfinished().exclude(pk=study.pk).last():
+        run_job(job.pk, progress)
+        job.refresh_from_db()
+        progress(job.progress, job.message)
+        if job.state == Job.State.RUNNING:
+            time.sleep(POLL_SECONDS)
+        elif job.state in (Job.State.FAILED, Job.State.CANCELLED):
+            raise InputError(f"{job.title}: {job.message or 'it was cancelled.'}")
+    study.project.refresh_from_db()
+
+
+def read_round(study: Job, reading_ids: list[int], progress: Progress) -> None:
+    for reading_id in reading_ids:
+        progress(0, "The simulated reader is correcting")
+        reference = reference_reading(reading_id)
+        scan = study.project.scans.get(checksum=reference.scan.checksum)
+        if scan.status != Scan.Status.FINISHED:
+            read_simulated(scan, reference)
+
+
+def run_study(job: Job, progress: Progress) -> dict[str, Any]:
+    """Each iteration follows a round of reading, and a last round shows what the last model is worth."""
+    project, plan = job.project, job.arguments
+    iterations, training = plan["iterations"], plan["training"]
+    spare = len(training) - iterations - 1
+    unassisted = training[: max(0, min(spare, MAX_UNASSISTED, -(-len(training) // 6)))]
+    rounds = [part.tolist() for part in np.array_split(training[len(unassisted) :], iterations + 1)]
+    rounds[0] += unassisted + plan["held_out"]
+    for reading_id in training + plan["held_out"]:
+        progress(0, "Copying the scans")
+        copy_scan(project, reference_reading(reading_id).scan, unassisted=reading_id in unassisted)
+    finish_other_jobs(job, part_of(progress, 0, 0))
+    for number in range(project.iteration, iterations + 1):
+
+        def report(_: float, message: str, number: int = number) -> None:
+            progress((number + 0.5) / (iterations + 1), f"Round {number + 1} of {iterations + 1}: {message}")
+
+        read_round(job, rounds[number], report)
+        if number < iterations:
+            record_iteration(project, by=job.requested_by, seconds=plan["seconds"])
+        finish_other_jobs(job, report)
+    summary = f"The simulated study has run {iterations} iterations. See the dashboard of the project {project.name!r}."
+    return {"summary": summary, "project": project.name, "simulated": True}

@@ -1,0 +1,72 @@
+"""Setting a simulated study up."""
+
+import random
+from itertools import count
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotator.accounts.models import User
+from annotator.annotation.models import Reading
+from annotator.annotation.truth import truth_readings
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import record_job
+from annotator.projects.models import Project, Role
+from annotator.projects.services import create_project
+from annotator.reports.kinds import STUDY
+from annotator.reports.models import Study
+from annotator.reports.validation.cases import Case, cases_of
+from annotator.scans.models import Patient, Split
+from imaging.errors import InputError
+from imaging.layers import Layer
+
+MAX_SCANS_PER_ROUND = 20
+MAX_HELD_OUT_SCANS = 50
+
+
+def usable(source: Project) -> tuple[list[Layer], list[Case]]:
+    """The finished scans of the layer that has most, and the layers that all of those have.
+
+    Effort is summed over layers, so scans can only be compared if each has the same ones.
+    """
+    finished = truth_readings(source).filter(status=Reading.Status.FINISHED)
+    by_layer = {layer: cases_of(finished, layer.name) for layer in source.layers}
+    cases = max(by_layer.values(), key=len)
+    return [layer for layer, found in by_layer.items() if found == cases], cases
+
+
+def free_name(source: Project) -> str:
+    names = (f"{source.name[:80]} (simulated{'' if number == 1 else f' {number}'})" for number in count(1))
+    return next(name for name in names if not Project.objects.filter(name__iexact=name).exists())
+
+
+def record_study(
+    source: Project, *, iterations: int, seconds: float | None = None, seed: int = 0, by: User | None = None
+) -> Job:
+    """Create the study's project, which the source's leads lead, and its job, for the caller to send or to run."""
+    if source.simulated:
+        raise InputError("This project is a simulated study itself. Start another from the project it was made from.")
+    layers, cases = usable(source)
+    random.Random(seed).shuffle(cases)
+    by_split = {split: [case.reading_id for case in cases if case.split == split] for split in Split}
+    training = by_split[Split.TRAIN][: MAX_SCANS_PER_ROUND * (iterations + 1)]
+    if len(training) < iterations:
+        raise InputError(
+            f"A study needs a finished training scan for each iteration: {iterations}, and the project has "
+            f"{len(training)}."
+        )
+    held_out = by_split[Split.VALIDATION][:MAX_HELD_OUT_SCANS] + by_split[Split.TEST][:MAX_HELD_OUT_SCANS]
+    with transaction.atomic():
+        project = create_project(
+            free_name(source), layers, simulated=True, synthetic=source.synthetic, auto_train=False
+        )
+        Study.objects.create(project=project, source=source)
+        for membership in source.memberships.filter(role=Role.LEAD):
+            project.memberships.create(user=membership.user, role=Role.LEAD)
+        plan = {"iterations": iterations, "seconds": seconds or source.train_seconds}
+        return record_job(STUDY, project, by=by, training=training, held_out=held_out, **plan)
+
+
+def copies_of(patient: Patient) -> QuerySet[Patient]:
+    """The patient in the studies made from their project, where deleting them must reach too."""
+    return Patient.objects.filter(project__study__source=patient.project, name=patient.name)

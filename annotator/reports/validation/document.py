@@ -1,0 +1,170 @@
+"""The report's files: one self-contained page, and its tables and figures."""
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import isnan
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from annotator.projects.models import Project
+from annotator.reports.validation import plots, tables
+from annotator.reports.validation.cases import ALL
+from annotator.reports.validation.drawing import Drawing
+from annotator.reports.validation.examples import example_overlays
+from annotator.reports.validation.measures import DICE, TOLERANCE_MM
+from annotator.reports.validation.results import LayerResult
+from annotator.reports.validation.sites import reported_sites
+from annotator.reports.validation.storing import PAGE
+from annotator.reports.validation.tables import Table
+from annotator.scans.models import Split
+from annotator.spreadsheet import csv_bytes
+
+FEW_PATIENTS = 10
+SCANS_ON_THE_PAGE = 100
+
+
+def plain(cell: object) -> object:
+    """NumPy's floats as Python's, with None for what was not measured."""
+    return (None if isnan(cell) else round(float(cell), 8)) if isinstance(cell, float) else cell
+
+
+def written(cell: object) -> str:
+    cell = plain(cell)
+    if not isinstance(cell, float):
+        return "\N{EN DASH}" if cell is None else str(cell)
+    if 0 < cell < 0.001:
+        return "<0.001"
+    return f"{cell:,.{4 if 0.999 < cell < 1 else 3 if abs(cell) < 10 else 1}f}"
+
+
+def finding(result: LayerResult) -> str:
+    dice, split = result.dice, "" if result.split == ALL else f"{Split(result.split).label.lower()} "
+    interval = f" (95% CI {dice.low:.3f} to {dice.high:.3f})" if dice.count > 1 else ""
+    classical = (
+        f"; classical baseline {result.baseline.estimate(result.main, DICE).mean:.3f}" if result.baseline else ""
+    )
+    return (
+        f"{result.layer.name}: {result.origin.name} against {result.reference}, {result.title_of(DICE)} "
+        f"{dice.mean:.3f}{interval} on {dice.count} {split}patient{pluralize(dice.count)}{classical}."
+    )
+
+
+def cautions(result: LayerResult) -> list[str]:
+    """What a reader must know before quoting the layer's figures."""
+    scans, trained = result.scans, result.origin.version is not None
+    splits = {scan.case.split for scan in scans}
+    helped, sampled = sum(scan.assisted for scan in scans), sum(not scan.whole for scan in scans)
+    applying = {
+        "These are not test patients alone. By default that happens only if no test patient has a mask to compare.": (
+            result.split != Split.TEST
+        ),
+        "The model was trained on training patients, so its figures on them are optimistic.": (
+            trained and Split.TRAIN in splits
+        ),
+        "Validation patients chose the model, so its figures on them are somewhat optimistic.": (
+            trained and Split.VALIDATION in splits
+        ),
+        "No trained model was in use or chosen for this layer, so the classical methods are what is measured.": (
+            result.origin.is_classical
+        ),
+        f"Assisted: on {helped} of {len(scans)} scans a mask was corrected from a proposal, which inflates agreement.": (
+            helped > 0
+        ),
+        f"On {sampled} of {len(scans)} scans only some slices are reviewed, or there is only one. They give no volumes "
+        "and no 3D measures; those marked “on slices” compare the contours of the reviewed slices.": sampled > 0,
+        "Scans without a known pixel size give no sizes, distances or lesion counts.": (
+            any(not scan.masks.by_scan for scan in scans)
+        ),
+        f"With fewer than {FEW_PATIENTS} patients, intervals are wide and tests have little power.": (
+            len(result.patients) < FEW_PATIENTS
+        ),
+    }
+    return [caution for caution, applies in applying.items() if applies]
+
+
+@dataclass
+class Section:
+    """One layer's part of the report. Its methods file a table or a figure, and return it as the page shows it."""
+
+    result: LayerResult
+    files: dict[str, bytes]
+
+    def file_table(self, table: Table) -> str:
+        """Every row says what was compared, so that a table stays honest when used alone."""
+        result, name = self.result, f"tables/{self.result.layer.name}-{table.name}.csv"
+        about = {"Layer": result.layer.name, "Judged": result.origin.name, "Against": result.reference}
+        about["Split"] = "validation and test" if table.name == "site-matrix" else result.split
+        self.files[name] = csv_bytes([*table.header, *about], ([*map(plain, r), *about.values()] for r in table.rows))
+        return name
+
+    def table(self, table: Table, *, first: int | None = None) -> dict[str, Any] | None:
+        if not (rows := list(table.rows)):
+            return None
+        is_text = [isinstance(cell, str) for cell in rows[0]]
+        return {
+            "title": table.title,
+            "note": table.note,
+            "file": self.file_table(table),
+            "header": list(zip(table.header, is_text, strict=True)),
+            "rows": [list(zip(map(written, row), is_text, strict=True)) for row in rows[:first]],
+            "left_out": len(rows) - len(rows[:first]),
+        }
+
+    def matrix(self, table: Table) -> dict[str, Any] | None:
+        """A table of sites, turned so that each source is a row and each site a column."""
+        if not (shown := self.table(table)):
+            return None
+        cells: dict[object, dict[object, Any]] = defaultdict(dict)
+        for source, site, standing, patients, dice, sd, *_ in table.rows:
+            spread = "" if plain(sd) is None else f" ± {written(sd)}"
+            cells[source][site] = {"dice": written(dice) + spread, "standing": standing, "patients": patients}
+        sites = sorted({site for row in cells.values() for site in row}, key=str)
+        return shown | {"sites": sites, "matrix": [(name, [row.get(s) for s in sites]) for name, row in cells.items()]}
+
+    def figure(self, drawing: Drawing) -> dict[str, Any]:
+        name = f"figures/{self.result.layer.name}-{drawing.name}.svg"
+        self.files[name] = drawing.svg
+        return {"caption": drawing.caption, "file": name, "svg": b64encode(drawing.svg).decode()}
+
+    def blocks(self, across_sites: Table | None) -> list[dict[str, Any]]:
+        result = self.result
+        for table in (tables.patient_table(result), tables.slice_table(result)):
+            self.file_table(table)
+        blocks = [
+            self.table(tables.summary_table(result)),
+            *map(self.figure, [plots.overlap_plots(result), plots.roc_plots(result)]),
+            *map(self.table, tables.size_tables(result)),
+            *map(self.figure, plots.size_plots(result)),
+            self.table(tables.baseline_table(result)),
+            self.matrix(reported_sites(result)),
+            self.matrix(across_sites) if across_sites else None,
+            self.table(tables.sample_size_table(result)),
+            *map(self.figure, [example_overlays(result), *plots.loss_plots(result)]),
+            self.table(tables.scan_table(result), first=SCANS_ON_THE_PAGE),
+        ]
+        return [block for block in blocks if block]
+
+
+def report_files(
+    project: Project, results: Sequence[LayerResult], across_sites: Mapping[str, Table], notes: Sequence[str]
+) -> dict[str, bytes]:
+    """The files' contents by their paths."""
+    files: dict[str, bytes] = {}
+    sections = [
+        {
+            "result": result,
+            "finding": finding(result),
+            "cautions": cautions(result),
+            "slices": sum(len(scan.reviewed) for scan in result.scans),
+            "blocks": Section(result, files).blocks(across_sites.get(result.layer.name)),
+        }
+        for result in results
+    ]
+    context = {"project": project, "sections": sections, "notes": notes, "made_at": timezone.now(), "files": files}
+    page = render_to_string("reports/report.html", context | {"tolerance_mm": TOLERANCE_MM})
+    return {PAGE: page.encode(), **files}

@@ -1,0 +1,90 @@
+"""The job that makes a report."""
+
+from typing import Any
+
+from annotator.annotation.truth import truth_readings
+from annotator.imports.importing import part_of
+from annotator.jobs.models import Job
+from annotator.jobs.running import Progress
+from annotator.projects.models import Project
+from annotator.reports.models import Report
+from annotator.reports.validation.cases import ALL
+from annotator.reports.validation.comparing import Comparison, compare
+from annotator.reports.validation.document import finding, plain, report_files
+from annotator.reports.validation.ordering import Order
+from annotator.reports.validation.outside import outside_masks
+from annotator.reports.validation.results import LayerResult
+from annotator.reports.validation.sites import cross_sites
+from annotator.reports.validation.sources import ModelMasks, ReaderMasks, Source, readings_by
+from annotator.reports.validation.storing import store_report
+from annotator.scans.models import Split
+from imaging.errors import InputError
+
+# Where there are no test patients, a model is best judged on those it was not trained on. Other masks have seen none.
+MODEL_SPLITS = [Split.TEST.value, Split.VALIDATION.value, Split.TRAIN.value]
+OTHER_SPLITS = [Split.TEST.value, ALL]
+
+
+def measure_layers(project: Project, order: Order, progress: Progress) -> tuple[list[LayerResult], list[str]]:
+    """The layers' results, and notes on the whole."""
+
+    def against_truth(source: Source, splits: list[str]) -> list[LayerResult]:
+        name = "the simulated reader's masks" if project.simulated else "the confirmed masks"
+        return compare(Comparison(source, truth_readings(project), name, splits), project.layers, progress)
+
+    splits = [order.split] if order.split else None
+    if order.readers:
+        judged, reference = order.readers
+        pair = ReaderMasks(project, judged), readings_by(project, reference)
+        return compare(Comparison(*pair, f"reader {reference}", splits or OTHER_SPLITS), project.layers, progress), []
+    if order.has_outside_masks:
+        with outside_masks(project, order, part_of(progress, 0, 0)) as masks:
+            return against_truth(masks, splits or OTHER_SPLITS), masks.notes
+    return against_truth(ModelMasks(project, order.iteration), splits or MODEL_SPLITS), []
+
+
+def nothing_to_compare(order: Order) -> InputError:
+    scan = "scan" if order.split in (None, ALL) else f"scan of a {order.split} patient"
+    if order.readers:
+        return InputError(f"There is no {scan} of which both readers have confirmed the same part.")
+    matched = " that the masks belong to" if order.has_outside_masks else ""
+    return InputError(f"No {scan}{matched} has a confirmed mask to compare with. Confirm some slices, or import masks.")
+
+
+def run_report(job: Job, progress: Progress) -> dict[str, Any]:
+    if done := Report.objects.filter(job=job).first():
+        return {"summary": done.summary, "report": done.pk}
+    project, order = job.project, Order(**job.arguments)
+    measuring = 0.3 if order.site_seconds else 0.85
+    results, notes = measure_layers(project, order, part_of(progress, 0, measuring))
+    if not results:
+        raise nothing_to_compare(order)
+    if missing := [layer.name for layer in project.layers if all(result.layer != layer for result in results)]:
+        notes.append(f"There was nothing to compare for: {', '.join(missing)}.")
+    across_sites = {}
+    for done_layers, result in enumerate(results if order.site_seconds else []):
+        start, end = (
+            measuring + (0.85 - measuring) * layers / len(results) for layers in (done_layers, done_layers + 1)
+        )
+        table = cross_sites(project, result.layer, order.site_seconds or 0, part_of(progress, start, end))
+        across_sites[result.layer.name] = table
+        if not table.rows:
+            notes.append(f"Training by site needs {result.layer.name} of both training and held-out patients.")
+    progress(0.85, "Drawing the figures")
+    files = report_files(project, results, across_sites, notes)
+    progress(1, "Saving")
+    patient_ids = {scan.case.patient_id for result in results for scan in result.scans}
+    report = store_report(job, files, summary="\n".join(map(finding, results)), patient_ids=patient_ids)
+    return {"summary": report.summary, "report": report.pk, "layers": {r.layer.name: headline(r) for r in results}}
+
+
+def headline(result: LayerResult) -> dict[str, Any]:
+    dice = result.dice
+    return {
+        "masks": result.origin.name,
+        "split": result.split,
+        "patients": dice.count,
+        "dice": plain(dice.mean),
+        "dice_interval": [plain(dice.low), plain(dice.high)],
+        "assisted": result.assisted,
+    }

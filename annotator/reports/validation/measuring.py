@@ -1,0 +1,156 @@
+"""Comparing one mask with its reference, on one layer of one scan."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annotator.reports.validation.measures import (
+    AREA,
+    LONG_AXIS,
+    OVERLAP,
+    TOLERANCE_MM,
+    VOLUME,
+    Key,
+    Size,
+    shape_measures,
+)
+from imaging.grid import Grid
+from imaging.layers import LUNGS, Layer
+from imaging.masks import IGNORE, Mask
+from imaging.metrics.detection import Detection
+from imaging.metrics.overlap import Overlap, known_parts, volume_ml
+from imaging.metrics.roc import Roc
+from imaging.metrics.sides import midline_column, split_lungs
+from imaging.metrics.sizes import area_cm2, long_axis_mm
+from imaging.metrics.surface import surface_distances
+from imaging.readers.label_mapping import sides_of
+
+Region = NDArray[np.bool_]
+
+# A slice still counts as reviewed with a small part marked unsure; that part is cut out of both masks.
+REVIEWED_SHARE = 0.95
+RIGHT, LEFT = "Right lung", "Left lung"
+
+
+def main_part(layer: Layer) -> str:
+    if layer.name == LUNGS:
+        return "Both lungs"
+    return layer.labels[0].name if len(layer.labels) == 1 else "All labels"
+
+
+def lung_sides(mask: Mask, layer: Layer, midline: int | None = None) -> dict[str, Region]:
+    """By the mask's labels if it has one for each side and no other, else by geometry."""
+    lungs = (mask != 0) & (mask != IGNORE)
+    sides = [mask == value for value in sides_of(layer) or ()]
+    labelled = sides and all(side.any() for side in sides) and np.array_equal(sides[0] | sides[1], lungs)
+    return dict(zip((RIGHT, LEFT), sides if labelled else split_lungs(lungs, midline), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A mask to be judged. `scores` are its probabilities out of 255; unless `labelled`, only its outline counts."""
+
+    mask: Mask
+    scores: NDArray[np.uint8] | None = None
+    labelled: bool = True
+
+
+@dataclass(eq=False)
+class Reference:
+    """The truth of one layer of a scan. Unless `measured`, the grid's spacing is nominal and gives no sizes."""
+
+    truth: Mask
+    layer: Layer
+    grid: Grid
+    measured: bool = True
+
+    @cached_property
+    def reviewed(self) -> list[int]:
+        return [index for index, voxels in enumerate(self.truth) if (voxels != IGNORE).mean() >= REVIEWED_SHARE]
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.reviewed) == len(self.truth) > 1
+
+    @cached_property
+    def midline(self) -> int:
+        return midline_column((self.truth != 0) & (self.truth != IGNORE))
+
+    @cached_property
+    def sides(self) -> dict[str, Region]:
+        return lung_sides(self.truth, self.layer, self.midline)
+
+
+@dataclass
+class Measurement:
+    """`overlaps` and `rocs` are by part. `by_slice` has a value for each reviewed slice, or NaN where none applies."""
+
+    overlaps: dict[str, Overlap] = field(default_factory=dict)
+    rocs: dict[str, Roc] = field(default_factory=dict)
+    by_scan: dict[Key, float] = field(default_factory=dict)
+    by_slice: dict[Key, NDArray[np.float64]] = field(default_factory=dict)
+
+
+def measure(answer: Answer, reference: Reference) -> Measurement:
+    layer, truth, main = reference.layer, reference.truth, main_part(reference.layer)
+    found, wanted, known = known_parts(answer.mask, truth)
+    scores = found.view(np.uint8) if answer.scores is None else answer.scores
+    result, regions = Measurement(rocs={main: Roc.of(scores, truth)}), {main: (found, wanted)}
+    add_overlaps(result, answer, reference)
+    if layer.name == LUNGS:
+        halves = {RIGHT: np.s_[..., : reference.midline], LEFT: np.s_[..., reference.midline :]}
+        for side, lung in lung_sides(answer.mask * known, layer, reference.midline).items():
+            regions[side] = (lung, reference.sides[side])
+            side_truth = np.where(known, reference.sides[side], np.uint8(IGNORE))
+            result.overlaps[side] = Overlap.of(lung.view(np.uint8), side_truth)
+            result.rocs[side] = Roc.of(scores[halves[side]], truth[halves[side]])
+    if reference.measured:
+        add_shape(result, answer.mask, reference)
+        add_sizes(result, regions, reference)
+    return result
+
+
+def add_overlaps(result: Measurement, answer: Answer, reference: Reference) -> None:
+    layer, main = reference.layer, main_part(reference.layer)
+    slices = list(map(Overlap.of, answer.mask, reference.truth))
+    result.overlaps[main] = sum(slices, Overlap())
+    reviewed = [slices[index] for index in reference.reviewed]
+    for name, ratio in OVERLAP.items():
+        # Slices with nothing in either mask would fill the cumulative plots with perfect scores.
+        result.by_slice[main, ratio] = np.array([np.nan if o.is_empty else getattr(o, name) for o in reviewed])
+    sides = sides_of(layer) or () if layer.name == LUNGS else ()
+    for label in layer.labels if answer.labelled and len(layer.labels) > 1 else ():
+        if label.value not in sides:
+            result.overlaps[label.name] = Overlap.of(answer.mask, reference.truth, label.value)
+
+
+def add_shape(result: Measurement, mask: Mask, reference: Reference) -> None:
+    distances = surface_distances(mask, reference.truth, reference.grid, in_plane=not reference.is_whole)
+    values = [distances.hd95_mm, distances.dice_within(TOLERANCE_MM)]
+    if reference.layer.name != LUNGS:
+        detection = Detection.of(mask, reference.truth, reference.grid)
+        values += [detection.sensitivity, detection.precision, detection.false_alarms]
+    for shape, value in zip(shape_measures(whole=reference.is_whole), values, strict=False):
+        result.by_scan[main_part(reference.layer), shape] = value
+
+
+def with_error(part: str, size: Size, of_masks: NDArray[np.float64], of_reference: NDArray[np.float64]) -> dict:
+    sizes = {size.of_masks: of_masks, size.of_reference: of_reference, size.error: abs(of_masks - of_reference)}
+    return {(part, measured): values for measured, values in sizes.items()}
+
+
+def add_sizes(result: Measurement, regions: dict[str, tuple[Region, Region]], reference: Reference) -> None:
+    """Areas and long axes are of the slices on which the reference has the part. Volume needs every slice."""
+    grid, reviewed = reference.grid, reference.reviewed
+    for part, pair in regions.items():
+        for size, size_of in [(AREA, area_cm2), *[(LONG_AXIS, long_axis_mm)] * (part in (RIGHT, LEFT))]:
+            sizes = np.array([[size_of(region[index], grid) for index in reviewed] for region in pair])
+            result.by_slice |= with_error(part, size, *np.where(sizes[1] > 0, sizes, np.nan))
+        if reference.is_whole:
+            result.by_scan |= with_error(part, VOLUME, *np.array([volume_ml(region, grid) for region in pair]))
+    if RIGHT in regions:
+        for length in (LONG_AXIS.of_masks, LONG_AXIS.of_reference, LONG_AXIS.error):
+            both = (result.by_slice[RIGHT, length] + result.by_slice[LEFT, length]) / 2
+            result.by_slice[main_part(reference.layer), length] = both

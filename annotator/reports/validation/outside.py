@@ -1,0 +1,104 @@
+"""Masks made elsewhere, matched to scans and read as an import would, but never stored."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from django.db.models import F
+from django.template.defaultfilters import pluralize
+
+from annotator.imports.batches import discard
+from annotator.imports.importing import Choices, composed_masks
+from annotator.imports.label_choices import described, mapped
+from annotator.imports.scratch import scratch_folder
+from annotator.imports.sealing import unseal
+from annotator.imports.surveying import Sources, Survey, survey
+from annotator.imports.uploads import unpack_upload
+from annotator.jobs.running import Progress
+from annotator.projects.models import Project
+from annotator.reports.validation.cases import Case
+from annotator.reports.validation.measuring import Answer
+from annotator.reports.validation.ordering import Order
+from annotator.reports.validation.sources import Origin
+from annotator.scans.models import Scan
+from imaging.errors import InputError
+from imaging.layers import Layer
+from imaging.readers.found import SourceFile
+from imaging.readers.label_mapping import suggest
+from imaging.readers.walk import as_source
+
+
+class OutsideMasks:
+    def __init__(self, project: Project, found: Survey, rules: Sequence[str]) -> None:
+        self.project, self.found = project, found
+        self.candidates = {found.stored[each]: each for each in found.attachments}
+        # Masks of one unnamed value say where a layer is but not which label; any label serves for their outline.
+        binary = [group for group in found.groups.values() if [t.name for t in group.segments.values()] == [""]]
+        outlines = [
+            f"{group.layer}:{next(iter(group.segments))}={project.layer(group.layer).values[0]}"
+            for group in binary
+            if suggest(group, project.layers).doubt
+        ]
+        self.unlabelled = set() if rules else {group.layer for group in binary}
+        layers = {key: group.layer for key, group in found.groups.items()}
+        self.choices = Choices(set(), mapped(found, project.layers, rules or outlines), layers)
+
+    @property
+    def notes(self) -> list[str]:
+        """How the files were read, without their names."""
+        skipped = len(self.found.found.skipped)
+        labelled = {key: group for key, group in self.found.groups.items() if group.layer not in self.unlabelled}
+        return [
+            f"The outside masks matched {len(self.candidates)} scan{pluralize(len(self.candidates))}, and only those "
+            f"are measured; {skipped} file{pluralize(skipped)} matched none.",
+            *described(replace(self.found, groups=labelled), self.project.layers, self.choices.destinations),
+        ]
+
+    def origin(self, layer: Layer) -> Origin:
+        return Origin("Outside masks")
+
+    def covered(self, cases: Sequence[Case], layer: Layer) -> list[Case]:
+        scans = {
+            scan_id
+            for scan_id, each in self.candidates.items()
+            if any(self.choices.layers[attached.group] == layer.name for attached in self.found.attachments[each])
+        }
+        return [case for case in cases if case.scan_id in scans]
+
+    def answer(self, scan: Scan, layer: Layer) -> Answer:
+        acquired = scan.to_acquired.grid(scan.grid)
+        masks, _ = composed_masks(self.project, self.found, self.candidates[scan.pk], acquired, self.choices)
+        return Answer(masks[layer.name], labelled=layer.name not in self.unlabelled)
+
+    def was_assisted(self, scan: Scan, layer: Layer) -> bool:
+        return False
+
+
+@contextmanager
+def mask_files(project: Project, order: Order, scratch: Path) -> Iterator[list[tuple[str, SourceFile]]]:
+    """An upload is removed afterwards, whatever happens."""
+    if order.upload is None:
+        yield [(layer, as_source(path)) for layer, path in unseal(bytes.fromhex(order.paths))]
+        return
+    batch = project.imports.filter(pk=order.upload).first()
+    if batch is None:
+        raise InputError("The uploaded masks are no longer kept. Upload them again.")
+    try:
+        if batch.uploads.exclude(received_bytes=F("size_bytes")).exists():
+            raise InputError("The upload had not finished. Upload the masks again.")
+        yield [(order.layer, unpack_upload(upload, scratch, lambda _: None)) for upload in batch.uploads.all()]
+    finally:
+        discard(batch)
+
+
+@contextmanager
+def outside_masks(project: Project, order: Order, progress: Progress) -> Iterator[OutsideMasks]:
+    with scratch_folder() as scratch, mask_files(project, order, scratch) as files:
+        found = survey(Sources([], masks=files), project, scratch, progress)
+        # Leaving an unreadable mask out would flatter the rest. The message is kept, so it names no file.
+        if failed := [skipped for skipped in found.found.skipped if skipped.failed]:
+            raise InputError(f"{len(failed)} of the mask files cannot be used. The first: {failed[0].reason}")
+        if not found.attachments:
+            raise InputError("None of the masks belongs to a scan of this project, by its name or its references.")
+        yield OutsideMasks(project, found, order.rules)

@@ -1,0 +1,29 @@
+"""Telling the right lung from the left in a mask that has one label for both."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+# A piece of lung with at least this share on one side of the midline belongs wholly to that side.
+ONE_SIDED = 0.8
+
+
+def midline_column(lungs: NDArray[np.bool_]) -> int:
+    """The middle of the emptiest stretch between the lungs, sought in the central third of a standard-layout scan."""
+    columns = lungs.shape[2]
+    central = np.arange(columns // 3, columns - columns // 3)
+    profile = ndimage.uniform_filter1d(lungs.sum(axis=(0, 1)), max(1, columns // 32))[central]
+    emptiest = central[profile == profile.min()]
+    return int(emptiest[np.abs(emptiest - columns // 2).argmin()])
+
+
+def split_lungs(lungs: NDArray[np.bool_], midline: int | None = None) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The right and the left lung. A lung may cross the midline; only where the two touch are they cut along it."""
+    is_left = np.arange(lungs.shape[2]) >= (midline_column(lungs) if midline is None else midline)
+    left = np.zeros_like(lungs)
+    for index in np.flatnonzero(lungs.any(axis=(1, 2))):
+        pieces, count = ndimage.label(lungs[index])
+        on_left = np.bincount(pieces[:, is_left].ravel(), minlength=count + 1)
+        leftness = (on_left / np.bincount(pieces.ravel()).clip(1))[pieces]
+        left[index] = lungs[index] & ((leftness >= ONE_SIDED) | ((leftness > 1 - ONE_SIDED) & is_left))
+    return lungs & ~left, left
