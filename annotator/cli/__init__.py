@@ -16,6 +16,7 @@ COMMANDS = {
     "export": "annotator.exports.commands:export",
     "simulate": "annotator.assist.commands:simulate",
     "report": "annotator.reports.commands:report",
+    "study": "annotator.reports.commands:study",
     "demo": "annotator.demo.commands:demo",
     "worker": "annotator.operations.commands:worker",
     "backup": "annotator.operations.commands:backup",
