@@ -1,12 +1,10 @@
 """Exports that a worker zips and stores, to be downloaded from the page."""
 
-import tempfile
 import zipfile
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,6 +13,7 @@ from annotator.exports.manifest import MANIFEST, Manifest, plan_export
 from annotator.exports.models import Export
 from annotator.exports.writing import summarise, write_export
 from annotator.files import store_file
+from annotator.imports.scratch import scratch_folder
 from annotator.jobs.kinds import JobKind, Queue
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
@@ -33,9 +32,9 @@ def run_export(job: Job, progress: Progress) -> dict[str, Any]:
 
 def make_archive(job: Job, progress: Progress) -> Export:
     plan = plan_export(job.project, job.arguments["format"], job.arguments["partly_confirmed"])
-    with tempfile.TemporaryDirectory(dir=settings.HOME) as draft:
-        manifest = write_export(job.project, plan, Path(draft), lambda done, doing: progress(0.9 * done, doing))
-        file = store_file(f"{job.project.folder}/exports", ".zip", partial(pack, Path(draft), manifest, progress))
+    with scratch_folder() as draft:
+        manifest = write_export(job.project, plan, draft, lambda done, doing: progress(0.9 * done, doing))
+        file = store_file(f"{job.project.folder}/exports", ".zip", partial(pack, draft, manifest, progress))
     try:
         return record_export(job, manifest, file)
     except Exception:

@@ -68,7 +68,7 @@ def ct_headers(case: Case) -> list[Dataset]:
 
 def invented_header(case: Case) -> Dataset:
     header = Dataset()
-    header.PatientName = short_text(case.patient.replace("=", "_").replace("^", "_"))
+    header.PatientName = short_text(case.patient.replace("=", "_").replace("^", "_"), 63) + "^"
     header.PatientID = short_text(case.patient)
     header.SeriesDescription, header.SeriesNumber, header.PatientPosition = short_text(case.name), 1, "HFS"
     return header

@@ -1,4 +1,4 @@
-"""Identifiers, text and numbers in the forms that DICOM allows."""
+"""Identifiers, references, text and numbers in the forms that DICOM allows."""
 
 import hashlib
 import uuid
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 import numpy as np
+from pydicom import Dataset
 from pydicom.uid import UID
 from pydicom.valuerep import format_number_as_ds
 
@@ -26,6 +27,16 @@ def content_uid(case: Case, layers: Iterable[Layer], *parts: object) -> UID:
     """A UID that changes with the masks. An archive keeps the first object it got under a UID, and drops the next."""
     contents = [(layer, hashlib.sha256(np.ascontiguousarray(case.masks[layer]).data).hexdigest()) for layer in layers]
     return derived_uid(contents, case.contoured_at.isoformat(), *parts)
+
+
+def item(**attributes: object) -> Dataset:
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def image_reference(header: Dataset) -> Dataset:
+    return item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID)
 
 
 def short_text(text: str, max_bytes: int = 64) -> str:

@@ -20,7 +20,16 @@ from imaging.writers.ct_series import (
     save,
     write_ct,
 )
-from imaging.writers.dicom_values import SOFTWARE, UTF_8, VERSION, content_uid, derived_uid, short_text
+from imaging.writers.dicom_values import (
+    SOFTWARE,
+    UTF_8,
+    VERSION,
+    content_uid,
+    derived_uid,
+    image_reference,
+    item,
+    short_text,
+)
 from imaging.writers.outlines import outlines
 
 SERIES_NUMBER = 9000
@@ -35,12 +44,6 @@ def write(cases: Iterable[Case], folder: Path) -> None:
         save(
             structure_set(case, headers), new_file(folder, "structures", f"{case.name}.dcm"), uid.ImplicitVRLittleEndian
         )
-
-
-def item(**attributes: object) -> Dataset:
-    dataset = Dataset()
-    dataset.update(attributes)
-    return dataset
 
 
 def structure_set(case: Case, headers: Sequence[Dataset]) -> Dataset:
@@ -98,10 +101,6 @@ def add_region(dataset: Dataset, case: Case, layer: Layer, label: Label, name: s
             ROIInterpreter=None,
         )
     )
-
-
-def image_reference(header: Dataset) -> Dataset:
-    return item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID)
 
 
 def frame_reference(headers: Sequence[Dataset]) -> Dataset:

@@ -1,0 +1,30 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from annotator.annotation.models import Revision
+from annotator.projects.models import Project
+
+
+class Server(models.Model):
+    """A DICOMweb address. Anyone can create a project, so only those that an administrator lists may use it."""
+
+    name = models.CharField(max_length=100, unique=True)
+    url = models.CharField(max_length=500, help_text="The base of its QIDO-RS, WADO-RS and STOW-RS services.")
+    username = models.CharField(max_length=200, blank=True)
+    secret = models.BinaryField(null=True, help_text="Sealed: the password or, with no username, a bearer token.")
+    timeout_seconds = models.PositiveIntegerField(default=30, validators=[MinValueValidator(1), MaxValueValidator(300)])
+    projects = models.ManyToManyField(Project, blank=True, related_name="pacs_servers")
+
+    class Meta:
+        ordering = ["name"]
+
+
+class Delivery(models.Model):
+    """The server has acknowledged every layer of this revision."""
+
+    server = models.ForeignKey(Server, on_delete=models.CASCADE, related_name="deliveries")
+    revision = models.ForeignKey(Revision, on_delete=models.CASCADE, related_name="deliveries")
+    sent_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["server", "revision"], name="unique_delivery")]

@@ -1,0 +1,66 @@
+"""The job that files finished masks with their original studies, as DICOM SEG under the patient's real identity."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydicom import Dataset
+
+from annotator.annotation.models import Revision
+from annotator.exports.cases import case_of
+from annotator.imports.links import reidentified_headers
+from annotator.imports.report import counted
+from annotator.jobs.models import Job
+from annotator.jobs.running import Progress
+from annotator.pacs.connection import Unavailable
+from annotator.pacs.models import Server
+from annotator.pacs.queries import series_of, studies
+from annotator.pacs.queueing import server_of, unsent_revisions
+from annotator.pacs.transfers import store
+from imaging.errors import InputError
+from imaging.writers.seg_of_original import segmentations_of_original
+
+
+def send_results(job: Job, progress: Progress) -> dict[str, Any]:
+    server = server_of(job)
+    unsent = unsent_revisions(job.project, server)
+    sent, elsewhere, causes = 0, 0, set[str]()
+    for done, pk in enumerate(unsent):
+        progress(done / len(unsent), f"Sending scan {done + 1} of {len(unsent)}")
+        revision = Revision.objects.select_related("reading__scan__patient").filter(pk=pk).first()
+        try:
+            if revision and send_revision(server, revision):
+                sent += 1
+            else:
+                elsewhere += 1
+        except InputError as error:
+            causes.add(str(error))
+            if isinstance(error, Unavailable):
+                break
+    summary = f"Sent the masks of {counted(sent, 'scan')} to {server.name}."
+    if elsewhere:
+        summary += f" Left out {counted(elsewhere, 'scan')} whose series it does not hold."
+    if causes:
+        raise InputError(" ".join([summary, f"Not sent: {len(unsent) - sent - elsewhere}.", *sorted(causes)]))
+    return {"summary": summary}
+
+
+def send_revision(server: Server, revision: Revision) -> bool:
+    """False if the scan is not from this PACS, which is then told nothing about the patient."""
+    scan = revision.reading.scan
+    headers = reidentified_headers(scan)
+    if not holds_original(server, headers[0]):
+        return False
+    for segmentation in segmentations_of_original(replace(case_of(revision, scan.project.layers), headers=headers)):
+        store(server, segmentation)
+    server.deliveries.get_or_create(revision=revision)
+    return True
+
+
+def holds_original(server: Server, header: Dataset) -> bool:
+    study_uid = str(header.StudyInstanceUID)
+    study = study_uid and studies(server, {"StudyInstanceUID": study_uid}).rows.get(study_uid)
+    if not study or header.SeriesInstanceUID not in series_of(server, study_uid):
+        return False
+    if study["patient_id"] != header.PatientID:
+        raise InputError(f"{server.name} has a study under another patient ID than it was imported with.")
+    return True

@@ -1,0 +1,40 @@
+"""A SEG for the archive that a scan came from, which refers to the images there rather than to an exported CT."""
+
+from collections.abc import Iterator, Sequence
+
+from pydicom import Dataset
+
+from imaging.writers.case import Case
+from imaging.writers.ct_series import PATIENT_AND_STUDY, ct_headers
+from imaging.writers.dicom_values import image_reference
+from imaging.writers.seg import segmentation
+
+
+def segmentations_of_original(case: Case) -> Iterator[Dataset]:
+    """One for each layer. The case's headers must hold the original identity and UIDs."""
+    stand_ins = ct_headers(case)
+    for layer in case.masks:
+        seg = segmentation(case, layer, stand_ins)
+        # An archive files by these as it has them, valid or not.
+        for keyword in (*PATIENT_AND_STUDY, "StudyInstanceUID", "FrameOfReferenceUID"):
+            if case.headers[0].get(keyword):
+                seg.add(case.headers[0][keyword])
+        refer_to(seg, case.headers, stand_ins)
+        yield seg
+
+
+def refer_to(seg: Dataset, originals: Sequence[Dataset], stand_ins: Sequence[Dataset]) -> None:
+    """A stand-in differs from its original where that is a frame of an Enhanced CT, or has an invalid UID."""
+    by_uid = {stand_in.SOPInstanceUID: original for stand_in, original in zip(stand_ins, originals, strict=True)}
+    instances = {original.SOPInstanceUID: original for original in originals}.values()
+    seg.SourceImageSequence = [image_reference(original) for original in instances]
+    seg.ReferencedSeriesSequence[0].SeriesInstanceUID = originals[0].SeriesInstanceUID
+    seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence = [image_reference(original) for original in instances]
+    sources = [
+        frame.DerivationImageSequence[0].SourceImageSequence[0] for frame in seg.PerFrameFunctionalGroupsSequence
+    ]
+    # Frames on the same slice may share one item, so all are looked up before any is changed.
+    for source, original in [(source, by_uid[source.ReferencedSOPInstanceUID]) for source in sources]:
+        source.update(image_reference(original))
+        if "ReferencedFrameNumber" in original:
+            source.ReferencedFrameNumber = original.ReferencedFrameNumber

@@ -1,0 +1,209 @@
+from io import BytesIO
+
+import highdicom
+import numpy as np
+import pytest
+from django.conf import settings
+from playwright.sync_api import expect
+from pydicom import dcmread
+
+from annotator.annotation.models import Reading
+from annotator.annotation.readings import store_confirmed
+from annotator.imports.importing import import_paths
+from annotator.jobs.kinds import Queue
+from annotator.jobs.models import Job
+from annotator.pacs import queries
+from annotator.pacs.models import Server
+from tests.factories import log_in, run_jobs
+from tests.orthanc import ACCOUNT
+
+
+@pytest.fixture
+def url(transactional_db, project, archive):
+    return f"/api/projects/{project.pk}/pacs/{archive.server_for(project).pk}/"
+
+
+def outcome(response):
+    run_jobs(Queue.IMPORTS)
+    return Job.objects.get(pk=response.json()["id"])
+
+
+def retrieve(api, url, *series):
+    chosen = [{"study_uid": images[0].StudyInstanceUID, "series_uid": images[0].SeriesInstanceUID} for images in series]
+    return outcome(api.post(f"{url}retrieve/", {"series": chosen}))
+
+
+def finish(scan, label=2):
+    mask = np.zeros(scan.grid.shape, np.uint8)
+    mask[1, 10:20, 5:9] = label
+    store_confirmed(scan, {"lesions": mask}, source=Reading.Source.IMPORTED)
+    return mask
+
+
+def found(api, url, **search):
+    answer = api.post(f"{url}studies/", search).json()
+    return [study["accession_number"] for study in answer["studies"]], answer["complete"]
+
+
+def test_a_search_finds_every_match_and_filters_as_a_person_would_ask(api, url, archive):
+    for day in range(1, 6):
+        archive.add_series(AccessionNumber=f"A{day}", StudyDate=f"2024010{day}")
+    archive.add_series(AccessionNumber="B", PatientName="Okafor^Ben", PatientID="9", StudyDate="20230101")
+
+    assert found(api, url) == (["A5", "A4", "A3", "A2", "A1", "B"], True)
+    assert found(api, url, patient_name="quill, Zel", from_date="2024-01-04") == (["A5", "A4"], True)
+    assert found(api, url, patient_id="9") == found(api, url, to_date="2023-12-31") == (["B"], True)
+    assert found(api, url, accession_number="A2&limit=0") == found(api, url, modality="DX") == ([], True)
+    first_four = queries.studies(Server.objects.get(), {}, limit=4)
+    assert (len(first_four.rows), first_four.complete) == (4, False)
+
+
+def test_an_answer_that_orthanc_cuts_short_without_a_warning_is_not_called_complete(api, project, start_archive):
+    with start_archive(LimitFindResults=3) as archive:
+        for day in range(1, 8):
+            archive.add_series(StudyDate=f"2024010{day}")
+
+        listed, complete = found(api, f"/api/projects/{project.pk}/pacs/{archive.server_for(project).pk}/")
+
+    assert len(listed) > 4
+    assert not complete
+
+
+def test_a_retrieved_series_is_imported_once_and_leaves_no_identifier_behind(api, url, archive, project, caplog):
+    images = archive.add_series()
+    found(api, url, patient_name="Quillfeather")
+
+    summaries = [retrieve(api, url, images).message for _ in range(2)]
+
+    assert summaries[0] == "Imported 1 scan."
+    assert "already had 1 scan" in summaries[1]
+    assert np.array_equal(project.scans.get().volume().hu, [image.pixel_array for image in images])
+    kept = b"".join(path.read_bytes() for path in settings.HOME.rglob("*") if path.is_file()) + caplog.text.encode()
+    secrets = ("Quillfeather", "MRN77120", "19570309", "ACC90417", images[0].StudyInstanceUID, ACCOUNT[1])
+    assert [secret for secret in secrets if secret.encode() in kept] == []
+
+
+def test_one_missing_series_does_not_stop_the_rest_and_a_retry_fetches_only_that(api, url, archive, project):
+    late = archive.add_series()
+    archive.empty()
+    job = retrieve(api, url, late, archive.add_series())
+    assert (job.state, job.message) == (
+        "failed",
+        "Imported 1 scan. Not imported: 1 series. Radiology no longer has the series.",
+    )
+
+    for image in late:
+        archive.add(image)
+
+    assert outcome(api.post(f"/api/jobs/{job.pk}/retry/")).message == "Imported 1 scan."
+    assert project.scans.count() == 2
+
+
+def test_a_seg_sent_back_attaches_to_the_original_study_and_slices(admin_api, url, archive, project):
+    images = archive.add_series()
+    retrieve(admin_api, url, images)
+    scan = project.scans.get()
+    mask = finish(scan)
+
+    assert outcome(admin_api.post(f"{url}send/")).message == "Sent the masks of 1 scan to Radiology."
+
+    (study,) = archive.ask("GET", "studies?expand").json()
+    assert len(study["Series"]) == 2
+    seg = highdicom.seg.segread(BytesIO(*archive.segmentations()))
+    assert (seg.PatientName, seg.StudyDate, seg.AccessionNumber) == ("Quillfeather^Zelda", "20240105", "ACC90417")
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == images[0].SeriesInstanceUID
+    assert seg.FrameOfReferenceUID == images[0].FrameOfReferenceUID
+    labels = seg.get_pixels_by_source_instance([image.SOPInstanceUID for image in images], combine_segments=True)
+    assert np.array_equal(labels, mask)
+
+    assert "of 0 scans" in outcome(admin_api.post(f"{url}send/")).message
+    finish(scan, label=1)
+    assert "of 1 scan" in outcome(admin_api.post(f"{url}send/")).message
+    assert len(archive.segmentations()) == 2
+
+
+def test_a_pacs_is_sent_nothing_of_a_study_it_lacks_or_files_under_another_patient(admin_api, url, archive, project):
+    moved = archive.add_series()
+    retrieve(admin_api, url, moved, archive.add_series())
+    for scan in project.scans.all():
+        finish(scan)
+    archive.empty()
+    for image in moved:
+        image.PatientID = "Somebody else"
+        archive.add(image)
+
+    job = outcome(admin_api.post(f"{url}send/"))
+
+    assert job.state == "failed"
+    assert "Left out 1 scan whose series it does not hold. Not sent: 1." in job.message
+    assert "another patient ID" in job.message
+    assert archive.segmentations() == []
+
+
+def test_a_seg_of_an_enhanced_ct_refers_to_the_frames_of_the_original(admin_api, url, archive, project, data):
+    image = dcmread(data / "formats/enhanced-ct/eCT_Supplemental.dcm")
+    archive.add(image)
+    retrieve(admin_api, url, [image])
+    finish(project.scans.get())
+
+    outcome(admin_api.post(f"{url}send/"))
+
+    seg = dcmread(BytesIO(*archive.segmentations()))
+    (frame,) = seg.PerFrameFunctionalGroupsSequence
+    source = frame.DerivationImageSequence[0].SourceImageSequence[0]
+    assert (source.ReferencedSOPInstanceUID, source.ReferencedSOPClassUID) == (image.SOPInstanceUID, image.SOPClassUID)
+    original = image.PerFrameFunctionalGroupsSequence[source.ReferencedFrameNumber - 1]
+    assert frame.PlanePositionSequence[0].ImagePositionPatient == original.PlanePositionSequence[0].ImagePositionPatient
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == image.SeriesInstanceUID
+
+
+def test_a_compressed_series_arrives_as_it_is_in_its_files(api, url, archive, project, data):
+    folder = data / "formats/transfer-syntaxes/j2k-90"
+    images = [dcmread(path) for path in folder.iterdir()]
+    for image in images:
+        archive.add(image)
+
+    assert retrieve(api, url, images).message == "Imported 1 scan."
+    assert [scan.is_new for scan in import_paths(project, [folder]).scans] == [False]
+
+
+def test_an_administrator_adds_a_pacs_imports_from_it_and_sends_back(
+    page, live_server, project, administrator, archive
+):
+    study = {"StudyInstanceUID": "1.2.3", "StudyDescription": "<b>CT chest</b>"}
+    for number, (description, slices) in enumerate([("Mediastinum", 6), ("Lung 1.0", 4), ("Lung COR", 5)], 1):
+        archive.add_series(slices, SeriesDescription=description, SeriesNumber=number, **study)
+    log_in(page, live_server, administrator)
+
+    page.goto(f"{live_server.url}/pacs/")
+    page.click("#add")
+    for name, value in {"name": "Radiology", "url": f"{archive.url}/dicom-web/", "username": ACCOUNT[0]}.items():
+        page.fill(f"[name={name}]", value)
+    page.get_by_label(project.name).check()
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Test").click()
+    expect(page.locator("#toasts")).to_contain_text("Radiology refused the password")
+    page.get_by_role("button", name="Edit").click()
+    page.fill("[name=secret]", ACCOUNT[1])
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Test").click()
+    expect(page.locator("#toasts")).to_contain_text("Radiology answers.")
+
+    page.goto(f"{live_server.url}/projects/{project.pk}/pacs/")
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator("#studies")).to_contain_text("<b>CT chest</b>")
+    page.get_by_label("Choose Quillfeather, Zelda").check()
+    expect(page.get_by_label("Lung 1.0")).to_be_checked()
+    page.get_by_role("button", name="Import 1 series").click()
+    expect(page.locator("#pacs-jobs")).to_contain_text("queued")
+    run_jobs(Queue.IMPORTS)
+    expect(page.locator("#pacs-jobs")).to_contain_text("Imported 1 scan.")
+
+    finish(project.scans.get(description="Lung 1.0"))
+    page.reload()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Send to Radiology").click()
+    expect(page.locator("#pacs-jobs")).to_contain_text("queued")
+    run_jobs(Queue.IMPORTS)
+    expect(page.locator("#pacs-jobs")).to_contain_text("Sent the masks of 1 scan")
+    assert len(archive.segmentations()) == 1
