@@ -2,7 +2,7 @@
 
 import { onClick } from "./actions.js";
 import { api, ApiError } from "./api.js";
-import { badge, el, fill, projectApi } from "./dom.js";
+import { badge, el, fill, projectApi, when } from "./dom.js";
 
 /**
  * @typedef {object} Job
@@ -45,7 +45,9 @@ export class JobRow {
     this.button = onClick(el("button", { className: "small", type: "button" }), async () => {
       this.show(await api("POST", `/api/jobs/${job.id}/${isUnfinished(this.job) ? "cancel" : "retry"}/`));
     });
-    this.element = el("div", { className: "job" }, el("strong", {}, job.title), this.state, this.detail, this.button);
+    const asked = el("time", { className: "muted", dateTime: job.created_at }, when(job.created_at));
+    const end = el("span", { className: "row" }, this.button, asked);
+    this.element = el("div", { className: "job" }, el("strong", {}, job.title), this.state, this.detail, end);
     this.show(job);
   }
 
