@@ -1,0 +1,1 @@
+"""The concepts of the lexicon, and the SVMs that observe them."""

@@ -1,0 +1,1 @@
+"""Splitting a proposal into regions, and describing each."""

@@ -1,0 +1,77 @@
+"""What a segmenter says of a canvas, and how sure it is."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from active_learning.regions.canvas import Canvas, Planes, tile_means
+from imaging.masks import Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """`lesion` is the chance of any label, and `entropy` is in bits, both by canvas pixel.
+
+    `proposal` holds the canvas's slices at the scan's size. `label_entropy` is (slice, label, tile row, tile column):
+    the mean of entropy times that label's chance.
+    """
+
+    canvas: Canvas
+    proposal: Mask
+    lesion: Planes
+    entropy: Planes
+    label_entropy: Planes
+
+    @classmethod
+    def of(cls, canvas: Canvas, chances: Iterable[Planes], values: Sequence[int]) -> Self:
+        """From each of the canvas's slices' (label, row, column) chances, at the scan's size."""
+        slices = []
+        for planes in chances:
+            reduced = canvas.frame.reduce(planes)
+            bits = entropy_bits(reduced)
+            slices.append((labels_from(planes, values), reduced.sum(axis=0), bits, tile_means(reduced * bits)))
+        return cls(canvas, *(np.array(part) for part in zip(*slices, strict=True)))
+
+    @cached_property
+    def found(self) -> NDArray[np.bool_]:
+        return self.lesion > 0.5
+
+    @cached_property
+    def lungs(self) -> NDArray[np.bool_]:
+        """With the lesions found, which a lung mask may leave out."""
+        return self.canvas.lungs | self.found
+
+
+def labels_from(chances: Planes, values: Sequence[int]) -> Mask:
+    """Labels vote together against background, as in a proposal."""
+    labels, found = np.zeros(chances.shape[1:], dtype=np.uint8), chances.sum(axis=0) > 0.5
+    labels[found] = np.array(values, dtype=np.uint8)[chances[:, found].argmax(axis=0)]
+    return labels
+
+
+def entropy_bits(chances: Planes) -> Planes:
+    """Over the labels on the first axis, and the background that they leave."""
+    every = np.concatenate([chances, 1 - chances.sum(axis=0, keepdims=True)]).clip(1e-7, 1)
+    return -(every * np.log2(every)).sum(axis=0)
+
+
+def certainty(lesion: Planes) -> float:
+    """RILML's P(x), the chance of the likelier answer, as a mean over some pixels."""
+    return float(np.maximum(lesion, 1 - lesion).mean())
+
+
+def local_consistency(lesion: Planes, sure_at: float) -> float | None:
+    """The mean chance of the lesion pixels that fall below `sure_at`, and 1 if none does.
+
+    RILML's equation is lost; this follows its prose. It is None where no lesion is predicted, so that a miss is never
+    ranked as an easy case.
+    """
+    found = lesion[lesion > 0.5]
+    if not found.size:
+        return None
+    doubtful = found[found < sure_at]
+    return float(doubtful.mean()) if doubtful.size else 1.0

@@ -1,0 +1,118 @@
+"""One scan's proposal, judged tile by tile and offered as regions to correct."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from active_learning.concepts.lexicon import DISEASED, MISSED, NEEDS_CORRECTION, OVERDRAWN
+from active_learning.regions.candidates import Kind, candidate_kinds
+from active_learning.regions.canvas import PIXEL_MM, TILE_PIXELS, Planes, tile_means
+from active_learning.regions.context import ENTROPY
+from active_learning.regions.prediction import certainty, local_consistency
+from active_learning.regions.tiles import Tiles
+from active_learning.selection.judge import Judge
+from active_learning.selection.region import REGION_TILES, Region
+from imaging.masks import IGNORE, Mask
+from models_zoo.classical.coarse import shrink
+
+# The mean entropy, in bits, at which a tile is taken to be as likely wrong as right until corrections say otherwise.
+EVEN_ODDS_BITS = 0.2
+# Readers' outlines tend to run wider than a young model's, so the cost of drawing is judged at this chance.
+OUTLINE_CHANCE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Without a `judge`, the segmenter's entropy alone says where it is wrong."""
+
+    tiles: Tiles
+    judge: Judge | None
+
+    @cached_property
+    def entropy(self) -> Planes:
+        return self.tiles.spread(self.tiles.context[:, ENTROPY] ** 2)
+
+    @cached_property
+    def wrong_by_entropy(self) -> Planes:
+        return self.entropy**2 / (self.entropy**2 + EVEN_ODDS_BITS**2)
+
+    @cached_property
+    def chances(self) -> dict[str, Planes]:
+        """By concept, each tile's probability of "yes"."""
+        if self.judge is None or not self.tiles.kept.any():
+            return {NEEDS_CORRECTION: self.wrong_by_entropy}
+        judged = self.judge(self.tiles.image, self.tiles.context)
+        return {name: self.tiles.spread(each) for name, each in judged.items()}
+
+    @property
+    def wrong(self) -> Planes:
+        return self.chances[NEEDS_CORRECTION]
+
+    @cached_property
+    def kinds(self) -> NDArray[np.uint8]:
+        nothing = np.zeros_like(self.wrong)
+        looks_missed = np.sqrt(self.chances.get(MISSED, nothing) * self.chances.get(DISEASED, nothing))
+        return candidate_kinds(self.tiles.prediction, looks_missed)
+
+    def regions(self, patient: int, scan: int, truth: Mask | None = None) -> list[Region]:
+        """A region around every tile of lung, but for those of which `truth` already holds a part."""
+        prediction = self.tiles.prediction
+        canvas, frame = prediction.canvas, prediction.canvas.frame
+        offered = self.tiles.kept.copy()
+        if truth is not None:
+            offered &= _around(np.array([frame.tile_means(truth[index] != IGNORE) for index in frame.indices])) == 0
+        outline = prediction.lesion > OUTLINE_CHANCE
+        columns = {
+            "kind": self._region_kinds(),
+            "wrong": ndimage.maximum_filter(self.wrong, (1, REGION_TILES, REGION_TILES), mode="constant"),
+            "wrong_tiles": _around(self.wrong),
+            "entropy": _around(self.entropy),
+            "label_entropy": np.stack([_around(each) for each in prediction.label_entropy.swapaxes(0, 1)], axis=-1),
+            "lesion_tiles": _around(tile_means(prediction.found)),
+            "contour_mm": _around(tile_means(outline & ~shrink(outline))) * TILE_PIXELS**2 * PIXEL_MM,
+        }
+        rows = zip(np.argwhere(offered).tolist(), *(each[offered].tolist() for each in columns.values()), strict=True)
+        return [
+            Region(
+                patient,
+                scan,
+                int(frame.indices[position]),
+                float(canvas.depths_mm[position]),
+                frame.lattice.box(frame.rows[row], frame.columns[column], REGION_TILES),
+                **dict(zip(columns, figures, strict=True)),
+            )
+            for (position, row, column), *figures in rows
+        ]
+
+    def _region_kinds(self) -> NDArray[np.intp]:
+        """A lesion if its middle tile is mostly one; a border if it holds any; else suspect, or no candidate."""
+        lesion, border, suspect = (tile_means(self.kinds == kind) for kind in (Kind.LESION, Kind.BORDER, Kind.SUSPECT))
+        edge = _around(lesion) > 0
+        small = lesion > 0.6 * _around(lesion)
+        conditions = [(lesion > 0.5) | small, edge & (lesion + border + suspect > 0), border + suspect > 0]
+        return np.select(conditions, [Kind.LESION, Kind.BORDER, Kind.SUSPECT])
+
+    def explain(self, region: Region, sure_at: float) -> dict[str, Any]:
+        """RILML's certainty and local consistency over a region's candidate pixels, and what the network expects."""
+        prediction = self.tiles.prediction
+        position, *tiles = prediction.canvas.frame.locate(region.slice_index, region.box)
+        pixels = (position, *(slice(span.start * TILE_PIXELS, span.stop * TILE_PIXELS) for span in tiles))
+        lesion, candidates = prediction.lesion[pixels], self.kinds[pixels] > 0
+        worst = self.wrong[position, *tiles].argmax()
+        return {
+            "certainty": certainty(lesion[candidates] if candidates.any() else lesion),
+            "local_consistency": local_consistency(lesion, sure_at),
+            **{
+                name: float(self.chances[name][position, *tiles].flat[worst]) if name in self.chances else None
+                for name in (MISSED, OVERDRAWN, DISEASED)
+            },
+        }
+
+
+def _around(tiles: Planes) -> Planes:
+    """Each tile's sum over the region centred on it."""
+    return ndimage.correlate(tiles, np.ones((1, REGION_TILES, REGION_TILES), dtype=np.float32), mode="constant")

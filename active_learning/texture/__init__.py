@@ -1,0 +1,1 @@
+"""Local texture patterns, and their histograms over regions."""
