@@ -46,12 +46,30 @@ def checked_version(scan: Scan, edit: SliceEdit) -> SliceVersion:
     )
 
 
+@transaction.atomic
+def record_seen(reading: Reading, seen: Iterable[int], to_revisit: Iterable[int], *, based_on: int) -> None:
+    """Add to the slices that have been on screen, and say which of those the reader must still look at again.
+
+    A screen that was not `based_on` the head showed other masks than the reading holds, so it settles nothing.
+    """
+    lock_scan(reading.scan)
+    reading.refresh_from_db(fields=["head", "seen", "to_revisit"])
+    shown, before = {index for index in seen if 0 <= index < reading.scan.slices}, set(reading.seen)
+    if based_on == reading.head:
+        again = (set(reading.to_revisit) - shown) | (set(to_revisit) & (shown | before))
+    else:
+        again = set(reading.to_revisit) | (shown - before)
+    reading.seen, reading.to_revisit = sorted(shown | before), sorted(again)
+    reading.save(update_fields=["seen", "to_revisit"])
+
+
 def save_revision(
     reading: Reading,
     edits: Sequence[SliceEdit],
     *,
     based_on: int,
     seen: Iterable[int] = (),
+    to_revisit: Iterable[int] = (),
     author: User | None = None,
     request_id: uuid.UUID | None = None,
     note: str = "",
@@ -60,7 +78,7 @@ def save_revision(
 
     A save that is not `based_on` the head, or comes after the reading was finished, is kept but not applied. A
     `request_id` seen before returns that earlier revision. `seen` adds to the slices that have been on screen, which
-    alone can be confirmed.
+    alone can be confirmed; see `record_seen`.
     """
     scan = reading.scan
     if len({(edit.layer, edit.index) for edit in edits}) < len(edits):
@@ -68,14 +86,12 @@ def save_revision(
     versions = [checked_version(scan, edit) for edit in edits]
     with transaction.atomic():
         lock_scan(scan)
-        reading.refresh_from_db(fields=["head", "seen", "status", "edited_at"])
+        reading.refresh_from_db(fields=["head", "status", "edited_at"])
         if repeated := reading.revisions.filter(request_id=request_id or uuid.uuid4()).first():
             return repeated
-        all_seen = {*reading.seen, *(index for index in seen if 0 <= index < scan.slices)}
-        if unseen := {version.index for version in versions if version.any_confirmed} - all_seen:
+        record_seen(reading, seen, to_revisit, based_on=based_on)
+        if unseen := {version.index for version in versions if version.any_confirmed} - set(reading.seen):
             raise InputError(f"Slice {min(unseen) + 1} has not been on screen, so it cannot be confirmed.")
-        reading.seen = sorted(all_seen)
-        reading.save(update_fields=["seen"])
         revision = reading.revisions.create(
             number=reading.revisions.aggregate(last=Max("number", default=0))["last"] + 1,
             based_on=based_on,

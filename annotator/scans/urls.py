@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from annotator.scans import api
+
+urlpatterns = [
+    path("api/scans/<int:scan_id>/", api.ScanDetail.as_view()),
+    path("api/scans/<int:scan_id>/voxels/", api.ScanVoxels.as_view()),
+]

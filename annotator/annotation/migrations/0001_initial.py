@@ -82,6 +82,11 @@ class Migration(migrations.Migration):
                 ),
                 ("seen", models.JSONField(default=list, help_text="The slices that have been on the reader's screen.")),
                 (
+                    "to_revisit",
+                    models.JSONField(default=list, help_text="Those seen only in part, or changed off screen since."),
+                ),
+                ("work_seconds", models.FloatField(default=0, help_text="The sum over its work spans.")),
+                (
                     "confirmed_slices",
                     models.PositiveIntegerField(default=0, help_text="Wholly confirmed, in at least one layer."),
                 ),

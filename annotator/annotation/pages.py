@@ -1,0 +1,42 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
+
+from annotator.annotation.access import reading_for
+from annotator.annotation.serializers import ReadingSummarySerializer
+from annotator.annotation.showing import default_reading, readings_on_offer
+from annotator.api import user_of
+from annotator.projects.access import require_role
+from annotator.scans.access import scan_for
+from annotator.scans.serializers import ScanSerializer
+
+
+def number_in(request: HttpRequest, name: str) -> int | None:
+    text = request.GET.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+@never_cache
+@ensure_csrf_cookie
+def viewer(request: HttpRequest, scan_id: int) -> HttpResponse:
+    """`?reading=N` shows that reading and `?reading=mine` the user's own; `?slice=K` opens at slice index K."""
+    scan, user = scan_for(request, scan_id), user_of(request)
+    role = require_role(request, scan.project)
+    on_offer = readings_on_offer(scan, user, role)
+    shown = None if "reading" in request.GET else default_reading(scan, user, on_offer)
+    if (reading_id := number_in(request, "reading")) is not None:
+        shown = reading_for(request, reading_id)
+        if shown.scan_id != scan.pk:
+            raise Http404
+    details, wanted_slice = ScanSerializer(scan).data, number_in(request, "slice")
+    start = {
+        "scan": details,
+        "readings": ReadingSummarySerializer(on_offer, many=True, context={"user": user}).data,
+        "other_reading": shown.pk if shown and shown.reader_id != user.pk else None,
+        "slice": details["opening_slice"] if wanted_slice is None else min(wanted_slice, scan.slices - 1),
+        "role": role,
+        # Unsent work waits in the browser under this name, which no account on another installation shares.
+        "owner": f"{user.pk}-{user.date_joined.timestamp()}",
+    }
+    return render(request, "viewer/viewer.html", {"scan": scan, "project": scan.project, "start": start})

@@ -1,0 +1,131 @@
+/**
+ * Changing marks so that the change can be undone.
+ *
+ * A change is kept as runs of the bits it flipped. Flipping them again undoes it, and once more redoes it. Confirming
+ * a whole slice is a single run, so even changes to a thousand slices are cheap to keep.
+ */
+
+import { CONFIRMED, LABEL } from "./marks.js";
+
+/** @typedef {import("./marks.js").Marks} Marks */
+
+class SliceChange {
+  /** Start, end and flipped bits of each run, one after the other. @type {number[]} */
+  runs = [];
+  /** Whether any label changed, and whether any did so out of sight. */
+  relabelled = false;
+  offScreen = false;
+
+  /** @param {Marks} marks @param {string} layer @param {number} index */
+  constructor(marks, layer, index) {
+    this.layer = layer;
+    this.index = index;
+    this.state = marks.states[layer][index];
+    /** The slice's flag on the other side of this change. */
+    this.otherEdited = this.state.edited;
+    marks.writable(layer, index);
+  }
+
+  /** @param {number} offset @param {number} mark */
+  write(offset, mark) {
+    const { runs } = this;
+    const { voxels } = this.state;
+    const flipped = voxels[offset] ^ mark;
+    voxels[offset] = mark;
+    if (flipped & LABEL) this.relabelled = true;
+    const last = runs.length - 1;
+    if (last > 0 && runs[last] === flipped && runs[last - 1] === offset) runs[last - 1]++;
+    else runs.push(offset, offset + 1, flipped);
+  }
+
+  /** @param {Marks} marks */
+  flip(marks) {
+    const { runs, state } = this;
+    const voxels = marks.writable(this.layer, this.index);
+    for (let run = 0; run < runs.length; run += 3) {
+      for (let offset = runs[run]; offset < runs[run + 1]; offset++) voxels[offset] ^= runs[run + 2];
+    }
+    [state.edited, this.otherEdited] = [this.otherEdited, state.edited];
+    marks.recount(this.layer, this.index);
+  }
+}
+
+/** One step of the undo history. */
+export class Edit {
+  /** @type {Map<string, SliceChange>} */
+  #changes = new Map();
+  /** @type {SliceChange | undefined} */
+  #latest;
+
+  /** @param {Marks} marks @param {string} note What was done. @param {boolean} [byReader] False for proposals. */
+  constructor(marks, note, byReader = true) {
+    this.marks = marks;
+    this.note = note;
+    this.byReader = byReader;
+  }
+
+  get slices() {
+    return [...this.#changes.values()];
+  }
+
+  /** @param {string} layer @param {number} index */
+  #change(layer, index) {
+    if (this.#latest?.index !== index || this.#latest.layer !== layer) {
+      const key = `${layer}:${index}`;
+      this.#latest = this.#changes.get(key) ?? new SliceChange(this.marks, layer, index);
+      this.#changes.set(key, this.#latest);
+    }
+    return this.#latest;
+  }
+
+  /**
+   * Give a voxel a label. It stays confirmed only if the reader sees it change.
+   * @param {string} layer @param {number} index @param {number} offset @param {number} value @param {boolean} onScreen
+   */
+  label(layer, index, offset, value, onScreen) {
+    const mark = this.marks.slice(layer, index)[offset];
+    if ((mark & LABEL) === value) return;
+    const change = this.#change(layer, index);
+    change.write(offset, onScreen ? (mark & CONFIRMED) | value : value);
+    change.offScreen ||= !onScreen;
+    change.state.edited ||= this.byReader;
+  }
+
+  /**
+   * Confirm a box of a slice, or withdraw its confirmation.
+   * @param {string} layer @param {number} index @param {import("./seen.js").Box} box @param {boolean} confirmed
+   */
+  confirm(layer, index, { top, left, bottom, right }, confirmed) {
+    const columns = this.marks.shape[2];
+    const bit = confirmed ? CONFIRMED : 0;
+    const state = this.marks.states[layer][index];
+    for (let row = top; row < bottom; row++) {
+      for (let offset = row * columns + left; offset < row * columns + right; offset++) {
+        const mark = state.voxels[offset];
+        if ((mark & CONFIRMED) !== bit) this.#change(layer, index).write(offset, mark ^ CONFIRMED);
+      }
+    }
+  }
+
+  /** Bring back a slice exactly as it once was, confirmation included. @param {import("./marks.js").MaskSlice} slice */
+  restore({ layer, index, labels, edited = false }) {
+    const state = this.marks.states[layer][index];
+    for (let offset = 0; offset < labels.length; offset++) {
+      if (state.voxels[offset] !== labels[offset]) this.#change(layer, index).write(offset, labels[offset]);
+    }
+    const change = this.#changes.get(`${layer}:${index}`);
+    if (!change) return;
+    change.offScreen = change.relabelled;
+    state.edited = edited;
+  }
+
+  /** Nothing more will be written. */
+  close() {
+    for (const { layer, index } of this.slices) this.marks.recount(layer, index);
+  }
+
+  /** Undo it if it is in effect, and redo it if not. */
+  flip() {
+    for (const change of this.slices) change.flip(this.marks);
+  }
+}

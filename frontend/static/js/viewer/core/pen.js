@@ -1,0 +1,64 @@
+/** The rules by which every tool writes a label. */
+
+import { LABEL, LUNGS } from "./marks.js";
+
+/** @typedef {(slice: number, offset: number, onScreen: boolean) => void} Ink Writes one voxel, if the rules allow. */
+
+/**
+ * @typedef {object} Rules
+ * @property {string} layer
+ * @property {number} value 0 erases.
+ * @property {Set<number>} [locked] Labels that are neither changed nor added to.
+ * @property {{hu: (slice: number) => Int16Array, min: number, max: number} | null} [limits]
+ * @property {boolean} [insideLungs]
+ */
+
+/** @param {import("./edit.js").Edit} edit @param {Rules} rules @returns {Ink} */
+export function inkFor(edit, { layer, value, locked = new Set(), limits = null, insideLungs = false }) {
+  const { marks } = edit;
+  if (locked.has(value)) return () => {};
+  return (slice, offset, onScreen) => {
+    const label = marks.slice(layer, slice)[offset] & LABEL;
+    if (label === value || (label !== 0 && locked.has(label))) return;
+    if (insideLungs && !(marks.slice(LUNGS, slice)[offset] & LABEL)) return;
+    if (limits) {
+      const hu = limits.hu(slice)[offset];
+      if (hu < limits.min || hu > limits.max) return;
+    }
+    edit.label(layer, slice, offset, value, onScreen);
+  };
+}
+
+/**
+ * Whether "only inside the lungs" binds a label. An effusion lies outside the lungs, and so do the lungs' own additions.
+ * @param {string} layer @param {{role?: string}} label @param {string[]} layers
+ */
+export function belongsInLungs(layer, label, layers) {
+  return layers.includes(LUNGS) && layer !== LUNGS && label.role !== "effusion";
+}
+
+/**
+ * Write the voxels of a cut at which `region` is set.
+ * @param {Ink} ink @param {import("./plane.js").Plane} plane @param {number} index @param {Uint8Array} region
+ */
+export function inkRegion(ink, plane, index, region) {
+  for (let v = 0; v < plane.height; v++) {
+    for (let u = 0; u < plane.width; u++) {
+      if (region[v * plane.width + u]) ink(plane.sliceOf(v, index), plane.offsetOf(u, v, index), true);
+    }
+  }
+}
+
+/**
+ * Give a slice new labels, except where that would change or add to a locked one.
+ * @param {import("./edit.js").Edit} edit @param {import("./marks.js").MaskSlice} slice
+ * @param {Set<number>} locked @param {boolean} onScreen
+ */
+export function relabelSlice(edit, { layer, index, labels }, locked, onScreen) {
+  const before = edit.marks.slice(layer, index);
+  for (let offset = 0; offset < labels.length; offset++) {
+    const old = before[offset] & LABEL;
+    const value = labels[offset] & LABEL;
+    if (old !== value && !locked.has(old) && !locked.has(value)) edit.label(layer, index, offset, value, onScreen);
+  }
+}

@@ -1,0 +1,75 @@
+/** From voxels and marks to pixels, packed as a canvas holds them: red in the lowest byte. */
+
+import { LABEL } from "./marks.js";
+
+const OPAQUE = 0xff000000;
+
+/** @param {string} colour As "#rrggbb". */
+export function pixelOf(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return (OPAQUE | (blue << 16) | (green << 8) | red) >>> 0;
+}
+
+/** The pixel for every 16-bit value, indexed by its unsigned bits. @param {number} level @param {number} width */
+export function greyTable(level, width) {
+  const table = new Uint32Array(65536);
+  for (let value = -32768; value < 32768; value++) {
+    const grey = Math.round(Math.min(Math.max((value - level) / width + 0.5, 0), 1) * 255);
+    table[value & 0xffff] = OPAQUE | (grey * 0x010101);
+  }
+  return table;
+}
+
+/** @param {Uint32Array} pixels @param {Int16Array} values @param {Uint32Array} greys */
+export function shade(pixels, values, greys) {
+  for (let at = 0; at < pixels.length; at++) pixels[at] = greys[values[at] & 0xffff];
+}
+
+/** @param {number} under @param {number} over @param {number} weight Out of 256. */
+function mix(under, over, weight) {
+  const redBlue = (((under & 0xff00ff) * (256 - weight) + (over & 0xff00ff) * weight) >>> 8) & 0xff00ff;
+  const green = (((under & 0xff00) * (256 - weight) + (over & 0xff00) * weight) >>> 8) & 0xff00;
+  return OPAQUE | redBlue | green;
+}
+
+/**
+ * @param {Uint32Array} pixels @param {Uint8Array} marks
+ * @param {Uint32Array} colours By label; 0 for those not drawn. @param {number} opacity
+ */
+export function tint(pixels, marks, colours, opacity) {
+  const weight = Math.round(opacity * 256);
+  for (let at = 0; at < pixels.length; at++) {
+    const colour = colours[marks[at] & LABEL];
+    if (colour !== 0) pixels[at] = mix(pixels[at], colour, weight);
+  }
+}
+
+const [GAINED, LOST] = ["#22d3ee", "#ff4fa3"].map(pixelOf);
+
+/** Show where `other` has another label, and where it has none. @param {Uint32Array} pixels @param {Uint8Array} marks @param {Uint8Array} other */
+export function tintDifference(pixels, marks, other) {
+  for (let at = 0; at < pixels.length; at++) {
+    if ((marks[at] ^ other[at]) & LABEL) pixels[at] = mix(pixels[at], other[at] & LABEL ? GAINED : LOST, 160);
+  }
+}
+
+/** @param {Uint8Array} marks @param {Uint8Array} other */
+export function labelsDiffer(marks, other) {
+  if (marks === other) return false;
+  for (let at = 0; at < marks.length; at++) if ((marks[at] ^ other[at]) & LABEL) return true;
+  return false;
+}
+
+/**
+ * The brightest value through the cuts from `first` to `last`.
+ * @param {import("./plane.js").Plane} plane @param {(slice: number) => Int16Array} volume @param {number[]} range
+ */
+export function maximumIntensity(plane, volume, [first, last]) {
+  const spare = new Int16Array(plane.width * plane.height);
+  const brightest = plane.cut(volume, first, spare).slice();
+  for (let index = first + 1; index <= last; index++) {
+    const values = plane.cut(volume, index, spare);
+    for (let at = 0; at < values.length; at++) if (values[at] > brightest[at]) brightest[at] = values[at];
+  }
+  return brightest;
+}

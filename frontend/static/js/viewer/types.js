@@ -1,0 +1,86 @@
+/** The shapes that the viewer shares with the server and with the modules that extend it. */
+
+/** @typedef {import("./core/geometry.js").Point} Point */
+/** @typedef {import("./pane.js").Pane} Pane */
+/** @typedef {{value: number, name: string, color: string, role?: string}} Label */
+/** @typedef {{name: string, labels: Label[]}} Layer */
+
+/**
+ * @typedef {object} Scan
+ * @property {number} id
+ * @property {string} name
+ * @property {number[]} shape
+ * @property {import("./core/geometry.js").Grid} grid
+ * @property {boolean} calibrated
+ * @property {boolean} measured Whether the size of a voxel is known.
+ * @property {boolean} held_out
+ * @property {boolean} unassisted
+ * @property {string} split
+ * @property {string} exclusion_reason
+ * @property {number[]} asked_slices
+ * @property {number} opening_slice
+ * @property {{id: number, layers: Layer[]} & Record<string, any>} project
+ */
+
+/**
+ * @typedef {object} Reading
+ * @property {number} id
+ * @property {number} head
+ * @property {string} status
+ * @property {boolean} mine
+ * @property {string | null} reader
+ * @property {string} source
+ * @property {string | null} edited_at
+ * @property {string[]} ai_layers
+ * @property {number[]} seen
+ * @property {number[]} to_revisit
+ * @property {boolean} proposal_pending
+ * @property {number} work_seconds
+ */
+
+/**
+ * What the page is opened with.
+ * @typedef {object} Start
+ * @property {Scan} scan
+ * @property {(Pick<Reading, "id" | "head" | "status" | "mine" | "reader" | "source"> & {is_truth: boolean})[]} readings
+ * @property {number | null} other_reading Someone else's reading to show, instead of the user's own.
+ * @property {number} slice
+ * @property {number} role
+ * @property {string} owner
+ */
+
+/** @typedef {{point: Point, pane: Pane, alt: boolean, shift: boolean}} At Where a pointer is. */
+/** @typedef {(context: CanvasRenderingContext2D, pane: Pane) => void} Overlay Draws in CSS pixels, over the masks. */
+
+/**
+ * What the left button does.
+ * @typedef {object} Tool
+ * @property {string} id
+ * @property {string} label
+ * @property {string} key
+ * @property {string} icon SVG path data on 24 by 24, stroked.
+ * @property {string} [hint]
+ * @property {boolean} [edits]
+ * @property {boolean} [acquiredOnly] It works on the stored slices alone.
+ * @property {(at: At) => unknown} [down]
+ * @property {(at: At) => unknown} [move] While pressed.
+ * @property {(at: At) => unknown} [up]
+ * @property {(at: At) => unknown} [hover]
+ * @property {() => unknown} [finish] On Enter or a double click.
+ * @property {() => unknown} [cancel] Returns true if there was a gesture to drop.
+ * @property {Overlay} [draw]
+ */
+
+/**
+ * @typedef {object} Command
+ * @property {string} id Any element with this `data-command` runs it.
+ * @property {string} label
+ * @property {string} [key] Such as "g", "Shift+G" or "Ctrl+Z".
+ * @property {string} [otherKey]
+ * @property {string} [group] Its heading in the list of keys; without one it is not listed.
+ * @property {string} [icon]
+ * @property {boolean} [edits]
+ * @property {() => unknown} run
+ */
+
+export {};

@@ -1,0 +1,51 @@
+/** Everything around the image: tools, keys, panels, saving and the other apps' extensions. */
+
+import { addConfirming } from "./commands/confirming.js";
+import { addDisplay } from "./commands/display.js";
+import { addFinishing } from "./commands/finishing.js";
+import { addNavigation } from "./commands/navigation.js";
+import { addOperations } from "./commands/operations.js";
+import { listenToKeys } from "./keyboard.js";
+import { addReadingCommands, awaitProposal, openReading, showReading } from "./opening.js";
+import { listenToPointers } from "./pointer.js";
+import { Autosave } from "./saving/autosave.js";
+import { WorkLog } from "./saving/work-log.js";
+import { addOutliningTools } from "./tools/outlining.js";
+import { addBrushes, addClickTools } from "./tools/painting.js";
+import { addRuler, addWindowTool } from "./tools/viewing.js";
+import { showCaptions } from "./ui/captions.js";
+import { bindControls } from "./ui/controls.js";
+import { addDialogs } from "./ui/dialogs.js";
+import { showHistory } from "./ui/history.js";
+import { showLabels } from "./ui/labels.js";
+import { showStatus } from "./ui/status.js";
+import { showStrip } from "./ui/strip.js";
+import { showToolbar } from "./ui/toolbar.js";
+
+/** Each exports `install(viewer)`. @type {(() => Promise<{install(viewer: import("./viewer.js").Viewer): unknown}>)[]} */
+const EXTENSIONS = [() => import("../assist/main.js"), () => import("../review/viewer.js")];
+
+const PARTS = [
+  ...[addWindowTool, addBrushes, addOutliningTools, addClickTools, addRuler],
+  ...[addOperations, addNavigation, addDisplay, addConfirming, addReadingCommands, addDialogs],
+  ...[showLabels, showHistory, showCaptions, showStrip, showStatus, bindControls, listenToKeys, listenToPointers],
+];
+
+/** @param {import("./viewer.js").Viewer} viewer @param {import("./types.js").Start} start */
+export async function openWorkstation(viewer, start) {
+  const autosave = new Autosave(viewer, start.owner);
+  const workLog = new WorkLog(viewer, start.owner);
+  const prepareNext = addFinishing(viewer, workLog);
+  for (const add of PARTS) add(viewer);
+  showToolbar(viewer);
+  viewer.selectTool("window");
+  const voxels = viewer.voxels.loadAll(() => viewer.cursor[0]);
+  // Work left unsent by an earlier page goes first, so that the masks and the time that are fetched include it.
+  await Promise.all([autosave.recover(), workLog.send()]);
+  await showReading(viewer, await openReading(start));
+  // Manual editing goes on even if an extension fails.
+  const extensions = await Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
+  await Promise.all(extensions.map(async (extension) => extension?.install(viewer)).map((done) => done.catch(reportError)));
+  document.body.dataset.ready = "";
+  await Promise.all([awaitProposal(viewer), voxels.then(prepareNext)]);
+}
