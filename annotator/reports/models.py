@@ -29,6 +29,16 @@ class Study(models.Model):
     source = models.ForeignKey(Project, null=True, on_delete=models.SET_NULL, related_name="studies")
 
 
+class SimulatedEffort(models.Model):
+    """What a simulated reader had to do on a scan, and what it would have had to do there without a proposal."""
+
+    reading = models.OneToOneField(Reading, on_delete=models.CASCADE, related_name="simulated")
+    slices = models.PositiveIntegerField(help_text="Put right, counted once in each layer.")
+    contour_mm = models.FloatField()
+    unaided_slices = models.PositiveIntegerField()
+    unaided_contour_mm = models.FloatField()
+
+
 class Report(models.Model):
     """A finished validation report: a zip of its page, tables and figures."""
 

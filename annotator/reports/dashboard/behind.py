@@ -12,7 +12,7 @@ from annotator.iterations.models import ModelVersion
 from annotator.projects.models import Project
 from annotator.reports.dashboard.iterations import effort_measures
 from annotator.reports.dashboard.proposals import GROUPINGS
-from annotator.reports.dashboard.selections import WITHOUT_AI, effort_readings, forecast_readings, proposal_scores
+from annotator.reports.dashboard.selections import aided_readings, forecast_readings, proposal_scores, unaided_readings
 from annotator.reports.models import ALL_LABELS
 from annotator.scans.models import Scan
 from imaging.errors import InputError
@@ -49,12 +49,12 @@ def scored_scans(project: Project, layer: str, only: User | None, narrowed: Mapp
     )
 
 
-def worked_scans(project: Project, readings: QuerySet[Reading], only: User | None) -> Rows:
+def worked_scans(project: Project, readings: QuerySet[Reading], only: User | None, *, unaided: bool = False) -> Rows:
     """Most effort first."""
-    *_, effort = effort_measures(project).values()
+    *_, effort = effort_measures(project, unaided=unaided).values()
     visible = readings.filter(reader=only) if only else readings
     columns = {**scan_columns("scan__"), "reading_number": F("pk"), "reader_name": F("reader__username")}
-    return visible.values(**columns).annotate(value=effort).order_by("-value", "pk")
+    return visible.values(**columns).annotate(value=effort).order_by(F("value").desc(nulls_last=True), "pk")
 
 
 def version_of(project: Project, layer: str, iteration: int | None) -> ModelVersion:
@@ -83,10 +83,10 @@ def scans_behind(project: Project, chart: Chart, layer: str, only: User | None, 
     match chart:
         case Chart.PROPOSALS:
             return scored_scans(project, layer, only, narrowed)
+        case Chart.EFFORT if iteration is None:
+            return worked_scans(project, unaided_readings(project), only, unaided=True)
         case Chart.EFFORT:
-            readings = effort_readings(project)
-            unaided, aided = readings.filter(WITHOUT_AI), readings.exclude(WITHOUT_AI)
-            return worked_scans(project, unaided if iteration is None else aided.filter(iteration=iteration), only)
+            return worked_scans(project, aided_readings(project).filter(iteration=iteration), only)
         case Chart.FORECAST:
             return worked_scans(project, Reading.objects.filter(pk__in=forecast_readings(project).values("pk")), only)
         case Chart.VALIDATION:

@@ -1,40 +1,52 @@
 """Effort, validation Dice and loss, iteration by iteration."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db.models import Count, F, Q, Sum
+from django.db.models.functions import NullIf
 
 from annotator.iterations.models import ValidationScore
 from annotator.projects.models import Project
-from annotator.reports.dashboard.selections import WITHOUT_AI, effort_readings
+from annotator.reports.dashboard.selections import aided_readings, unaided_readings
 from annotator.reports.statistics.spread import Spread
 
-# What is known of one reading's effort. Time is never invented, so a simulated reader has only counts.
+# Time is never invented, so a simulated reader has only counts. The last measure of each is the one that is charted.
 MINUTES = {"minutes": F("work_seconds") / 60}
 COUNTS = {
-    "slices_corrected": Sum("work__strokes", default=0),
-    "contour_cm": Sum("work__contour_mm", default=0) / 10,
+    "slices_corrected": F("simulated__slices"),
+    "contour_cm": F("simulated__contour_mm") / 10,
+    "contour_percent": 100 * F("simulated__contour_mm") / NullIf("simulated__unaided_contour_mm", 0.0),
+}
+UNAIDED_COUNTS = {
+    "slices_corrected": F("simulated__unaided_slices"),
+    "contour_cm": F("simulated__unaided_contour_mm") / 10,
 }
 LOSS_CURVES = 6
 POINTS_PER_CURVE = 80
 
 
-def effort_measures(project: Project) -> dict[str, Any]:
-    return COUNTS if project.simulated else MINUTES
+def effort_measures(project: Project, *, unaided: bool = False) -> Mapping[str, Any]:
+    return (UNAIDED_COUNTS if unaided else COUNTS) if project.simulated else MINUTES
 
 
-def effort_by_iteration(project: Project) -> dict[int | None, dict[str, Spread]]:
-    """Each measure of effort per scan, by the iteration whose proposals the reader had; None is without AI."""
-    measures = effort_measures(project)
-    readings = effort_readings(project).values("pk").annotate(unaided=WITHOUT_AI, **measures)
-    groups = defaultdict(list)
-    for iteration, unaided, *values in readings.values_list("iteration", "unaided", *measures):
-        groups[None if unaided else iteration].append(values)
-    return {
-        iteration: dict(zip(measures, map(Spread.of, zip(*rows, strict=True)), strict=True))
-        for iteration, rows in groups.items()
-    }
+def spreads(measures: Iterable[str], rows: Iterable[Sequence[float | None]]) -> dict[str, Spread]:
+    columns = ([value for value in column if value is not None] for column in zip(*rows, strict=True))
+    return {measure: Spread.of(values) for measure, values in zip(measures, columns, strict=False) if values}
+
+
+def effort_by_iteration(project: Project) -> dict[int, dict[str, Spread]]:
+    """Each measure of effort per scan, by the iteration whose proposals the reader had."""
+    measures, groups = effort_measures(project), defaultdict(list)
+    for iteration, *values in aided_readings(project).values_list("iteration", *measures.values()):
+        groups[iteration].append(values)
+    return {iteration: spreads(measures, rows) for iteration, rows in groups.items()}
+
+
+def unaided_effort(project: Project) -> dict[str, Spread]:
+    measures = effort_measures(project, unaided=True)
+    return spreads(measures, unaided_readings(project).values_list(*measures.values()))
 
 
 def validation_by_iteration(project: Project, layer: str) -> dict[int, dict[str, Any]]:

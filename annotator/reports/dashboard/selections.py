@@ -38,6 +38,16 @@ def effort_readings(project: Project) -> QuerySet[Reading]:
     return readings if project.simulated else readings.filter(work_seconds__gt=0)
 
 
+def aided_readings(project: Project) -> QuerySet[Reading]:
+    return effort_readings(project).exclude(WITHOUT_AI)
+
+
+def unaided_readings(project: Project) -> QuerySet[Reading]:
+    """A simulated reader remembers nothing, so each of its scans is also counted as if drawn without AI."""
+    readings = effort_readings(project)
+    return readings if project.simulated else readings.filter(WITHOUT_AI)
+
+
 def forecast_readings(project: Project) -> QuerySet[Reading]:
     """The latest timed readings, leaving out the baseline that was drawn without AI on purpose."""
     timed = effort_readings(project).filter(work_seconds__gt=0, scan__unassisted=False)

@@ -40,7 +40,7 @@ class ChartScanSerializer(serializers.Serializer):
     reading = serializers.IntegerField(source="reading_number", allow_null=True)
     reader = serializers.CharField(source="reader_name", allow_null=True)
     slice = serializers.IntegerField(allow_null=True)
-    value = serializers.FloatField(allow_null=True, help_text="Dice, minutes or simulated centimetres of contour.")
+    value = serializers.FloatField(allow_null=True, help_text="The Dice or the effort that the chart shows.")
 
 
 class SpreadSerializer(serializers.Serializer):

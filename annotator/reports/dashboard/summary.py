@@ -5,7 +5,12 @@ from typing import Any
 from annotator.accounts.models import User
 from annotator.projects.models import Project
 from annotator.reports.dashboard.behind import scored_scans
-from annotator.reports.dashboard.iterations import effort_by_iteration, loss_curves, validation_by_iteration
+from annotator.reports.dashboard.iterations import (
+    effort_by_iteration,
+    loss_curves,
+    unaided_effort,
+    validation_by_iteration,
+)
 from annotator.reports.dashboard.progress import forecast, progress
 from annotator.reports.dashboard.proposals import by_grouping, by_label, worst_first
 from annotator.reports.dashboard.selections import proposal_scores
@@ -32,7 +37,7 @@ def dashboard(project: Project, layer: Layer, only: User | None = None) -> dict[
         "layer": layer.name,
         "simulated": project.simulated,
         "own_scores_only": only is not None,
-        "unassisted": effort.get(None, {}),
+        "unassisted": unaided_effort(project),
         "iterations": [
             {
                 "number": number,

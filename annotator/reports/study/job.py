@@ -18,7 +18,6 @@ from annotator.scans.storing import store_scan
 from imaging.errors import InputError
 
 COPIED_FIELDS = ("site", "measured", "is_xray")
-MAX_UNASSISTED = 3
 POLL_SECONDS = 0.3
 
 
@@ -29,14 +28,13 @@ def reference_reading(reading_id: int) -> Reading:
     return reading
 
 
-def copy_scan(project: Project, scan: Scan, *, unassisted: bool) -> None:
+def copy_scan(project: Project, scan: Scan) -> None:
     if not project.scans.filter(checksum=scan.checksum).exists():
         store_scan(
             scan.to_acquired.volume(scan.volume()),
             patient=patient_named(project, scan.patient.name, Split(scan.patient.split)),
             name=scan.name,
             checksum=scan.checksum,
-            unassisted=unassisted,
             **{field: getattr(scan, field) for field in COPIED_FIELDS},
         )
 
@@ -67,13 +65,11 @@ def run_study(job: Job, progress: Progress) -> dict[str, Any]:
     """Each iteration follows a round of reading, and a last round shows what the last model is worth."""
     project, plan = job.project, job.arguments
     iterations, training = plan["iterations"], plan["training"]
-    spare = len(training) - iterations - 1
-    unassisted = training[: max(0, min(spare, MAX_UNASSISTED, -(-len(training) // 6)))]
-    rounds = [part.tolist() for part in np.array_split(training[len(unassisted) :], iterations + 1)]
-    rounds[0] += unassisted + plan["held_out"]
+    rounds = [part.tolist() for part in np.array_split(training, iterations + 1)]
+    rounds[0] += plan["held_out"]
     for reading_id in training + plan["held_out"]:
         progress(0, "Copying the scans")
-        copy_scan(project, reference_reading(reading_id).scan, unassisted=reading_id in unassisted)
+        copy_scan(project, reference_reading(reading_id).scan)
     finish_other_jobs(job, part_of(progress, 0, 0))
     for number in range(project.iteration, iterations + 1):
 

@@ -72,7 +72,7 @@ def cautions(result: LayerResult) -> list[str]:
         "No trained model was in use or chosen for this layer, so the classical methods are what is measured.": (
             result.origin.is_classical
         ),
-        f"Assisted: on {helped} of {len(scans)} scans a mask was corrected from a proposal, which inflates agreement.": (
+        f"Assisted: on {helped} of {len(scans)} scans a mask began as a proposal, which inflates agreement.": (
             helped > 0
         ),
         f"On {sampled} of {len(scans)} scans only some slices are reviewed, or there is only one. They give no volumes "

@@ -20,6 +20,7 @@ STYLE = {
     "axes.titlesize": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "figure.constrained_layout.h_pad": 0.08,
     "legend.frameon": False,
     "legend.fontsize": 7,
     "svg.fonttype": "none",

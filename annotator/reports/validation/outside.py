@@ -1,5 +1,6 @@
 """Masks made elsewhere, matched to scans and read as an import would, but never stored."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,20 +30,26 @@ from imaging.readers.label_mapping import suggest
 from imaging.readers.walk import as_source
 
 
+def binary_layers(found: Survey) -> dict[str, str]:
+    """The layers whose masks all hold one unnamed value, with that value."""
+    keys = defaultdict(set)
+    for group in found.groups.values():
+        keys[group.layer] |= group.segments.keys()
+    return {layer: min(held) for layer, held in keys.items() if len(held) == 1 and min(held).isdigit()}
+
+
 class OutsideMasks:
     def __init__(self, project: Project, found: Survey, rules: Sequence[str]) -> None:
         self.project, self.found = project, found
         self.candidates = {found.stored[each]: each for each in found.attachments}
-        # Masks of one unnamed value say where a layer is but not which label; any label serves for their outline.
-        binary = [group for group in found.groups.values() if [t.name for t in group.segments.values()] == [""]]
-        outlines = [
-            f"{group.layer}:{next(iter(group.segments))}={project.layer(group.layer).values[0]}"
-            for group in binary
-            if suggest(group, project.layers).doubt
-        ]
-        self.unlabelled = set() if rules else {group.layer for group in binary}
+        binary = {} if rules else binary_layers(found)
+        # Such masks say where a layer is but not which label, and any label serves for their outline.
+        doubted = {group.layer for group in found.groups.values() if suggest(group, project.layers).doubt}
+        outlines = [f"{name}:{binary[name]}={project.layer(name).values[0]}" for name in doubted & binary.keys()]
         layers = {key: group.layer for key, group in found.groups.items()}
         self.choices = Choices(set(), mapped(found, project.layers, rules or outlines), layers)
+        used = {to for destinations in self.choices.destinations.values() for to in destinations.values()}
+        self.unlabelled = {name for name in binary if sum(to.layer == name for to in used) == 1}
 
     @property
     def notes(self) -> list[str]:

@@ -1,10 +1,11 @@
 """Readings and iterations with figures that can be worked out by hand."""
 
+import nibabel
 import numpy as np
 
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import finish_reading, open_reading
+from annotator.annotation.readings import finish_reading, open_reading, store_confirmed
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.iterations.models import ValidationScore
 from annotator.reports.scoring import score_reading
@@ -55,3 +56,14 @@ def record_iteration(project, dice_by_patient, *, assisted=False, accepted=True)
             version=version, patient=patient, dice=dice, previous_dice=0.4, assisted=assisted
         )
     return version
+
+
+def confirmed_scan(project, name, lesions, **details):
+    scan = add_scan(project, name=name, **details)
+    store_confirmed(scan, {"lesions": lesions}, source=Reading.Source.IMPORTED)
+    return scan
+
+
+def write_mask(folder, scan, mask):
+    affine = np.diag([-1, -1, 1, 1]) @ scan.grid.affine[:, [2, 1, 0, 3]]
+    nibabel.save(nibabel.Nifti1Image(mask.T, affine), folder / f"{scan.name}.nii.gz")

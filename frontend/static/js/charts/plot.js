@@ -3,7 +3,8 @@
 import { svg } from "./svg.js";
 
 const HEIGHT = 240;
-const MARGIN = { left: 52, right: 16, top: 18, bottom: 42 };
+const MIN_WIDTH = 240;
+const MARGIN = { left: 58, right: 16, top: 18, bottom: 42 };
 
 /** @typedef {{ title: string, from: number, to: number, ticks: { at: number, text: string }[] }} Axis */
 
@@ -26,7 +27,7 @@ export function axisUpTo(title, largest) {
 export class Plot {
   /** @param {HTMLElement} container @param {Axis} across @param {Axis} up */
   constructor(container, across, up) {
-    const width = container.clientWidth;
+    const width = Math.max(MIN_WIDTH, container.clientWidth);
     [this.left, this.right, this.top, this.bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, HEIGHT - MARGIN.bottom];
     this.across = across;
     this.up = up;

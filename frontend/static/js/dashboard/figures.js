@@ -45,10 +45,11 @@ export const EFFORT_TITLES = {
   minutes: "Minutes per scan",
   slices_corrected: "Slices corrected per scan (simulated)",
   contour_cm: "Contour per scan, cm (simulated)",
+  contour_percent: "Contour left to draw, % (simulated)",
 };
 
 /** The measure of effort that is charted. @param {Figures} figures */
-export const mainEffort = (figures) => (figures.simulated ? "contour_cm" : "minutes");
+export const mainEffort = (figures) => (figures.simulated ? "contour_percent" : "minutes");
 
 /** @param {number} value */
 export const diceText = (value) => value.toFixed(2);

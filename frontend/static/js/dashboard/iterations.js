@@ -46,7 +46,7 @@ function proposalsOf({ number, proposals }) {
 function effortOf(figures, measure, column) {
   const spread = (column?.effort ?? figures.unassisted)[measure];
   const query = { chart: "effort", ...(column && { iteration: column.number }) };
-  const open = (/** @type {string} */ title) => opening(title, query, EFFORT_TITLES[mainEffort(figures)]);
+  const open = (/** @type {string} */ title) => opening(title, query, EFFORT_TITLES[figures.simulated && !column ? "contour_cm" : mainEffort(figures)]);
   return spread && figure(spread, { title: EFFORT_TITLES[measure], number: column?.number ?? null, write: amountText, note: counted(spread.count, "scan"), open });
 }
 
@@ -75,7 +75,8 @@ export function showTrends(figures) {
   const unaided = effortOf(figures, measure, null);
   const reference = unaided && { ...unaided, text: `Without AI: ${unaided.text}` };
   fill(byId("effort-title"), EFFORT_TITLES[measure]);
-  if (effort.length || reference) drawTrend(byId("effort-chart"), { title: figures.simulated ? "Centimetres" : "Minutes", last, points: effort, reference });
+  const axis = figures.simulated ? { title: "% of the contour without AI", top: 100 } : { title: "Minutes" };
+  if (effort.length || reference) drawTrend(byId("effort-chart"), { ...axis, last, points: effort, reference });
   else showWaiting(byId("effort-chart"), "This appears once a reader has finished a training scan.");
 }
 
@@ -94,7 +95,7 @@ function cell(content, row, number) {
 /** @param {Figures} figures */
 export function showTable(figures) {
   const columns = [null, ...figures.iterations];
-  const measures = figures.simulated ? ["slices_corrected", "contour_cm"] : ["minutes"];
+  const measures = figures.simulated ? ["slices_corrected", "contour_cm", "contour_percent"] : ["minutes"];
 
   /** @param {string} key @param {string} title @param {(column: Column | null) => Figure | string | null | undefined} content */
   const row = (key, title, content) => el("tr", {}, el("th", { scope: "row" }, title), ...columns.map((column) => cell(content(column), key, column?.number ?? null)));

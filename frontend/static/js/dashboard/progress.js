@@ -30,9 +30,11 @@ function showEffortSaved(figures) {
   const measure = mainEffort(figures);
   const latest = figures.iterations.findLast((column) => column.effort[measure]);
   if (!latest) return showHeadline("latest-effort", "–", "No scan has been finished with AI yet.");
-  const [mean, unaided] = [latest.effort[measure].mean, figures.unassisted[measure]?.mean];
+  const [{ mean, count }, unaided] = [latest.effort[measure], figures.unassisted[measure]?.mean];
+  const basis = `Iteration ${latest.number}; ${counted(count, "scan")}`;
+  if (figures.simulated) return showHeadline("latest-effort", `${amountText(mean)}%`, basis);
   const against = unaided ? `${Math.round(Math.abs(100 - (100 * mean) / unaided))}% ${mean <= unaided ? "less" : "more"} than without AI` : "no baseline yet";
-  showHeadline("latest-effort", figures.simulated ? `${amountText(mean)} cm` : durationText(mean), `Iteration ${latest.number}; ${against}`);
+  showHeadline("latest-effort", durationText(mean), `${basis}; ${against}`);
 }
 
 /** @param {Figures} figures */
