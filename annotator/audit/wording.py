@@ -8,7 +8,7 @@ SAVED = "Saved changes to a reading"
 REPEATED = {SAVED}
 
 # These are sent by POST, but change nobody's data.
-UNREMARKABLE = re.compile(r"/(assist|next|work|seen|preview)/")
+UNREMARKABLE = re.compile(r"/(assist|next|work|seen|parts|preview)/")
 
 CHANGES = {
     "POST api/projects/": "Created a project",
@@ -31,6 +31,12 @@ CHANGES = {
     "POST api/projects/*/splits/": "Moved patients to another split",
     "POST api/projects/*/iterations/": "Started an iteration",
     "POST api/projects/*/models/*/activate/": "Changed the active model",
+    "POST api/projects/*/imports/": "Began an import",
+    "POST api/projects/*/imports/*/uploads/": "Uploaded files",
+    "POST api/projects/*/imports/*/check/": "Checked files for import",
+    "POST api/projects/*/imports/*/start/": "Started an import",
+    "DELETE api/projects/*/imports/*/": "Closed an import",
+    "POST api/projects/*/baseline/": "Picked scans to be drawn without AI",
     "POST api/demo/": "Created the demo project",
 }
 

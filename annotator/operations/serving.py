@@ -1,5 +1,6 @@
 """`contourloop serve` and `contourloop worker`: the web server, the workers, and the housekeeping between them."""
 
+import itertools
 import logging
 import os
 import socket
@@ -11,6 +12,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from annotator.accounts.first_account import first_account_path
+from annotator.imports.batches import forget_abandoned_imports
 from annotator.iterations.scheduling import start_due_iterations
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Worker
@@ -23,12 +25,15 @@ from imaging.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+ROUNDS_PER_SWEEP = 30
+
 
 class Housekeeping:
     """Any number of machines may keep house at once."""
 
     def __init__(self) -> None:
         self.trouble = ""
+        self.rounds = itertools.count()
 
     def __call__(self) -> None:
         try:
@@ -38,6 +43,9 @@ class Housekeeping:
             if not self.trouble:
                 recover_jobs()
                 start_due_iterations()
+                if next(self.rounds) % ROUNDS_PER_SWEEP == 0:
+                    forget_abandoned_imports()
+                    call_command("clearsessions")
             self.trouble = ""
         except Exception as error:  # Nothing that goes wrong here is a reason to stop serving.
             trouble = explain_outage(error) or repr(error)
@@ -77,5 +85,4 @@ def serve_everything(host: str, port: int, *, web_processes: int | None, queues:
     click.echo(f"ContourLoop is at {address}/ and keeps its data in {settings.HOME}. Ctrl+C stops it.")
     if path := first_account_path():
         click.echo(f"Create the first account with this one-time link: {address}{path}")
-    call_command("clearsessions")
     run_processes(queues, {"web server": web}, keep_open=[listener.fileno()])

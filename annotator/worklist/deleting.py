@@ -15,6 +15,7 @@ from annotator.jobs.queueing import cancel, enqueue
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
+from annotator.reports.study.planning import copies_of
 from annotator.reports.validation.storing import delete_reports_of
 from annotator.scans.models import Patient, Scan
 
@@ -50,9 +51,12 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
         cancel(iteration)
     folders = [patient.folder for patient in patients]
     for patient in patients:
+        for copy in copies_of(patient):
+            delete_patients(copy.project, Patient.objects.filter(pk=copy.pk))
         delete_exports_of(patient)
         delete_reports_of(patient)
         patient.delete()
+    project.imports.exclude(report=None).delete()  # Their reports name the files that the scans came from.
     enqueue(ERASE_FILES, project, folders=folders)
 
 
