@@ -7,6 +7,7 @@ import torch
 from celery.contrib.testing.worker import start_worker
 from django.utils import timezone
 
+from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
@@ -47,6 +48,12 @@ class Case:
         run_jobs(Queue.PROPOSALS)
         self.reading: Reading = open_reading(self.scan, reader)
         self.url = f"/api/readings/{self.reading.pk}/assist/lesions/"
+
+    def marks(self):
+        return read_marks(self.reading, "lesions")
+
+    def worst_slice(self):
+        return int(((self.marks() > 0) != (self.truth > 0)).sum(axis=(1, 2)).argmax())
 
     def save(self, index, marks):
         edit = SliceEdit("lesions", index, pack_slice(marks), edited=True)

@@ -3,7 +3,6 @@ import pytest
 from django.utils import timezone
 from scipy import ndimage
 
-from annotator.annotation.marks import read_marks
 from annotator.annotation.readings import open_reading
 from annotator.assist import advising, calls, loaded
 from annotator.jobs.kinds import Queue
@@ -21,10 +20,6 @@ def click(case, labels=None, **changes):
     index, row, column = (int(part) for part in np.unravel_index(depth.argmax(), depth.shape))
     labels = case.packed(np.zeros_like(case.truth[0]) if labels is None else labels)
     return {"gesture": "click", "index": index, "points": [[row, column]], "label": 1, "labels": labels} | changes
-
-
-def worst_slice(case):
-    return int(((read_marks(case.reading, "lesions") > 0) != (case.truth > 0)).sum(axis=(1, 2)).argmax())
 
 
 def test_a_click_is_answered_with_the_active_label_and_saves_nothing(workers, case, api):
@@ -62,7 +57,7 @@ def test_a_bad_gesture_is_refused_with_its_cause(workers, case, api):
 
 
 def test_a_confirmed_slice_brings_better_proposals_for_untouched_slices_only(workers, case, api):
-    before, index = read_marks(case.reading, "lesions"), worst_slice(case)
+    before, index = case.marks(), case.worst_slice()
     assert case.advice(api).json()["slices"] == []
     case.save(index, confirm(case.truth[index]))
     case.save(index - 1, np.zeros_like(case.truth[0]))
@@ -74,7 +69,7 @@ def test_a_confirmed_slice_brings_better_proposals_for_untouched_slices_only(wor
     assert dice(better[index + 1], case.truth[index + 1]) > dice(before[index + 1], case.truth[index + 1]) + 0.05
     assert advice["doubt"][index] == 0
     assert index not in [place["index"] for place in advice["places"]]
-    assert np.array_equal(read_marks(case.reading, "lesions")[index + 1], before[index + 1])
+    assert np.array_equal(case.marks()[index + 1], before[index + 1])
     assert not case.scan.project.model_versions.exists()
 
 

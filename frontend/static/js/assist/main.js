@@ -1,0 +1,17 @@
+/** AI help in the viewer: gestures, better proposals from what was confirmed, and guided review. */
+
+import { el } from "../lib/dom.js";
+import { Adviser } from "./adviser.js";
+import { addGestureTools } from "./gestures.js";
+import { Guide } from "./guide.js";
+import { addPanel } from "./panel.js";
+import { Proposals } from "./proposals.js";
+
+/** @param {import("../viewer/viewer.js").Viewer} viewer */
+export function install(viewer) {
+  document.head.append(el("link", { rel: "stylesheet", href: new URL("../../css/assist.css", import.meta.url).href }));
+  const adviser = new Adviser(viewer);
+  addGestureTools(viewer, adviser);
+  addPanel(viewer, adviser, new Proposals(viewer, adviser), new Guide(viewer, adviser));
+  adviser.start();
+}

@@ -1,0 +1,76 @@
+/** The sidebar's account of AI help: whether it is on, what it offers, and how good the mask is thought to be. */
+
+import { counted, el, fill } from "../lib/dom.js";
+
+/** @typedef {import("./adviser.js").Adviser} Adviser */
+
+/** @param {string} id @param {string} text @param {string} key @param {() => void} onclick */
+function keyButton(id, text, key, onclick) {
+  return el("button", { id, type: "button", className: "small", onclick }, text, " ", el("kbd", {}, key));
+}
+
+/** What is off and why; empty if all of it is on. @param {Adviser} adviser */
+function trouble({ withheld, status }) {
+  if (withheld) return `AI help is off. ${withheld}`;
+  const { gestures_off: gestures, learning_off: learning } = status ?? {};
+  if (!gestures && !learning) return "";
+  const what = gestures && learning ? "AI help is" : gestures ? "AI clicks are" : "Learning is";
+  return `${what} off. ${gestures || learning} You can go on editing by hand.`;
+}
+
+/** @param {Adviser} adviser */
+function activity(adviser) {
+  if (adviser.isLearning) return adviser.advice ? "Learning from what you confirmed…" : "Looking at the scan…";
+  return "Confirm a corrected slice, and the others learn from it.";
+}
+
+/** @param {number} dice @param {boolean} onceTaken */
+function estimate(dice, onceTaken) {
+  const title = "How well the whole layer is expected to agree with your finished mask. 1 is perfect.";
+  return [
+    el("span", { title }, "Estimated Dice", onceTaken && el("span", { className: "muted" }, " once taken")),
+    el("strong", {}, dice.toFixed(2)),
+    el("progress", { value: dice, ariaLabel: "Estimated Dice" }),
+  ];
+}
+
+/**
+ * @param {import("../viewer/viewer.js").Viewer} viewer @param {Adviser} adviser
+ * @param {import("./proposals.js").Proposals} proposals @param {import("./guide.js").Guide} guide
+ */
+export function addPanel(viewer, adviser, proposals, guide) {
+  const off = el("p", { id: "assist-off", className: "message warning", role: "status" });
+  const news = el("p", { id: "assist-news", role: "status" });
+  const take = keyButton("assist-take", "Take", "T", () => proposals.take());
+  const offer = el("div", { className: "row" }, take, keyButton("assist-preview", "Preview", "⇧T", () => proposals.preview()));
+  const dice = el("div", { id: "assist-dice" });
+  const next = keyButton("assist-next", "Next doubtful place", "G", () => guide.next());
+  const automatic = el("input", { id: "assist-automatic", type: "checkbox", checked: proposals.automatic });
+  automatic.addEventListener("change", () => (proposals.automatic = automatic.checked));
+  const choice = el("label", { className: "check muted" }, automatic, "Update slices out of view automatically");
+  const advice = el("div", { className: "assist" }, news, offer, dice, next, choice);
+  take.classList.add("primary");
+  viewer.addPanel({ id: "assist", title: "AI help", open: true }).append(el("div", { className: "assist" }, off, advice));
+
+  function render() {
+    const waiting = proposals.waiting.length;
+    const estimated = adviser.advice?.dice ?? null;
+    setText(off, trouble(adviser));
+    setText(news, waiting ? `Better proposals are ready for ${counted(waiting, "slice")}.` : activity(adviser));
+    news.className = waiting ? "ready" : "muted";
+    news.ariaBusy = String(adviser.isLearning);
+    fill(dice, ...(estimated === null ? [] : estimate(estimated, waiting > 0)));
+    off.hidden = !off.textContent;
+    advice.hidden = !!adviser.withheld || (!!adviser.status?.learning_off && !adviser.advice);
+    offer.hidden = !waiting;
+    dice.hidden = estimated === null;
+    next.disabled = !adviser.advice;
+  }
+  adviser.addEventListener("status", render);
+  proposals.addEventListener("change", render);
+}
+
+/** Screen readers announce a status each time it is written. @param {HTMLElement} element @param {string} text */
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
