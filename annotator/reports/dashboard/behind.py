@@ -12,8 +12,14 @@ from annotator.iterations.models import ModelVersion
 from annotator.projects.models import Project
 from annotator.reports.dashboard.iterations import effort_measures
 from annotator.reports.dashboard.proposals import GROUPINGS
-from annotator.reports.dashboard.selections import aided_readings, forecast_readings, proposal_scores, unaided_readings
-from annotator.reports.models import ALL_LABELS
+from annotator.reports.dashboard.selections import (
+    aided_readings,
+    baseline_scans,
+    forecast_readings,
+    proposal_scores,
+    unaided_readings,
+)
+from annotator.reports.models import ALL_LABELS, ProposalScore
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 
@@ -34,9 +40,9 @@ def scan_columns(path: str = "") -> dict[str, F]:
     return {"scan_number": F(f"{path}pk"), "scan_name": F(f"{path}name"), "scan_site": F(f"{path}site")}
 
 
-def scored_scans(project: Project, layer: str, only: User | None, narrowed: Mapping[str, Any]) -> Rows:
+def scored_scans(scores: QuerySet[ProposalScore], narrowed: Mapping[str, Any]) -> Rows:
     """Worst first."""
-    scores = proposal_scores(project, layer, only).filter(label=narrowed.get("label", ALL_LABELS))
+    scores = scores.filter(label=narrowed.get("label", ALL_LABELS))
     # The simulated reader has no name, and a filter on None finds it.
     wanted = {**narrowed, "reader": narrowed["reader"] or None} if "reader" in narrowed else narrowed
     scores = scores.filter(**{field: wanted[name] for name, field in GROUPINGS.items() if name in wanted})
@@ -82,7 +88,7 @@ def scans_behind(project: Project, chart: Chart, layer: str, only: User | None, 
     iteration = narrowed.get("iteration")
     match chart:
         case Chart.PROPOSALS:
-            return scored_scans(project, layer, only, narrowed)
+            return scored_scans(proposal_scores(project, layer, only), narrowed)
         case Chart.EFFORT if iteration is None:
             return worked_scans(project, unaided_readings(project), only, unaided=True)
         case Chart.EFFORT:
@@ -97,4 +103,4 @@ def scans_behind(project: Project, chart: Chart, layer: str, only: User | None, 
         case Chart.STATUS:
             return listed(project.scans.filter(status=narrowed.get("status", Scan.Status.FINISHED)))
         case Chart.BASELINE:
-            return listed(project.scans.filter(unassisted=True, exclusion_reason=""))
+            return listed(baseline_scans(project))

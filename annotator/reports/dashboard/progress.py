@@ -7,7 +7,14 @@ from django.db.models import Count, Q
 
 from annotator.annotation.models import Reading
 from annotator.projects.models import Project
-from annotator.reports.dashboard.selections import counted, drawn_whole, forecast_readings, unfinished_scans
+from annotator.reports.dashboard.selections import (
+    UNFINISHED,
+    baseline_scans,
+    counted,
+    drawn_whole,
+    forecast_readings,
+    unfinished_scans,
+)
 from annotator.reports.statistics.durations import fit_times
 from annotator.scans.models import Scan
 
@@ -17,8 +24,8 @@ CURVE_POINTS = 60
 
 def progress(project: Project) -> dict[str, Any]:
     by_status = dict(project.scans.values_list("status").annotate(Count("pk")))
-    baseline = project.scans.filter(unassisted=True, exclusion_reason="").aggregate(
-        picked=Count("pk"), waiting=Count("pk", filter=Q(pk__in=unfinished_scans(project).filter(unassisted=True)))
+    baseline = baseline_scans(project).aggregate(
+        picked=Count("pk"), waiting=Count("pk", filter=Q(status__in=UNFINISHED))
     )
     return {
         "statuses": [{"key": key, "name": name, "scans": by_status.get(key, 0)} for key, name in Scan.Status.choices],
@@ -30,16 +37,17 @@ def progress(project: Project) -> dict[str, Any]:
 def forecast(project: Project) -> dict[str, Any]:
     """The contouring time left, at the pace of the latest scans. Scans that were begun count in full."""
     unfinished = unfinished_scans(project)
-    whole = unfinished.filter(drawn_whole(project))
-    counts = unfinished.aggregate(all=Count("pk"), whole=Count("pk", filter=drawn_whole(project)))
-    done = Reading.objects.filter(counted(project), scan__in=whole).count()
-    left = max(counts["whole"], counts["whole"] * project.readers_per_scan - done)
+    whole = unfinished.filter(pk__in=drawn_whole(project))
+    whole_scans = whole.count()
+    # Only where a scan has several readers can it be unfinished with a reading done.
+    done = Reading.objects.filter(counted(project), scan__in=whole).count() if project.readers_per_scan > 1 else 0
+    left = max(whole_scans, whole_scans * project.readers_per_scan - done)
     minutes = np.sort(list(forecast_readings(project).values_list("work_seconds", flat=True))) / 60
     fits = fit_times(minutes) if len(minutes) >= MIN_TIMED_SCANS else []
     along = np.linspace(0, minutes.max(initial=0) * 1.15, CURVE_POINTS + 1)[1:]
     return {
         "readings_left": left,
-        "sampled_scans_left": counts["all"] - counts["whole"],
+        "sampled_scans_left": unfinished.count() - whole_scans,
         "timed_scans_needed": MIN_TIMED_SCANS,
         "minutes": minutes,
         "fits": fits,

@@ -1,7 +1,6 @@
 """How near the proposals came to the readers' final masks."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Count, F, QuerySet, Sum
@@ -14,13 +13,14 @@ from imaging.layers import Layer
 GROUPINGS = {"iteration": "reading__iteration", "reader": "reading__reader__username", "site": "reading__scan__site"}
 
 
-def grouped(scores: QuerySet[ProposalScore], *fields: str) -> Iterator[tuple[list[Any], Spread]]:
-    sums = scores.values_list(*fields).annotate(n=Count("pk"), total=Sum("dice"), squares=Sum(F("dice") * F("dice")))
-    return ((keys, Spread(count, total, squares)) for *keys, count, total, squares in sums)
+def sums_by(scores: QuerySet[ProposalScore], *fields: str) -> list[tuple[Any, ...]]:
+    """Each group's values of `fields`, followed by the three sums of its `Spread`."""
+    sums = {"n": Count("pk"), "total": Sum("dice"), "squares": Sum(F("dice") * F("dice"))}
+    return list(scores.values_list(*fields).annotate(**sums))
 
 
 def by_label(scores: QuerySet[ProposalScore], layer: Layer) -> list[dict[str, Any]]:
-    found = {label: dice for (label,), dice in grouped(scores.exclude(label=ALL_LABELS), "label")}
+    found = {label: Spread(*sums) for label, *sums in sums_by(scores.exclude(label=ALL_LABELS), "label")}
     return [
         {"key": label.value, "name": label.name, "dice": found[label.value]}
         for label in layer.labels
@@ -30,11 +30,14 @@ def by_label(scores: QuerySet[ProposalScore], layer: Layer) -> list[dict[str, An
 
 def by_grouping(scores: QuerySet[ProposalScore]) -> dict[str, dict[Any, Spread]]:
     """Dice of all labels together, under each of `GROUPINGS`, from one pass over the scores."""
-    groups: dict[str, dict[Any, Spread]] = {name: defaultdict(Spread) for name in GROUPINGS}
-    for keys, dice in grouped(scores.filter(label=ALL_LABELS), *GROUPINGS.values()):
-        for name, key in zip(GROUPINGS, keys, strict=True):
-            groups[name][key] += dice
-    return groups
+    rows = sums_by(scores.filter(label=ALL_LABELS), *GROUPINGS.values())
+    groupings = {}
+    for position, name in enumerate(GROUPINGS):
+        groups = defaultdict(list)
+        for row in rows:
+            groups[row[position]].append(row[len(GROUPINGS) :])
+        groupings[name] = {key: Spread(*map(sum, zip(*sums, strict=True))) for key, sums in groups.items()}
+    return groupings
 
 
 def worst_first(groups: dict[str | None, Spread], *, unnamed: str) -> list[dict[str, Any]]:

@@ -1,4 +1,8 @@
-"""Which readings each figure counts. A chart and the list behind it share these, so that they always agree."""
+"""Which readings each figure counts. A chart and the list behind it share these, so that they always agree.
+
+Scans are picked by subqueries that an index can answer. A join would read each scan's row, which its geometry makes
+long, and that alone takes longer than the whole page may.
+"""
 
 from django.db.models import Q, QuerySet
 
@@ -9,6 +13,8 @@ from annotator.reports.models import ProposalScore
 from annotator.scans.models import Scan, Split
 
 WITHOUT_AI = Q(ai_layers=[])
+UNFINISHED = [Scan.Status.NEW, Scan.Status.IN_PROGRESS]
+INCLUDED = [status for status in Scan.Status.values if status != Scan.Status.EXCLUDED]
 FORECAST_FROM_LATEST = 50
 
 
@@ -18,8 +24,7 @@ def counted(project: Project, path: str = "") -> Q:
     `path` leads from the model being filtered to its reading.
     """
     conditions = {
-        "scan__project": project,
-        "scan__exclusion_reason": "",
+        "scan__in": project.scans.filter(status__in=INCLUDED).values("pk"),
         "source": Reading.Source.SIMULATED if project.simulated else Reading.Source.PERSON,
         "status": Reading.Status.FINISHED,
         "copied_from": None,
@@ -27,14 +32,15 @@ def counted(project: Project, path: str = "") -> Q:
     return Q(**{path + field: value for field, value in conditions.items()})
 
 
-def drawn_whole(project: Project, path: str = "") -> Q:
+def drawn_whole(project: Project) -> QuerySet[Scan]:
     """The scans of which every slice is asked for, as `Scan.is_held_out` decides for one."""
-    return Q(**{f"{path}patient__split__in": Split.values if project.assist_held_out else [Split.TRAIN]})
+    splits = Split.values if project.assist_held_out else [Split.TRAIN]
+    return Scan.objects.filter(patient__project=project, patient__split__in=splits)
 
 
 def effort_readings(project: Project) -> QuerySet[Reading]:
     """The readings whose effort is that of a whole scan."""
-    readings = Reading.objects.filter(counted(project), drawn_whole(project, "scan__"))
+    readings = Reading.objects.filter(counted(project), scan__in=drawn_whole(project))
     return readings if project.simulated else readings.filter(work_seconds__gt=0)
 
 
@@ -50,7 +56,7 @@ def unaided_readings(project: Project) -> QuerySet[Reading]:
 
 def forecast_readings(project: Project) -> QuerySet[Reading]:
     """The latest timed readings, leaving out the baseline that was drawn without AI on purpose."""
-    timed = effort_readings(project).filter(work_seconds__gt=0, scan__unassisted=False)
+    timed = effort_readings(project).filter(work_seconds__gt=0).exclude(scan__in=baseline_scans(project))
     return timed.order_by("-finished_at")[:FORECAST_FROM_LATEST]
 
 
@@ -59,5 +65,9 @@ def proposal_scores(project: Project, layer: str, only: User | None) -> QuerySet
     return scores.filter(reading__reader=only) if only else scores
 
 
+def baseline_scans(project: Project) -> QuerySet[Scan]:
+    return project.scans.filter(unassisted=True, status__in=INCLUDED)
+
+
 def unfinished_scans(project: Project) -> QuerySet[Scan]:
-    return project.scans.filter(status__in=[Scan.Status.NEW, Scan.Status.IN_PROGRESS])
+    return project.scans.filter(status__in=UNFINISHED)

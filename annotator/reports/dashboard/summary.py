@@ -14,6 +14,7 @@ from annotator.reports.dashboard.iterations import (
 from annotator.reports.dashboard.progress import forecast, progress
 from annotator.reports.dashboard.proposals import by_grouping, by_label, worst_first
 from annotator.reports.dashboard.selections import proposal_scores
+from annotator.reports.models import ALL_LABELS, ProposalScore
 from imaging.layers import LESIONS, Layer
 
 WORST_SCANS = 6
@@ -30,6 +31,9 @@ def dashboard(project: Project, layer: Layer, only: User | None = None) -> dict[
     """`only` keeps the proposals' scores to one person's readings."""
     scores = proposal_scores(project, layer.name, only)
     proposals = by_grouping(scores)
+    # Chosen first, so that only these few are joined to their scans.
+    worst = scores.filter(label=ALL_LABELS).order_by("dice", "pk").values_list("pk", flat=True)[:WORST_SCANS]
+    worst_scores = ProposalScore.objects.filter(pk__in=list(worst))
     effort = effort_by_iteration(project)
     validation = validation_by_iteration(project, layer.name)
     trained_on = [(0, 0, 0), *project.iterations.values_list("number", "scans", "slices")]
@@ -52,7 +56,7 @@ def dashboard(project: Project, layer: Layer, only: User | None = None) -> dict[
         "by_label": by_label(scores, layer),
         "by_reader": worst_first(proposals["reader"], unnamed="Simulated reader"),
         "by_site": worst_first(proposals["site"], unnamed="No site given"),
-        "worst": scored_scans(project, layer.name, only, {})[:WORST_SCANS],
+        "worst": scored_scans(worst_scores, {}),
         "losses": loss_curves(project, layer.name),
         "progress": progress(project),
         "forecast": forecast(project),

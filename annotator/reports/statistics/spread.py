@@ -10,17 +10,14 @@ from typing import Self
 class Spread:
     """Held as sums, which a database can supply and which add up across groups."""
 
-    count: int = 0
-    total: float = 0
-    squares: float = 0
+    count: int
+    total: float
+    squares: float
 
     @classmethod
     def of(cls, values: Iterable[float]) -> Self:
         values = list(values)
         return cls(len(values), sum(values), sum(value**2 for value in values))
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.count + other.count, self.total + other.total, self.squares + other.squares)
 
     @property
     def mean(self) -> float:
