@@ -42,6 +42,7 @@ OWN_APPS = [
     "annotator.exports",
     "annotator.pacs",
     "annotator.assist",
+    "annotator.guidance",
     "annotator.reports",
     "annotator.review",
     "annotator.teams",

@@ -24,6 +24,8 @@ def interview(
     concepts: Sequence[Concept], observer: Observer | None, features: Features, answers: Mapping[str, str]
 ) -> Interview:
     """Concepts that the observer has not learned, as it lacks them or has no example of them, are asked in order."""
+    if any(answers.get(concept.name) == concept.dismissed_by for concept in concepts):
+        return Interview({}, None)
     unanswered = [concept for concept in concepts if concept.answered(answers) == UNKNOWN]
     if observer is None:
         return Interview({}, unanswered[0].name if unanswered else None)

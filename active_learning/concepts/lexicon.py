@@ -34,6 +34,7 @@ class Concept:
     """With a `measure`, confirmed masks label the concept: `cuts` part the measure's range into the `states`.
 
     Concepts of one `group` start under one hidden node. An `image_only` concept's SVM never sees the proposal.
+    The answer `dismissed_by` leaves nothing else to ask or to infer.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Concept:
     measure: str = ""
     cuts: Sequence[float] = ()
     image_only: bool = False
+    dismissed_by: str = ""
 
     def __post_init__(self) -> None:
         if not (self.name.isidentifier() and self.group.isidentifier()):

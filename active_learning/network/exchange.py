@@ -1,9 +1,11 @@
 """A tree as a pgmpy model."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.readwrite import BIFWriter
 
 from active_learning.network.tree import Tree
 
@@ -19,3 +21,14 @@ def to_pgmpy(tree: Tree, state_names: Mapping[str, Sequence[str]]) -> DiscreteBa
         model.add_cpds(TabularCPD(node, tree.states(node), table.T, given, [len(table)] * len(given), states))
     model.check_model()
     return model
+
+
+def to_bif(tree: Tree, state_names: Mapping[str, Sequence[str]]) -> str:
+    """In the Bayesian Interchange Format, whose names are single words."""
+
+    def word(name: str) -> str:
+        return re.sub(r"\W+", "_", name)
+
+    parents = {word(node): word(parent) for node, parent in tree.parents.items()}
+    renamed = Tree(parents, {word(node): table for node, table in tree.tables.items()})
+    return str(BIFWriter(to_pgmpy(renamed, {word(node): list(map(word, each)) for node, each in state_names.items()})))

@@ -54,19 +54,20 @@ class Frame:
         return len(self.indices), len(self.rows), len(self.columns)
 
     @property
-    def _box(self) -> tuple[int, int, int, int]:
+    def corners(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in voxels, as Pillow orders them. They may overhang the slice."""
         height, width = self.lattice.tile
         return self.columns.start * width, self.rows.start * height, self.columns.stop * width, self.rows.stop * height
 
     def reduce(self, planes: Iterable[NDArray]) -> Planes:
         """Slices of the scan's size, cut and resampled. They are 0 where the frame overhangs them."""
         size = (len(self.columns) * TILE_PIXELS, len(self.rows) * TILE_PIXELS)
-        pictures = (Image.fromarray(plane.astype(np.float32)).crop(self._box) for plane in planes)
+        pictures = (Image.fromarray(plane.astype(np.float32)).crop(self.corners) for plane in planes)
         return np.array([np.asarray(picture.resize(size, Image.Resampling.BILINEAR)) for picture in pictures])
 
     def restore(self, plane: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """One reduced slice at the scan's size again."""
-        left, top, right, bottom = self._box
+        left, top, right, bottom = self.corners
         whole = Image.new("L", self.lattice.slice_shape[::-1])
         whole.paste(Image.fromarray(plane).resize((right - left, bottom - top), Image.Resampling.NEAREST), (left, top))
         return np.asarray(whole)
@@ -80,6 +81,12 @@ class Frame:
             )
         )
         return int(np.searchsorted(self.indices, index)), rows, columns
+
+    def pixels(self, index: int, box: Box) -> tuple[int, slice, slice]:
+        """As `locate`, but on the canvas."""
+        position, *tiles = self.locate(index, box)
+        rows, columns = (slice(span.start * TILE_PIXELS, span.stop * TILE_PIXELS) for span in tiles)
+        return position, rows, columns
 
     def tile_means(self, plane: NDArray) -> Planes:
         """The framed tiles' means of one slice of the scan's size."""

@@ -11,6 +11,8 @@ from active_learning.concepts.svm import Features
 from active_learning.regions.canvas import PIXEL_MM, Canvas
 from active_learning.texture.ltrp_var import patch_texture
 from active_learning.texture.neighbourhood import grey_levels
+from imaging.masks import Mask
+from imaging.volume import Volume
 
 Plane = NDArray[np.bool_]
 
@@ -92,3 +94,14 @@ class Lesions:
         np.add.at(shared, (self.owners[self._inside], others.owners[self._inside]), 1)
         shared[:, 0] = 0
         return shared[1:].argmax(axis=1) - 1
+
+
+def lesion_features(volume: Volume, lungs: Mask, index: int, lesion: Plane) -> Features:
+    """Of one connected lesion, given at the scan's size on the slice `index`."""
+    lungs = lungs.copy()
+    lungs[index] |= lesion
+    canvas = Canvas.of(volume, lungs, [index])
+    shares = canvas.frame.reduce([lesion])[0]
+    # However small or thin it is, its fullest pixel remains.
+    parts = Lesions(canvas, 0, shares >= min(0.5, shares.max()), smallest_mm2=0)
+    return parts.features[parts.pixels.argmax()]

@@ -1,7 +1,8 @@
 """What one scan's confirmed parts teach."""
 
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import IO, Self
 
 import numpy as np
 
@@ -69,3 +70,18 @@ class LesionLesson:
             return None
         kept = np.sort(np.random.default_rng(0).permutation(sum(map(len, features)))[:MOST_LESIONS])
         return cls(np.vstack(features)[kept], np.vstack(measures)[kept])
+
+
+def write_lessons(file: IO[bytes], tiles: TileLesson | None, lesions: LesionLesson | None) -> None:
+    held = [lesson for lesson in (tiles, lesions) if lesson]
+    arrays = {f"{type(lesson).__name__}.{name}": each for lesson in held for name, each in vars(lesson).items()}
+    np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_lessons(path: Path) -> tuple[TileLesson | None, LesionLesson | None]:
+    with np.load(path) as stored:
+        tiles, lesions = (
+            {key.partition(".")[2]: stored[key] for key in stored if key.startswith(kind.__name__)}
+            for kind in (TileLesson, LesionLesson)
+        )
+    return TileLesson(**tiles) if tiles else None, LesionLesson(**lesions) if lesions else None

@@ -23,6 +23,7 @@ from models_zoo.classical.coarse import shrink
 EVEN_ODDS_BITS = 0.2
 # Readers' outlines tend to run wider than a young model's, so the cost of drawing is judged at this chance.
 OUTLINE_CHANCE = 0.25
+MOST_EMPHASIS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,11 @@ class Survey:
     @property
     def wrong(self) -> Planes:
         return self.chances[NEEDS_CORRECTION]
+
+    @property
+    def emphasis(self) -> Planes:
+        """For each tile, how many times likelier it is to be wrong than its entropy suggests."""
+        return ((self.wrong + 0.05) / (self.wrong_by_entropy + 0.05)).clip(1 / MOST_EMPHASIS, MOST_EMPHASIS)
 
     @cached_property
     def kinds(self) -> NDArray[np.uint8]:
@@ -100,7 +106,7 @@ class Survey:
         """RILML's certainty and local consistency over a region's candidate pixels, and what the network expects."""
         prediction = self.tiles.prediction
         position, *tiles = prediction.canvas.frame.locate(region.slice_index, region.box)
-        pixels = (position, *(slice(span.start * TILE_PIXELS, span.stop * TILE_PIXELS) for span in tiles))
+        pixels = prediction.canvas.frame.pixels(region.slice_index, region.box)
         lesion, candidates = prediction.lesion[pixels], self.kinds[pixels] > 0
         worst = self.wrong[position, *tiles].argmax()
         return {

@@ -1,0 +1,1 @@
+"""What to correct next, findings, and when to stop."""

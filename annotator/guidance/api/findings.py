@@ -1,0 +1,48 @@
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from active_learning.concepts.lexicon import lexicon
+from annotator.annotation.access import own_reading_for, reading_for
+from annotator.api import validated
+from annotator.guidance.findings import answer, describe_lesion, require_open
+from annotator.guidance.serializers import (
+    AnswersSerializer,
+    FindingSerializer,
+    FindingsSerializer,
+    LesionPointSerializer,
+)
+
+
+class Findings(APIView):
+    @extend_schema(responses=FindingsSerializer)
+    def get(self, request: Request, reading_id: int) -> Response:
+        """The lexicon, and the reading's findings."""
+        findings = reading_for(request, reading_id).findings.defer("features")
+        return Response(FindingsSerializer({"concepts": lexicon().lesion, "findings": findings}).data)
+
+    @extend_schema(request=LesionPointSerializer, responses=FindingSerializer)
+    def post(self, request: Request, reading_id: int) -> Response:
+        """Begin or resume describing the saved lesion that holds a voxel."""
+        reading = own_reading_for(request, reading_id)
+        finding = describe_lesion(reading, **validated(LesionPointSerializer, request.data))
+        return Response(FindingSerializer(finding).data)
+
+
+class OneFinding(APIView):
+    @extend_schema(request=AnswersSerializer, responses=FindingSerializer)
+    def patch(self, request: Request, reading_id: int, finding_id: int) -> Response:
+        """Answer about some concepts. The others are inferred anew, and the next question is chosen."""
+        finding = get_object_or_404(own_reading_for(request, reading_id).findings, pk=finding_id)
+        return Response(FindingSerializer(answer(finding, **validated(AnswersSerializer, request.data))).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, reading_id: int, finding_id: int) -> Response:
+        """Remove a finding."""
+        reading = own_reading_for(request, reading_id)
+        require_open(reading)
+        get_object_or_404(reading.findings, pk=finding_id).delete()
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -1,0 +1,82 @@
+"""Describing a lesion in as few answers as possible."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from django.db import transaction
+from numpy.typing import NDArray
+
+from active_learning.concepts.findings import interview
+from active_learning.concepts.lexicon import lexicon
+from annotator.annotation.marks import packed_marks
+from annotator.annotation.models import Reading
+from annotator.guidance.models import Finding
+from annotator.guidance.sources import load_engine, lungs_of, newest_engine
+from imaging.errors import InputError
+from imaging.layers import LESIONS
+from imaging.masks import UNSURE, labels_of, unpack_slice
+
+MOST_FINDINGS = 500
+
+
+def require_open(reading: Reading) -> None:
+    if reading.status != Reading.Status.OPEN:
+        raise InputError("This reading is finished. Reopen it to change its findings.")
+
+
+def describe_lesion(reading: Reading, slice_index: int, row: int, column: int) -> Finding:
+    """The finding of the saved lesion that holds a voxel: the one begun earlier, or a new one."""
+    # Imported here, so that no page waits for SciPy or the compiled texture code.
+    from active_learning.regions.lesions import lesion_features
+
+    require_open(reading)
+    scan, lesion = reading.scan, _lesion_at(reading, slice_index, row, column)
+    begun = (each for each in reading.findings.filter(slice_index=slice_index) if lesion[each.row, each.column])
+    finding = next(begun, None) or Finding(reading=reading, slice_index=slice_index, row=row, column=column)
+    if finding.pk is None and reading.findings.count() >= MOST_FINDINGS:
+        raise InputError(f"A reading may hold {MOST_FINDINGS} findings.")
+    finding.features = lesion_features(scan.volume(), lungs_of(scan), slice_index, lesion).tolist()
+    return _infer(finding)
+
+
+def _lesion_at(reading: Reading, slice_index: int, row: int, column: int) -> NDArray[np.bool_]:
+    from skimage.segmentation import flood
+
+    shape = reading.scan.grid.shape
+    if not (np.less((slice_index, row, column), shape)).all():
+        raise InputError("That point lies outside the scan.")
+    packed = packed_marks(reading, reading.scan.project.layer(LESIONS).name).get(slice_index)
+    labels = labels_of(unpack_slice(packed, shape[1:])) if packed else np.zeros(shape[1:], np.uint8)
+    if labels[row, column] in (0, UNSURE):
+        raise InputError("There is no lesion there. Click inside one.")
+    return flood((labels != 0) & (labels != UNSURE), (row, column))
+
+
+@transaction.atomic
+def answer(finding: Finding, answers: Mapping[str, str | None]) -> Finding:
+    """Record answers by concept; None takes one back."""
+    require_open(finding.reading)
+    states = {concept.name: concept.states for concept in lexicon().lesion}
+    for name, state in answers.items():
+        if name not in states:
+            raise InputError(f"The lexicon has no concept {name!r}.")
+        if state is not None and state not in states[name]:
+            raise InputError(f"The answers for {name} are: {', '.join(states[name])}.")
+    stored = Finding.objects.select_for_update().values_list("answered", flat=True).get(pk=finding.pk)
+    finding.answered = {name: state for name, state in {**stored, **answers}.items() if state is not None}
+    return _infer(finding)
+
+
+def _infer(finding: Finding) -> Finding:
+    """Where the reader gets no AI help with lesions, nothing is inferred and every question is asked."""
+    reading = finding.reading
+    learned = newest_engine(reading.scan.project) if LESIONS in reading.ai_layers else None
+    observer = load_engine(learned.file).findings if learned else None
+    outcome = interview(lexicon().lesion, observer, np.array(finding.features, dtype=np.float32), finding.answered)
+    finding.inferred = {
+        name: {"state": state, "probability": round(probability, 3)}
+        for name, (state, probability) in outcome.inferred.items()
+    }
+    finding.question = outcome.question or ""
+    finding.save()
+    return finding

@@ -1,0 +1,114 @@
+"""Confirmed regions of other patients, to show beside a new one."""
+
+import base64
+import io
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageColor, ImageFilter
+
+from active_learning.regions.lattice import Box, window
+from active_learning.selection.likeness import nearest_by_patient
+from annotator.annotation.marks import saved_slices
+from annotator.annotation.models import Reading
+from annotator.guidance.models import Finding, Lesson, Region
+from annotator.guidance.sources import newest_engine
+from annotator.projects.models import Project
+from annotator.review.agreement import opinions
+from annotator.scans.models import Scan
+from imaging.layers import LESIONS
+from imaging.masks import Mask, truth_of, unpack_slice
+from imaging.metrics.overlap import dice
+
+SHOWN = 3
+PICTURE_PIXELS = 144
+LUNG_WINDOW_HU = (-1350, 150)
+FINDINGS_WITHIN_MM = 10
+
+
+@dataclass(frozen=True)
+class Library:
+    """A row for each region kept: its lesson's number, slice and box, its look, and its patient."""
+
+    places: list[tuple[int, int, Box]]
+    looks: NDArray[np.float32]
+    patients: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, project: Project, without_patient: int = 0) -> Self:
+        lessons = Lesson.objects.filter(scan__project=project, reading__is_truth=True)
+        rows = list(
+            lessons.exclude(scan__patient=without_patient).values_list("pk", "scan__patient", "places", "looks")
+        )
+        places = [(pk, index, box) for pk, _, each, _ in rows for index, box in each]
+        looks = np.frombuffer(b"".join(bytes(looks) for *_, looks in rows), dtype=np.float32)
+        patients = np.array([patient for _, patient, each, _ in rows for _ in each], dtype=np.intp)
+        return cls(places, looks.reshape(len(places), -1 if places else 0), patients)
+
+
+def similar_regions(region: Region) -> dict[str, Any]:
+    """The nearest region of each of the nearest other patients, and a notice if none is near."""
+    scan = region.survey.scan
+    library, learned = Library.of(scan.project, scan.patient_id), newest_engine(scan.project)
+    if not library.places:
+        return {"notice": "No other patient has confirmed regions to compare with yet.", "regions": []}
+    nearest = nearest_by_patient(np.frombuffer(region.look, np.float32), library.looks, library.patients, SHOWN)
+    unusual = learned and learned.unusual_distance and nearest[0][1] > learned.unusual_distance
+    return {
+        "notice": "Nothing confirmed so far looks much like this region. These are the least unlike."
+        if unusual
+        else "",
+        "regions": [_describe(*library.places[index]) for index, _ in nearest],
+    }
+
+
+def _describe(lesson_id: int, index: int, box: Box) -> dict[str, Any]:
+    reading = Lesson.objects.select_related("reading__scan__project").get(pk=lesson_id).reading
+    scan, truth = reading.scan, _truth_in(reading, index, box)
+    drawn = [_truth_in(opinion, index, box) for opinion in opinions().filter(scan=scan)]
+    return {
+        "scan": scan.pk,
+        "name": scan.name,
+        "reading": reading.pk,
+        "slice": index,
+        "picture": _picture(scan, index, box, truth),
+        "labels": [label.name for label in scan.project.layer(LESIONS).labels if (truth == label.value).any()],
+        "findings": _findings_in(scan, index, box),
+        "readers": len(drawn),
+        "agreement": fmean(dice(*pair) for pair in combinations(drawn, 2)) if len(drawn) > 1 else None,
+        "details": [detail for detail in (scan.diagnosis, scan.description, scan.site) if detail],
+    }
+
+
+def _truth_in(reading: Reading, index: int, box: Box) -> Mask:
+    shape = reading.scan.grid.shape[1:]
+    marks = saved_slices(reading, LESIONS).filter(index=index).values_list("marks", flat=True).first()
+    return truth_of(unpack_slice(bytes(marks), shape) if marks else np.zeros(shape, np.uint8))[window(box)]
+
+
+def _findings_in(scan: Scan, index: int, box: Box) -> list[str]:
+    """Only what a reader answered, never what was inferred."""
+    reach, (top, left, bottom, right) = int(FINDINGS_WITHIN_MM / scan.grid.spacing_mm[0]), box
+    near = Finding.objects.filter(reading__scan=scan, slice_index__range=(index - reach, index + reach))
+    inside = near.filter(row__range=(top, bottom - 1), column__range=(left, right - 1))
+    answers = (answer for answered in inside.values_list("answered", flat=True) for answer in answered.items())
+    return [f"{concept.replace('_', ' ')}: {state}" for concept, state in dict.fromkeys(answers)]
+
+
+def _picture(scan: Scan, index: int, box: Box, truth: Mask) -> str:
+    """A PNG data address: the box in a lung window, with the outlines of its labels."""
+    plane = scan.volume().hu[index]
+    grey = np.interp(plane[window(box)], LUNG_WINDOW_HU if scan.calibrated else (plane.min(), plane.max()), (0, 255))
+    size = (PICTURE_PIXELS, PICTURE_PIXELS)
+    picture = Image.fromarray(grey.astype(np.uint8)).resize(size, Image.Resampling.BICUBIC).convert("RGB")
+    for label in scan.project.layer(LESIONS).labels:
+        filled = Image.fromarray(np.where(truth == label.value, 255, 0).astype(np.uint8))
+        smooth = filled.resize(size, Image.Resampling.BICUBIC).point(lambda level: 255 * (level > 127))
+        edge = np.asarray(smooth) > np.asarray(smooth.filter(ImageFilter.MinFilter(5)))
+        picture.paste(ImageColor.getrgb(label.color), mask=Image.fromarray(edge))
+    picture.save(png := io.BytesIO(), "PNG")
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -1,0 +1,111 @@
+from typing import Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from annotator.accounts.models import User
+from annotator.annotation.models import Reading
+from annotator.iterations.models import ModelVersion
+from annotator.projects.models import Project
+from annotator.scans.models import Scan
+
+
+class Policy(models.Model):
+    """How a project chooses what to correct, and when it means to stop."""
+
+    class Selector(models.TextChoices):
+        RILML = "rilml", "Expected errors (RILML)"
+        ENTROPY = "entropy", "Entropy"
+        CLASP_PE = "clasp_pe", "ClaSP PE"
+        LESION_RANDOM = "lesion_random", "Random, with lesions"
+        RANDOM = "random", "Random"
+
+    project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
+    selector = models.CharField(max_length=16, choices=Selector, default=Selector.RILML)
+    machine_labels = models.BooleanField(default=False, help_text="Also train on the model's surest answers.")
+    target_dice = models.FloatField(
+        null=True, validators=[MinValueValidator(0.01), MaxValueValidator(1)], help_text="For the lesions layer."
+    )
+    accepted = models.ForeignKey(ModelVersion, null=True, on_delete=models.SET_NULL, related_name="+")
+    accepted_by = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
+
+    @classmethod
+    def of(cls, project: Project) -> Self:
+        """Unsaved, with the defaults, until a lead changes something."""
+        return cls.objects.filter(project=project).first() or cls(project=project)
+
+
+class Lesson(models.Model):
+    """What the confirmed parts of one training scan teach the engine, as of one revision."""
+
+    scan = models.OneToOneField(Scan, on_delete=models.CASCADE, related_name="+")
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="+")
+    revision = models.PositiveIntegerField()
+    model = models.ForeignKey(
+        ModelVersion, null=True, on_delete=models.CASCADE, related_name="+", help_text="It never saw the patient."
+    )
+    file = models.CharField(max_length=200)
+    places = models.JSONField(help_text="The slice and box of each region kept to show beside new ones.")
+    looks = models.BinaryField(help_text="Their appearance, as rows of float32.")
+
+
+class LearnedEngine(models.Model):
+    """The SVMs and networks learned after one iteration. Only the newest keeps its file."""
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="engines")
+    iteration = models.PositiveIntegerField()
+    file = models.CharField(max_length=200, blank=True)
+    learned_from = models.CharField(max_length=64, help_text="A digest of its lessons and lexicon.")
+    networks = models.JSONField(help_text="By name: the nodes, the BIC of each accepted step, and the rows.")
+    trial = models.JSONField(null=True, help_text="How it did against entropy, out of fold; null if it cannot judge.")
+    unusual_distance = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["iteration"]
+        constraints = [models.UniqueConstraint(fields=["project", "iteration"], name="one_engine_per_iteration")]
+
+
+class Survey(models.Model):
+    """Where a model is expected to be wrong in one scan."""
+
+    scan = models.OneToOneField(Scan, on_delete=models.CASCADE, related_name="survey")
+    model = models.ForeignKey(ModelVersion, on_delete=models.CASCADE, related_name="+")
+    basis = models.CharField(max_length=120, help_text="Names the model, engine and selector that made it.")
+    calibrated = models.BooleanField(help_text="Its probabilities were fitted to readers' corrections.")
+    by_engine = models.BooleanField(help_text="False where it fell back on entropy.")
+    priority = models.FloatField(help_text="Scans with more are read sooner.")
+    reason = models.CharField(max_length=200)
+    file = models.CharField(max_length=200, help_text="See maps.py.")
+
+
+class Region(models.Model):
+    """A square on one slice that a reader may be asked to correct."""
+
+    class Outcome(models.TextChoices):
+        OPEN = "open"
+        CONFIRMED = "confirmed"
+        SKIPPED = "skipped"
+
+    survey = models.ForeignKey(Survey, on_delete=models.CASCADE, related_name="regions")
+    figures = models.JSONField(help_text="The fields of active_learning.selection.region.Region.")
+    explanation = models.JSONField()
+    look = models.BinaryField()
+    offered = models.BooleanField(help_text="The selector chose it in its scan, so it may join the queue.")
+    position = models.PositiveIntegerField(null=True, db_index=True, help_text="In the region queue.")
+    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.OPEN)
+
+
+class Finding(models.Model):
+    """One reader's description of the lesion that holds a voxel, as it is seen on that slice."""
+
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="findings")
+    slice_index = models.PositiveIntegerField()
+    row = models.PositiveIntegerField()
+    column = models.PositiveIntegerField()
+    features = models.JSONField()
+    answered = models.JSONField(default=dict, help_text="By concept, the reader's own answer.")
+    inferred = models.JSONField(default=dict, help_text="By concept, the likeliest state and its probability.")
+    question = models.CharField(max_length=100, blank=True, help_text="The concept to ask about next, if any.")
+
+    class Meta:
+        ordering = ["pk"]

@@ -1,0 +1,137 @@
+from rest_framework import serializers
+
+from active_learning.selection.stopping import Standing
+from annotator.api import IdField
+from annotator.guidance.models import Finding, Policy, Region
+
+KINDS = ["lung", "lesion", "border", "suspect"]
+
+
+class PolicySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Policy
+        fields = ["selector", "machine_labels", "target_dice"]
+
+
+class TargetSerializer(serializers.Serializer):
+    standing = serializers.ChoiceField([state.value for state in Standing])
+    summary = serializers.CharField()
+    dice = serializers.FloatField(allow_null=True)
+    iteration = serializers.IntegerField(allow_null=True, help_text="That trained the lesion model in use.")
+    accepted_by = serializers.CharField(allow_null=True)
+
+
+class NodeSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    parent = serializers.CharField(allow_null=True)  # type: ignore[assignment]
+    title = serializers.CharField(allow_null=True, help_text="Null for a hidden node.")
+    observed = serializers.BooleanField(help_text="An SVM observes this concept.")
+
+
+class BicSerializer(serializers.Serializer):
+    iteration = serializers.IntegerField()
+    rows = serializers.IntegerField()
+    start = serializers.FloatField(help_text="Of the lexicon's own tree.")
+    learned = serializers.FloatField()
+    changes = serializers.IntegerField(help_text="How many the search accepted.")
+
+
+class NetworkSerializer(serializers.Serializer):
+    name = serializers.CharField(help_text="Either errors or findings.")
+    nodes = NodeSerializer(many=True)
+    bics = BicSerializer(many=True)
+
+
+class LearningSerializer(serializers.Serializer):
+    policy = PolicySerializer()
+    ranking = serializers.CharField(help_text="What sets the order of scans and regions, and why.")
+    target = TargetSerializer()
+    networks = NetworkSerializer(many=True)
+
+
+class RegionSerializer(serializers.ModelSerializer):
+    scan = serializers.IntegerField(source="survey.scan_id")
+    scan_name = serializers.CharField(source="survey.scan.name")
+    slice = serializers.IntegerField(source="figures.slice_index")
+    box = serializers.ListField(
+        source="figures.box", child=serializers.IntegerField(), help_text="Top, left, bottom, right."
+    )
+    kind = serializers.SerializerMethodField(help_text=f"One of {', '.join(KINDS)}.")
+    wrong = serializers.FloatField(
+        source="figures.wrong", help_text="The probability that part of it needs correction."
+    )
+    calibrated = serializers.BooleanField(source="survey.calibrated", help_text="If false, `wrong` is only a rank.")
+    certainty = serializers.FloatField(source="explanation.certainty")
+    local_consistency = serializers.FloatField(source="explanation.local_consistency", allow_null=True)
+    missed = serializers.FloatField(source="explanation.missed", allow_null=True)
+    overdrawn = serializers.FloatField(source="explanation.overdrawn", allow_null=True)
+    diseased = serializers.FloatField(source="explanation.diseased", allow_null=True)
+
+    class Meta:
+        model = Region
+        fields = [
+            *("id", "scan", "scan_name", "slice", "box", "kind", "wrong", "calibrated", "certainty"),
+            *("local_consistency", "missed", "overdrawn", "diseased", "position", "outcome"),
+        ]
+
+    def get_kind(self, region: Region) -> str:
+        return KINDS[region.figures["kind"]]
+
+
+class RegionsSerializer(serializers.Serializer):
+    ranking = serializers.CharField()
+    regions = RegionSerializer(many=True)
+
+
+class AfterRegionSerializer(serializers.Serializer):
+    after = IdField(allow_null=True, default=None, help_text="The region just confirmed or skipped.")
+
+
+class NextRegionSerializer(serializers.Serializer):
+    region = RegionSerializer(allow_null=True)
+
+
+class SimilarRegionSerializer(serializers.Serializer):
+    scan = serializers.IntegerField()
+    name = serializers.CharField()
+    reading = serializers.IntegerField()
+    slice = serializers.IntegerField()
+    picture = serializers.CharField(help_text="A PNG data address, with the confirmed outlines.")
+    labels = serializers.ListField(child=serializers.CharField())
+    findings = serializers.ListField(child=serializers.CharField())
+    readers = serializers.IntegerField(help_text="People who finished the scan independently.")
+    agreement = serializers.FloatField(allow_null=True, help_text="Their mean Dice in the region.")
+    details = serializers.ListField(child=serializers.CharField())
+
+
+class SimilarRegionsSerializer(serializers.Serializer):
+    notice = serializers.CharField(allow_blank=True)
+    regions = SimilarRegionSerializer(many=True)
+
+
+class ConceptSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    question = serializers.CharField()
+    states = serializers.ListField(child=serializers.CharField())
+
+
+class FindingSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Finding
+        fields = ["id", "slice_index", "row", "column", "answered", "inferred", "question"]
+
+
+class FindingsSerializer(serializers.Serializer):
+    concepts = ConceptSerializer(many=True)
+    findings = FindingSerializer(many=True)
+
+
+class LesionPointSerializer(serializers.Serializer):
+    slice_index = IdField()
+    row = IdField()
+    column = IdField()
+
+
+class AnswersSerializer(serializers.Serializer):
+    answers = serializers.DictField(child=serializers.CharField(allow_null=True), help_text="Null takes one back.")

@@ -1,0 +1,89 @@
+"""The scans of `covid-volumes`, and segmenters trained on them for a fixed number of steps."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+
+from benchmarks.datasets import covid_volumes
+from imaging.layers import LESIONS, LUNGS, preset
+from imaging.masks import IGNORE, Mask
+from imaging.volume import Volume
+from models_zoo.architectures import architecture_named
+from models_zoo.classical import propose
+from models_zoo.fitting import Budget
+from models_zoo.layer_model import LayerModel
+from models_zoo.pretrained import load_pretrained
+from models_zoo.scan_view import ScanView
+from models_zoo.segmenter import build_segmenter, fit_segmenter
+from models_zoo.settings import Settings, settings_for
+from models_zoo.slice_bank import ConfirmedSlices, SliceBank
+
+LUNG_LAYER, LESION_LAYER = preset("lesion")
+SETTINGS = settings_for(LESION_LAYER, "fast", scan_pixel_mm=0)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledScan:
+    """The engine is given the classical `lungs`. Scoring uses `true_lungs`: the reference where there is one."""
+
+    name: str
+    patient: int
+    fold: int
+    volume: Volume
+    truth: Mask
+    lungs: Mask
+    true_lungs: Mask
+
+    def thinned(self, gap_mm: float) -> Self:
+        """Only slices about `gap_mm` apart."""
+        grid = self.volume.grid
+        stride = round(gap_mm / grid.spacing_mm[0])
+        kept = slice(stride // 2, None, stride)
+        hu = np.array(self.volume.hu[kept])
+        grid = replace(grid, shape=hu.shape, origins=grid.origins[kept], slice_step=grid.slice_step * stride)
+        masks = {name: getattr(self, name)[kept] for name in ("truth", "lungs", "true_lungs")}
+        return replace(self, volume=Volume(hu, grid), **masks)
+
+
+def labelled_scans() -> list[LabelledScan]:
+    cases = covid_volumes()
+    patients = sorted({case.patient for case in cases})
+    scans = []
+    for case in cases:
+        volume, truth, drawn = case.example.volume(), case.example.truth(LESIONS), case.example.truth(LUNGS)
+        assert truth is not None
+        lungs = propose(volume, [LUNG_LAYER])[LUNGS]
+        true_lungs = (lungs if drawn is None else drawn) | truth
+        scans.append(
+            LabelledScan(case.example.name, patients.index(case.patient), case.fold, volume, truth, lungs, true_lungs)
+        )
+    return scans
+
+
+def train_segmenter(
+    confirmed: Sequence[tuple[Volume, Mask]],
+    steps: int,
+    *,
+    seed: int = 0,
+    settings: Settings = SETTINGS,
+    start: LayerModel | None = None,
+) -> LayerModel:
+    """The product's lesion segmenter, without the networks that answer clicks."""
+    torch.manual_seed(seed)
+    if start:
+        segmenter = copy.deepcopy(start.segmenter)
+    else:
+        architecture = architecture_named(settings.architecture)
+        segmenter = build_segmenter(architecture, classes=2)
+        load_pretrained(segmenter.encoder, architecture.encoder, None)
+    slices = [
+        ConfirmedSlices.of(ScanView.of_body(volume, settings.pixel_mm), truth, known, LESION_LAYER.values)
+        for volume, truth in confirmed
+        if len(known := np.flatnonzero((truth != IGNORE).any(axis=(1, 2))))
+    ]
+    fit_segmenter(segmenter.train(), SliceBank(slices, np.random.default_rng(seed)), settings, Budget(steps=steps))
+    return LayerModel(LESION_LAYER.values, settings, segmenter, {})

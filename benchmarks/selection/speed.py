@@ -1,0 +1,53 @@
+"""The figures that depend on the machine. `python -m benchmarks.selection.speed` measures them alone, in a minute."""
+
+import json
+import timeit
+from collections.abc import Callable
+from statistics import median
+from typing import Any
+
+import numpy as np
+from skimage.feature import local_binary_pattern
+
+from active_learning.concepts.lexicon import lexicon
+from active_learning.regions.canvas import Canvas
+from active_learning.selection.engine import learn_findings
+from active_learning.selection.lessons import LesionLesson
+from active_learning.texture.ltrp_var import local_tetra_var, local_transitional_var
+from active_learning.texture.neighbourhood import grey_levels
+from benchmarks.places import DATA
+from benchmarks.selection.scans import labelled_scans
+from imaging.readers.single import read_scan
+
+
+def _median_ms(work: Callable[[], object]) -> float:
+    work()
+    return 1000 * median(timeit.repeat(work, number=1, repeat=21))
+
+
+def measure() -> dict[str, Any]:
+    hu = read_scan(DATA / "chest-dicom" / "P002").hu
+    grey = grey_levels(hu[len(hu) // 2])
+    whole = np.ones(grey.shape, dtype=np.int32)
+    # Ours include the joint histogram; the peer is spared it. Both use one thread.
+    texture_ms = {
+        "skimage": _median_ms(lambda: [local_binary_pattern(grey, 8, 1, method) for method in ("default", "var")]),
+        "transitional": _median_ms(lambda: local_transitional_var(grey, whole)),
+        "tetra": _median_ms(lambda: local_tetra_var(grey, whole)),
+    }
+    lessons = [
+        (scan.patient, lesson)
+        for scan in labelled_scans()
+        if (lesson := LesionLesson.of(Canvas.of(scan.volume, scan.lungs), scan.truth, None))
+    ]
+    return {
+        "texture_vs_skimage": texture_ms["skimage"] / texture_ms["transitional"],
+        "tetra_vs_skimage": texture_ms["skimage"] / texture_ms["tetra"],
+        "texture_ms": texture_ms,
+        # With the SVMs and their out-of-fold observations.
+        "structure_search_seconds": timeit.timeit(lambda: learn_findings(lexicon().lesion, lessons), number=1),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure()))
