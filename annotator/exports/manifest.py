@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from annotator.annotation.models import Reading, Revision, SliceVersion, WorkSpan
 from annotator.annotation.truth import truth_readings
+from annotator.guidance.exporting import findings_by_scan
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
@@ -52,12 +53,14 @@ def exportable(project: Project) -> tuple[list[int], list[int]]:
 def authors_by_reading(readings: QuerySet[Reading]) -> dict[int, set[str]]:
     """Whose work each reading holds: its own authors', and that of the reader whose marks it corrects."""
     revisions = Revision.objects.filter(reading__in=readings, applied=True)
-    authors = defaultdict(set)
-    for reading, *names in (
+    authors: dict[int, set[str]] = defaultdict(set)
+    for reading, name in (
         *revisions.values_list("reading", "author__username").distinct(),
-        *readings.values_list("pk", "reader__username", "copied_from__reader__username"),
+        *readings.values_list("pk", "reader__username"),
+        *readings.values_list("pk", "copied_from__reader__username"),
     ):
-        authors[reading].update(filter(None, names))
+        if name:
+            authors[reading].add(name)
     return authors
 
 
@@ -82,6 +85,7 @@ def describe_layers(reading: Reading, confirmed: Confirmed) -> dict[str, Any]:
 def describe_scans(project: Project, chosen: Format) -> Iterator[dict[str, Any]]:
     readings = truth_readings(project)
     confirmed, authors, seconds = confirmed_slices(readings), authors_by_reading(readings), seconds_by_scan(project)
+    findings = findings_by_scan(project)
     detailed = readings.select_related("protocol").prefetch_related("proposals__model__iteration")
     for reading in detailed.iterator(chunk_size=200):
         if reading.pk not in confirmed:
@@ -107,6 +111,7 @@ def describe_scans(project: Project, chosen: Format) -> Iterator[dict[str, Any]]
             "protocol": reading.protocol.version if reading.protocol else None,
             "contouring_seconds": seconds.get(scan.pk),
             "layers": describe_layers(reading, confirmed[reading.pk]),
+            "findings": findings.get(scan.pk, []),
         }
 
 

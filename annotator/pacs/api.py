@@ -72,12 +72,12 @@ class Studies(APIView):
 
 
 class Series(APIView):
-    @extend_schema(request=serializers.StudyChoiceSerializer, responses=serializers.SeriesSerializer(many=True))
+    @extend_schema(request=serializers.StudyChoiceSerializer, responses=serializers.PacsSeriesSerializer(many=True))
     def post(self, request: Request, project_id: int, server_id: int) -> Response:
         project, server = server_for(request, project_id, server_id)
         series = searching.describe_series(server, **validated(serializers.StudyChoiceSerializer, request.data))
         audit(request, Action.VIEWED, f"Listed a study's series in {server.name}", project=project)
-        return Response(serializers.SeriesSerializer(series, many=True).data)
+        return Response(serializers.PacsSeriesSerializer(series, many=True).data)
 
 
 class Retrieval(APIView):

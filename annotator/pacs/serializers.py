@@ -88,7 +88,7 @@ class StudyChoiceSerializer(serializers.Serializer):
     study_uid = uid()
 
 
-class SeriesSerializer(serializers.Serializer):
+class PacsSeriesSerializer(serializers.Serializer):
     series_uid = serializers.CharField()
     number = serializers.CharField()
     modality = serializers.CharField()

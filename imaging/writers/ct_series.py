@@ -13,10 +13,11 @@ from pydicom import Dataset, config, uid
 from pydicom.dataelem import DataElement
 from pydicom.dataset import FileMetaDataset
 
+from imaging.deidentify.repair import SERIES_UIDS
 from imaging.grid import Grid
 from imaging.layout import Layout
 from imaging.writers.case import IMAGES, Case, new_file, slice_name
-from imaging.writers.dicom_values import UTF_8, decimals, derived_uid, short_text
+from imaging.writers.dicom_values import UTF_8, decimals, derived_uid, item, short_text
 
 # DICOM wants these present, but lets them be empty.
 PATIENT_AND_STUDY = (
@@ -31,12 +32,12 @@ OPTIONAL_OF_PATIENT = (
 )
 OPTIONAL = (
     *OPTIONAL_OF_PATIENT,
-    *("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID", "SOPInstanceUID", "InstanceNumber"),
+    *SERIES_UIDS,
+    *("SOPInstanceUID", "InstanceNumber"),
     *("SeriesDate", "SeriesTime", "SeriesDescription", "ManufacturerModelName", "ConvolutionKernel"),
     *("SliceThickness", "GantryDetectorTilt", "ReconstructionDiameter", "XRayTubeCurrent", "ExposureTime", "Exposure"),
     *("ContrastBolusAgent", "LossyImageCompression"),
 )
-SERIES_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
 LUNG_WINDOW = (-600, 1500)
 
 
@@ -52,8 +53,7 @@ def ct_headers(case: Case) -> list[Dataset]:
     shared = image_plane(grid) | pixel_format(calibrated=case.volume.calibrated)
     headers = []
     for index, source in enumerate(sources):
-        header = Dataset()
-        header.update(dict.fromkeys(REQUIRED) | shared | fallback_uids(case, index))
+        header = item(**(dict.fromkeys(REQUIRED) | shared | fallback_uids(case, index)))
         header.InstanceNumber = index + 1
         header.ImagePositionPatient = decimals(grid.origins[index])
         copy_valid(source, header, (*REQUIRED, *OPTIONAL))
@@ -62,7 +62,6 @@ def ct_headers(case: Case) -> list[Dataset]:
             header.SeriesInstanceUID = derived_uid(header.SeriesInstanceUID, "slices")
             header.SOPInstanceUID, header.InstanceNumber = derived_uid(header.SOPInstanceUID, index), index + 1
         headers.append(header)
-    make_one_series(headers)
     return headers
 
 
@@ -79,15 +78,6 @@ def fallback_uids(case: Case, index: int) -> dict[str, object]:
     return {keyword: derived_uid(scan, keyword) for keyword in SERIES_UIDS} | {
         "SOPInstanceUID": derived_uid(scan, index)
     }
-
-
-def make_one_series(headers: list[Dataset]) -> None:
-    """Some scanners and anonymisers give every slice its own frame of reference, or all the same instance UID."""
-    repeated = len({header.SOPInstanceUID for header in headers}) < len(headers)
-    for index, header in enumerate(headers):
-        copy_valid(headers[0], header, SERIES_UIDS)
-        if repeated:
-            header.SOPInstanceUID = derived_uid(header.SOPInstanceUID, index)
 
 
 def image_plane(grid: Grid) -> dict[str, object]:

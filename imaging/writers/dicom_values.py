@@ -10,6 +10,7 @@ from pydicom import Dataset
 from pydicom.uid import UID
 from pydicom.valuerep import format_number_as_ds
 
+from imaging.deidentify.repair import elements
 from imaging.layers import Layer
 from imaging.writers.case import Case
 
@@ -30,9 +31,7 @@ def content_uid(case: Case, layers: Iterable[Layer], *parts: object) -> UID:
 
 
 def item(**attributes: object) -> Dataset:
-    dataset = Dataset()
-    dataset.update(attributes)
-    return dataset
+    return Dataset(elements(**attributes))
 
 
 def image_reference(header: Dataset) -> Dataset:

@@ -33,7 +33,7 @@ def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid:
 def description_of(path: Path) -> str:
     """The description in a file's header; empty if it is not NIfTI."""
     try:
-        with ImageOpener(path) as file:
+        with ImageOpener(str(path)) as file:
             header = nibabel.Nifti1Header(file.read(nibabel.Nifti1Header.sizeof_hdr), check=False)
     except (OSError, EOFError, zlib.error, WrapStructError):
         return ""

@@ -9,8 +9,10 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
+from imaging.grid import REGULAR_WITHIN_MM, Grid
 from imaging.layers import LESIONS, LUNGS, Label, Layer
 from imaging.masks import IGNORE
+from imaging.resampling import regular_grid
 from imaging.writers.case import Case, new_file, rgb
 from imaging.writers.ct_series import as_dicom_slices, ct_headers, write_ct
 from imaging.writers.dicom_values import SOFTWARE, VERSION, content_uid, decimals, derived_uid, short_text
@@ -69,10 +71,7 @@ def segmentation(case: Case, layer: Layer, headers: Sequence[Dataset]) -> Datase
         content_label=layer.name.upper()[:16],
         content_description="For research use only",
     )
-    if case.volume.grid.is_even:
-        # Readers rebuild the volume from this, and highdicom leaves it out for a tilted series.
-        measures = seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
-        measures.SpacingBetweenSlices = decimals(case.volume.grid.spacing_mm)[0]
+    state_slice_spacing(seg, case.volume.grid)
     make_repeatable(seg, case)
     return seg
 
@@ -91,6 +90,13 @@ def description(case: Case, layer: Layer, label: Label, number: int) -> highdico
         algorithm_identification=algorithm if assisted else None,
         display_color=highdicom.color.CIELabColor.from_rgb(*rgb(label)),
     )
+
+
+def state_slice_spacing(seg: Dataset, grid: Grid) -> None:
+    """Readers rebuild the volume from it, and highdicom leaves it out when a series is tilted or lacks a slice."""
+    step_mm = regular_grid(grid).spacing_mm[0]
+    if np.abs(grid.depths_mm - np.rint(grid.depths_mm / step_mm) * step_mm).max() <= REGULAR_WITHIN_MM:
+        seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices = decimals([step_mm])[0]
 
 
 def make_repeatable(seg: Dataset, case: Case) -> None:

@@ -108,7 +108,7 @@ def test_a_validation_scan_finished_on_a_sample_of_slices_is_only_partly_confirm
     assert "Include the 1 partly confirmed" in refused.stderr
 
 
-def test_the_manifest_has_checksums_readers_revisions_time_and_the_proposing_model(project, lead, export, tmp_path):
+def test_the_manifest_has_checksums_readers_revisions_time_findings_and_model(project, lead, export, tmp_path):
     scan = add_scan(project, site="North")
     iteration = project.iterations.create(number=3, scans=1, slices=1)
     model = project.model_versions.create(iteration=iteration, layer="lesions", record={}, accepted=True, active=True)
@@ -117,6 +117,7 @@ def test_the_manifest_has_checksums_readers_revisions_time_and_the_proposing_mod
     for indices in (range(4), range(4, 8)):
         save(reading, dict.fromkeys(indices, confirm(np.ones((64, 64), np.uint8))))
         reading.work.create(reader=lead, iteration=3, started_at=timezone.now(), ended_at=timezone.now(), seconds=20.5)
+    reading.findings.create(slice_index=0, row=0, column=0, features={}, answered={"margin": "sharp"})
     finish_reading(reading)
 
     export("--format", "nrrd")
@@ -125,6 +126,7 @@ def test_the_manifest_has_checksums_readers_revisions_time_and_the_proposing_mod
     (entry,) = manifest["scans"]
     assert (entry["readers"], entry["revision"], entry["contouring_seconds"]) == (["lead"], 2, 41)
     assert entry["layers"]["lesions"]["proposal"] == {"source": "model", "model_version": model.pk, "iteration": 3}
+    assert [finding["answered"] for finding in entry["findings"]] == [{"margin": "sharp"}]
     assert manifest["layers"][1]["labels"][0]["name"] == "Ground glass"
     assert manifest["files"] == {
         name: hashlib.sha256((tmp_path / "out" / name).read_bytes()).hexdigest()

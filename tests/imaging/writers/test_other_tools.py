@@ -13,6 +13,9 @@ import pytest
 import SimpleITK as sitk
 from PIL import Image
 
+from imaging.deidentify.profile import deidentified
+from imaging.deidentify.pseudonyms import Pseudonyms
+from imaging.deidentify.repair import repaired
 from imaging.layers import Label, Layer
 from imaging.masks import IGNORE
 from imaging.readers.search import find
@@ -77,7 +80,7 @@ def test_pictures_keep_every_hounsfield_unit_and_label(tmp_path):
     assert np.array_equal(geometry["origins"], case.volume.grid.origins)
 
 
-@on_every_grid
+@pytest.mark.parametrize("grid", [*GRIDS.values(), tilted(AXIAL, gaps=[1, 2, 1, 1])], ids=[*GRIDS, "missing slice"])
 def test_dcmqi_reads_every_segment_back(grid, tmp_path):
     dcmqi = Path(sys.executable).with_name("segimage2itkimage")
     pytest.importorskip("dcmqi")
@@ -153,7 +156,8 @@ def test_dciodvfy_finds_no_error_on_the_headers_of_real_scanners(program, data, 
         scan = found.scans[0].read()
     lungs = np.zeros(scan.volume.grid.shape, np.uint8)
     lungs[:2, 3:9, 4:8] = 1
-    case = random_case(volume=scan.volume, masks={LUNGS: lungs}, headers=scan.headers)
+    headers = deidentified(repaired(scan.headers, "seed"), "CL-ABCDEFGHIJ", Pseudonyms(b"key"))
+    case = random_case(volume=scan.volume, masks={LUNGS: lungs}, headers=headers)
 
     assert dicom_errors(program, case, tmp_path) == set()
 

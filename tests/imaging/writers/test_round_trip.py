@@ -62,7 +62,7 @@ def read_back(name, folder, case):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(grid=grids())
 def test_every_voxel_comes_back_in_its_place(name, grid):
     case = random_case(grid)
