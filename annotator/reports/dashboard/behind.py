@@ -23,7 +23,7 @@ from annotator.reports.models import ALL_LABELS, ProposalScore
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 
-Rows = QuerySet[Any, dict[str, Any]]
+Rows = QuerySet[Any, Any]
 
 
 class Chart(StrEnum):
@@ -92,7 +92,7 @@ def scans_behind(project: Project, chart: Chart, layer: str, only: User | None, 
         case Chart.EFFORT if iteration is None:
             return worked_scans(project, unaided_readings(project), only, unaided=True)
         case Chart.EFFORT:
-            return worked_scans(project, aided_readings(project).filter(iteration=iteration), only)
+            return worked_scans(project, aided_readings(project).filter(iteration=narrowed["iteration"]), only)
         case Chart.FORECAST:
             return worked_scans(project, Reading.objects.filter(pk__in=forecast_readings(project).values("pk")), only)
         case Chart.VALIDATION:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,9 +14,9 @@ from matplotlib.figure import Figure
 from annotator.reports.validation.results import LayerResult
 
 # For the masks, then the baseline. They differ in dashes too, for print in grey.
-LINES = ({"color": "#0072b2", "linestyle": "-"}, {"color": "#d55e00", "linestyle": "--"})
-GUIDE = {"color": "#777777", "linestyle": ":", "linewidth": 0.9}
-STYLE = {
+LINES: tuple[dict[str, Any], ...] = ({"color": "#0072b2", "linestyle": "-"}, {"color": "#d55e00", "linestyle": "--"})
+GUIDE: dict[str, Any] = {"color": "#777777", "linestyle": ":", "linewidth": 0.9}
+STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.spines.top": False,

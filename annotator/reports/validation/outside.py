@@ -32,7 +32,7 @@ from imaging.readers.walk import as_source
 
 def binary_layers(found: Survey) -> dict[str, str]:
     """The layers whose masks all hold one unnamed value, with that value."""
-    keys = defaultdict(set)
+    keys: dict[str, set[str]] = defaultdict(set)
     for group in found.groups.values():
         keys[group.layer] |= group.segments.keys()
     return {layer: min(held) for layer, held in keys.items() if len(held) == 1 and min(held).isdigit()}

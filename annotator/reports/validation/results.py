@@ -41,12 +41,11 @@ class ScanResult:
 
 def patient_figures(scans: Sequence[Measurement], main: str) -> dict[Key, float]:
     """Voxel counts are pooled over the patient's scans; the rest is averaged over their scans or slices."""
-    figures: dict[Key, float] = {}
     values: dict[Key, list[float]] = defaultdict(list)
     for scan in scans:
-        for key, value in [*scan.by_scan.items(), *scan.by_slice.items()]:
+        for key, value in (scan.by_scan | scan.by_slice).items():
             values[key] += measured(np.atleast_1d(value)).tolist()
-    figures |= {key: float(np.mean(found)) if found else nan for key, found in values.items()}
+    figures = {key: float(np.mean(found)) if found else nan for key, found in values.items()}
     for part in dict.fromkeys(part for scan in scans for part in scan.overlaps):
         overlap = sum((scan.overlaps.get(part, Overlap()) for scan in scans), Overlap())
         # A label that the patient does not have would otherwise lift its mean with a perfect score.

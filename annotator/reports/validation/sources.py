@@ -52,8 +52,9 @@ class ModelMasks:
     """One iteration's models, or by default those in use. A layer without one gets the classical methods."""
 
     def __init__(self, project: Project, iteration: int | None) -> None:
-        chosen = project.model_versions.filter(iteration__number=iteration)
-        self.versions = {v.layer: v for v in (active_versions(project) if iteration is None else chosen)}
+        versions = project.model_versions
+        chosen = active_versions(project) if iteration is None else versions.filter(iteration__number=iteration)
+        self.versions = {version.layer: version for version in chosen}
 
     @cached_property
     def models(self) -> dict[str, "LayerModel"]:

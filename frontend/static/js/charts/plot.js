@@ -28,7 +28,10 @@ export class Plot {
   /** @param {HTMLElement} container @param {Axis} across @param {Axis} up */
   constructor(container, across, up) {
     const width = Math.max(MIN_WIDTH, container.clientWidth);
-    [this.left, this.right, this.top, this.bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, HEIGHT - MARGIN.bottom];
+    this.left = MARGIN.left;
+    this.right = width - MARGIN.right;
+    this.top = MARGIN.top;
+    this.bottom = HEIGHT - MARGIN.bottom;
     this.across = across;
     this.up = up;
     const middle = (this.top + this.bottom) / 2;
