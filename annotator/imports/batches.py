@@ -18,6 +18,7 @@ from annotator.jobs.models import Job
 from annotator.jobs.queueing import cancel, enqueue
 from annotator.projects.models import Project
 from imaging.errors import InputError
+from imaging.readers.label_mapping import destination_names
 
 CHECK = JobKind("Checking files", "annotator.imports.jobs.check_files", Queue.IMPORTS)
 IMPORT = JobKind("Import", "annotator.imports.jobs.import_files", Queue.IMPORTS)
@@ -53,7 +54,8 @@ def start_check(batch: Import, pictures: dict[str, Any], server_path: str = "") 
 @transaction.atomic
 def start_import(batch: Import, choices: dict[str, Any]) -> None:
     for mask in choices["masks"]:
-        batch.project.layer(mask["layer"])
+        if mask["value"] not in destination_names(batch.project.layer(mask["layer"])):
+            raise InputError(f"The layer {mask['layer']} has no label {mask['value']}.")
     # One statement both checks and claims, so that a double click starts one job.
     if not Import.objects.filter(pk=batch.pk, choices=None).exclude(plan=None).update(choices=seal(choices)):
         raise InputError("The files have not been checked yet, or are being imported already.")

@@ -1,13 +1,8 @@
 """Carrying an import out. One scan that fails never stops the rest."""
 
-import logging
-import traceback
-from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from django.db import DatabaseError
 
 from annotator.imports.patients import apply_case
 from annotator.imports.report import Outcome, Report, counted
@@ -16,6 +11,7 @@ from annotator.imports.storing import store_found, store_masks
 from annotator.imports.surveying import Progress, Sources, Survey, scan_id, survey
 from annotator.projects.models import Project
 from imaging.errors import InputError
+from imaging.grid import Grid
 from imaging.masks import Mask
 from imaging.readers.case_table import Case
 from imaging.readers.composing import Composition
@@ -23,9 +19,6 @@ from imaging.readers.found import Skipped
 from imaging.readers.label_mapping import Destination
 from imaging.readers.matching import Candidate
 from imaging.readers.walk import as_source
-from imaging.volume import Volume
-
-logger = logging.getLogger(__name__)
 
 NOT_CHOSEN = "Another series of its study was chosen."
 UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are off."
@@ -61,6 +54,7 @@ def carry_out(project: Project, found: Survey, choices: Choices, progress: Progr
     report = Report(skipped=list(found.found.skipped))
     cases = cases_of(found)
     stored = [each for each in found.stored if each in found.attachments or each in cases]
+    patients = {pk: cases[each].patient for each, pk in found.stored.items() if each in cases}
     for done, each in enumerate([*found.new, *stored]):
         total = len(found.new) + len(stored)
         progress(done / total, f"Scan {done + 1:,} of {total:,}")
@@ -70,8 +64,7 @@ def carry_out(project: Project, found: Survey, choices: Choices, progress: Progr
             report.skipped += [Skipped(str(file.shown), NOT_CHOSEN) for file in files]
             continue
         try:
-            with _without_file_names():
-                report.scans.append(_import_one(project, found, each, cases.get(each), choices))
+            report.scans.append(_import_one(project, found, each, cases.get(each), choices, patients))
         except InputError as error:
             paths = [str(file.shown) for file in files] or [each.names[0]]
             report.skipped += [Skipped(path, str(error), failed=True) for path in paths]
@@ -97,7 +90,9 @@ def table_notes(found: Survey, cases: Mapping[Candidate, Case]) -> list[str]:
     notes = []
     if unused := sorted({case.line for case in found.table.cases.values()} - {case.line for case in cases.values()}):
         lines = ", ".join(map(str, unused[:10])) + (", ..." if len(unused) > 10 else "")
-        notes.append(f"No scan matches {counted(len(unused), 'row')} of the case table (line {lines}).")
+        notes.append(
+            f"No scan matches {counted(len(unused), 'row')} of the case table (line{'s' * (len(unused) > 1)} {lines})."
+        )
     if missing := sum(each.suggested and each not in cases for each in found.new):
         notes.append(
             f"The case table has no row for {counted(missing, 'scan')}; those are given a split automatically."
@@ -105,52 +100,38 @@ def table_notes(found: Survey, cases: Mapping[Candidate, Case]) -> list[str]:
     return notes
 
 
-def _import_one(project: Project, found: Survey, each: Candidate, case: Case | None, choices: Choices) -> Outcome:
+def _import_one(
+    project: Project, found: Survey, each: Candidate, case: Case | None, choices: Choices, patients: Mapping[int, str]
+) -> Outcome:
     source = found.new.get(each)
     if source:
         data = source.read()
         # Masks are worked out first, so that a scan is not stored without those it came with.
-        masks, notes = _masks(project, found, each, data.volume, choices)
+        masks, notes = composed_masks(project, found, each, source.grid, choices)
         scan, is_new = store_found(project, source, data, case)
         notes = [*source.notes, *([] if data.volume.calibrated else [UNCALIBRATED]), *notes]
     else:
-        scan, is_new, masks, notes = project.scans.get(pk=found.stored[each]), False, {}, []
-        if each in found.attachments:
-            masks, notes = _masks(project, found, each, scan.to_acquired.volume(scan.volume()), choices)
+        scan, is_new = project.scans.get(pk=found.stored[each]), False
+        masks, notes = composed_masks(project, found, each, scan.to_acquired.grid(scan.grid), choices)
     shape = scan.to_acquired.grid(scan.grid).shape
     outcome = Outcome(scan.pk, scan.name, str(source.location) if source else "", shape, is_new, notes=notes)
-    outcome.details_changed = bool(case and not is_new and apply_case(scan, case))
+    outcome.details_changed = bool(case and not is_new and apply_case(scan, case, patients))
     if masks:
         changed, remarks = store_masks(scan, masks, as_proposals=choices.as_proposals)
         outcome.masks, outcome.notes = list(masks) if changed else [], notes + remarks
     return outcome
 
 
-def _masks(
-    project: Project, found: Survey, each: Candidate, volume: Volume, choices: Choices
+def composed_masks(
+    project: Project, found: Survey, each: Candidate, grid: Grid, choices: Choices
 ) -> tuple[dict[str, Mask], list[str]]:
+    """A scan's masks by layer, in the standard layout, and notes on them. `grid` is the scan's as it came."""
     composition, notes = Composition(), []
     for attachment in found.attachments.get(each, ()):
         destinations, layer = choices.destinations.get(attachment.group, {}), choices.layers.get(attachment.group, "")
         if destinations or layer:
-            placed = attachment.read(volume.grid)
+            placed = attachment.read(grid)
             composition.add(placed.segments, destinations, layer, attachment.index)
             notes += placed.notes
-    masks, remarks = composition.masks(volume, project.layers)
+    masks, remarks = composition.masks(grid, project.layers)
     return masks, list(dict.fromkeys(notes + remarks))
-
-
-@contextmanager
-def _without_file_names() -> Iterator[None]:
-    """Errors quote file names and header values, which must reach neither the log nor a job's message."""
-    try:
-        yield
-    except (InputError, DatabaseError):
-        raise
-    except OSError as error:
-        raise InputError(f"It could not be read or stored: {error.strerror or type(error).__name__}.") from None
-    except Exception as error:
-        logger.error(
-            "Importing failed with %s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-        )
-        raise InputError(f"It could not be read ({type(error).__name__}).") from None

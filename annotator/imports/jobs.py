@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from annotator.imports import batches
 from annotator.imports.importing import Choices, carry_out, cases_of, part_of, suggested_scans, table_notes
-from annotator.imports.label_choices import destination_names
 from annotator.imports.models import Import
 from annotator.imports.report import counted
 from annotator.imports.scratch import scratch_folder
@@ -22,7 +21,7 @@ from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.readers.found import Format, Modality, PictureKind, PictureOptions
-from imaging.readers.label_mapping import Destination, MaskGroup, suggest
+from imaging.readers.label_mapping import Destination, MaskGroup, destination_names, suggest
 from imaging.readers.matching import Candidate
 from imaging.readers.walk import as_source
 
@@ -130,8 +129,6 @@ def _group_plan(key: str, group: MaskGroup, project: Project) -> dict[str, Any]:
 def _choices(stated: dict[str, Any], found: Survey, project: Project) -> Choices:
     destinations: dict[str, dict[str, Destination]] = defaultdict(dict)
     for mask in stated["masks"]:
-        if mask["value"] not in destination_names(project.layer(mask["layer"])):
-            raise InputError(f"The layer {mask['layer']} has no label {mask['value']}.")
         destinations[mask["group"]][mask["segment"]] = Destination(mask["layer"], mask["value"])
     # Masks with nothing in them have no value to map, yet say that there is nothing to find.
     empty = {key: suggest(group, project.layers).layer for key, group in found.groups.items() if not group.segments}

@@ -6,15 +6,9 @@ from annotator.imports.surveying import Survey
 from imaging.errors import InputError
 from imaging.layers import PRESETS, Layer
 from imaging.masks import IGNORE
-from imaging.readers.label_mapping import BY_SIDE, Destination, sides_of, suggest
+from imaging.readers.label_mapping import BY_SIDE, Destination, destination_names, sides_of, suggest
 
 Destinations = dict[str, dict[str, Destination]]
-
-
-def destination_names(layer: Layer) -> dict[int, str]:
-    """Everything that a segment can become in this layer."""
-    by_side = {BY_SIDE: "Right or left lung, by side"} if sides_of(layer) else {}
-    return {label.value: label.name for label in layer.labels} | by_side | {IGNORE: "Not reviewed"}
 
 
 def fitting_preset(found: Survey) -> list[Layer]:

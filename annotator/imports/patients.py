@@ -1,12 +1,21 @@
 """Deciding whose a scan is, in the same way at every import."""
 
 import re
+import shutil
+from collections.abc import Mapping
+from functools import partial
+from pathlib import PurePosixPath
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 
+from annotator.annotation.truth import lock_scan
+from annotator.files import store_file
 from annotator.imports.links import Origin
 from annotator.imports.models import Link
 from annotator.imports.sealing import pseudonyms
+from annotator.jobs.kinds import PROPOSE
+from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Scan, Split
@@ -50,12 +59,15 @@ def _by_name(project: Project, name: str) -> Patient | None:
 
 
 @transaction.atomic
-def apply_case(scan: Scan, case: Case) -> bool:
-    """Bring a stored scan into line with its row of a case table. Returns whether anything changed."""
+def apply_case(scan: Scan, case: Case, stated_patients: Mapping[int, str]) -> bool:
+    """Bring a stored scan into line with its row of a case table. Returns whether anything changed.
+
+    `stated_patients` is whom the table gives each stored scan to, by its number.
+    """
     lock_project(scan.project)
     before = scan.patient.pk, scan.patient.name, scan.patient.split, scan.site, scan.diagnosis
     if case.patient:
-        _give_to(scan, case.patient)
+        _give_to(scan, case.patient, stated_patients)
     if case.split:
         set_split(scan.patient, Split(case.split))
     scan.site, scan.diagnosis = case.site or scan.site, case.diagnosis or scan.diagnosis
@@ -63,19 +75,39 @@ def apply_case(scan: Scan, case: Case) -> bool:
     return before != (scan.patient.pk, scan.patient.name, scan.patient.split, scan.site, scan.diagnosis)
 
 
-def _give_to(scan: Scan, stated: str) -> None:
+def _give_to(scan: Scan, stated: str, stated_patients: Mapping[int, str]) -> None:
     wanted, current = _by_name(scan.project, stated), scan.patient
     if wanted == current:
         return
     is_dicom = Link.objects.filter(scan=scan).exclude(dicom_patient="").exists()
     name = pseudonyms().patient(stated) if is_dicom and not scan.project.keep_identifiers else stated
-    if wanted is None and current.scans.count() == 1:
-        # A DICOM scan's pseudonym is in its headers and in earlier exports, so that stays.
-        if not is_dicom:
-            current.name = name
-            current.save(update_fields=["name"])
-        return
-    raise InputError(
-        f"The table gives {scan.name} to another patient than it was imported with. Its other values were not applied; "
-        f"delete patient {current.name} and import the scan again with the table."
-    )
+    others = {stated_patients.get(pk) or stated for pk in current.scans.values_list("pk", flat=True)}
+    if wanted is None and others == {stated}:
+        current.name = name
+        current.save(update_fields=["name"])
+    elif current.split_fixed:
+        raise InputError(f"An iteration has used {scan.name}, so the table cannot give it to another patient.")
+    else:
+        _move(scan, wanted or patient_named(scan.project, name, Split(current.split)))
+
+
+def _move(scan: Scan, patient: Patient) -> None:
+    """Deleting a patient erases their folder, exports and reports, so those go with the scan."""
+
+    def moved(name: str) -> str:
+        with default_storage.open(name) as file:
+            copy = store_file(patient.folder, "".join(PurePosixPath(name).suffixes), partial(shutil.copyfileobj, file))
+        transaction.on_commit(partial(default_storage.delete, name))
+        return copy
+
+    lock_scan(scan)
+    former, scan.patient = scan.patient, patient
+    scan.voxels_file, scan.headers_file = moved(scan.voxels_file), scan.headers_file and moved(scan.headers_file)
+    scan.save(update_fields=["patient", "voxels_file", "headers_file"])
+    for proposal in scan.proposals.all():
+        scan.proposals.filter(pk=proposal.pk).update(file=moved(proposal.file))
+    patient.exports.add(*former.exports.all())
+    patient.reports.add(*former.reports.all())
+    if not former.scans.exists():
+        former.delete()
+    enqueue_once(PROPOSE, scan.project)

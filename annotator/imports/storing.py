@@ -19,6 +19,7 @@ from annotator.scans.models import Patient, Scan
 from annotator.scans.storing import checksum_of, store_scan
 from imaging.masks import IGNORE, Mask
 from imaging.readers.case_table import Case
+from imaging.readers.failures import as_input_error
 from imaging.readers.found import FoundScan, Modality, ScanData
 
 
@@ -27,17 +28,18 @@ def store_found(project: Project, found: FoundScan, data: ScanData, case: Case |
     checksum = checksum_of(data.volume)
     origin, instance_uids = _origin(found, data, case)
     identity = dicom_identity(origin, checksum) if data.headers else ""
+    pseudonym = identity and pseudonyms().patient(identity)
     scan = project.scans.filter(checksum=checksum).first()
     is_new = scan is None
     if scan is None:
         patient = patient_for(project, found.name, case, identity)
         try:
-            scan = _store(patient, found, data, checksum, case)
+            scan = _store(patient, found, data, checksum, case, pseudonym)
         finally:
             if not patient.scans.exists():
                 delete_folder(patient.folder)
                 patient.delete()
-    record_link(scan, origin, instance_uids, identity and pseudonyms().patient(identity))
+    record_link(scan, origin, instance_uids, pseudonym)
     return scan, is_new
 
 
@@ -51,33 +53,37 @@ def _origin(found: FoundScan, data: ScanData, case: Case | None) -> tuple[Origin
     return replace(origin, header=header), [text(each, "SOPInstanceUID") for each in data.headers]
 
 
-def _store(patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: Case | None) -> Scan:
+def _store(
+    patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: Case | None, pseudonym: str
+) -> Scan:
     details: dict[str, Any] = {"name": found.name, "is_xray": found.modality is Modality.XRAY}
     if case:
         details |= {"site": case.site, "diagnosis": case.diagnosis}
     if data.headers:
-        details |= _dicom_details(patient, data, checksum)
+        details |= _dicom_details(patient, data, checksum, pseudonym)
     scan = store_scan(data.volume, patient=patient, checksum=checksum, measured=found.measured, **details)
     if scan.headers_file != details.get("headers_file", ""):  # Another import stored it meanwhile.
         default_storage.delete(details["headers_file"])
     return scan
 
 
-def _dicom_details(patient: Patient, data: ScanData, checksum: str) -> dict[str, Any]:
+def _dicom_details(patient: Patient, data: ScanData, checksum: str, pseudonym: str) -> dict[str, Any]:
+    """The pseudonym comes from the header alone, so that it is the same with a case table and without."""
     from imaging.deidentify.profile import deidentified, parse_date
     from imaging.deidentify.repair import repaired
     from imaging.header_files import pack_headers
     from imaging.readers.dicom_files import text
 
-    headers, details = repaired(data.headers, checksum), dict[str, Any]()
-    if not patient.project.keep_identifiers:
-        details["name"] = pseudonyms().patient(patient.name)
-        headers = deidentified(headers, details["name"], pseudonyms())
-    return details | {
+    hidden = not patient.project.keep_identifiers
+    with as_input_error():
+        headers = repaired(data.headers, checksum)
+        headers = deidentified(headers, pseudonym, pseudonyms()) if hidden else headers
+        packed = pack_headers(headers)
+    return ({"name": pseudonym} if hidden else {}) | {
         "description": text(headers[0], "SeriesDescription").replace("\0", "")[:200],
         "kernel": text(headers[0], "ConvolutionKernel").replace("\0", "")[:64],
         "study_date": parse_date(text(headers[0], "StudyDate")),
-        "headers_file": store_file(patient.folder, ".headers.gz", lambda file: file.write(pack_headers(headers))),
+        "headers_file": store_file(patient.folder, ".headers.gz", lambda file: file.write(packed)),
     }
 
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from annotator.imports.links import Origin, stored_candidates
+from annotator.imports.patients import dicom_identity
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.readers import matching
-from imaging.readers.case_table import CaseTable, read_case_table
+from imaging.readers.case_table import Case, CaseTable, read_case_table
 from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, PlacedMask, SourceFile
 from imaging.readers.label_mapping import MaskGroup
 from imaging.readers.matching import Candidate, Match, Matcher
@@ -76,6 +77,7 @@ def origin_of_found(scan: FoundScan) -> Origin:
     if series := scan.series:
         header = {
             "PatientID": series.patient_id,
+            "PatientName": series.patient_name,
             "AccessionNumber": series.accession_number,
             "StudyInstanceUID": series.study_uid,
             "SeriesInstanceUID": series.series_uid,
@@ -104,6 +106,8 @@ def survey(sources: Sources, project: Project | None, scratch: Path, progress: P
     chosen = suggested(found.scans)
     new = {origin_of_found(s).candidate(s.grid.shape, suggested=s in chosen): s for s in found.scans}
     result = Survey(found, new, table=table, table_file=sources.cases)
+    if table:
+        _require_one_split_per_patient(table, new)
     if sources.take_all:
         _take_table(result)
     if project and (asked or found.masks or result.table):
@@ -132,9 +136,25 @@ def _take_table(result: Survey) -> None:
             result.found.skip([file], "Only one case table is used at a time.")
             continue
         try:
-            result.table, result.table_file = read_case_table(file.path), file
+            table = read_case_table(file.path)
+            _require_one_split_per_patient(table, result.new)
+            result.table, result.table_file = table, file
         except InputError as error:
             result.found.skip([file], str(error), failed=True)
+
+
+def _require_one_split_per_patient(table: CaseTable, new: dict[Candidate, FoundScan]) -> None:
+    """For rows that name no patient, and so leave it to the DICOM header."""
+    deciding: dict[str, Case] = {}
+    for each, scan in new.items():
+        case = table.case_of(each.case_names)
+        if case and case.split and not case.patient and (identity := dicom_identity(origin_of_found(scan), "")):
+            first = deciding.setdefault(identity, case)
+            if first.split != case.split:
+                raise InputError(
+                    f"Lines {first.line} and {case.line} of the case table give different splits to scans whose "
+                    "headers name one patient. If they are different people, add a `patient` column."
+                )
 
 
 def _attach_all(
@@ -165,10 +185,12 @@ def _matched(
         mask: next(filter(None, (m.matches(mask, folder_must_agree=len(folders) > 1) for m in matchers)), [])
         for mask in masks
     }
-    if not any(options.values()):
-        # With nothing to go by, masks that come with a single scan are taken to be its own.
-        scans = [scan for scan in result.new if scan.suggested] or list(result.stored)
-        options = {mask: _if_only(scans, mask, trusted=named_by_user or len(masks) == 1) for mask in masks}
+    taken = {match.scan for matches in options.values() for match in matches}
+    only = [] if taken else [scan for scan in result.new if scan.suggested] or list(result.stored)
+    # With no name to go by, masks that come with a single scan are taken to be its own.
+    for mask in [mask for mask, matches in options.items() if not matches]:
+        beside = [] if taken.intersection(near := matchers[0].beside(mask)) else near
+        options[mask] = _if_only(beside or only, mask, trusted=named_by_user or len(masks) == 1)
     for mask, matches in options.items():
         if len(matches) != 1:
             reason = "several scans equally well" if matches else "no scan, by its name or its references"

@@ -39,6 +39,9 @@ def begin_upload(batch: Import, files: Sequence[dict[str, Any]]) -> Upload:
         for part in upload.parts:
             default_storage.delete(part)
         upload.delete()
+    # What was checked before is no longer all there is.
+    batch.plan = batch.job = None
+    batch.save()
     return batch.uploads.create(files=seal(listed), file_count=len(listed), size_bytes=size_bytes)
 
 

@@ -81,7 +81,7 @@ def _readings(path: Path) -> Iterator[Rows]:
         raise InputError("The case table is not text; save it as CSV UTF-8 or as .xlsx.")
     problem = None
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(str(text), newline=""), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(str(text), newline=""), delimiter=separator, skipinitialspace=True, strict=True)
         try:
             yield list(reader)
         except csv.Error:
@@ -129,18 +129,20 @@ def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, Case]:
     for line, row in enumerate(rows[header + 1 :], start=header + 2):
         cells = {column: _tidy(row[index]) if index < len(row) else "" for column, index in columns.items()}
         key = case_key(cells.pop("case"))
-        if not key or row == rows[header]:
+        if not (key and any(cells.values())) or row == rows[header]:
             continue
         if any(map(str.strip, row[len(rows[header]) :])):
             raise InputError(f"Line {line} of the case table has more cells than the header; quote cells with commas.")
         if max(map(len, cells.values())) > MAX_CELL_LENGTH:
             raise InputError(f"Line {line} of the case table has a cell of more than {MAX_CELL_LENGTH} characters.")
-        split = cells.pop("split", "")
+        split = cells.pop("split", "").rstrip(".")
         if split.casefold() not in SPLITS:
             raise InputError(f"Line {line} of the case table has split {split[:20]!r}; use train, validation or test.")
         case = Case(line, split=SPLITS[split.casefold()], **cells)
         if replace(cases.setdefault(key, case), line=line) != case:
             raise InputError(f"Lines {cases[key].line} and {line} of the case table give one case different values.")
+    if not cases:
+        raise InputError("The case table has no row that names a case and says something of it.")
     return cases
 
 

@@ -7,18 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from imaging.grid import Grid
 from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
 from imaging.readers.found import Segment
 from imaging.readers.label_mapping import BY_SIDE, Destination, sides_of
-from imaging.volume import Volume
 
 # Lung that is still to be given a side; no label is this high.
 UNSIDED = 254
-MIDLINE_WITHIN_MM = 40
-# A patch of lung with this share on one side belongs to that side whole, since a lung may reach over the midline.
-ONE_SIDED_SHARE = 0.85
 
 
 @dataclass
@@ -43,16 +40,16 @@ class Composition:
         for segment, destination in mapped:
             self._voxels[destination].append(segment.voxels)
 
-    def masks(self, volume: Volume, layers: Sequence[Layer]) -> tuple[dict[str, Mask], list[str]]:
+    def masks(self, grid: Grid, layers: Sequence[Layer]) -> tuple[dict[str, Mask], list[str]]:
         """The layers in the standard layout, with IGNORE on slices that no file covered; and what to tell the user."""
-        turn = Layout.to_standard(volume.grid)
+        turn = Layout.to_standard(grid)
         masks, notes = {}, []
         for layer in layers:
             if layer.name in self._covered:
-                mask, overlap = self._painted(layer, volume.grid.shape)
+                mask, overlap = self._painted(layer, grid.shape)
                 masks[layer.name] = np.ascontiguousarray(turn.array(mask))
                 if (sides := sides_of(layer)) and Destination(layer.name, BY_SIDE) in self._voxels:
-                    share_out(masks[layer.name], turn.volume(volume), sides)
+                    _share_out(masks[layer.name], sides)
                 if overlap:
                     notes.append(f"Labels of {layer.name} overlapped in {overlap:,} voxels; the smaller one was kept.")
         return masks, notes
@@ -69,23 +66,8 @@ class Composition:
         return mask, overlap
 
 
-def share_out(mask: Mask, volume: Volume, sides: tuple[int, int]) -> None:
-    """Give the UNSIDED voxels to the right or the left lung. Both arrays are in the standard layout."""
-    from scipy import ndimage
+def _share_out(mask: Mask, sides: tuple[int, int]) -> None:
+    from imaging.metrics.sides import split_lungs
 
-    lung = mask == UNSIDED
-    is_right = np.broadcast_to(np.arange(mask.shape[2]) < _midline(lung, volume), mask.shape[1:])
-    for plane, inside in zip(mask, lung, strict=True):
-        patches = ndimage.label(inside)[0][inside]
-        share = (np.bincount(patches, is_right[inside]) / np.maximum(np.bincount(patches), 1))[patches]
-        one_sided = np.maximum(share, 1 - share) >= ONE_SIDED_SHARE
-        plane[inside] = np.where(np.where(one_sided, share > 0.5, is_right[inside]), *sides)
-
-
-def _midline(lung: NDArray[np.bool_], volume: Volume) -> int:
-    """The column with the least lung near the middle of the body."""
-    columns = np.arange(lung.shape[2])
-    sample = volume.hu[:: 1 + len(lung) // 8]
-    body = (sample > (-500 if volume.calibrated else sample.mean())).sum(axis=(0, 1)) + 1e-6
-    away_mm = np.abs(columns - np.average(columns, weights=body)) * volume.grid.spacing_mm[2]
-    return int(np.lexsort((away_mm, lung.sum(axis=(0, 1)), away_mm > MIDLINE_WITHIN_MM))[0])
+    for lung, value in zip(split_lungs(mask == UNSIDED), sides, strict=True):
+        mask[lung] = value

@@ -5,7 +5,6 @@ import struct
 import warnings
 import zlib
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,6 +26,9 @@ CUT_SHORT = "The DICOM file is damaged or cut short."
 UNDEFINED_LENGTH = 0xFFFFFFFF
 END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 MAX_INFLATED_BYTES = limits.GB // 2
+KEPT_HEADERS = 5000
+KEPT_HEADER_BYTES = 100_000
+SHARED_ELEMENT_BYTES = 1000
 # The character set and the pixel representation decide how other elements' bytes are read.
 CONTEXT_TAGS = (0x00080005, 0x00280103)
 
@@ -55,15 +57,21 @@ class DicomFile:
 class HeaderReader:
     """Reads the files of one search.
 
-    Slices of a series differ in a handful of elements, so the rest are decoded once and shared. The latest few
-    thousand headers are kept; in a larger import, a series is parsed again when its turn comes.
+    Slices of a series differ in a handful of elements, so the rest are decoded once and shared. The first few
+    thousand headers are kept; in a larger import, the others are parsed again when their turn comes.
     """
 
     def __init__(self) -> None:
-        self.read = lru_cache(maxsize=5000)(self._read)
+        self._files: dict[Path, DicomFile] = {}
         self._elements: dict[tuple[Any, ...], DataElement] = {}
 
-    def _read(self, path: Path) -> DicomFile:
+    def read(self, path: Path) -> DicomFile:
+        file = self._files.get(path) or self._parse(path)
+        if len(self._files) < KEPT_HEADERS and file.pixel_span and file.pixel_span[0] < KEPT_HEADER_BYTES:
+            self._files[path] = file
+        return file
+
+    def _parse(self, path: Path) -> DicomFile:
         try:
             with path.open("rb") as stream:
                 deflated = _check_inflation(stream)
@@ -88,7 +96,7 @@ class HeaderReader:
         for tag, element in list(parsed.items()):
             if tag & 0x10000:
                 continue
-            if not isinstance(element, RawDataElement):
+            if not isinstance(element, RawDataElement) or element.length > SHARED_ELEMENT_BYTES:
                 elements[tag] = element
                 continue
             key = (int(tag), element.VR, element.is_little_endian, element.value, context)

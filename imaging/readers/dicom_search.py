@@ -13,8 +13,17 @@ from imaging.grid import Grid
 from imaging.readers import dicom_stacks, limits
 from imaging.readers.dicom_files import CUT_SHORT, DicomFile, HeaderReader, numbers, text
 from imaging.readers.dicom_seg import found_seg
-from imaging.readers.dicom_slices import XRAY_MODALITIES, Slice, image_shape, series_of, slices_of, why_not_a_scan
+from imaging.readers.dicom_slices import (
+    CT_CLASSES,
+    XRAY_MODALITIES,
+    Slice,
+    image_shape,
+    series_of,
+    slices_of,
+    why_not_a_scan,
+)
 from imaging.readers.dicom_volumes import read_frames
+from imaging.readers.failures import as_input_error
 from imaging.readers.found import Format, Found, FoundScan, Modality, SourceFile
 from imaging.readers.names import stem
 from imaging.readers.picture_grids import radiograph_grid
@@ -28,15 +37,21 @@ class Casualty:
     """An unreadable file, with as much as it could tell of the series it belongs to."""
 
     file: SourceFile
-    series_uid: str
     position: tuple[float, ...] | None
+    sop_class: str
+    instance_uid: str
+    series_uid: str
 
     def leaves_a_hole_in(self, stack: list[Slice], grid: Grid) -> bool:
+        """A file cut inside its UIDs holds only their beginnings."""
         near = any(item.file.shown.parent == self.file.shown.parent for item in stack)
-        if self.position is None:
-            return near and not grid.is_even
-        same_series = self.series_uid == stack[0].series.series_uid and (near or bool(self.series_uid))
-        return same_series and all(item.position != self.position for item in stack)
+        series_uid = stack[0].series.series_uid
+        if not (series_uid.startswith(self.series_uid) and (near or self.series_uid == series_uid != "")):
+            return False
+        if self.position:
+            return all(item.position != self.position for item in stack)
+        is_absent = not any(item.instance_uid.startswith(self.instance_uid) for item in stack)
+        return (self.sop_class in CT_CLASSES and is_absent) or not grid.is_even
 
 
 class DicomSearch:
@@ -53,11 +68,12 @@ class DicomSearch:
         try:
             file = self._reader.read(source.path)
             header = file.header
-            self._sort(source, file)
+            with as_input_error():
+                self._sort(source, file)
         except InputError as error:
             self._found.skip([source], str(error), failed=True)
-            position = numbers(header, "ImagePositionPatient", 3)
-            self._casualties.append(Casualty(source, text(header, "SeriesInstanceUID"), position))
+            uids = (text(header, keyword) for keyword in ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID"))
+            self._casualties.append(Casualty(source, numbers(header, "ImagePositionPatient", 3), *uids))
 
     def _sort(self, source: SourceFile, file: DicomFile) -> None:
         modality = text(file.header, "Modality")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pydicom import Dataset
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.readers import limits, placing
-from imaging.readers.dicom_files import CUT_SHORT, DicomFile, frame_count, frame_headers, number, text
+from imaging.readers.dicom_files import CUT_SHORT, DicomFile, HeaderReader, frame_count, frame_headers, number, text
 from imaging.readers.dicom_pixels import stored_frames
 from imaging.readers.dicom_slices import image_shape, plane_of
 from imaging.readers.found import Format, FoundMask, PlacedMask, Segment, SourceFile
@@ -30,11 +31,12 @@ def found_seg(source: SourceFile, file: DicomFile) -> FoundMask:
         raise InputError(f"Its header claims more than {MAX_FRAME_PIXELS:,} pixels.")
     series = frozenset(text(item, "SeriesInstanceUID") for item in file.header.get("ReferencedSeriesSequence", []))
     frame_of_reference = text(file.header, "FrameOfReferenceUID")
-    read = partial(_read, file)
+    read = partial(_read, source.path)
     return FoundMask(stem(source.shown), source.shown, [source], Format.SEG, read, series - {""}, frame_of_reference)
 
 
-def _read(file: DicomFile, grid: Grid) -> PlacedMask:
+def _read(path: Path, grid: Grid) -> PlacedMask:
+    file = HeaderReader().read(path)
     header = file.header
     frames = frame_headers(header)
     names = {int(number(item, "SegmentNumber", 0)): text(item, "SegmentLabel") for item in header.SegmentSequence}
@@ -65,7 +67,8 @@ def _decoded(file: DicomFile, count: int, *, is_label_map: bool) -> NDArray[Any]
     """Label maps as they are; other frames as rows of packed bits, a fraction counting from one half."""
     header = file.header
     columns = header.Columns if is_label_map else -(-header.Columns // 8)
-    limits.require_plausible((1, header.Rows, columns) if not is_label_map else (count, header.Rows, columns))
+    if is_label_map:
+        limits.require_plausible((count, header.Rows, columns))
     frames = shared_array((count, header.Rows, columns), np.uint16 if is_label_map else np.uint8)
 
     def fill() -> None:

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 from imaging.errors import InputError
 from imaging.readers import limits
-from imaging.readers.archives import inside
 from imaging.readers.found import Format
 from imaging.readers.isolation import isolated, shared_array
 from imaging.readers.volume_files import VolumeFile, checked_grid, require_room
 
 IMAGE_IO = {Format.NRRD: "NrrdImageIO", Format.METAIMAGE: "MetaImageIO"}
 MAX_HEADER_BYTES = 2**21
-END_OF_HEADER = {Format.NRRD: rb"\n\r?\n", Format.METAIMAGE: rb"(?<=ElementDataFile)[ \t]*=[ \t]*(?i:local)\s"}
-DATA_FILE = re.compile(rb"^\s*(?:data ?file\s*:|ElementDataFile\s*[=:])(.*)$", re.IGNORECASE | re.MULTILINE)
+END_OF_HEADER = {Format.NRRD: rb"\n\r?\n", Format.METAIMAGE: rb"(?m)^ElementDataFile *= *(?:LOCAL|Local|local)\r?\n"}
+DATA_FILE = re.compile(rb"data ?file\s*:(?!=)(.*)|ElementDataFile\s*[=:](.*)", re.IGNORECASE)
+METAIMAGE_FIELD = re.compile(rb"[^=:]{1,250}= *[^\s=:].{0,400}")
+PLAIN_FILE_NAME = re.compile(r"(\./)?(?!LIST)\w[^/\\%]*")
 COMPRESSED = re.compile(rb"^(encoding: *(gz|bz)|CompressedData *= *[T1])", re.IGNORECASE | re.MULTILINE)
 
 
@@ -30,7 +31,7 @@ def open_itk_file(path: Path, file_format: Format) -> VolumeFile:
     header, *voxels = re.split(END_OF_HEADER[file_format], head, maxsplit=1)
     if len(head) == MAX_HEADER_BYTES and not voxels:
         raise InputError(f"Its header is damaged, or longer than the limit of {MAX_HEADER_BYTES // 2**20} MB.")
-    data_path = _data_path(path, header)
+    data_path = _data_path(path, header, file_format)
     reader = sitk.ImageFileReader()
     reader.SetImageIO(IMAGE_IO[file_format])
     reader.SetFileName(str(path))
@@ -49,14 +50,19 @@ def open_itk_file(path: Path, file_format: Format) -> VolumeFile:
     return VolumeFile(file_format, grid, read, data_path, layers, names=_segment_names(facts["fields"]))
 
 
-def _data_path(path: Path, header: bytes) -> Path:
+def _data_path(path: Path, header: bytes, file_format: Format) -> Path:
     """The file with the voxels. ITK would open any path that a header names, so it must be one beside the header."""
-    names = [name.strip().decode(errors="replace") for name in DATA_FILE.findall(header)]
+    lines = [line.strip() for line in header.splitlines() if line.strip() and not line.startswith(b"#")]
+    # ITK reads a field without a value on into the next line, and would then see another header than this does.
+    if file_format is Format.METAIMAGE and not all(map(METAIMAGE_FIELD.fullmatch, header.strip().splitlines())):
+        raise InputError("Its header is damaged.")
+    named = filter(None, map(DATA_FILE.search, lines))
+    names = [(match[1] or match[2] or b"").strip().decode(errors="replace") for match in named]
     if not names:
         return path
-    if len(names) > 1 or names[0].upper().startswith("LIST") or "%" in names[0] or names[0].startswith("~"):
-        raise InputError("Its voxels are spread over several files; save it as one file.")
-    data_path = path.parent / inside(names[0])
+    if len(names) > 1 or not PLAIN_FILE_NAME.fullmatch(names[0]):
+        raise InputError("Its voxels must be in one file, in the same folder as its header.")
+    data_path = path.parent / names[0]
     if not data_path.is_file():
         raise InputError("The file that holds its voxels is missing; import the header together with it.")
     return data_path

@@ -94,7 +94,7 @@ def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
     if values is None:
         labels = ", ".join(f"{label.value} {label.name}" for label in layer.labels)
         held = ", ".join(list(tallies)[:8]) + (", ..." if len(tallies) > 8 else "")
-        return Suggestion(layer.name, ignored, f"They hold {held}, which does not tell the labels apart: {labels}.")
+        return Suggestion(layer.name, ignored, f"What they hold ({held}) does not say which label is meant ({labels}).")
     return Suggestion(layer.name, ignored | {key: Destination(layer.name, value) for key, value in values.items()})
 
 
@@ -102,6 +102,12 @@ def sides_of(layer: Layer) -> tuple[int, int] | None:
     """The values of the right and the left lung, if the layer has both."""
     values = {label.role: label.value for label in layer.labels}
     return (values["right_lung"], values["left_lung"]) if {"right_lung", "left_lung"} <= set(values) else None
+
+
+def destination_names(layer: Layer) -> dict[int, str]:
+    """Everything that a segment can become in this layer."""
+    by_side = {BY_SIDE: "Right or left lung, by side"} if sides_of(layer) else {}
+    return {label.value: label.name for label in layer.labels} | by_side | {IGNORE: "Not reviewed"}
 
 
 def _role(name: str) -> str:

@@ -71,7 +71,10 @@ class Matcher:
         self._by_uid: dict[str, list[Match]] = defaultdict(list)
         self._by_name: dict[tuple[str, ...], list[Match]] = defaultdict(list)
         self._by_picture: dict[tuple[str, ...], list[Match]] = defaultdict(list)
+        self._by_folder: dict[PurePosixPath, list[Candidate]] = defaultdict(list)
         for scan in scans:
+            for folder in (scan.location, *scan.location.parents) if scan.suggested else ():
+                self._by_folder[folder].append(scan)
             for uid in filter(None, {*scan.series_uids, *scan.frame_uids}):
                 self._by_uid[uid].append(Match(scan))
             keys = {identity(scan.location), *map(name_key, (*scan.names, *scan.ids))} - {()}
@@ -99,6 +102,12 @@ class Matcher:
         plausible = ([match for match in options if may_share_a_frame(mask, match.scan)] for options in by_name)
         options = by_series or self._by_uid.get(mask.frame_of_reference_uid) or next(filter(None, plausible), [])
         return _best(options, mask)
+
+    def beside(self, mask: FoundMask) -> list[Candidate]:
+        """The scans in the nearest folder above the mask that has any, unless a number in its name says whose it is."""
+        if any(map(str.isdigit, name_key(mask.name))):
+            return []
+        return next(filter(None, map(self._by_folder.get, mask.location.parents)), [])
 
 
 def may_share_a_frame(mask: FoundMask, scan: Candidate) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -34,6 +35,9 @@ from imaging.readers.volume_files import offset_scan
 
 DAMAGED = "The picture is damaged or cut short."
 MAX_MASK_COLOURS = 16
+LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+# Set on a mask's value to say that the rest of it is a colour.
+COLOUR = 1 << 24
 # Neighbouring CT slices correlate above this even a centimetre apart; different patients' pictures mostly do not.
 NEIGHBOURS_CORRELATE = 0.85
 
@@ -50,8 +54,11 @@ def add_pictures(files: list[SourceFile], options: PictureOptions, found: Found,
     """Add one folder's pictures to `found`."""
     runs = defaultdict(list)
     pictures, damaged = _opened(sorted(files, key=lambda file: natural_order(file.shown)), found)
+    patterns = {picture.file: _pattern(picture.file) for picture in pictures}
+    if options.kind is PictureKind.STACK and len(set(patterns.values())) == len(pictures):
+        patterns = dict.fromkeys(patterns, min(damaged, default=""))
     for picture in pictures:
-        runs[are_masks or picture.is_mask, _pattern(picture.file)].append(picture)
+        runs[are_masks or picture.is_mask, patterns[picture.file]].append(picture)
     for (is_mask, pattern), run in runs.items():
         # The blank first and last pictures of a stack look like masks.
         if is_mask and not are_masks and (False, pattern) in runs:
@@ -59,13 +66,13 @@ def add_pictures(files: list[SourceFile], options: PictureOptions, found: Found,
         if is_mask:
             found.masks += [_mask(picture) for picture in run]
         else:
-            run = [picture for picture in pictures if _pattern(picture.file) == pattern]
+            run = [picture for picture in pictures if patterns[picture.file] == pattern]
             _add_scans(run, options, found, alone=len(run) == len(pictures), whole=pattern not in damaged)
 
 
 def _pattern(file: SourceFile) -> str:
     """What the pictures of one stack have in common: their name but for its last number."""
-    return re.sub(r"\d+(?=\D*$)", "#", stem(file.shown))
+    return LAST_NUMBER.sub("#", stem(file.shown))
 
 
 def _add_scans(run: list[Picture], options: PictureOptions, found: Found, *, alone: bool, whole: bool) -> None:
@@ -81,8 +88,15 @@ def _add_scans(run: list[Picture], options: PictureOptions, found: Found, *, alo
         folder = files[0].shown.parent
         location = folder if alone else folder / (_pattern(files[0]).replace("#", "").strip("_- ") or folder.name)
         found.scans.append(_scan(run, location, options))
+        found.scans[-1].notes += _missing_numbers(files)
     except InputError as error:
         found.skip(files, str(error), failed=True)
+
+
+def _missing_numbers(files: list[SourceFile]) -> list[str]:
+    counts = [int(match[0]) for file in files if (match := LAST_NUMBER.search(stem(file.shown)))]
+    is_even = len({after - before for before, after in pairwise(counts)}) <= 1
+    return [] if is_even else ["The pictures are not evenly numbered; some slices may be missing."]
 
 
 def _is_stack(run: list[Picture], options: PictureOptions) -> bool:
@@ -160,9 +174,6 @@ def _labels(image: Image.Image) -> NDArray[Any]:
         return np.asarray(image)
     rgba = np.asarray(image.convert("RGBA")).astype(np.uint32)
     return (rgba[..., 0] << 16 | rgba[..., 1] << 8 | rgba[..., 2]) * (rgba[..., 3] > 0) | COLOUR
-
-
-COLOUR = 1 << 24
 
 
 def _decoded(pictures: list[Picture], convert: Any, dtype: Any) -> NDArray[Any]:

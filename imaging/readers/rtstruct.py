@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from pydicom import Dataset
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.readers import placing
-from imaging.readers.dicom_files import CUT_SHORT, DicomFile, number, text
+from imaging.readers.dicom_files import CUT_SHORT, DicomFile, HeaderReader, number, text
 from imaging.readers.found import Format, FoundMask, PlacedMask, Segment, SourceFile
 from imaging.readers.names import stem
 
@@ -32,11 +33,12 @@ def found_rtstruct(source: SourceFile, file: DicomFile) -> FoundMask:
         for series in study.get("RTReferencedSeriesSequence", [])
     )
     frame_uid = text(frames[0] if frames else header, "FrameOfReferenceUID")
-    read = partial(_read, header)
+    read = partial(_read, source.path)
     return FoundMask(stem(source.shown), source.shown, [source], Format.RTSTRUCT, read, series_uids - {""}, frame_uid)
 
 
-def _read(header: Dataset, grid: Grid) -> PlacedMask:
+def _read(path: Path, grid: Grid) -> PlacedMask:
+    header = HeaderReader().read(path).header
     names = {int(number(roi, "ROINumber", 0)): text(roi, "ROIName") for roi in header.StructureSetROISequence}
     segments, missed = [], 0
     for roi in header.ROIContourSequence:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from imaging.errors import InputError
 from imaging.readers import picture_grids, volume_files
+from imaging.readers.failures import as_input_error
 from imaging.readers.found import Format, Found, PictureOptions, SourceFile
 from imaging.readers.kinds import Kind
 from imaging.readers.names import natural_order, tell_apart
@@ -32,6 +33,7 @@ class Search:
         self._walk = Walk(scratch)
         self._pictures = pictures
         self._progress = progress
+        self._done = self._total = 0
 
     def run(self, sources: Iterable[SourceFile], *, are_masks: bool = False) -> Found:
         """Volumes and pictures are told from masks by their values, unless the user said that they `are_masks`."""
@@ -53,6 +55,10 @@ class Search:
         found.skip(orphans, "Raw voxels without a readable header.")
         found.scans.sort(key=lambda scan: natural_order(scan.files[0].shown))
         tell_apart(found.scans)
+        for scan in found.scans:
+            scan.read = as_input_error()(scan.read)
+        for mask in found.masks:
+            mask.read = as_input_error()(mask.read)
         return found
 
     def _advance(self, files: int) -> None:
@@ -85,8 +91,10 @@ class Search:
         """Returns the file that holds its voxels."""
         self._advance(1)
         try:
-            file = open_volume(source.path, file_format)
-            if is_mask or file.is_mask():
+            with as_input_error():
+                file = _open_volume(source.path, file_format)
+                is_mask = is_mask or file.is_mask()
+            if is_mask:
                 found.masks.append(volume_files.as_mask(source, file))
             else:
                 found.scans.append(volume_files.as_scan(source, file, self._pictures.hu_offset))
@@ -96,7 +104,7 @@ class Search:
         return file.data_path
 
 
-def open_volume(path: Path, file_format: Format) -> volume_files.VolumeFile:
+def _open_volume(path: Path, file_format: Format) -> volume_files.VolumeFile:
     if file_format is Format.NIFTI:
         from imaging.readers.nifti import open_nifti
 

@@ -52,6 +52,10 @@ def checked_grid(shape: tuple[int, ...], affine_lps: NDArray[np.float64]) -> Gri
 
 
 def require_room(data_path: Path, claimed_bytes: int, *, compressed: bool) -> None:
+    if claimed_bytes > limits.MAX_VOLUME_BYTES:
+        raise InputError(
+            f"Its header claims more than the limit of {limits.MAX_VOLUME_BYTES // limits.GB} GB of voxels."
+        )
     if claimed_bytes > data_path.stat().st_size * (limits.BEST_DEFLATE_RATIO if compressed else 1):
         raise InputError("The file is cut short: its header claims more voxels than it holds.")
 

@@ -66,6 +66,10 @@ export class Review {
     const button = byId("start-import", HTMLButtonElement);
     button.textContent = ticked || !stored ? `Import ${counted(ticked, "scan")}` : `Add to ${counted(stored, "scan")}`;
     button.disabled = !ticked && !stored;
+    const { masks, as_proposals } = this.choices();
+    byId("consequence").textContent = masks.length
+      ? `Masks will be ${as_proposals ? "proposals" : "confirmed"}, with the labels chosen under Masks.`
+      : "Nothing is in the project until you import.";
     byId("all-scans", HTMLInputElement).checked = ticked === this.ticks.length;
   }
 
@@ -102,7 +106,7 @@ export class Review {
   }
 
   choices() {
-    const mapped = this.mappings.filter(({ select }) => select.value !== LEAVE_OUT);
+    const mapped = this.mappings.filter(({ select }) => select.value && select.value !== LEAVE_OUT);
     return {
       scans: this.plan.scans.filter((_, index) => this.ticks[index].checked).map((scan) => scan.id),
       masks: mapped.map(({ group, segment, select }) => ({ group, segment, ...this.plan.destinations[Number(select.value)] })),
