@@ -29,7 +29,7 @@ STYLE: dict[Any, Any] = {
     # A name with dollar signs in it is not a formula.
     "text.parse_math": False,
 }
-WIDTH_INCHES = 10
+WIDTH_INCHES, MIN_WIDTH_INCHES = 10, 5.5
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,12 @@ def panels(
     result: LayerResult, count: int, columns: int, file: io.BytesIO, *, height_inches: float = 2.6
 ) -> Iterator[list[Axes]]:
     """A grid of `count` panels, written to `file` as SVG once they are drawn."""
-    rows = ceil(count / columns)
+    rows, used = ceil(count / columns), min(count, columns)
+    width_inches = max(MIN_WIDTH_INCHES, WIDTH_INCHES * used / columns)
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(WIDTH_INCHES, 0.6 + height_inches * rows), layout="constrained")
-        figure.suptitle(context_of(result), x=0.005, ha="left", color="#555555", fontsize=8)
-        axes = [figure.add_subplot(rows, columns, position + 1) for position in range(count)]
+        figure = Figure(figsize=(width_inches, 0.6 + height_inches * rows), layout="constrained")
+        figure.suptitle(context_of(result), x=0.005, ha="left", color="#555555", fontsize=8, wrap=True)
+        axes = [figure.add_subplot(rows, used, position + 1) for position in range(count)]
         yield axes
         if (legend := axes[0].get_legend_handles_labels())[0]:
             figure.legend(*legend, loc="outside lower center", ncols=4)

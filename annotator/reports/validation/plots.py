@@ -28,7 +28,7 @@ def cumulative(axes: Axes, result: LayerResult, part: str, measure: Measure, *, 
     axes.axhline(CUT_OFF, **GUIDE)
     reached = " / ".join(f"{value:.3f}" if value < 10 else f"{value:.1f}" for value in cut_offs)
     unit = "slices" if of_slices else "patients"
-    axes.set(title=f"{part}\n80% of {unit}: {reached or 'not defined'}", xlabel=result.title_of(measure))
+    axes.set(title=f"{part}\n80%: {reached or 'not defined'}", xlabel=result.title_of(measure))
     axes.set(ylabel=f"Share of {unit}", ylim=(0, 1.03))
     axes.locator_params(axis="x", nbins=3 if measure.higher_is_better else 6)
     axes.ticklabel_format(axis="x", useOffset=False)
@@ -122,7 +122,7 @@ def loss_plots(result: LayerResult) -> list[Drawing]:
     if not (result.origin.version and (losses := result.origin.version.record.get("losses"))):
         return []
     file = io.BytesIO()
-    with panels(result, 1, 2, file) as (axes,):
+    with panels(result, 1, 3, file) as (axes,):
         axes.plot(*np.transpose(losses), **LINES[0])
         axes.set(xlabel="Training step", ylabel="Loss", ylim=(0, None))
     return [Drawing("loss", "The model's training loss.", file.getvalue())]

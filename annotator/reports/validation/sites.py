@@ -66,7 +66,7 @@ def cross_sites(project: Project, layer: Layer, seconds: float, progress: Progre
     cases = cases_of(truth_readings(project), layer.name)
     held_out = [case for case in cases if case.split != Split.TRAIN]
     training = largest_sites([case for case in cases if case.split == Split.TRAIN]) if held_out else {}
-    rows, assisted = [], False
+    rows, steps, assisted = [], [], False
     for done, (site, examples) in enumerate(training.items()):
 
         def report(fraction: float, _: str = "", done: int = done) -> None:
@@ -76,6 +76,7 @@ def cross_sites(project: Project, layer: Layer, seconds: float, progress: Progre
         options = {"encoder_weights": settings.ENCODER_WEIGHTS, "on_progress": report}
         models = train_layers(examples_of_site, [layer], seconds=seconds, **options)
         overlaps = []
+        steps += [str(model.record["steps"]) for model in models.values()]
         for case in held_out if models else []:
             report(1)
             reading = case.reading()
@@ -84,8 +85,8 @@ def cross_sites(project: Project, layer: Layer, seconds: float, progress: Progre
                 assisted |= layer.name in reading.ai_layers
         rows += site_rows(f"Trained on {site or NO_SITE.lower()}", {site}, overlaps)
     note = (
-        f"Each model was trained for {seconds:g} s on one site's training patients, tested on the validation and test "
-        "patients, and then discarded."
+        f"Each model was trained for {seconds:g} s ({', '.join(steps)} steps) on one site's training patients, tested "
+        "on the validation and test patients, and then discarded."
     )
     title = f"{DICE.title(assisted=assisted)} when trained on one site and tested on each"
     return site_table("site-matrix", title, rows, note, assisted=assisted)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from annotator.reports.statistics import agreement
 from annotator.reports.statistics.agreement import Estimate
-from annotator.reports.validation.measures import AGREEMENT, DICE, SIZES, Size
+from annotator.reports.validation.measures import AGREEMENT, AUC, DICE, SIZES, Size
 from annotator.reports.validation.results import LayerResult
 
 Row = Sequence[object]
@@ -71,7 +71,8 @@ def baseline_table(result: LayerResult) -> Table:
     rows = []
     for part, measure in result.keys([*AGREEMENT, *ERRORS]) if result.baseline else []:
         pairs = agreement.paired(*(series.by_patient(part, measure) for series in result.series))
-        if pairs.size and (part == result.main or measure in (DICE, *ERRORS)):
+        # The baseline has no probabilities, so any model would seem to beat its AUC.
+        if pairs.size and measure != AUC and (part == result.main or measure in (DICE, *ERRORS)):
             means = pairs.mean(axis=1)
             better = agreement.improvement_percent(*means, higher_is_better=measure.higher_is_better)
             rows.append([part, result.title_of(measure), pairs.shape[1], *means, better, *agreement.p_values(*pairs)])

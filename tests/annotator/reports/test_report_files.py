@@ -2,9 +2,11 @@
 
 import csv
 import json
+import re
 import zipfile
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
@@ -18,7 +20,10 @@ from annotator.projects.models import Role
 from annotator.reports.validation.ordering import Order, record_report
 from annotator.reports.validation.storing import delete_reports_of, store_report
 from annotator.scans.models import Split
-from tests.annotator.reports.work import block, confirmed_scan, write_mask
+from imaging.grid import Grid
+from imaging.masks import IGNORE
+from imaging.volume import Volume
+from tests.annotator.reports.work import SHAPE, block, confirmed_scan, write_mask
 from tests.factories import add_scan, client_of, log_in, make_project, make_user, phantom_case, run_jobs
 
 MARKUP = "=<img src=x onerror=alert(1)> $a_b_c$"
@@ -75,6 +80,29 @@ def test_the_command_writes_a_models_whole_report_in_which_names_stay_text(trans
     expect(page.get_by_role("columnheader", name=MARKUP)).to_have_count(2)
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 7
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
+
+
+def test_a_report_copes_with_no_lesion_a_lone_slice_and_a_part_of_a_slice(transactional_db, tmp_path):
+    project = make_project()
+    corner = np.full(SHAPE, IGNORE, dtype=np.uint8)
+    corner[3, :32, :32] = block(9)[3, :32, :32]
+    volume, _ = phantom_case(9)
+    lone = Volume(volume.hu[3:4], Grid.axial((1, *SHAPE[1:]), (1, 1, 1)))
+    confirmed_scan(project, "healthy", block(0))
+    confirmed_scan(project, "corner", corner)
+    store_confirmed(
+        add_scan(project, lone, name="lone", measured=False), {"lesions": block(9)[3:4]}, source=Reading.Source.IMPORTED
+    )
+
+    done = command("report", "--project", "Study", "--out", tmp_path)
+
+    assert "Classical methods against the confirmed masks" in done.stdout
+    assert "on 3 train patients" in done.stdout
+    patients = {row["Measure"]: row["Patients"] for row in table(tmp_path / "tables" / "lesions-agreement.csv")[::-1]}
+    assert [patients[name] for name in ("Dice", "Sensitivity", "Volume error (ml)")] == ["3", "2", "1"]
+    text = re.sub(r"base64,[^\"]+", "", (tmp_path / "report.html").read_text())
+    assert "There was nothing to compare for: lungs." in text
+    assert not re.search(r"\b(nan|inf|None)\b", text)
 
 
 def test_the_command_says_why_there_is_nothing_to_report(transactional_db, tmp_path):
