@@ -17,7 +17,7 @@ HUB_PATIENCE_SECONDS = 5
 
 def load_pretrained(encoder: nn.ModuleList, name: str, folder: Path | None) -> str:
     """Give an encoder the timm weights `name` if they can be had, and say in a sentence what happened."""
-    path = _in_folder(name, folder) if folder else _from_hub(f"timm/{name}")
+    path = _in_folder(name, folder) if folder else from_hub(f"timm/{name}")
     if path is None:
         return (
             "Trained from scratch, which is less accurate: the Hugging Face hub could not be reached and no folder "
@@ -37,7 +37,7 @@ def _in_folder(name: str, folder: Path) -> Path:
     raise InputError(f"The encoder weights folder {folder} has no {FILE_NAME}; put that of timm/{name} there.")
 
 
-def _from_hub(repository: str) -> Path | None:
+def from_hub(repository: str) -> Path | None:
     if isinstance(cached := hub.try_to_load_from_cache(repository, FILE_NAME), str):
         return Path(cached)
     # The hub's client has changed HTTP library, and so its errors, between versions. All mean the same here.
