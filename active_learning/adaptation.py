@@ -40,10 +40,12 @@ class Adaptation:
         self._rounds = 0
         self.segmenter: UNet | None = None
 
-    @property
-    def weight(self) -> float:
-        """How far its answer counts against the first opinion."""
-        return ADAPTED_WEIGHT if self._model else min(0.9, 0.45 + 0.15 * self._rounds)
+    def weight(self, first_dice: float) -> float:
+        """How far its answer counts against a first opinion that scores `first_dice` on the confirmed slices.
+
+        A network that began with this scan must not spoil a classical proposal that is already good.
+        """
+        return ADAPTED_WEIGHT if self._model else min(0.9, (1 - first_dice) * (1 + self._rounds / 2))
 
     def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> UNet:
         """Train on the class shares in `truth`. `segmenter` is replaced, never changed, as clicks may be using it."""

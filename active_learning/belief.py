@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from active_learning.adaptation import Adaptation
@@ -81,15 +82,20 @@ class Belief:
 
     def _adapted(self, adaptation: Adaptation, indices: list[int], box: Box) -> Tensor:
         segmenter = folded(adaptation.learn(self.view, self._images, self._truth))
-        view, drafts = self.view, self._first.clone()
+        view, drafts, weight = self.view, self._first.clone(), adaptation.weight(self._first_dice())
         found = probabilities(segmenter, self._images[:, *box], view.neighbours[indices], view.depths_mm[indices])
         for index, planes in zip(indices, found, strict=True):
             whole = drafts[index].float()
             whole[:, *box] = planes
             if not self._model:  # A network that has seen a few slices cannot be trusted outside the lungs.
                 whole *= self._first_any[index] > 0
-            drafts[index] = drafts[index].float().lerp_(take_sides(whole, self._layer, view), adaptation.weight)
+            drafts[index] = drafts[index].float().lerp_(take_sides(whole, self._layer, view), weight)
         return drafts
+
+    def _first_dice(self) -> float:
+        shares = torch.stack([self._truth[index] for index in self.learned]) / 255
+        found, wanted = (self._first_any[self.learned] > 0.5) * shares.sum(dim=1), shares[:, 1:].sum(dim=1)
+        return float((2 * torch.minimum(found, wanted).sum() + 1) / (found.sum() + wanted.sum() + 1))
 
     def _check(self, box: Box) -> np.ndarray:
         """Uses the first opinion, because the adapted network has already seen the answers."""

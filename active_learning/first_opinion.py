@@ -11,7 +11,7 @@ from models_zoo.layer_model import LayerModel
 from models_zoo.scan_view import ScanView
 
 # How often the classical proposal is right where it marks a voxel, and wrong where it marks none but might have.
-CLASSICAL_TRUST, CLASSICAL_MISSES = 0.85, 0.025
+LUNGS_TRUST, LESIONS_TRUST, MISSES = 0.985, 0.8, 0.025
 AROUND_LUNGS_PIXELS = 5
 
 
@@ -26,9 +26,12 @@ def first_opinion(view: ScanView, layer: Layer, model: LayerModel | None) -> Ten
     in_lungs_only = layer.name == LESIONS and masks[LUNGS].any()
     for index, mask in enumerate(masks[layer.name]):
         marked = view.shares(mask, layer.values)[1:] / 255
-        marked = (marked + functional.avg_pool2d(marked, 5, stride=1, padding=2)) / 2
-        possible = _widened(view.coverage(masks[LUNGS][index] != 0)) if in_lungs_only else 1
-        opinion[index] = marked * CLASSICAL_TRUST + possible * CLASSICAL_MISSES / len(layer.labels)
+        marked = marked.lerp(functional.avg_pool2d(marked, 3, stride=1, padding=1), 0.5)  # Edges are less sure.
+        if layer.name == LUNGS:
+            opinion[index] = marked * LUNGS_TRUST + 1e-3
+        else:
+            possible = _widened(view.coverage(masks[LUNGS][index] != 0)) if in_lungs_only else 1
+            opinion[index] = marked * LESIONS_TRUST + possible * MISSES / len(layer.labels)
     return opinion
 
 

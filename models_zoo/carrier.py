@@ -11,6 +11,8 @@ from models_zoo.unet import Corrector
 # A confirmed slice says nothing about those further away than this.
 FARTHEST_MM = 30.0
 FADING_MM = 8.0
+# The rule trusts an adjacent slice this much, and less where its grey differs by about UNLIKE (360 HU).
+MOST_TRUST, UNLIKE = 0.76, 1.2
 
 
 def build_carrier() -> Corrector:
@@ -52,10 +54,8 @@ def carry_by_rule(planes: Tensor) -> Tensor:
     """
     closeness, difference, error = planes[:, 3:9].unflatten(1, (2, 3)).unbind(dim=2)
     weight = closeness.sqrt().clamp(min=1e-3)
-    unlike = functional.avg_pool2d((difference / weight).abs(), 3, stride=1, padding=1)
-    trust = weight * torch.exp(-unlike.square())
-    truth = (planes[:, 1:3] / weight + 1) / 2
-    draft = (2 * planes[:, :1]).sigmoid()
-    opinions = (truth + (draft + error / (2 * weight)).clamp(0, 1)) / 2
-    odds = trust / (1.05 - trust)
-    return (draft + (odds * opinions).sum(dim=1, keepdim=True)) / (1 + odds.sum(dim=1, keepdim=True))
+    unlike = functional.avg_pool2d((difference / weight).abs(), 3, stride=1, padding=1) / UNLIKE
+    trust = MOST_TRUST * weight * torch.exp(-unlike.square())
+    draft, odds = (2 * planes[:, :1]).sigmoid(), trust / (1 - trust)
+    corrected = (draft + error / (2 * weight)).clamp(0, 1)
+    return (draft + (odds * corrected).sum(dim=1, keepdim=True)) / (1 + odds.sum(dim=1, keepdim=True))

@@ -15,11 +15,11 @@ from models_zoo.unet import Corrector
 
 # Nothing further than this from a gesture changes.
 REACH_MM = 48.0
-NEAR_PIXELS, WIDE_PIXELS = 2.0, 12.0
+NEAR_PIXELS, WIDE_PIXELS, WIDEST_PIXELS = 2.0, 12.0, 20.0
 
 
 def build_clicker() -> Corrector:
-    return Corrector(inputs=11, weights=(1, 3, 1))
+    return Corrector(inputs=14, weights=(1, 3, 1))
 
 
 def distance_to(footprint: NDArray[np.bool_], spacing: Sequence[float] = (1, 1)) -> Tensor:
@@ -50,7 +50,20 @@ class Question:
         changeable = 1 - self.current if self.prompt.add else self.current
         weighed = [self.draft, sign * near * (not is_box), self.current * 2 - 1]
         hints = [sign * wide, wide * changeable, near * is_box, self.earlier.relu(), (-self.earlier).relu()]
-        return torch.cat([torch.stack(weighed + hints), self.images])
+        # Faint ground glass differs little from lung, so the darker greys are stretched.
+        looks = [sign * self._likely_extent(), self._unlike_gesture(), ((self.images[1] + 1.1) * 3).tanh()]
+        return torch.cat([torch.stack(weighed + hints + looks), self.images])
+
+    def _likely_extent(self) -> Tensor:
+        """A reader aims at the middle of an error, so it is about as wide as the present contour is far."""
+        settled = (self.current > 0.5) == self.prompt.add
+        radius = torch.where(settled, self.distance, WIDEST_PIXELS).min().clamp(1, WIDEST_PIXELS)
+        return closeness(self.distance, float(radius))
+
+    def _unlike_gesture(self) -> Tensor:
+        """How much brighter each pixel is than those under the gesture."""
+        under = closeness(self.distance - self.distance.min(), 1.4)
+        return ((self.images[1] - (self.images[1] * under).sum() / under.sum()) * 2.5).tanh()
 
     def remembered(self) -> Tensor:
         """`earlier`, for the gesture that comes after this one."""
@@ -58,8 +71,8 @@ class Question:
         return (self.earlier + (near if self.prompt.add else -near)).clamp(-1, 1)
 
 
-def closeness(distance_pixels: Tensor) -> Tensor:
-    return torch.exp(-((distance_pixels / NEAR_PIXELS).square().clamp(max=40)) / 2)
+def closeness(distance_pixels: Tensor, radius: float = NEAR_PIXELS) -> Tensor:
+    return torch.exp(-((distance_pixels / radius).square().clamp(max=40)) / 2)
 
 
 def in_reach(distance_mm: Tensor, gesture: Gesture) -> Tensor:

@@ -20,7 +20,7 @@ from models_zoo.slice_bank import SliceBank
 from models_zoo.unet import Corrector
 
 BATCH_SIZE = 12
-LEARNING_RATE = 5e-3
+LEARNING_RATE = 7e-3
 MOST_GESTURES = 4
 EMPTY_START_SHARE = 0.12
 
@@ -43,12 +43,12 @@ def fit_clicker(
 def _loss(logits: Tensor, facts: Tensor) -> Tensor:
     """Cross-entropy and each crop's own Dice, so that a small lesion matters as much as a large one."""
     truth, current, free, known = facts.unbind(dim=1)
+    truth = (4 * truth - 1.5).clamp(0, 1)  # Undoes the blur of resampling.
     result = torch.lerp(current, logits.sigmoid(), free) * known
     over = (1, 2)
-    size = (truth * known).sum(over) + result.sum(over).detach() + 20
+    size = (truth * known).sum(over) + result.sum(over) + 2
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, free * known, reduction="none").sum(over)
-    wrong = (result * (1 - truth) + (known - result) * truth).sum(over)
-    return ((0.5 * entropy + wrong) / size).mean()
+    return (1 - (2 * (result * truth).sum(over) + 2) / size + 0.15 * entropy / (size.detach() + 20)).mean()
 
 
 def _simulated_reader(bank: SliceBank, settings: Settings) -> Generator[tuple[Tensor, Tensor], Tensor, None]:

@@ -7,7 +7,8 @@ from imaging.layers import LESIONS, LUNGS, Layer
 
 @dataclass(frozen=True)
 class Settings:
-    """`time_share` weighs a layer against the others in a training's time.
+    """`time_share` weighs a layer against the others in a training's time, and `correctors_share` of its own time goes
+    to the click and carry networks.
 
     `foreground_share` of the crops are centred near a label. `contrast` scales the changes made to intensities.
     """
@@ -23,6 +24,7 @@ class Settings:
     contrast: float = 0.7
     mirror: bool = False
     time_share: float = 6
+    correctors_share: float = 0.6
 
 
 def settings_for(layer: Layer, architecture: str, scan_pixel_mm: float) -> Settings:
@@ -30,6 +32,6 @@ def settings_for(layer: Layer, architecture: str, scan_pixel_mm: float) -> Setti
     settings = Settings(architecture, mirror=layer.name == LESIONS)
     if layer.name == LUNGS:
         # Lungs are large and smooth, and telling right from left takes a wide view.
-        mirror = len(layer.labels) == 1
-        settings = replace(settings, pixel_mm=3.0, batch_size=6, foreground_share=0.4, mirror=mirror, time_share=1)
+        settings = replace(settings, pixel_mm=3.0, batch_size=6, foreground_share=0.4, mirror=len(layer.labels) == 1)
+        settings = replace(settings, time_share=1, correctors_share=0.3)
     return replace(settings, pixel_mm=max(settings.pixel_mm, round(scan_pixel_mm, 2)))

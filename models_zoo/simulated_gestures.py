@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from imaging.masks import IGNORE, Mask
 from models_zoo.prompts import Gesture, Prompt
 
 Region = NDArray[np.bool_]
@@ -29,14 +30,16 @@ def depths(region: Region) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     return points, ndimage.distance_transform_edt(framed)[tuple(local.T)]
 
 
-def click_on_largest_error(mask: Region, truth: Region, slice_index: int = 0, label: int = 1) -> Prompt | None:
+def click_on_largest_error(mask: Mask, truth: Mask, slice_index: int) -> Prompt | None:
     """A click at the centre of the largest error: its deepest pixel, or of several the one nearest its middle."""
-    if (error := largest_error(truth & ~mask, mask & ~truth)) is None:
+    wanted = (truth != 0) & (truth != IGNORE)
+    if (error := largest_error(wanted & (mask == 0), (mask != 0) & (truth == 0))) is None:
         return None
-    points, depth = depths(error[0])
+    region, add = error
+    points, depth = depths(region)
     deepest = points[depth == depth.max()]
     row, column = deepest[np.square(deepest - points.mean(axis=0)).sum(axis=1).argmin()].tolist()
-    return Prompt(Gesture.CLICK, slice_index, ((row, column),), add=error[1], label=label)
+    return Prompt(Gesture.CLICK, slice_index, ((row, column),), add, label=int((truth if add else mask)[row, column]))
 
 
 def casual_gesture(region: Region, add: bool, rng: np.random.Generator) -> Prompt:

@@ -32,9 +32,9 @@ BANK_BYTES = 512 * 2**20
 FEWEST_SLICES_A_SCAN = 12
 # Scans are read in random order until this share of the time, or else these seconds, have gone.
 READING_SHARE, READING_SECONDS = 0.25, 10
-# Shares of a layer's time, of which the segmenter has the rest. Below the least time, it has all.
-DRAFTS_SHARE, CLICKER_SHARE, CARRIER_SHARE = 0.04, 0.24, 0.22
-CORRECTORS_FROM_SECONDS, CORRECTORS_FROM_STEPS = 25, 500
+# Shares of the correcting networks' time. With less than the least they would be no good, so the segmenter has it.
+DRAFTS_SHARE, CLICKER_SHARE, CARRIER_SHARE = 0.06, 0.57, 0.37
+LEAST_CORRECTOR_SECONDS, LEAST_CORRECTOR_STEPS = 20, 300
 
 
 class Progress:
@@ -138,23 +138,24 @@ def _plan(layer: Layer, settings: Settings, previous: LayerModel | None, encoder
 def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) -> LayerModel:
     """Train the networks of one layer in its `share` of the whole training."""
     settings, began, name = course.settings, progress.seconds, course.layer.name
-    whole = progress.budget * share
-    has_time = whole.seconds >= CORRECTORS_FROM_SECONDS if whole.steps is None else whole.steps >= CORRECTORS_FROM_STEPS
+    correcting = share * settings.correctors_share
+    offered = progress.budget * correcting
+    has_time = offered.seconds >= LEAST_CORRECTOR_SECONDS or (offered.steps or 0) >= LEAST_CORRECTOR_STEPS
     clicks = has_time and any(scan.has_labels for scan in bank.scans)
     carries = clicks and can_teach_carrying(bank)
-    segmenter_share = 1 - (DRAFTS_SHARE + CLICKER_SHARE) * clicks - CARRIER_SHARE * carries
-    stage = progress.stage(f"Training the {name} model", share * segmenter_share)
+    given_away = correcting * ((DRAFTS_SHARE + CLICKER_SHARE) * clicks + CARRIER_SHARE * carries)
+    stage = progress.stage(f"Training the {name} model", share - given_away)
     losses = fit_segmenter(course.segmenter.train(), bank, settings, *stage)
     steps = {}
     if clicks:
-        stage = progress.stage(f"Looking for the {name} model's mistakes", share * DRAFTS_SHARE)
+        stage = progress.stage(f"Looking for the {name} model's mistakes", correcting * DRAFTS_SHARE)
         drafted = with_drafts(bank, course.segmenter, *stage)
         course.clicker = (course.clicker or build_clicker()).train()
-        stage = progress.stage(f"Training AI clicks for {name}", share * CLICKER_SHARE)
+        stage = progress.stage(f"Training AI clicks for {name}", correcting * CLICKER_SHARE)
         steps["clicker_steps"] = len(fit_clicker(course.clicker, drafted, settings, *stage))
     if carries:
         course.carrier = (course.carrier or build_carrier()).train()
-        stage = progress.stage(f"Learning to carry corrections of {name} between slices", share * CARRIER_SHARE)
+        stage = progress.stage(f"Learning to carry corrections of {name} between slices", correcting * CARRIER_SHARE)
         steps["carrier_steps"] = len(fit_carrier(course.carrier, drafted, settings, *stage))
     if not (has_time or course.clicker):
         course.notes.append("There was too little time to train AI clicks, so they use a graph cut.")

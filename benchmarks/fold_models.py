@@ -1,0 +1,37 @@
+"""The models that the accuracy and effort benchmarks share."""
+
+import hashlib
+import platform
+import sys
+from collections.abc import Sequence
+
+from benchmarks.datasets import covid_volumes
+from benchmarks.places import DATA, ROOT, SCRATCH
+from imaging.layers import Layer, preset
+from models_zoo.example import Example
+from models_zoo.layer_model import LayerModel
+from models_zoo.training import train_layers
+
+SECONDS = 300
+LAYERS = preset("lesion")
+
+
+def fold_models(fold: int) -> dict[str, LayerModel]:
+    """The models of one default training on the other two folds."""
+    return trained(f"fold-{fold}", [case.example for case in covid_volumes() if case.fold != fold], LAYERS, SECONDS)
+
+
+def trained(name: str, examples: Sequence[Example], layers: Sequence[Layer], seconds: float) -> dict[str, LayerModel]:
+    """Train, unless this very code has already been trained this way on this machine."""
+    recipe = hashlib.sha256(repr((DATA, platform.node(), [each.name for each in examples], layers, seconds)).encode())
+    for source in sorted((ROOT / "models_zoo").glob("*.py")):
+        recipe.update(source.read_bytes())
+    folder = SCRATCH / "models" / f"{name}-{recipe.hexdigest()[:16]}"
+    if not folder.exists():
+        print(f"Training {name} for {seconds} s", file=sys.stderr)
+        unfinished = folder.with_suffix(".part")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        for layer, model in train_layers(examples, layers, seconds=seconds).items():
+            (unfinished / f"{layer}.safetensors").write_bytes(model.to_bytes())
+        unfinished.rename(folder)
+    return {path.stem: LayerModel.from_bytes(path.read_bytes()) for path in folder.iterdir()}
