@@ -1,8 +1,10 @@
 /** Drawing a pane on a plain canvas: the image and fills at the scan's resolution, the outlines at the screen's. */
 
 import { LUNGS } from "./core/marks.js";
-import { LEFT, RIGHT, TOP, outlines } from "./core/outline.js";
-import { maximumIntensity, pixelOf, shade, tint, tintDifference } from "./core/shading.js";
+import { LEFT, RIGHT, TOP, edgesOf, runsOf } from "./core/outline.js";
+import { maximumIntensity, shade, tint, tintDifference } from "./core/shading.js";
+
+const MARGIN_ROWS = 4;
 
 /** @param {HTMLCanvasElement} canvas */
 const contextOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { alpha: false }));
@@ -19,30 +21,53 @@ export class Painter {
     this.screen = contextOf(/** @type {HTMLCanvasElement} */ (pane.element.querySelector("canvas")));
     this.picture = contextOf(Object.assign(document.createElement("canvas"), { width, height }));
     this.imageData = new ImageData(width, height);
-    this.pixels = new Uint32Array(this.imageData.data.buffer);
+    this.pixels = new Int32Array(this.imageData.data.buffer);
     this.spare = { values: new Int16Array(width * height), marks: [0, 1].map(() => new Uint8Array(width * height)) };
   }
 
-  draw() {
+  /** @param {number[]} changed The first and after-last row that changed. A brush changes few, and only those are drawn. */
+  draw(changed) {
     const { screen, pane, scene } = this;
-    const [width, height] = pane.size.map((pixels) => Math.round(pixels * devicePixelRatio));
-    if (screen.canvas.width !== width || screen.canvas.height !== height) Object.assign(screen.canvas, { width, height });
-    shade(this.pixels, this.#values(), scene.greys);
-    const edges = scene.settings.masksShown ? scene.layers.flatMap((layer) => this.#addLayer(layer)) : [];
-    this.picture.putImageData(this.imageData, 0, 0);
-    screen.resetTransform();
-    screen.fillStyle = "#000";
-    screen.fillRect(0, 0, width, height);
-    if (pane.plane.turned) screen.setTransform(0, 1, 1, 0, 0, 0);
+    const { width, height, turned } = pane.plane;
+    const [across, down] = pane.size.map((pixels) => Math.round(pixels * devicePixelRatio));
+    const resized = screen.canvas.width !== across || screen.canvas.height !== down;
+    if (resized) Object.assign(screen.canvas, { width: across, height: down });
+    /** @param {number} by */
+    const widened = (by) => (resized ? [0, height] : [Math.max(changed[0] - by, 0), Math.min(changed[1] + by, height)]);
+    // Smoothing and outlines reach into neighbouring rows, and those rows' own outlines depend on the next ones.
+    const [shown, rows] = [widened(MARGIN_ROWS), widened(2 * MARGIN_ROWS)];
+    shade(this.#rowsOf(this.pixels, rows), this.#rowsOf(this.#values(), rows), scene.greys);
+    const outlines = scene.settings.masksShown ? scene.layers.flatMap((layer) => this.#addLayer(layer, rows)) : [];
+    this.picture.putImageData(this.imageData, 0, 0, 0, rows[0], width, rows[1] - rows[0]);
     const frame = this.#frame();
+    const [longest, partly] = [Math.max(across, down), shown[1] - shown[0] < height];
+    screen.save();
+    if (turned) screen.setTransform(0, 1, 1, 0, 0, 0);
+    if (partly) this.#clipTo(shown.map((v) => Math.round(frame.tops[v])), longest);
+    screen.fillStyle = "#000";
+    screen.fillRect(0, 0, longest, longest);
     this.#drawPicture(frame);
-    for (const { colour, found } of edges) this.#drawEdges(frame, colour, found);
-    screen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    for (const { colour, edges } of outlines) this.#drawEdges(frame, colour, edges);
     for (const overlay of scene.overlays) {
       screen.save();
+      screen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       overlay(screen, pane);
       screen.restore();
     }
+    screen.restore();
+  }
+
+  /** @template {Int32Array | Int16Array | Uint8Array} Values @param {Values} picture @param {number[]} rows */
+  #rowsOf(picture, [top, bottom]) {
+    const { width } = this.pane.plane;
+    return /** @type {Values} */ (picture.subarray(top * width, bottom * width));
+  }
+
+  /** @param {number[]} band Its top and bottom, in device pixels. @param {number} width */
+  #clipTo([top, bottom], width) {
+    this.screen.beginPath();
+    this.screen.rect(0, top, width, bottom - top);
+    this.screen.clip();
   }
 
   /** Gathering a reformat or a slab is slow, so it is kept while only the masks or the window change. */
@@ -59,24 +84,25 @@ export class Painter {
     return this.#image.values;
   }
 
-  /** Tint the pixels with a layer, and return its outlines. @param {import("./types.js").Layer} layer */
-  #addLayer({ name, labels }) {
+  /** Tint the rows with a layer, and return its outlines. @param {import("./types.js").Layer} layer @param {number[]} rows */
+  #addLayer({ name, labels }, rows) {
     const { plane, index } = this.pane;
     const { marks, settings, comparison, pen, hidden } = this.scene;
-    if (plane.axis === 0 && marks.counts(name, index).size === 0 && !comparison && !this.scene.edit) return [];
-    const shown = labels.filter(({ value }) => !hidden[name].has(value));
     const cut = plane.cut((slice) => marks.slice(name, slice), index, this.spare.marks[0]);
     if (comparison) {
-      const other = (/** @type {number} */ slice) => comparison[name].get(slice) ?? marks.slice(name, slice);
-      tintDifference(this.pixels, cut, plane.cut(other, index, this.spare.marks[1]));
-    } else if (settings.filled && (name !== LUNGS || pen.layer === LUNGS)) {
-      // Filled lungs would veil the lesions in them, so they are filled only while they are being edited.
-      const colours = new Uint32Array(128);
-      for (const { value, color } of shown) colours[value] = pixelOf(color);
-      tint(this.pixels, cut, colours, settings.opacity);
+      const other = plane.cut((slice) => comparison[name].get(slice) ?? marks.slice(name, slice), index, this.spare.marks[1]);
+      tintDifference(this.#rowsOf(this.pixels, rows), this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
     }
-    const byLabel = outlines(cut, plane.width);
-    return shown.map(({ value, color }) => ({ colour: color, found: byLabel.get(value) ?? [] }));
+    if (cut === marks.blank || cut === marks.confirmedBlank) return [];
+    // Filled lungs would veil the lesions in them, so they are filled only while they are being edited.
+    const filled = settings.filled && !comparison && (name !== LUNGS || pen.layer === LUNGS);
+    const byLabel = runsOf(cut, plane.width, rows);
+    const shown = labels.filter(({ value }) => !hidden[name].has(value));
+    return shown.map(({ value, color }) => {
+      const runs = byLabel.get(value) ?? [];
+      if (filled) tint(this.pixels, plane.width, runs, color, settings.opacity);
+      return { colour: color, edges: edgesOf(runs) };
+    });
   }
 
   /** In device pixels along u and v: a voxel's width, where each row starts, and the edges between rows. */

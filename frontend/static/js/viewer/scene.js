@@ -13,7 +13,7 @@ import { Voxels } from "./voxels.js";
 /** @typedef {import("./core/marks.js").MaskSlice} MaskSlice */
 
 const UNSURE_LABEL = { value: UNSURE, name: "Unsure", color: "#b9a8ff" };
-// Reformats follow arriving slices and a moving brush this often, leaving each frame to the pane being worked in.
+// Reformats take in arriving slices this often, and leave the frames between to the reader.
 const CATCH_UP_MS = 250;
 // A zoom to a small lesion still shows this much around it.
 const MIN_VIEW_MM = 90;
@@ -21,8 +21,8 @@ const MIN_VIEW_MM = 90;
 export class Scene {
   /** @type {Record<string, ((detail: any) => void)[]>} */
   #listeners = {};
-  /** @type {Set<Pane>} */
-  #stale = new Set();
+  /** The rows of each pane that the next frame must draw. @type {Map<Pane, number[]>} */
+  #stale = new Map();
   #catchingUp = false;
   settings = { ...DEFAULTS };
   greys = greyTable(DEFAULTS.level, DEFAULTS.width);
@@ -46,7 +46,7 @@ export class Scene {
     const first = this.layers.find(({ name }) => name !== LUNGS) ?? this.layers[0];
     this.pen = { layer: first.name, value: first.labels[0].value };
     /** @type {Point} */
-    this.cursor = [slice, scan.shape[1] >> 1, scan.shape[2] >> 1];
+    this.cursor = [slice, scan.shape[1] >> 1, Math.floor(scan.shape[2] / 3)]; // Through the right lung, not the spine.
     this.voxels = new Voxels(scan, (from, to) => this.arrived(from, to));
     /** @type {Pane[]} */
     this.panes = [0, 1, 2].map((axis) => new Pane(this, axis));
@@ -84,25 +84,29 @@ export class Scene {
     this.redraw([pane]);
   }
 
-  redraw(panes = this.panes) {
+  /** @param {Pane[]} [panes] @param {number[]} [rows] The first and after-last row of the picture that changed. */
+  redraw(panes = this.panes, [top, bottom] = [0, Infinity]) {
     if (this.#stale.size === 0) requestAnimationFrame(() => this.drawNow());
-    for (const pane of panes) this.#stale.add(pane);
+    for (const pane of panes) {
+      const [staleTop, staleBottom] = this.#stale.get(pane) ?? [top, bottom];
+      this.#stale.set(pane, [Math.min(top, staleTop), Math.max(bottom, staleBottom)]);
+    }
   }
 
-  redrawSoon() {
+  #redrawSoon() {
     if (this.#catchingUp) return;
     this.#catchingUp = true;
     setTimeout(() => {
       this.#catchingUp = false;
-      this.redraw(this.panes.filter((pane) => !this.edit || pane !== this.activePane));
+      if (!this.edit) this.redraw();
     }, CATCH_UP_MS);
   }
 
   drawNow() {
-    const panes = [...this.#stale].filter((pane) => pane.visible);
+    const stale = [...this.#stale].filter(([pane]) => pane.visible);
     this.#stale.clear();
-    for (const pane of panes) {
-      this.painters[pane.plane.axis].draw();
+    for (const [pane, rows] of stale) {
+      this.painters[pane.plane.axis].draw(rows);
       this.emit("drawn", pane);
     }
   }
@@ -110,7 +114,7 @@ export class Scene {
   /** Voxels or masks of these slices have come from the server. @param {number} first @param {number} last */
   arrived(first, last) {
     if (first <= this.cursor[0] && this.cursor[0] <= last) this.redraw([this.panes[0]]);
-    this.redrawSoon();
+    this.#redrawSoon();
   }
 
   /** @param {Partial<import("./settings.js").Settings>} changes */

@@ -114,6 +114,7 @@ export class Viewer extends Scene {
     const { edit } = this;
     this.edit = null;
     if (edit) this.#record(edit);
+    this.redraw();
     this.emit("released");
   }
 

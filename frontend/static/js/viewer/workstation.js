@@ -23,7 +23,11 @@ import { showStrip } from "./ui/strip.js";
 import { showToolbar } from "./ui/toolbar.js";
 
 /** Each exports `install(viewer)`. @type {(() => Promise<{install(viewer: import("./viewer.js").Viewer): unknown}>)[]} */
-const EXTENSIONS = [() => import("../assist/main.js"), () => import("../review/viewer.js")];
+const EXTENSIONS = [
+  () => import("../assist/main.js"),
+  () => import("../guidance/viewer.js"),
+  () => import("../review/viewer.js"),
+];
 
 const PARTS = [
   ...[addWindowTool, addBrushes, addOutliningTools, addClickTools, addRuler],

@@ -1,5 +1,7 @@
 /** The voxels that a round brush covers as it moves in a straight line. */
 
+import { clamp } from "./geometry.js";
+
 /** @typedef {import("./geometry.js").Point} Point */
 /** @typedef {{diameterMm: number, sphere: boolean}} Brush */
 
@@ -35,6 +37,17 @@ export function sweep(ink, plane, from, to, { diameterMm, sphere }) {
     }
   }
   trace(ink, geometry, from, to);
+}
+
+/**
+ * The first and after-last row of the picture that a sweep can change.
+ * @param {import("./plane.js").Plane} plane @param {Point} from @param {Point} to @param {number} diameterMm
+ */
+export function rowsSwept(plane, from, to, diameterMm) {
+  const ends = [from, to].map((point) => plane.place(point)[1]);
+  const reachMm = [Math.min(...ends) - diameterMm / 2, Math.max(...ends) + diameterMm / 2];
+  const [top, bottom] = reachMm.map((mm) => plane.pointAt([0, mm], 0)[plane.vAxis]);
+  return [Math.floor(top), Math.ceil(bottom) + 1].map((v) => clamp(v, 0, plane.height));
 }
 
 /**

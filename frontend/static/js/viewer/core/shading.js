@@ -2,17 +2,17 @@
 
 import { LABEL } from "./marks.js";
 
-const OPAQUE = 0xff000000;
+const OPAQUE = 0xff << 24;
 
 /** @param {string} colour As "#rrggbb". */
-export function pixelOf(colour) {
+function pixelOf(colour) {
   const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  return (OPAQUE | (blue << 16) | (green << 8) | red) >>> 0;
+  return OPAQUE | (blue << 16) | (green << 8) | red;
 }
 
 /** The pixel for every 16-bit value, indexed by its unsigned bits. @param {number} level @param {number} width */
 export function greyTable(level, width) {
-  const table = new Uint32Array(65536);
+  const table = new Int32Array(65536);
   for (let value = -32768; value < 32768; value++) {
     const grey = Math.round(Math.min(Math.max((value - level) / width + 0.5, 0), 1) * 255);
     table[value & 0xffff] = OPAQUE | (grey * 0x010101);
@@ -20,7 +20,7 @@ export function greyTable(level, width) {
   return table;
 }
 
-/** @param {Uint32Array} pixels @param {Int16Array} values @param {Uint32Array} greys */
+/** @param {Int32Array} pixels @param {Int16Array} values @param {Int32Array} greys */
 export function shade(pixels, values, greys) {
   for (let at = 0; at < pixels.length; at++) pixels[at] = greys[values[at] & 0xffff];
 }
@@ -33,20 +33,20 @@ function mix(under, over, weight) {
 }
 
 /**
- * @param {Uint32Array} pixels @param {Uint8Array} marks
- * @param {Uint32Array} colours By label; 0 for those not drawn. @param {number} opacity
+ * @param {Int32Array} pixels @param {number} width @param {number[]} runs See `runsOf`.
+ * @param {string} colour @param {number} opacity
  */
-export function tint(pixels, marks, colours, opacity) {
-  const weight = Math.round(opacity * 256);
-  for (let at = 0; at < pixels.length; at++) {
-    const colour = colours[marks[at] & LABEL];
-    if (colour !== 0) pixels[at] = mix(pixels[at], colour, weight);
+export function tint(pixels, width, runs, colour, opacity) {
+  const [over, weight] = [pixelOf(colour), Math.round(opacity * 256)];
+  for (let run = 0; run < runs.length; run += 3) {
+    const end = runs[run] * width + runs[run + 2];
+    for (let at = runs[run] * width + runs[run + 1]; at < end; at++) pixels[at] = mix(pixels[at], over, weight);
   }
 }
 
 const [GAINED, LOST] = ["#22d3ee", "#ff4fa3"].map(pixelOf);
 
-/** Show where `other` has another label, and where it has none. @param {Uint32Array} pixels @param {Uint8Array} marks @param {Uint8Array} other */
+/** Show where `other` has another label, and where it has none. @param {Int32Array} pixels @param {Uint8Array} marks @param {Uint8Array} other */
 export function tintDifference(pixels, marks, other) {
   for (let at = 0; at < pixels.length; at++) {
     if ((marks[at] ^ other[at]) & LABEL) pixels[at] = mix(pixels[at], other[at] & LABEL ? GAINED : LOST, 160);

@@ -1,7 +1,7 @@
 /** The brush, the eraser, and the tools that act on one click. */
 
 import { toast } from "../../lib/actions.js";
-import { sweep } from "../core/brush.js";
+import { rowsSwept, sweep } from "../core/brush.js";
 import { relabelIsland } from "../core/island.js";
 import { LABEL } from "../core/marks.js";
 import { inkRegion } from "../core/pen.js";
@@ -34,9 +34,8 @@ function stroking(viewer, isEraser) {
     const { brushMm, sphere } = viewer.settings;
     sweep(viewer.ink(viewer.edit, stroke.erasing), pane.plane, stroke.last, point, { diameterMm: brushMm, sphere });
     stroke.lengthMm += viewer.geometry.distanceMm(stroke.last, point);
+    viewer.redraw([pane], rowsSwept(pane.plane, stroke.last, point, brushMm));
     stroke.last = point;
-    viewer.redraw([pane]);
-    viewer.redrawSoon();
   };
   return {
     edits: true,

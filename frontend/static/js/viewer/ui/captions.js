@@ -48,7 +48,7 @@ function caption(viewer, pane) {
 function placeCrosshair(viewer, pane) {
   if (!pane.visible) return;
   for (const name of ["across", "upright"]) {
-    part(pane, name).hidden = !viewer.settings.crosshairs || viewer.scan.shape[0] === 1;
+    part(pane, name).toggleAttribute("hidden", !viewer.settings.crosshairs || viewer.scan.shape[0] === 1);
     place(part(pane, name), pane.toScreen(viewer.cursor));
   }
 }
@@ -56,7 +56,7 @@ function placeCrosshair(viewer, pane) {
 /** The value under the pointer, and the brush's outline. @param {Viewer} viewer @param {Pane} pane @param {import("../types.js").Point | null} point */
 function follow(viewer, pane, point) {
   const ring = part(pane, "brush");
-  ring.hidden = !point;
+  ring.toggleAttribute("hidden", !point);
   let probe = "";
   if (point) {
     ring.style.setProperty("--size", `${viewer.settings.brushMm * pane.scale}px`);
@@ -65,7 +65,7 @@ function follow(viewer, pane, point) {
     const value = viewer.voxels.slice(slice)[row * viewer.scan.shape[2] + column];
     if (viewer.geometry.contains(point) && viewer.voxels.has(slice)) probe = viewer.scan.calibrated ? `${value} HU` : `Value ${value}`;
   }
-  write(pane, "probe", probe);
+  if (!viewer.edit) write(pane, "probe", probe);
 }
 
 /** @param {Viewer} viewer */
@@ -83,6 +83,7 @@ export function showCaptions(viewer) {
   viewer.on("pane", markActive);
   viewer.on("moved", () => viewer.panes.forEach((pane) => placeCrosshair(viewer, pane)));
   viewer.on("drawn", (pane) => {
+    if (viewer.edit) return; // Laying out text would delay the stroke.
     caption(viewer, pane);
     followIn(pane);
   });

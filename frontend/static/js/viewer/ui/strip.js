@@ -8,7 +8,7 @@ import { LUNGS } from "../core/marks.js";
 const COLOURS = { confirmed: "#3cc79b", partly: "#2b7f68", seen: "#5d6a7b", asked: "#e6b450", unseen: "#232b35" };
 /** Where each kind of mark starts and how wide it can get, in CSS pixels. @type {Record<string, [number, number, string]>} */
 const COLUMNS = {
-  lesions: [12, 14, "#e69f00"],
+  lesions: [12, 14, "#c98a1c"],
   doubtful: [28, 10, "#b9a8ff"],
   different: [28, 10, "#22d3ee"],
   pins: [34, 4, "#ffffff"],
