@@ -71,7 +71,7 @@ class Scan(models.Model):
             models.UniqueConstraint(fields=["project", "name"], name="unique_scan_name"),
             models.UniqueConstraint(fields=["project", "checksum"], name="unique_scan_content"),
         ]
-        indexes = [models.Index(fields=["project", "status"])]
+        indexes = [models.Index(fields=["project", "status", "unassisted"])]
 
     @cached_property
     def grid(self) -> Grid:
