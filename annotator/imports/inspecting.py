@@ -10,6 +10,7 @@ import numpy as np
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, Segment
+from imaging.readers.matching import Candidate, Matcher
 from imaging.readers.search import find
 from imaging.readers.series_choice import suggested
 
@@ -29,7 +30,7 @@ def inspect_paths(
                 scans.append(_scan_facts(scan, probes) | {"suggested": scan in chosen})
             except InputError as error:
                 found.skip(scan.files, str(error), failed=True)
-        masks = [facts for mask in found.masks if (facts := _mask_facts(mask, found))]
+        masks = _masks(found)
         found.skip(found.tables, "A table, not a scan.")
     return {"scans": scans, "masks": masks, "skipped": [asdict(skipped) for skipped in found.skipped]}
 
@@ -65,16 +66,27 @@ def _scan_facts(scan: FoundScan, probes: Sequence[Point]) -> dict[str, Any]:
     }
 
 
-def _mask_facts(mask: FoundMask, found: Found) -> dict[str, Any] | None:
-    """A mask is measured on the first scan it lies on, trying first those it refers to or shares a name with."""
+def _masks(found: Found) -> list[dict[str, Any]]:
+    """A mask is measured on the scan that it refers to or is named after; failing that, among a few, on any."""
+    scans = {
+        Candidate((s.name,), s.location, s.grid.shape, series_uids=(s.series.series_uid,) if s.series else ()): s
+        for s in found.scans
+    }
+    matcher, described = Matcher(scans), []
+    for mask in found.masks:
+        own = [scans[match.scan] for match in matcher.matches(mask, folder_must_agree=False)]
+        any_of_few = found.scans if len(found.scans) <= 3 and mask.format is not Format.PICTURES else []
+        try:
+            described.append(_mask_facts(mask, own or any_of_few))
+        except InputError as error:
+            found.skip(mask.files, str(error), failed=True)
+    return described
+
+
+def _mask_facts(mask: FoundMask, scans: list[FoundScan]) -> dict[str, Any]:
     facts: dict[str, Any] = {"path": str(mask.location), "format": mask.format, "scan": None, "segments": None}
-
-    def is_unrelated(scan: FoundScan) -> bool:
-        return scan.name != mask.name and not (scan.series and scan.series.series_uid in mask.series_uids)
-
-    related = [scan for scan in found.scans if not is_unrelated(scan)]
     reasons = []
-    for scan in related or (found.scans if len(found.scans) <= 3 and mask.format is not Format.PICTURES else []):
+    for scan in scans:
         try:
             placed = mask.read(scan.grid)
         except InputError as error:
@@ -83,8 +95,8 @@ def _mask_facts(mask: FoundMask, found: Found) -> dict[str, Any] | None:
         segments = [_segment_facts(segment, scan.grid) for segment in placed.segments]
         return facts | {"scan": scan.name, "segments": segments, "notes": placed.notes}
     if reasons:
-        found.skip(mask.files, reasons[0], failed=True)
-    return None if reasons else facts
+        raise InputError(reasons[0])
+    return facts
 
 
 def _segment_facts(segment: Segment, grid: Grid) -> dict[str, Any]:

@@ -80,8 +80,8 @@ def _dicom_details(patient: Patient, data: ScanData, checksum: str, pseudonym: s
         headers = deidentified(headers, pseudonym, pseudonyms()) if hidden else headers
         packed = pack_headers(headers)
     return ({"name": pseudonym} if hidden else {}) | {
-        "description": text(headers[0], "SeriesDescription").replace("\0", "")[:200],
-        "kernel": text(headers[0], "ConvolutionKernel").replace("\0", "")[:64],
+        "description": text(headers[0], "SeriesDescription")[:200],
+        "kernel": text(headers[0], "ConvolutionKernel")[:64],
         "study_date": parse_date(text(headers[0], "StudyDate")),
         "headers_file": store_file(patient.folder, ".headers.gz", lambda file: file.write(packed)),
     }

@@ -51,9 +51,10 @@ class CaseTable:
 
     def case_of(self, names: Iterable[str]) -> Case | None:
         """The row of the first of a scan's `names` that has one. Spreadsheets drop the zeros in front of a number."""
-        keys = [case_key(name) for name in names if name]
-        unpadded = [key.lstrip("0") or "0" for key in keys if key.isdigit()]
-        return next((self.cases[key] for key in keys + unpadded if key in self.cases), None)
+        for key in map(case_key, filter(None, names)):
+            if case := self.cases.get(key) or (key.isdigit() and self.cases.get(key.lstrip("0") or "0")):
+                return case
+        return None
 
 
 def case_key(name: str) -> str:

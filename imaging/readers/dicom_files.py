@@ -158,7 +158,7 @@ def text(header: Dataset, keyword: str) -> str:
     value = header.get(keyword)
     if isinstance(value, MultiValue):
         return "\\".join(map(str, value))
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value).replace("\0", "").strip()
 
 
 def numbers(header: Dataset, keyword: str, count: int) -> tuple[float, ...] | None:

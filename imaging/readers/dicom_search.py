@@ -43,14 +43,14 @@ class Casualty:
     series_uid: str
 
     def leaves_a_hole_in(self, stack: list[Slice], grid: Grid) -> bool:
-        """A file cut inside its UIDs holds only their beginnings."""
+        """A file cut inside its series UID holds only the beginning of it."""
         near = any(item.file.shown.parent == self.file.shown.parent for item in stack)
         series_uid = stack[0].series.series_uid
         if not (series_uid.startswith(self.series_uid) and (near or self.series_uid == series_uid != "")):
             return False
         if self.position:
             return all(item.position != self.position for item in stack)
-        is_absent = not any(item.instance_uid.startswith(self.instance_uid) for item in stack)
+        is_absent = all(item.instance_uid != self.instance_uid for item in stack)
         return (self.sop_class in CT_CLASSES and is_absent) or not grid.is_even
 
 

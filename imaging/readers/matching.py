@@ -71,20 +71,23 @@ class Matcher:
         self._by_uid: dict[str, list[Match]] = defaultdict(list)
         self._by_name: dict[tuple[str, ...], list[Match]] = defaultdict(list)
         self._by_picture: dict[tuple[str, ...], list[Match]] = defaultdict(list)
+        self._by_stack: dict[tuple[object, ...], list[Match]] = defaultdict(list)
         self._by_folder: dict[PurePosixPath, list[Candidate]] = defaultdict(list)
         for scan in scans:
             for folder in (scan.location, *scan.location.parents) if scan.suggested else ():
                 self._by_folder[folder].append(scan)
             for uid in filter(None, {*scan.series_uids, *scan.frame_uids}):
                 self._by_uid[uid].append(Match(scan))
-            keys = {identity(scan.location), *map(name_key, (*scan.names, *scan.ids))} - {()}
+            own = identity(scan.location)
+            keys = {own, *map(name_key, (*scan.names, *scan.ids))} - {()}
             for key in keys:
                 self._by_name[key].append(Match(scan))
             if scan.shape[0] == 1:
                 for key in keys:
                     self._by_picture[key].append(Match(scan, 0))
             for index, picture in enumerate(scan.pictures if len(scan.pictures) > 1 else ()):
-                self._by_picture[name_key(picture)].append(Match(scan, index))
+                for folder_key in (None, own):
+                    self._by_stack[folder_key, name_key(picture)].append(Match(scan, index))
 
     def matches(self, mask: FoundMask, *, folder_must_agree: bool) -> list[Match]:
         """The scans that suit the mask best; several if nothing tells them apart.
@@ -92,11 +95,8 @@ class Matcher:
         The pictures of every stack are called 1, 2, 3, so with masks for several stacks their `folder_must_agree`.
         """
         if mask.format is Format.PICTURES:
-            options = self._by_picture.get(identity(mask.location), [])
-            if folder_must_agree:
-                folder = identity(mask.location.parent)
-                options = [m for m in options if len(m.scan.pictures) < 2 or identity(m.scan.location) == folder]
-            return _best(options, mask)
+            key, folder = identity(mask.location), identity(mask.location.parent) if folder_must_agree else None
+            return _best(self._by_picture.get(key, []) + self._by_stack.get((folder, key), []), mask)
         by_series = [match for uid in mask.series_uids for match in self._by_uid.get(uid, [])]
         by_name = (self._by_name.get(key, []) for key in _name_keys(mask.location))
         plausible = ([match for match in options if may_share_a_frame(mask, match.scan)] for options in by_name)
@@ -104,10 +104,10 @@ class Matcher:
         return _best(options, mask)
 
     def beside(self, mask: FoundMask) -> list[Candidate]:
-        """The scans in the nearest folder above the mask that has any, unless a number in its name says whose it is."""
+        """Up to two scans of the nearest folder that has any, unless a number in the mask's name says whose it is."""
         if any(map(str.isdigit, name_key(mask.name))):
             return []
-        return next(filter(None, map(self._by_folder.get, mask.location.parents)), [])
+        return next(filter(None, map(self._by_folder.get, mask.location.parents)), [])[:2]
 
 
 def may_share_a_frame(mask: FoundMask, scan: Candidate) -> bool:

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from imaging.layers import preset
+from imaging.masks import IGNORE
+from imaging.readers.found import Segment
+from imaging.readers.label_mapping import BY_SIDE, MaskGroup, suggest
+from imaging.readers.rtstruct import fill
+from tests.scan_files import GRID
+
+
+def suggestion(labels, segments, layer="", pattern="masks/*", files=1):
+    """`segments` are numbers or names. The first lies at the patient's right edge, and the others at the left."""
+    group = MaskGroup(pattern, layer)
+    for file in range(files):
+        parts = [
+            Segment(*((1, each) if isinstance(each, str) else (each, "")), np.array([0 if position == 0 else 9]))
+            for position, each in enumerate(segments)
+        ]
+        group.count(file, parts, GRID.axial(GRID.shape, (5, 20, 20)))
+    found = suggest(group, preset(labels))
+    return None if found.doubt else {key: (to.layer, to.value) for key, to in found.destinations.items()}
+
+
+def test_named_segments_go_to_the_labels_they_name_and_the_rest_are_left_out():
+    names = ["Lung_L", "right lung", "GGO", "Heart", "lung vessels", "Ignore: lesions"]
+
+    assert suggestion("covid", names) == {
+        "Lung_L": ("lungs", 2),
+        "right lung": ("lungs", 1),
+        "GGO": ("lesions", 1),
+        "Ignore: lesions": ("lesions", IGNORE),
+    }
+
+
+def test_a_lung_nodule_is_a_lesion_and_not_a_lung():
+    assert suggestion("lesion", ["lung nodule", "Lungs"]) == {"lung nodule": ("lesions", 1), "Lungs": ("lungs", 1)}
+
+
+def test_numbered_lungs_get_their_side_from_where_they_lie():
+    assert suggestion("covid", [2, 1], "lungs") == {"2": ("lungs", 1), "1": ("lungs", 2)}
+    assert suggestion("covid", [1], "lungs") == {"1": ("lungs", BY_SIDE)}
+
+
+def test_a_folder_or_file_name_tells_the_layer_or_label():
+    assert suggestion("lesion", [1], pattern="infection_mask/*") == {"1": ("lesions", 1)}
+    assert suggestion("covid", [255], pattern="*/consolidation") == {"255": ("lesions", 2)}
+
+
+def test_255_is_unreviewed_beside_labels_but_the_structure_in_a_white_mask():
+    assert suggestion("lesion", [1, 255], "lesions") == {"1": ("lesions", 1), "255": ("lesions", IGNORE)}
+    assert suggestion("lesion", [255], "lesions") == {"255": ("lesions", 1)}
+
+
+@pytest.mark.parametrize(
+    ("segments", "options"),
+    [
+        ([1], {"layer": "lesions", "files": 3}),
+        ([1, 7], {"layer": "lesions"}),
+        (["Liver"], {"layer": "lesions"}),
+        (range(1, 30), {"layer": "lungs"}),
+        ([1, 2], {}),
+    ],
+)
+def test_nothing_is_guessed_where_the_masks_do_not_say(segments, options):
+    assert suggestion("covid", segments, **options) is None
+
+
+def test_a_contour_inside_another_is_a_hole():
+    def square(low, high):
+        return np.array([[low, low], [low, high], [high, high], [high, low]])
+
+    assert fill([square(-0.5, 2.5), square(0.5, 1.5)], (3, 4)).astype(int).tolist() == [
+        [1, 1, 1, 0],
+        [1, 0, 1, 0],
+        [1, 1, 1, 0],
+    ]
