@@ -11,6 +11,10 @@ DATABASE_AWAY = "The database cannot be reached. What was saved is safe; try aga
 BROKER_AWAY = "The job broker cannot be reached. This starts by itself once it is back."
 
 
+def no_worker(queue: str) -> str:
+    return f"Waiting: no worker is running for the {queue} queue."
+
+
 def explain_outage(error: BaseException) -> str | None:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return DISK_FULL

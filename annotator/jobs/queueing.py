@@ -1,6 +1,7 @@
 """Putting jobs in a queue, and taking them out again."""
 
 import logging
+from functools import partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -10,8 +11,8 @@ from kombu.exceptions import OperationalError
 from annotator.accounts.models import User
 from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import JobKind
-from annotator.jobs.models import Job
-from annotator.outages import BROKER_AWAY
+from annotator.jobs.models import SILENCE, Job
+from annotator.outages import BROKER_AWAY, no_worker
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from imaging.errors import InputError
@@ -26,17 +27,24 @@ def record_job(kind: JobKind, project: Project, *, by: User | None = None, **arg
     )
 
 
-def send(job: Job) -> None:
-    """Tell the workers once the transaction commits. If the broker is down, recovery sends it later."""
-
-    def publish() -> None:
-        try:
-            app.send_task("run_job", [job.pk], queue=job.queue, retry=False)
-        except (OperationalError, OSError):
+def publish(job: Job) -> bool:
+    """False if the broker is down. The job then looks overdue, so recovery keeps trying."""
+    waiting = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED)
+    try:
+        app.send_task("run_job", [job.pk], queue=job.queue, retry=False)
+    except (OperationalError, OSError):
+        if job.message != BROKER_AWAY:
             logger.warning("The broker cannot be reached; job %s stays queued.", job.pk)
-            Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).update(message=BROKER_AWAY)
+        waiting.update(message=BROKER_AWAY, alive_at=timezone.now() - SILENCE)
+        return False
+    if job.message in (BROKER_AWAY, no_worker(job.queue)):
+        waiting.update(message="")
+    return True
 
-    transaction.on_commit(publish)
+
+def send(job: Job) -> None:
+    """Tell the workers once the transaction commits."""
+    transaction.on_commit(partial(publish, job))
 
 
 def enqueue(kind: JobKind, project: Project, *, by: User | None = None, **arguments: Any) -> Job:

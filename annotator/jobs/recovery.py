@@ -7,7 +7,8 @@ from django.utils import timezone
 from annotator.jobs.kinds import JobKind
 from annotator.jobs.models import SILENCE, Job, JobQuerySet, Worker
 from annotator.jobs.presence import is_abandoned, lock_path
-from annotator.jobs.queueing import cancel, send
+from annotator.jobs.queueing import cancel, publish
+from annotator.outages import no_worker
 from annotator.projects.models import Project
 
 MAX_DEATHS = 3
@@ -38,7 +39,8 @@ def release_dead_jobs(*, on_purpose: bool = False) -> None:
 def send_again(jobs: JobQuerySet) -> None:
     for job in jobs.filter(state=Job.State.QUEUED).order_by("pk"):
         Job.objects.filter(pk=job.pk).update(alive_at=timezone.now())
-        send(job)
+        if not publish(job):
+            break
 
 
 def recover_jobs() -> None:
@@ -47,8 +49,9 @@ def recover_jobs() -> None:
     staffed = Worker.objects.alive().values("queue")
     send_again(overdue.filter(queue__in=staffed))
     for job in overdue.exclude(queue__in=staffed):
-        message = f"Waiting: no worker is running for the {job.queue} queue."
-        overdue.filter(pk=job.pk).update(message=message, alive_at=timezone.now())
+        # It stays overdue, so it is sent as soon as a worker appears.
+        if job.message != no_worker(job.queue):
+            overdue.filter(pk=job.pk).update(message=no_worker(job.queue))
 
 
 def make_way(kind: JobKind, project: Project) -> None:

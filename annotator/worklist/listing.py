@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Prefetch, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Prefetch, QuerySet
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Proposal, Reading
@@ -14,6 +14,7 @@ from annotator.searching import matching
 from annotator.worklist.models import Assignment
 
 SEARCHED = ["name", "patient__name", "site", "diagnosis", "description"]
+MOST_INSTRUCTIVE = F("survey__priority").desc(nulls_last=True)
 
 
 def matching_scans(
@@ -22,6 +23,8 @@ def matching_scans(
     scans = project.scans.filter(matching(search, SEARCHED)).order_by("pk")
     if status:
         scans = scans.filter(status=status)
+    if status == Scan.Status.NEW:
+        scans = scans.order_by(MOST_INSTRUCTIVE, "pk")
     if split:
         scans = scans.filter(patient__split=split)
     if reader is not None:
@@ -41,6 +44,7 @@ def with_details(scans: QuerySet[Scan]) -> QuerySet[Scan]:
     begun = Reading.objects.exclude(edited_at=None).select_related("reader").defer("seen").order_by("pk")
     return scans.defer("geometry").prefetch_related(
         "patient",
+        "survey",
         Prefetch("readings", begun),
         "readings__decisions",
         Prefetch("assignments", Assignment.objects.in_force().select_related("reader").order_by("pk")),
@@ -82,6 +86,7 @@ def row_of(scan: Scan, user: User) -> dict[str, Any]:
         "confirmed_slices": max((reading.confirmed_slices for reading in shown), default=0),
         "asked_slices": len(scan.asked_slices),
         "proposal": proposal_state(scan),
+        "reason": scan.survey.reason if scan.status == Scan.Status.NEW and hasattr(scan, "survey") else "",
         "readers": people_of(scan),
     }
 

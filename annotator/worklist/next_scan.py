@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, Func, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from annotator.accounts.models import User
@@ -12,6 +12,7 @@ from annotator.annotation.models import Proposal, Reading
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
+from annotator.worklist.listing import MOST_INSTRUCTIVE
 from annotator.worklist.models import Assignment
 
 RESERVATION = timedelta(hours=2)
@@ -69,9 +70,9 @@ def splits_in_order(project: Project) -> list[Split]:
 def choose(project: Project, scans: QuerySet[Scan]) -> int | None:
     """Work begun comes first, then a lead's assignments, then what the project needs. Skipped scans come last."""
     ids = scans.values_list("pk", flat=True)
-    if own := ids.filter(Q(begun=True) | Q(assigned=True)).order_by(F("begun").desc(), "opened", "pk").first():
+    if own := ids.filter(Q(begun=True) | Q(assigned=True)).order_by("-begun", "opened", MOST_INSTRUCTIVE, "pk").first():
         return own
-    ids = ids.order_by(F("taken").desc(), F("proposed").desc(), "pk")
+    ids = ids.order_by("-taken", MOST_INSTRUCTIVE, "-proposed", "pk")
     for split in dict.fromkeys(splits_in_order(project)):
         if fresh := ids.filter(opened=False, patient__split=split).first():
             return fresh

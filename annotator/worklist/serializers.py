@@ -32,6 +32,7 @@ class WorklistRowSerializer(serializers.Serializer):
     asked_slices = serializers.IntegerField(help_text="How many must be confirmed to finish.")
     confirmed_slices = serializers.IntegerField()
     proposal = serializers.CharField(help_text="One of ready, waiting and withheld.")
+    reason = serializers.CharField(help_text="Why a new scan is, or is not, worth reading soon.")
     readers = ScanReaderSerializer(many=True)
 
 

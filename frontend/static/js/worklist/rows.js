@@ -11,6 +11,7 @@ import { badge, el } from "../lib/dom.js";
  * @property {"train" | "validation" | "test"} split
  * @property {keyof typeof STATUSES} status
  * @property {string} exclusion_reason
+ * @property {string} reason
  * @property {number} slices
  * @property {number} asked_slices
  * @property {number} confirmed_slices
@@ -57,7 +58,7 @@ export function scanRow(row, checkbox) {
     "tr",
     {},
     checkbox && el("td", {}, checkbox),
-    el("td", {}, el("a", { href: `/scans/${row.id}/` }, row.name)),
+    el("td", {}, el("a", { href: `/scans/${row.id}/` }, row.name), row.reason && el("small", { className: "muted" }, row.reason)),
     el("td", {}, row.patient, row.site && el("span", { className: "muted" }, ` · ${row.site}`)),
     el("td", { className: "unbroken" }, SPLITS[row.split]),
     el("td", { title: row.exclusion_reason }, badge(status, tone)),
