@@ -97,6 +97,7 @@ class _Search:
         return current
 
     def moves(self, tree: Tree) -> Iterator[Tree]:
+        """Each is pruned at once, so that a move which empties a hidden node is credited with the saving."""
         beliefs = Beliefs(tree, self.evidence)
         posteriors = {node: beliefs.posterior(node) for node in tree.tables}
         hidden = [node for node in tree.tables if node not in self.evidence]
@@ -105,7 +106,7 @@ class _Search:
                 if other != parent and node not in _lineage(tree, other):
                     together = posteriors[other] @ posteriors[node].T + 1
                     table = together / together.sum(axis=1, keepdims=True)
-                    yield Tree({**tree.parents, node: other}, {**tree.tables, node: table})
+                    yield self.pruned(Tree({**tree.parents, node: other}, {**tree.tables, node: table}))
 
     def pruned(self, tree: Tree) -> Tree:
         """Without the hidden nodes that have fewer than two children. A lone concept keeps the root above it."""

@@ -9,6 +9,7 @@ from annotator.annotation.marks import read_marks, saved_slices
 from annotator.annotation.models import Reading
 from annotator.assist.loaded import open_layer
 from annotator.assist.serializers import AdviceSerializer
+from annotator.guidance.maps import emphasis_for
 from imaging.masks import labels_of, pack_slice
 
 
@@ -22,7 +23,7 @@ def work_out_advice(reading: Reading, layer: str) -> dict[str, Any]:
         if not np.array_equal(labels, labels_of(marks[index])):
             better.append({"index": index, "labels": pack_slice(labels)})
             marks[index] = labels
-    review = scan.review(marks)
+    review = scan.review(marks, emphasis_for(reading, layer))
     advice = {
         "revision": reading.head,
         "slices": better,

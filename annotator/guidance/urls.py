@@ -1,12 +1,12 @@
 from django.urls import path
 
 from annotator.guidance.api import findings, learning, regions
-from annotator.projects.pages import plain_project_page
+from annotator.guidance.pages import region_queue
 
 PROJECT, READING = "api/projects/<int:project_id>", "api/readings/<int:reading_id>"
 
 urlpatterns = [
-    path("projects/<int:project_id>/regions/", plain_project_page, {"template": "guidance/regions.html"}),
+    path("projects/<int:project_id>/regions/", region_queue),
     path(f"{PROJECT}/learning/", learning.Learning.as_view()),
     path(f"{PROJECT}/learning/accept/", learning.Acceptance.as_view()),
     path(f"{PROJECT}/learning/another-round/", learning.AnotherRound.as_view()),

@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
+from annotator.guidance.deciding import ask_for_ranking
 from annotator.iterations.models import ModelVersion
 from annotator.iterations.versions import active_versions, load_models
 from annotator.jobs.kinds import PROPOSE
@@ -64,5 +65,6 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
         # A newer job knows of newer scans and models, and takes over what is left.
         if Job.objects.filter(project=project, state=Job.State.QUEUED).of_kind(PROPOSE).exists():
             break
+    ask_for_ranking(project)
     left_out = f" No proposal for {len(failures)}. {' '.join(failures[:5])}" if failures else ""
     return {"summary": f"Proposed masks for {proposed} scan{pluralize(proposed)}.{left_out}"}

@@ -13,6 +13,8 @@ from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Reading, SliceVersion
 from annotator.annotation.truth import truth_readings
 from annotator.files import store_file
+from annotator.guidance.deciding import ask_for_ranking
+from annotator.guidance.machine_labels import machine_examples
 from annotator.iterations.models import Iteration, ModelVersion, ValidationScore
 from annotator.iterations.scheduling import training_slices
 from annotator.iterations.summary import describe_iteration
@@ -70,8 +72,9 @@ def run_iteration(job: Job, progress: Progress) -> dict[str, Any]:
     examples = [example_of(reading_id) for readings in training.values() for reading_id in readings]
     parents = {version.layer: version for version in active_versions(project)}
     previous = load_models(parents.values())
+    machine_labelled = machine_examples(project, previous, len(examples))
     models = train_layers(
-        examples,
+        [*examples, *machine_labelled.values()],
         project.layers,
         seconds=job.arguments["seconds"],
         architecture=job.arguments["architecture"],
@@ -96,7 +99,8 @@ def run_iteration(job: Job, progress: Progress) -> dict[str, Any]:
             )
             judge(version, scores[layer])
             inherited = parents[layer].patients.values_list("pk", flat=True) if layer in parents else []
-            version.patients.set({*training, *inherited})
+            version.patients.set({*training, *machine_labelled, *inherited})
+        ask_for_ranking(project)
     return describe_iteration(iteration)
 
 

@@ -1,0 +1,148 @@
+/** The findings panel: one question at a time about a lesion, with the other answers inferred. */
+
+import { attempt, onClick } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { byId, el, fill } from "../lib/dom.js";
+import { percent } from "./wording.js";
+
+/** @typedef {{name: string, title: string, question: string, states: string[]}} Concept */
+/**
+ * @typedef {object} Finding
+ * @property {number} id
+ * @property {number} slice_index
+ * @property {number} row
+ * @property {number} column
+ * @property {Record<string, string>} answered
+ * @property {Record<string, {state: string, probability: number}>} inferred
+ * @property {string} question
+ */
+
+const ICON = "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 17v.5M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
+
+/** @param {Finding} finding @returns {[number, number, number]} */
+const pointOf = ({ slice_index: slice, row, column }) => [slice, row, column];
+
+export class Findings {
+  /** @param {import("../viewer/viewer.js").Viewer} viewer */
+  constructor(viewer) {
+    this.viewer = viewer;
+    this.url = `/api/readings/${viewer.reading.id}/findings/`;
+    /** @type {Concept[]} */
+    this.concepts = [];
+    /** @type {Finding[]} */
+    this.findings = [];
+    /** @type {Finding | undefined} */
+    this.current = undefined;
+    this.body = el("div", { className: "guidance" });
+    viewer.addPanel({ id: "findings", title: "Findings", open: false }).append(this.body);
+    viewer.addOverlay((context, pane) => this.draw(context, pane));
+    viewer.on("reading", () => this.render());
+    const tool = { id: "finding", label: "Describe a lesion", key: "q", icon: ICON, hint: "Click inside a lesion to describe it." };
+    viewer.addTool({ ...tool, edits: true, acquiredOnly: true, up: ({ point }) => attempt(() => this.describe(point)) });
+  }
+
+  async load() {
+    ({ concepts: this.concepts, findings: this.findings } = await api("GET", this.url));
+    this.render();
+  }
+
+  /** @param {number[]} point */
+  async describe(point) {
+    const [slice, row, column] = point.map((along) => Math.max(0, Math.round(along)));
+    byId("findings", HTMLDetailsElement).open = true;
+    fill(this.body, el("p", { className: "muted" }, "Looking at the lesion…"));
+    try {
+      await this.viewer.saved();
+      this.take(await api("POST", this.url, { slice_index: slice, row, column }));
+    } finally {
+      this.render();
+      byId("findings").scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  /** @param {Finding} finding */
+  take(finding) {
+    this.findings = [...this.findings.filter(({ id }) => id !== finding.id), finding].sort((a, b) => a.id - b.id);
+    this.current = finding;
+  }
+
+  /** @param {Finding} finding @param {string} concept @param {string | null} state */
+  async answer(finding, concept, state) {
+    try {
+      this.take(await api("PATCH", `${this.url}${finding.id}/`, { answers: { [concept]: state } }));
+    } finally {
+      this.render();
+    }
+  }
+
+  /** @param {Finding} finding */
+  async remove(finding) {
+    await api("DELETE", `${this.url}${finding.id}/`);
+    this.findings = this.findings.filter((each) => each !== finding);
+    this.current = undefined;
+    this.render();
+  }
+
+  render() {
+    const { current, viewer } = this;
+    const hint = viewer.editable ? ["Press ", el("kbd", {}, "Q"), " and click inside a lesion to describe it."] : ["No lesion is described."];
+    const list = el("div", { className: "choices" }, ...this.findings.map((finding, index) => this.chip(finding, index)));
+    fill(this.body, this.findings.length ? list : el("p", { className: "muted" }, ...hint), ...(current ? this.details(current) : []));
+    viewer.redraw();
+  }
+
+  /** @param {Finding} finding @param {number} index */
+  chip(finding, index) {
+    const onclick = () => {
+      this.current = finding;
+      this.viewer.jumpTo(pointOf(finding));
+      this.render();
+    };
+    const ariaPressed = String(finding === this.current);
+    return el("button", { type: "button", className: "small", ariaPressed, onclick }, `F${index + 1}, slice ${finding.slice_index + 1}`);
+  }
+
+  /** @param {Finding} finding */
+  details(finding) {
+    const { editable } = this.viewer;
+    const asked = this.concepts.find(({ name }) => name === finding.question);
+    const remove = onClick(el("button", { type: "button", className: "small quiet" }, "Remove this finding"), () => this.remove(finding));
+    return [
+      editable && (asked ? this.question(finding, asked) : el("p", { id: "finding-done", className: "done" }, "Nothing more to ask.")),
+      el("div", { className: "answers" }, ...this.concepts.map((concept) => this.line(finding, concept))),
+      Object.keys(finding.inferred).length > 0 && el("small", { className: "muted" }, "Values in italics are inferred, not yours. Choose one to answer it."),
+      editable && remove,
+    ];
+  }
+
+  /** @param {Finding} finding @param {Concept} concept */
+  question(finding, { name, title, question, states }) {
+    const choices = states.map((state) => onClick(el("button", { type: "button", className: "small" }, state), () => this.answer(finding, name, state)));
+    return el("div", { id: "finding-question", className: "question", role: "status" }, el("strong", {}, question || title), el("div", { className: "choices" }, ...choices));
+  }
+
+  /** @param {Finding} finding @param {Concept} concept */
+  line(finding, { name, title, states }) {
+    const [answered, inferred] = [finding.answered[name], finding.inferred[name]];
+    const unanswered = answered ? "(take back)" : inferred ? `${inferred.state}, ${percent(inferred.probability)}` : "–";
+    const options = [new Option(unanswered, ""), ...states.map((state) => new Option(state, state, false, state === answered))];
+    const select = el("select", { name, className: answered ? "" : "inferred", disabled: !this.viewer.editable });
+    select.append(...options);
+    select.onchange = () => attempt(() => this.answer(finding, name, select.value || null));
+    return el("label", {}, title, select);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {import("../viewer/pane.js").Pane} pane */
+  draw(context, pane) {
+    context.save();
+    Object.assign(context, { font: "600 12px system-ui", textAlign: "center", textBaseline: "middle", lineWidth: 3, strokeStyle: "#000" });
+    this.findings.forEach((finding, index) => {
+      if (!pane.shows(pointOf(finding))) return;
+      const [x, y] = pane.toScreen(pointOf(finding));
+      context.fillStyle = finding === this.current ? "#fff" : "#b8c2ce";
+      context.strokeText(`F${index + 1}`, x, y);
+      context.fillText(`F${index + 1}`, x, y);
+    });
+    context.restore();
+  }
+}

@@ -1,0 +1,42 @@
+/** The lesion model's uncertainty, drawn over the stored slices. */
+
+import { el } from "../lib/dom.js";
+
+const KEPT_PICTURES = 24;
+
+/** @param {import("../viewer/viewer.js").Viewer} viewer @param {HTMLElement} container */
+export function addHeatMap(viewer, container) {
+  const shown = el("input", { id: "heat-map", type: "checkbox", onchange: update });
+  const legend = el("div", { className: "heat-legend muted", hidden: true }, "sure", el("span"), "unsure");
+  container.append(el("label", { className: "check" }, shown, el("span", {}, "Uncertainty heat map ", el("kbd", {}, "H"))), legend);
+  viewer.addCommand({ id: "heat-map", label: "Uncertainty heat map", key: "h", group: "Regions", run: () => shown.click() });
+  /** @type {Map<number, HTMLImageElement>} */
+  const pictures = new Map();
+
+  function update() {
+    legend.hidden = !shown.checked;
+    viewer.redraw();
+  }
+
+  /** @param {number} slice */
+  function pictureOf(slice) {
+    const src = `/api/readings/${viewer.reading.id}/uncertainty/${slice}/`;
+    const picture = pictures.get(slice) ?? el("img", { src, onload: () => viewer.redraw() });
+    pictures.set(slice, picture);
+    if (pictures.size > KEPT_PICTURES) pictures.delete([...pictures.keys()][0]);
+    return picture;
+  }
+
+  viewer.addOverlay((context, pane) => {
+    if (!shown.checked || pane.plane.axis !== 0) return;
+    const picture = pictureOf(pane.index);
+    if (!picture.naturalWidth) return;
+    // Three corners of the first voxel give the pane's zoom and turn.
+    const [[x, y], across, down] = [[-0.5, -0.5], [-0.5, 0.5], [0.5, -0.5]].map(([row, column]) => pane.toScreen([pane.index, row, column]));
+    context.save();
+    context.transform(across[0] - x, across[1] - y, down[0] - x, down[1] - y, x, y);
+    context.imageSmoothingEnabled = true;
+    context.drawImage(picture, 0, 0);
+    context.restore();
+  });
+}

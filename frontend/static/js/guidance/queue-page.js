@@ -1,0 +1,58 @@
+/** The region queue's page. */
+
+import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { badge, byId, el, fill, projectApi } from "../lib/dom.js";
+import { watchJobs } from "../lib/jobs.js";
+import { tableRow } from "../lib/table.js";
+import { KINDS, percent, regionAddress, whyChosen } from "./wording.js";
+
+/** @typedef {import("./wording.js").Region} Region */
+
+const TONES = /** @type {const} */ ({ open: "", confirmed: "good", skipped: "warning" });
+const start = byId("start", HTMLButtonElement);
+
+/** @param {Region} region @param {number} index */
+function row(region, index) {
+  const scan = el("a", { href: `/scans/${region.scan}/?slice=${region.slice}` }, region.scan_name);
+  const chance = region.calibrated ? percent(region.wrong) : "–";
+  return tableRow(index + 1, scan, region.slice + 1, KINDS[region.kind], whyChosen(region), chance, badge(region.outcome, TONES[region.outcome]));
+}
+
+async function refresh() {
+  /** @type {{ranking: string, regions: Region[]}} */
+  const { ranking, regions } = await api("GET", `${projectApi()}regions/`);
+  const left = regions.filter(({ outcome }) => outcome === "open").length;
+  byId("ranking").textContent = ranking;
+  fill(byId("queue"), ...regions.map(row));
+  byId("table").hidden = regions.length === 0;
+  byId("none").hidden = regions.length > 0;
+  byId("finished").hidden = regions.length === 0 || left > 0;
+  start.hidden = left === 0;
+  start.textContent = `${left < regions.length ? "Go on" : "Start"}: ${left} to correct`;
+}
+
+onClick(start, async () => {
+  const { region } = await api("POST", `${projectApi()}regions/next/`, {});
+  if (region) return location.assign(regionAddress(region));
+  toast("No region is left for you: the others are done, or lie in scans that other readers have.");
+  await refresh();
+});
+
+/** @param {HTMLFormElement} form */
+async function offerPolicy(form) {
+  const { policy } = await api("GET", `${projectApi()}learning/`);
+  byId("selector", HTMLSelectElement).value = policy.selector;
+  byId("machine-labels", HTMLInputElement).checked = policy.machine_labels;
+  form.hidden = false;
+  onSubmit(form, async (values) => {
+    await api("PATCH", `${projectApi()}learning/`, values);
+    toast("Saved.");
+    await refresh();
+  });
+}
+
+const form = document.forms.namedItem("policy");
+if (form) attempt(() => offerPolicy(form));
+attempt(refresh);
+watchJobs(byId("jobs"), { onChange: () => attempt(refresh) });

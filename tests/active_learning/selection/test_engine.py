@@ -1,0 +1,115 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from active_learning.concepts.lexicon import lexicon
+from active_learning.regions.candidates import Kind
+from active_learning.regions.lattice import window
+from active_learning.selection.engine import Answered, Engine, learn_findings
+from active_learning.selection.fusion import Fusion
+from active_learning.selection.lessons import LesionLesson, TileLesson
+from active_learning.selection.selectors import MostWrong
+from active_learning.selection.survey import Survey
+from imaging.masks import IGNORE
+from tests.sketched import right_side_only, sketched
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return [sketched(seed, right_side_only) for seed in range(5)]
+
+
+@pytest.fixture(scope="module")
+def lessons(cases):
+    return [(patient, TileLesson.of(*case)) for patient, case in enumerate(cases[:4])]
+
+
+@pytest.fixture(scope="module")
+def lesions(cases):
+    return [(n, LesionLesson.of(tiles.prediction.canvas, truth, None)) for n, (tiles, truth) in enumerate(cases)]
+
+
+@pytest.fixture(scope="module")
+def engine(lessons, lesions):
+    return Engine.learn(lexicon(), lessons, lesions)
+
+
+def test_the_engine_finds_the_lesions_that_a_confident_segmenter_missed(engine, cases):
+    tiles, truth = cases[4]
+    survey, wrong = Survey(tiles, engine.judge), tiles.measures(truth)[:, 0] > 0.1
+
+    worst = MostWrong(survey.regions(4, 4), 1, np.random.default_rng(0)).choose(1)[0]
+
+    assert engine.judge.trial.won
+    assert average_precision_score(wrong, survey.wrong[tiles.kept]) > 0.8
+    assert average_precision_score(wrong, survey.entropy[tiles.kept]) < 0.2
+    assert survey.wrong.sum() == pytest.approx(wrong.sum(), rel=0.35)
+    assert (worst.kind, truth[worst.slice_index][window(worst.box)].any()) == (Kind.SUSPECT, True)
+    assert survey.explain(worst, 0.9)["missed"] > 0.5 > survey.explain(worst, 0.9)["overdrawn"]
+
+
+def test_an_engine_that_loses_to_entropy_ranks_as_entropy_does(lessons, cases):
+    def decided_by_entropy(lesson):
+        return replace(lesson, measures=np.tile((lesson.context[:, :1] > 0.2) * np.float32(0.5), 4))
+
+    judge = Engine.learn(lexicon(), [(patient, decided_by_entropy(each)) for patient, each in lessons], []).judge
+
+    survey = Survey(cases[4][0], judge)
+    kept = survey.tiles.kept
+    assert not judge.trial.won
+    assert (np.diff(survey.wrong[kept][survey.entropy[kept].argsort()]) >= 0).all()
+
+
+def test_two_patients_are_too_few_to_judge_by(lessons):
+    assert Engine.learn(lexicon(), lessons[:2], []).judge is None
+
+
+def test_a_stored_engine_gives_the_same_answers(engine, cases, lesions):
+    engine.write(file := io.BytesIO())
+
+    loaded = Engine.from_bytes(file.getvalue())
+
+    tiles, features = cases[4][0], lesions[0][1].features
+    assert np.array_equal(Survey(tiles, loaded.judge).wrong, Survey(tiles, engine.judge).wrong)
+    assert np.array_equal(loaded.findings.margins(features)["side"], engine.findings.margins(features)["side"])
+
+
+def test_readers_answers_teach_what_masks_cannot(engine, lesions):
+    answered = [
+        Answered(patient, features, {"pattern": "consolidation" if measures[0] > -450 else "ground glass"})
+        for patient, lesson in lesions
+        for features, measures in zip(lesson.features, lesson.measures, strict=True)
+    ]
+
+    assert "pattern" not in engine.findings.svms
+    assert "pattern" in learn_findings(lexicon().lesion, lesions, answered).svms
+
+
+def test_no_region_is_offered_where_something_is_confirmed(cases):
+    tiles, truth = cases[0]
+    partly = np.full_like(truth, IGNORE)
+    partly[:5], partly[5, :64] = truth[:5], truth[5, :64]
+
+    regions = Survey(tiles, None).regions(0, 0, partly)
+
+    assert {5, 6} <= {region.slice_index for region in regions}
+    assert all((partly[region.slice_index][window(region.box)] == IGNORE).all() for region in regions)
+
+
+def test_a_lesion_that_runs_into_an_unconfirmed_part_teaches_nothing(cases):
+    tiles, truth = cases[0]
+    striped = truth.copy()
+    striped[:, ::2] = IGNORE
+
+    assert LesionLesson.of(tiles.prediction.canvas, striped, None) is None
+
+
+def test_the_boosted_trees_learn_an_interaction():
+    features = np.random.default_rng(0).random((600, 3), np.float32)
+
+    fusion = Fusion.train(features, (features[:, 0] > 0.5) * (features[:, 1] > 0.5) * 1.0)
+
+    assert fusion(np.array([[0.8, 0.8, 0], [0.8, 0.2, 0], [0.2, 0.8, 1]])) == pytest.approx([1, 0, 0], abs=0.1)

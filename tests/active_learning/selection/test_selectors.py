@@ -1,0 +1,99 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from active_learning.selection.likeness import nearest_by_patient, unusual_distance
+from active_learning.selection.region import Region
+from active_learning.selection.selectors import SELECTORS
+from active_learning.selection.self_paced import Pace, machine_labels
+from active_learning.selection.stopping import Standing, standing
+from imaging.masks import IGNORE
+
+PLAIN = Region(0, 0, 0, 0, (0, 0, 48, 48), 1, 0.5, 1, 1, (0.5, 0.5), 1, 50)
+
+
+def apart(*changes):
+    return [replace(PLAIN, slice_index=n, depth_mm=20 * n, **change) for n, change in enumerate(changes)]
+
+
+def chosen(selector, regions, count, iteration=9, seed=0):
+    return [r.slice_index for r in SELECTORS[selector](regions, iteration, np.random.default_rng(seed)).choose(count)]
+
+
+@pytest.mark.parametrize("selector", SELECTORS)
+def test_no_selector_takes_the_same_place_twice(selector):
+    regions = [PLAIN, replace(PLAIN, box=(16, 16, 64, 64)), replace(PLAIN, depth_mm=4), replace(PLAIN, scan=1)]
+
+    assert len(chosen(selector, regions, 4)) == 2
+    assert chosen(selector, [], 4) == []
+
+
+def test_the_default_prefers_more_errors_and_less_drawing_and_only_candidates():
+    assert chosen("rilml", apart({}, {"wrong_tiles": 3}, {"contour_mm": 200}, {"kind": 0, "wrong_tiles": 9}), 4) == [
+        1,
+        0,
+        2,
+    ]
+
+
+@pytest.mark.parametrize("other", [{"patient": 1}, {"kind": 3}, {"label_entropy": (0, 1)}])
+def test_the_default_spreads_over_patients_kinds_and_labels(other):
+    assert chosen("rilml", apart({"wrong_tiles": 1.3}, {"wrong_tiles": 1.2}, other), 2) == [0, 2]
+
+
+def test_entropy_takes_the_most_uncertain():
+    assert chosen("entropy", apart({}, {"entropy": 3}, {"entropy": 2}), 2) == [1, 2]
+
+
+def test_only_lesion_aware_random_keeps_to_lesions():
+    regions = apart({"lesion_tiles": 0}, {}, {})
+
+    assert {chosen("random", regions, 1, seed=seed)[0] for seed in range(30)} == {0, 1, 2}
+    assert {chosen("lesion_random", regions, 1, seed=seed)[0] for seed in range(30)} == {1, 2}
+
+
+def test_clasp_pe_gives_a_rare_label_its_turn_and_its_noise_fades():
+    common = [{"entropy": entropy, "label_entropy": (entropy, 0)} for entropy in (5, 4, 3)]
+    regions = apart(*common, {"entropy": 0.2, "label_entropy": (0.1, 0.1)})
+
+    assert chosen("clasp_pe", regions, 3) == [0, 3, 1]
+    assert Counter(chosen("clasp_pe", regions, 3, iteration=1, seed=seed)[0] for seed in range(50))[0] < 35
+
+
+def test_machine_labels_are_the_sure_pixels_of_the_most_consistent_slices():
+    slices = np.array([[0.01, 0.6, 0.99], [0.01, 0.85, 0.99], [0.01, 0.01, 0.01], [0.01, 0.89, 0.89]], np.float32)
+
+    truth = machine_labels(enumerate(slices[:, None, None]), (4, 1, 3), [7], Pace(sure_at=0.9, share=0.5))
+
+    assert truth[1].tolist() == [[0, IGNORE, 7]]
+    assert (truth[[0, 2, 3]] == IGNORE).all()
+
+
+def test_the_pace_trusts_the_model_further_with_each_iteration_up_to_a_limit():
+    assert Pace.at(2).sure_at < Pace.at(1).sure_at
+    assert Pace.at(2).share > Pace.at(1).share
+    assert Pace.at(100) == Pace(0.85, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("dice", "gains", "expected"),
+    [
+        (None, [], Standing.UNMEASURED),
+        (0.8, [0.1], Standing.REACHED),
+        (0.7, [0, 0], Standing.IMPROVING),
+        (0.7, [0.2, 0.01, -0.05, 0], Standing.IMPROVING),
+        (0.7, [0.2, 0.002, -0.05, 0.001], Standing.LEVELLED_OFF),
+    ],
+)
+def test_the_loop_stops_at_its_target_or_after_three_iterations_without_gain(dice, gains, expected):
+    assert standing(dice, gains, target=0.8) == expected
+
+
+def test_the_nearest_regions_come_from_different_patients():
+    looks, patients = np.array([[1], [2], [5], [9]], np.float32), np.array([7, 7, 3, 4])
+
+    assert nearest_by_patient(np.zeros(1), looks, patients, 2) == [(0, 1), (2, 5)]
+    assert unusual_distance(looks, patients) == 4
+    assert unusual_distance(looks[:2], patients[:2]) is None

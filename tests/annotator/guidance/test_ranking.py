@@ -1,0 +1,165 @@
+import io
+
+import numpy as np
+import pytest
+from django.core.files.storage import default_storage
+from PIL import Image
+
+from active_learning.regions.lattice import window
+from annotator.annotation.marks import read_marks
+from annotator.annotation.readings import open_reading
+from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.guidance.kinds import RANK
+from annotator.guidance.machine_labels import machine_examples
+from annotator.guidance.maps import emphasis_for
+from annotator.guidance.models import Lesson, Region, Survey
+from annotator.guidance.queue import queued
+from annotator.jobs.kinds import TRAIN, Queue
+from annotator.projects.models import Project, Role
+from annotator.scans.models import Split
+from imaging.layers import LESIONS, LUNGS
+from imaging.masks import CONFIRMED, IGNORE, pack_slice
+from tests.factories import client_of, make_user, run_jobs
+
+
+def confirm_region(study, reader, region):
+    reading = open_reading(study.project.scans.get(pk=region["scan"]), reader)
+    marks = read_marks(reading, LESIONS)[region["slice"]]
+    marks[window(region["box"])] |= CONFIRMED
+    edit = SliceEdit(LESIONS, region["slice"], pack_slice(marks))
+    save_revision(reading, [edit], based_on=reading.head, seen=[region["slice"]], author=reader)
+
+
+def test_proposals_are_followed_by_a_ranking_that_falls_back_on_entropy_and_says_so(study, api, lead):
+    scans, (held_out,) = study.add(2), study.add(split=Split.VALIDATION)
+
+    run_jobs(Queue.PROPOSALS)
+
+    queue = api.get(f"/api/projects/{study.project.pk}/regions/").json()
+    assert "too few corrections" in queue["ranking"]
+    assert {region["scan"] for region in queue["regions"][:4]} == {scan.pk for scan in scans}
+    assert not any(region["calibrated"] for region in queue["regions"])
+    assert not Survey.objects.filter(scan=held_out).exists()
+    assert emphasis_for(open_reading(scans[0], lead), LESIONS) is None
+    first = api.post(f"/api/projects/{study.project.pk}/next/").json()["scan"]
+    assert first == Survey.objects.order_by("-priority")[0].scan_id
+    assert study.rank().startswith("Ranked 0 scans")
+
+
+def test_corrections_are_compared_with_the_last_model_that_had_not_seen_the_patient(study):
+    early, late, never = study.add(3, confirmed=True)
+    study.add(confirmed=True, split=Split.VALIDATION)
+    study.version.patients.set([early.patient])
+    newest = study.iterate(trained_on=[early, late])
+
+    study.rank()
+
+    compared = dict(Lesson.objects.values_list("scan", "model"))
+    assert compared == {early.pk: None, late.pk: study.version.pk, never.pk: newest.pk}
+
+
+def test_a_learned_engine_explains_its_regions_and_forgets_a_deleted_patient(study, api, lead):
+    confirmed, (scan,) = study.add(4, confirmed=True), study.add()
+    assert "patients held out in turn" in study.rank()
+    reading = open_reading(scan, lead)
+    url, project_url = f"/api/readings/{reading.pk}/", f"/api/projects/{study.project.pk}/"
+
+    region = api.get(f"{url}regions/").json()["regions"][0]
+    similar = api.get(f"{url}regions/{region['id']}/similar/").json()["regions"]
+    heat = Image.open(io.BytesIO(api.get(f"{url}uncertainty/{region['slice']}/").content))
+
+    assert region["calibrated"]
+    assert 0.5 <= region["certainty"] <= 1
+    assert len({each["scan"] for each in similar} & {each.pk for each in confirmed}) == 3
+    assert similar[0]["details"] == ["COVID-19"]
+    assert np.asarray(heat)[window(region["box"])].mean() > 3 * np.asarray(heat).mean()
+    assert "needs_correction" in api.get(f"{project_url}learning/networks/errors/").text
+    Survey.objects.update(by_engine=True)
+    factors = emphasis_for(reading, LESIONS)(region["slice"])
+    assert (factors.shape, factors[0, 0]) == (scan.grid.shape[1:], 1)
+    assert 0.5 <= factors.min() < factors.max() <= 2
+
+    earlier_files = [study.project.engines.get().file, Survey.objects.get().file]
+    for gone in confirmed[:2]:
+        gone.patient.delete()
+    assert "too few corrections" in study.rank()
+    assert not any(map(default_storage.exists, earlier_files))
+
+
+def test_the_queue_keeps_readers_apart_and_its_last_region_starts_an_iteration(study, api, lead):
+    study.add(2)
+    study.rank()
+    Region.objects.filter(position__gte=2).update(position=None)
+    other, url = make_user("other", study.project, Role.READER), f"/api/projects/{study.project.pk}/regions/next/"
+
+    mine, theirs = api.post(url).json()["region"], client_of(other).post(url).json()["region"]
+    confirm_region(study, lead, mine)
+
+    assert mine["scan"] != theirs["scan"]
+    assert api.post(url, {"after": mine["id"]}).json()["region"] is None
+    assert not study.project.jobs.of_kind(TRAIN).exists()
+    assert client_of(other).post(url, {"after": theirs["id"]}).json()["region"] is None
+    assert [region.outcome for region in queued(study.project)] == ["confirmed", "skipped"]
+    assert study.project.jobs.of_kind(TRAIN).count() == 1
+
+
+@pytest.mark.parametrize("change", [{"readers_per_scan": 2}, {"assist_held_out": False}])
+def test_guidance_is_withheld_wherever_the_proposal_is(study, api, lead, change):
+    Project.objects.update(assist_held_out=True)
+    study.project.refresh_from_db()
+    (scan,) = study.add(split=Split.TEST)
+    study.rank()
+    assert Region.objects.exists()
+    assert not queued(study.project).exists()
+
+    Project.objects.update(**change)
+    study.project.refresh_from_db()
+    reading = open_reading(study.project.scans.get(pk=scan.pk), lead)
+
+    for path in ("regions/", "uncertainty/2/", f"regions/{Region.objects.first().pk}/similar/"):
+        assert api.get(f"/api/readings/{reading.pk}/{path}").status_code == 403
+
+
+def test_only_a_lead_changes_the_selector_and_the_scans_are_then_ranked_anew(study, api):
+    study.add()
+    study.rank()
+    url = f"/api/projects/{study.project.pk}/learning/"
+
+    assert (
+        client_of(make_user("reader", study.project, Role.READER)).patch(url, {"selector": "random"}).status_code == 403
+    )
+    assert api.patch(url, {"target_dice": 1.5}).status_code == 400
+    assert "ClaSP PE" in api.patch(url, {"selector": "clasp_pe"}).json()["ranking"]
+    run_jobs(RANK.queue)
+
+    assert "ClaSP PE" in Survey.objects.get().reason
+
+
+def test_machine_labels_are_off_until_asked_for_and_reach_only_untouched_training_scans(study, api):
+    (scan,), _ = study.add(), study.add(split=Split.TEST)
+    study.rank()
+    models = {LESIONS: study.model}
+    assert machine_examples(study.project, models, 20) == {}
+
+    api.patch(f"/api/projects/{study.project.pk}/learning/", {"machine_labels": True})
+    examples = machine_examples(study.project, models, 20)
+
+    assert list(examples) == [scan.patient_id]
+    assert examples[scan.patient_id].truth(LUNGS) is None
+    assert (examples[scan.patient_id].truth(LESIONS) == IGNORE).all(axis=(1, 2)).sum() >= 5
+    assert not scan.readings.exists()
+
+
+def test_the_lead_is_told_when_the_target_is_reached_and_accepts_or_asks_for_more(study, api):
+    url = f"/api/projects/{study.project.pk}/learning/"
+    assert api.get(url).json()["target"]["standing"] == "unmeasured"
+    for _ in range(3):
+        study.iterate(validation_dice=0.75, previous_dice=0.75)
+
+    assert api.patch(url, {"target_dice": 0.8}).json()["target"]["standing"] == "levelled_off"
+    assert api.patch(url, {"target_dice": 0.75}).json()["target"]["standing"] == "reached"
+    assert api.post(f"{url}accept/").json()["target"]["accepted_by"] == "lead"
+    assert not Project.objects.get().auto_train
+    assert api.post(f"{url}another-round/").json()["target"]["accepted_by"] is None
+    assert Project.objects.get().auto_train
+    assert "iteration is running" in api.post(f"{url}accept/").json()["detail"]
