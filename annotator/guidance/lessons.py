@@ -15,10 +15,9 @@ from active_learning.selection.lessons import LesionLesson, TileLesson, write_le
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Reading
 from annotator.annotation.truth import truth_readings
-from annotator.files import store_file
 from annotator.guidance.models import Lesson
 from annotator.guidance.sources import lesion_versions, lungs_of
-from annotator.guidance.storing import discard_files
+from annotator.guidance.storing import discard_files, replace_for_scan
 from annotator.iterations.models import ModelVersion
 from annotator.iterations.versions import load_model
 from annotator.projects.models import Project
@@ -70,16 +69,7 @@ def write_lesson(reading: Reading) -> None:
         prediction = predict(model, layer, volume, canvas)
     tiles = TileLesson.of(Tiles.of(prediction), truth) if prediction else None
     lesions, places = LesionLesson.of(canvas, truth, prediction), exemplars(canvas, truth)
-    fields = {
-        "reading": reading,
-        "revision": reading.head,
-        "model": version if prediction else None,
-        "places": places,
-        "looks": np.array([look_of(canvas, *place) for place in places], dtype=np.float32).tobytes(),
-    }
-    with transaction.atomic():
-        if not Scan.objects.select_for_update(no_key=True).filter(pk=scan.pk).exists():  # Deleted meanwhile.
-            return
-        discard_files(Lesson.objects.filter(scan=scan))
-        file = store_file(scan.patient.folder, ".npz", lambda file: write_lessons(file, tiles, lesions))
-        Lesson.objects.update_or_create(scan=scan, defaults=fields | {"file": file})
+    looks = np.array([look_of(canvas, *place) for place in places], dtype=np.float32).tobytes()
+    lesson = Lesson(scan=scan, reading=reading, revision=reading.head, places=places, looks=looks)
+    lesson.model = version if prediction else None
+    replace_for_scan(lesson, lambda file: write_lessons(file, tiles, lesions))

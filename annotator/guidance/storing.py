@@ -1,13 +1,35 @@
 """Rows that own a file."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import IO
 
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
+
+from annotator.files import store_file
+from annotator.guidance.models import Lesson, Survey
+from annotator.scans.models import Scan
 
 
 def discard_files(rows: QuerySet) -> None:
     """Delete the files that `rows` name now, once the transaction that replaces them has committed."""
     for file in rows.exclude(file="").values_list("file", flat=True):
         transaction.on_commit(partial(default_storage.delete, file))
+
+
+def replace_for_scan(
+    row: Lesson | Survey, write: Callable[[IO[bytes]], object], then: Callable[[], object] = lambda: None
+) -> None:
+    """Save `row` and its file in place of its scan's earlier one, and `then` whatever belongs to it."""
+    row.file = store_file(row.scan.patient.folder, ".npz", write)
+    with transaction.atomic():
+        if not Scan.objects.select_for_update(no_key=True).filter(pk=row.scan_id).exists():  # Deleted meanwhile.
+            default_storage.delete(row.file)
+            return
+        earlier = type(row).objects.filter(scan=row.scan_id)
+        discard_files(earlier)
+        earlier.delete()
+        row.save()
+        then()

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
-from django.db import transaction
 
 from active_learning.regions.appearance import look_of
 from active_learning.regions.canvas import Canvas
@@ -15,11 +14,10 @@ from active_learning.selection.selectors import SELECTORS, MostWrong
 from active_learning.selection.self_paced import Pace
 from active_learning.selection.survey import Survey as Judged
 from annotator.annotation.marks import read_truth
-from annotator.files import store_file
 from annotator.guidance.maps import write_maps
 from annotator.guidance.models import Policy, Region, Survey
 from annotator.guidance.sources import lungs_of
-from annotator.guidance.storing import discard_files
+from annotator.guidance.storing import replace_for_scan
 from annotator.iterations.models import ModelVersion
 from annotator.scans.models import Scan
 from imaging.layers import LESIONS
@@ -51,15 +49,6 @@ class Surveyor:
         rng = np.random.default_rng([scan.pk, iteration])
         selector = SELECTORS[self.selector](regions, iteration, rng)
         offered, worst = selector.choose(OFFERED), MostWrong(regions, iteration, rng).choose(MOST_WRONG)
-        rows = [
-            Region(
-                figures=asdict(region),
-                explanation=judged.explain(region, Pace.at(iteration).sure_at),
-                look=look_of(canvas, region.slice_index, region.box).tobytes(),
-                offered=region in offered,
-            )
-            for region in worst + [region for region in offered if region not in worst]
-        ]
         survey = Survey(
             scan=scan,
             model=self.version,
@@ -69,7 +58,17 @@ class Surveyor:
             priority=selector.priority() if regions else 0,
             reason=self._reason(judged),
         )
-        _store(survey, judged, rows)
+        rows = [
+            Region(
+                survey=survey,
+                figures=asdict(region),
+                explanation=judged.explain(region, Pace.at(iteration).sure_at),
+                look=look_of(canvas, region.slice_index, region.box).tobytes(),
+                offered=region in offered,
+            )
+            for region in worst + [region for region in offered if region not in worst]
+        ]
+        replace_for_scan(survey, partial(write_maps, judged), lambda: Region.objects.bulk_create(rows))
 
     def _reason(self, judged: Judged) -> str:
         if self.selector != Policy.Selector.RILML:
@@ -78,18 +77,3 @@ class Surveyor:
             return "Ordered by the model's uncertainty alone."
         share = judged.wrong.sum() / max(judged.tiles.kept.sum(), 1)
         return f"About {share:.0%} of the lung is expected to need correction."
-
-
-@transaction.atomic
-def _store(survey: Survey, judged: Judged, regions: list[Region]) -> None:
-    scan = survey.scan
-    if not Scan.objects.select_for_update(no_key=True).filter(pk=scan.pk).exists():  # Deleted meanwhile.
-        return
-    earlier = Survey.objects.filter(scan=scan)
-    discard_files(earlier)
-    earlier.delete()
-    survey.file = store_file(scan.patient.folder, ".npz", partial(write_maps, judged))
-    survey.save()
-    for region in regions:
-        region.survey = survey
-    Region.objects.bulk_create(regions)

@@ -40,9 +40,9 @@ def test_proposals_are_followed_by_a_ranking_that_falls_back_on_entropy_and_says
     assert {region["scan"] for region in queue["regions"][:4]} == {scan.pk for scan in scans}
     assert not any(region["calibrated"] for region in queue["regions"])
     assert not Survey.objects.filter(scan=held_out).exists()
+    Survey.objects.filter(scan=scans[1]).update(priority=9)
+    assert api.post(f"/api/projects/{study.project.pk}/next/").json()["scan"] == scans[1].pk
     assert emphasis_for(open_reading(scans[0], lead), LESIONS) is None
-    first = api.post(f"/api/projects/{study.project.pk}/next/").json()["scan"]
-    assert first == Survey.objects.order_by("-priority")[0].scan_id
     assert study.rank().startswith("Ranked 0 scans")
 
 

@@ -18,6 +18,8 @@ const STANDINGS = {
   reached: ["target reached", "good"],
 };
 const form = document.forms.namedItem("target");
+/** @type {ResizeObserver | undefined} */
+let resizing;
 
 /** @param {Network[]} networks */
 function showNetworks(networks) {
@@ -28,12 +30,15 @@ function showNetworks(networks) {
   });
   fill(byId("networks"), ...sections);
   byId("networks-legend").hidden = networks.length === 0;
-  networks.forEach(({ bics }, index) => drawBics(charts[index], bics));
+  // The dashboard may still be hidden, and a chart needs its width.
+  resizing?.disconnect();
+  resizing = new ResizeObserver(() => requestAnimationFrame(() => networks.forEach(({ bics }, index) => drawBics(charts[index], bics))));
+  resizing.observe(byId("networks"));
 }
 
 /** @param {{policy: {target_dice: number | null}, ranking: string, target: any, networks: Network[]}} learning */
 function show({ policy, ranking, target, networks }) {
-  const accepted = target.accepted_by && `${target.accepted_by} accepted the model of iteration ${target.iteration}.`;
+  const accepted = target.accepted_by && `The model of iteration ${target.iteration} was accepted by ${target.accepted_by}.`;
   fill(byId("standing"), accepted ? badge("accepted", "good") : badge(...STANDINGS[target.standing]));
   fill(byId("target-summary"), target.summary, " ", accepted);
   fill(byId("engine-status"), ranking);

@@ -17,7 +17,7 @@ import { percent } from "./wording.js";
  * @property {string} question
  */
 
-const ICON = "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 17v.5M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
+const ICON = "M4 4h8l8 8-8 8-8-8zM8.5 8.5v.01";
 
 /** @param {Finding} finding @returns {[number, number, number]} */
 const pointOf = ({ slice_index: slice, row, column }) => [slice, row, column];

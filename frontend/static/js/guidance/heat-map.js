@@ -3,17 +3,20 @@
 import { el } from "../lib/dom.js";
 
 const KEPT_PICTURES = 24;
+// The region queue opens a new page for each scan.
+const REMEMBERED = "heat-map";
 
 /** @param {import("../viewer/viewer.js").Viewer} viewer @param {HTMLElement} container */
 export function addHeatMap(viewer, container) {
-  const shown = el("input", { id: "heat-map", type: "checkbox", onchange: update });
-  const legend = el("div", { className: "heat-legend muted", hidden: true }, "sure", el("span"), "unsure");
+  const shown = el("input", { id: "heat-map", type: "checkbox", checked: sessionStorage.getItem(REMEMBERED) === "true", onchange: update });
+  const legend = el("div", { className: "heat-legend muted", hidden: !shown.checked }, "sure", el("span"), "unsure");
   container.append(el("label", { className: "check" }, shown, el("span", {}, "Uncertainty heat map ", el("kbd", {}, "H"))), legend);
   viewer.addCommand({ id: "heat-map", label: "Uncertainty heat map", key: "h", group: "Regions", run: () => shown.click() });
   /** @type {Map<number, HTMLImageElement>} */
   const pictures = new Map();
 
   function update() {
+    sessionStorage.setItem(REMEMBERED, String(shown.checked));
     legend.hidden = !shown.checked;
     viewer.redraw();
   }
