@@ -11,6 +11,14 @@ from annotator.projects.access import require_role
 from annotator.scans.access import scan_for
 from annotator.scans.serializers import ScanSerializer
 
+# What main.js imports, directly or not. Naming them in the page lets the browser fetch them all at once.
+FIRST_MODULES = [
+    *(f"js/lib/{name}.js" for name in ("actions", "dom")),
+    *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels")),
+    *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "seen", "undo", "marks")),
+    *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading")),
+]
+
 
 def number_in(request: HttpRequest, name: str) -> int | None:
     text = request.GET.get(name, "")
@@ -39,4 +47,5 @@ def viewer(request: HttpRequest, scan_id: int) -> HttpResponse:
         # Unsent work waits in the browser under this name, which no account on another installation shares.
         "owner": f"{user.pk}-{user.date_joined.timestamp()}",
     }
-    return render(request, "viewer/viewer.html", {"scan": scan, "project": scan.project, "start": start})
+    context = {"scan": scan, "project": scan.project, "start": start, "first_modules": FIRST_MODULES}
+    return render(request, "viewer/viewer.html", context)

@@ -51,5 +51,5 @@ export async function openWorkstation(viewer, start) {
   const extensions = await Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
   await Promise.all(extensions.map(async (extension) => extension?.install(viewer)).map((done) => done.catch(reportError)));
   document.body.dataset.ready = "";
-  await Promise.all([awaitProposal(viewer), voxels.then(prepareNext)]);
+  await Promise.all([awaitProposal(viewer), prepareNext(voxels)]);
 }

@@ -65,7 +65,7 @@ async function confirmRest(viewer) {
 }
 
 /**
- * Returns a function that reserves the next scan and starts loading it.
+ * Returns a function that reserves the next scan, and starts loading it once this one's voxels are here.
  * @param {Viewer} viewer @param {import("../saving/work-log.js").WorkLog} workLog
  */
 export function addFinishing(viewer, workLog) {
@@ -84,9 +84,12 @@ export function addFinishing(viewer, workLog) {
   };
   viewer.addCommand({ id: "finish-next", label: "Finish and open the next scan", key: "f", group: "Scan", run: finishAndGoOn });
   viewer.addCommand({ id: "finish", label: "Finish and stay", key: "Shift+F", group: "Scan", run: finish });
-  const prepareNext = async () => {
+  /** @param {Promise<unknown>} ownVoxels */
+  const prepareNext = async (ownVoxels) => {
     const next = viewer.editable ? await nextScan(viewer) : null;
+    await ownVoxels;
     if (next !== null) await fetchAhead(await api("GET", `/api/scans/${next}/`));
   };
-  return () => prepareNext().catch(() => {}); // It only saves time: finishing asks again, and reports any failure.
+  // This only saves time: finishing asks again, and reports any failure.
+  return (/** @type {Promise<unknown>} */ ownVoxels) => prepareNext(ownVoxels).catch(() => {});
 }

@@ -1,0 +1,104 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from annotator.annotation.marks import read_marks
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.proposals import store_proposal
+from annotator.annotation.readings import store_confirmed
+from annotator.jobs.kinds import PROPOSE
+from annotator.jobs.queueing import record_job
+from annotator.scans.models import Split
+from imaging.masks import CONFIRMED
+from tests.at_viewer import two_densities
+
+ONES = np.ones((6, 32, 32), dtype=np.uint8)
+
+
+def confirmed_share(marks):
+    return (marks >= CONFIRMED).mean(axis=(1, 2)).tolist()
+
+
+def test_only_what_has_been_on_screen_is_confirmed(scan_with, sit_at, page):
+    desk = sit_at(scan_with(lesions=ONES), "slice=0")
+
+    desk.press("ArrowDown", "v", "ArrowDown", "ArrowDown", "ArrowUp", "c")
+    assert confirmed_share(desk.saved()) == [0] * 6
+
+    desk.press("Shift+C")
+    page.fill("#range-last", "4")
+    desk.press("Enter")
+    desk.shows("#toasts", "Slice 4 has not been on screen")
+    desk.press("Escape", "Shift+C", "Enter", "z", "z", "z", "End", "c")
+    *whole, zoomed = confirmed_share(desk.saved("lungs"))
+    assert whole == [1, 1, 1, 0, 0]
+    assert 0.1 < zoomed < 0.5
+
+
+def test_finishing_plays_the_unseen_slices_and_opens_the_next_scan(scan_with, sit_at, page):
+    first, second = scan_with(name="first"), scan_with(name="second")
+    with page.expect_request(f"**/api/scans/{second.pk}/voxels/*"):
+        desk = sit_at(first)
+    desk.press("b")
+    desk.drag((2, 10, 10))
+
+    desk.press("f")
+    desk.shows("#finish-dialog[open]", "6 slices")
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"**/scans/{second.pk}/")
+
+    reading = desk.reading
+    assert (reading.status, reading.seen) == ("finished", [0, 1, 2, 3, 4, 5])
+    assert list(reading.slices.filter(current=True, edited=True).values_list("layer", "index")) == [("lesions", 2)]
+
+    desk = sit_at(first)
+    desk.press("b")
+    desk.shows("#toasts", "Reopen it")
+    page.get_by_role("button", name="Reopen").click()
+    desk.shows("#reading-state", "6 / 6 confirmed")
+    assert desk.reading.status == "open"
+
+
+def test_a_validation_scan_leads_to_its_sampled_slices_and_shows_no_lesion_proposal(scan_with, sit_at, page):
+    volume = two_densities((32, 16, 16))
+    scan = scan_with(volume, lesions=np.ones(volume.hu.shape, np.uint8), split=Split.VALIDATION)
+    desk = sit_at(scan, "")
+    desk.shows("#notice", "only the 8 slices")
+
+    desk.press("c", "Shift+F")
+    desk.shows("#toasts", "7 slices still to draw")
+    desk.press(*["c", "j"] * 7, "Shift+F")
+
+    desk.shows("#reading-state", "Finished")
+    assert np.flatnonzero(confirmed_share(desk.saved())).tolist() == scan.asked_slices
+    assert desk.saved().max() == CONFIRMED
+
+
+def test_an_imported_mask_is_read_only_until_it_is_copied(scan_with, sit_at, page):
+    scan = scan_with()
+    imported = store_confirmed(scan, {"lesions": ONES}, source=Reading.Source.IMPORTED)
+    desk = sit_at(scan)
+    expect(page.get_by_role("button", name="Eraser")).to_be_disabled()
+    assert scan.readings.count() == 1
+
+    with page.expect_navigation():
+        page.get_by_role("button", name="Correct this mask").click()
+    desk.ready()
+    desk.press("e")
+    desk.drag((2, 10, 10))
+
+    assert desk.saved()[2, 10, [10, 20]].tolist() == [CONFIRMED, CONFIRMED | 1]
+    assert read_marks(imported, "lesions")[2, 10, 10] == CONFIRMED | 1
+
+
+def test_a_proposal_that_is_on_its_way_is_taken_when_it_comes(scan_with, sit_at, project):
+    scan = scan_with()
+    record_job(PROPOSE, project)
+    desk = sit_at(scan)
+    desk.shows("#notice", "on its way")
+
+    for layer in ("lungs", "lesions"):
+        store_proposal(scan, layer, ONES, source=Proposal.Source.CLASSICAL)
+
+    desk.shows("#toasts", "The proposal has arrived")
+    desk.press("c")
+    assert desk.saved()[2].min() == CONFIRMED | 1

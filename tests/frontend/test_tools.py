@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+
+from imaging.masks import CONFIRMED, UNSURE, labels_of
+
+SHAPE = (6, 32, 32)
+
+
+def block(slices, rows, columns, label=1):
+    mask = np.zeros(SHAPE, dtype=np.uint8)
+    mask[slice(*slices), slice(*rows), slice(*columns)] = label
+    return mask
+
+
+def same(found, expected):
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_brush_eraser_undo_and_redo_reach_the_server(scan_with, sit_at):
+    desk = sit_at(scan_with())
+    line = block((2, 3), (10, 11), (3, 29))
+
+    desk.press("b", "[", "[", "[", "[")
+    desk.drag((2, 10, 3), (2, 10, 28))
+    same(desk.saved(), line)
+    desk.shows("[data-label='lesions:1']", "0.42 ml")
+
+    desk.press("e")
+    desk.drag((2, 5, 8), (2, 15, 8))
+    cut = line - block((2, 3), (10, 11), (8, 9))
+    same(desk.saved(), cut)
+
+    desk.press("Control+z")
+    same(desk.saved(), line)
+    desk.press("Control+Shift+z", "b", "Shift+Digit0")
+    desk.drag((2, 20, 20))
+    same(desk.saved(), cut + block((2, 3), (20, 21), (20, 21), UNSURE))
+
+
+def test_limits_and_locks_hold_the_brush_back(scan_with, sit_at, page):
+    desk = sit_at(scan_with(lungs=block((0, 6), (0, 32), (4, 24)), lesions=block((2, 3), (10, 11), (6, 8), 2)))
+    desk.press("b", "[", "[", "[", "[")
+    page.get_by_label("Lock Consolidation").click()
+    page.get_by_label("Only inside the lungs").check()
+
+    desk.drag((2, 10, 1), (2, 10, 30))
+    desk.press("Shift+Digit5")
+    desk.drag((2, 12, 1), (2, 12, 30))
+    page.get_by_label("Limit to").check()
+    desk.drag((2, 14, 1), (2, 14, 30))
+
+    saved = desk.saved()[2]
+    same(saved[10], [0] * 4 + [1] * 2 + [2] * 2 + [1] * 16 + [0] * 8)
+    same(saved[12], [0] + [3] * 30 + [0])
+    same(saved[14], [0] * 16 + [3] * 15 + [0])
+
+
+def test_lasso_polygon_and_flood_fill_areas(scan_with, sit_at):
+    desk = sit_at(scan_with())
+
+    def corners(index):
+        return [(index, 4.5, 4.5), (index, 4.5, 9.5), (index, 12.5, 9.5), (index, 12.5, 4.5)]
+
+    desk.press("l")
+    desk.drag(*corners(2))
+    desk.press("ArrowDown", "Shift+L")
+    for corner in corners(3):
+        desk.drag(corner)
+    desk.press("Enter", "ArrowDown", "o")
+    desk.drag((4, 20, 20))
+
+    same(desk.saved(), block((2, 4), (5, 13), (5, 10)) + block((4, 5), (0, 32), (16, 32)))
+
+
+def test_islands_are_deleted_and_relabelled_in_3d(scan_with, sit_at):
+    desk = sit_at(scan_with(lesions=block((1, 5), (4, 8), (4, 8)) + block((0, 6), (20, 24), (20, 24))))
+
+    desk.press("x")
+    desk.drag((2, 5, 5))
+    desk.press("Shift+Digit4", "Shift+X")
+    desk.drag((2, 21, 21))
+
+    same(desk.saved(), block((0, 6), (20, 24), (20, 24), 2))
+
+
+def test_filling_growing_shrinking_smoothing_and_copying_change_the_active_label(scan_with, sit_at):
+    square = block((2, 3), (8, 16), (8, 16))
+    desk = sit_at(scan_with(lesions=square - block((2, 3), (11, 13), (11, 13))))
+
+    counts = []
+    for key in ("Shift+O", "+", "-", "s"):
+        desk.press(key)
+        counts.append(int(desk.saved().sum()))
+    desk.press("d")
+
+    assert counts == [64, 64 + 4 * 8, 64, 64 - 4]
+    saved = desk.saved()
+    same(saved[3], saved[2])
+
+
+def test_interpolation_is_previewed_and_changes_nothing_until_accepted(scan_with, sit_at):
+    ends = block((1, 2), (8, 16), (8, 16)) + block((4, 5), (8, 16), (8, 16))
+    desk = sit_at(scan_with(lesions=ends), "slice=1")
+    desk.press("c", "ArrowDown", "ArrowDown", "ArrowDown", "c", "i")
+    desk.shows("#offer", "2 slices between 2 and 5")
+
+    desk.press("Escape")
+    same(labels_of(desk.saved()), ends)
+
+    desk.press("i", "Enter")
+    saved = desk.saved()
+    same(labels_of(saved), block((1, 5), (8, 16), (8, 16)))
+    assert saved[2:4].max() < CONFIRMED
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_a_disc_drawn_in_a_reformat_is_round_in_millimetres(scan_with, sit_at, page, axis):
+    desk = sit_at(scan_with())
+    centre = desk.value("viewer.cursor")
+
+    desk.press("b", "]")
+    desk.drag(centre, axis=axis)
+
+    extent = np.ptp(np.argwhere(desk.saved()), axis=0) + 1
+    assert extent.tolist() == ([3, 1, 5] if axis == 1 else [3, 5, 1])
+
+
+def test_a_sphere_leaves_the_next_slices_to_be_seen_again(scan_with, sit_at, page):
+    desk = sit_at(scan_with(), "slice=3")
+    desk.press("c", "ArrowUp", "c", "b", "]")
+    page.get_by_label("Sphere").check()
+
+    desk.drag((2, 10, 10))
+
+    assert desk.saved()[1:5, 10, 10].tolist() == [1, 1 | CONFIRMED, 1, 0]
+    assert desk.reading.to_revisit == [3]
+
+
+def test_a_pen_and_a_finger_draw_and_two_fingers_only_zoom(scan_with, sit_at, page):
+    desk = sit_at(scan_with())
+    device = page.context.new_cdp_session(page)
+    desk.press("b", "[", "[", "[", "[")
+
+    def touch(kind, *points):
+        fingers = [dict(zip("xy", point, strict=True), id=number) for number, point in enumerate(points)]
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    for kind, column in (("mousePressed", 4), ("mouseMoved", 9), ("mouseReleased", 9)):
+        x, y = desk.position((2, 4, column))
+        pen = {"pointerType": "pen", "button": "left", "buttons": 1, "clickCount": 1}
+        device.send("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y, **pen})
+    start, end, left, right = (desk.position((2, *at)) for at in [(8, 4), (8, 9), (20, 2), (20, 28)])
+    for gesture in ([[start], [end]], [[start], [start, end], [left, right]]):
+        for step, points in enumerate(gesture):
+            touch("touchMove" if step == len(gesture) - 1 else "touchStart", *points)
+        touch("touchEnd")
+
+    same(desk.saved(), block((2, 3), (4, 5), (4, 10)) + block((2, 3), (8, 9), (4, 10)))
+    assert desk.value("viewer.panes[0].zoom") > 2

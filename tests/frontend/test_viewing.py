@@ -1,0 +1,125 @@
+import io
+from dataclasses import replace
+
+import nibabel
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from playwright.sync_api import expect
+
+from annotator.cli import main
+from annotator.projects.services import revise_protocol
+from imaging.layout import Layout
+from tests.at_viewer import two_densities
+
+
+def grey_at(desk, point, axis=0):
+    x, y = desk.position(point, axis)
+    picture = desk.page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})
+    return Image.open(io.BytesIO(picture)).getpixel((0, 0))[0]
+
+
+def test_windows_the_probe_and_the_slab_show_the_true_values(scan_with, sit_at, page):
+    volume = two_densities()
+    volume.hu[3, 4:12, 4:8] = 1000
+    desk = sit_at(scan_with(volume))
+    assert [grey_at(desk, (2, 8, column)) for column in (5, 24)] == [94, 236]
+
+    desk.press("2")
+    assert [grey_at(desk, (2, 8, column)) for column in (5, 24)] == [0, 128]
+    desk.press("m")
+    assert grey_at(desk, (2, 8, 5)) == 255
+
+    desk.drag((2, 8, 20), (2, 8, 26))
+    desk.shows("#pane-0 .probe", "40 HU")
+    assert desk.value("viewer.settings.width") > 400
+
+
+def test_the_mouse_and_the_keys_move_through_linked_views(scan_with, sit_at, page):
+    desk = sit_at(scan_with())
+
+    desk.drag((2, 7, 25))
+    desk.shows("#pane-1 .title", "Coronal  8 / 32")
+    desk.shows("#pane-2 .title", "Sagittal  26 / 32")
+    page.mouse.wheel(0, 120)
+    desk.shows("#pane-0 .title", "Axial  4 / 6")
+
+    fitted = desk.position((3, 10, 10))
+    desk.drag((3, 20, 20), (3, 14, 20), button="right")
+    desk.drag((3, 20, 20), (3, 20, 22), button="middle")
+    assert desk.position((3, 10, 10)) != fitted
+    desk.press("Space")
+    assert desk.position((3, 10, 10)) == fitted
+
+    page.dblclick("#pane-1")
+    expect(page.locator("#pane-0")).to_be_hidden()
+    desk.press("Shift+Space", "Home", "y")
+    page.wait_for_selector("#cine[aria-pressed=true]")
+    expect(page.locator("#pane-1 .title")).not_to_have_text("Coronal  1 / 32")
+
+
+def test_the_ruler_measures_millimetres_across_thick_slices(scan_with, sit_at, page):
+    page.add_init_script("CanvasRenderingContext2D.prototype.fillText = (text) => (window.written = text)")
+    desk = sit_at(scan_with())
+
+    desk.press("r")
+    desk.drag((1, 16, 4), (4, 16, 12), axis=1)
+    desk.press("Space")
+
+    assert page.evaluate("written") == "20.0 mm"
+
+
+@pytest.mark.parametrize("stored_as", [Layout(flips=(0, 2)), Layout(axes=(2, 0, 1), flips=(1,))])
+def test_a_mark_on_the_patients_left_is_exported_on_the_patients_left(scan_with, sit_at, page, tmp_path, stored_as):
+    volume = two_densities(spacing_mm=(5, 1, 2))
+    desk = sit_at(scan_with(stored_as.volume(volume)))
+    letter = page.locator("#pane-0 .letter", has_text="L").bounding_box()
+
+    desk.press("b", "[", "[", "[", "[", "[")
+    page.mouse.click(letter["x"] - 60, letter["y"] + 30)
+    desk.press("c")
+    desk.saved()
+    done = CliRunner().invoke(
+        main, ["export", "--project", "Study", "--format", "nifti", "--out", str(tmp_path / "out")]
+    )
+
+    assert done.exit_code == 0, done.output
+    exported = nibabel.load(tmp_path / "out" / "lesions" / "scan.nii.gz")
+    right_mm, _, up_mm = nibabel.affines.apply_affine(exported.affine, np.argwhere(exported.get_fdata() == 1)).mean(0)
+    assert -62 <= right_mm < -50
+    assert up_mm == pytest.approx(-10)
+
+
+def test_a_picture_without_hounsfield_units_has_no_hu_tools(scan_with, sit_at, page):
+    desk = sit_at(scan_with(replace(two_densities((1, 32, 32)), calibrated=False)))
+
+    desk.press("b")
+    page.mouse.move(*desk.position((0, 8, 24)))
+
+    desk.shows("#pane-0 .probe", "Value 40")
+    expect(page.get_by_label("Limit to")).to_have_count(0)
+    expect(page.locator("#pane-1")).to_be_hidden()
+    assert [grey_at(desk, (0, 20, column)) for column in (5, 24)] == [0, 255]
+
+
+def test_keys_protocol_exclusion_and_other_series_work_by_keyboard(scan_with, sit_at, page, project, lead):
+    for text in ("Old rules", "Leave out <b>vessels</b>"):
+        revise_protocol(project, text=text, author=lead)
+    later = scan_with(name="follow-up", patient="scan")
+    desk = sit_at(scan_with())
+    keys = desk.value("[...viewer.commands.values()].flatMap((each) => [each.key, each.otherKey]).filter(Boolean)")
+    assert len(keys) == len(set(keys))
+
+    desk.press("b", "Shift+ArrowLeft", "Shift+Enter", "?")
+    assert desk.saved()[2, 16, 9] == 1
+    desk.shows("#keys-dialog", "Interpolate between confirmed slices")
+    desk.press("Escape", "p")
+    desk.shows("#protocol-dialog[open]", "Leave out <b>vessels</b>")
+    desk.press("Escape", "Shift+E")
+    page.keyboard.type("Motion\n")
+    desk.shows("#notice", "Excluded: Motion")
+    assert project.scans.get(pk=desk.scan.pk).status == "excluded"
+
+    page.get_by_role("link", name="follow-up").press("Enter")
+    page.wait_for_url(f"**/scans/{later.pk}/")
