@@ -19,7 +19,7 @@ from imaging.masks import pack_slice, unpack_slice
 from tests.factories import add_scan, phantom_case, run_jobs
 
 QUEUES = [Queue.INTERACTIVE, Queue.ADAPTATION]
-SHAPE = (32, 96, 96)
+SHAPE = (56, 96, 96)
 
 
 @pytest.fixture(scope="module")

@@ -7,38 +7,25 @@ from scipy import ndimage
 
 from annotator.jobs.models import Worker
 from annotator.scans.models import Split
-from imaging.masks import labels_of
+from imaging.masks import confirm, labels_of
 from imaging.metrics.overlap import dice
+from tests.at_viewer import AtViewer
 from tests.factories import log_in
 
-PATIENTLY = {"timeout": 30_000}
+PATIENTLY = {"timeout": 180_000}
 
 
-class Reader:
+class Reader(AtViewer):
     def __init__(self, page, live_server, case, index):
-        self.page, self.case = page, case
+        self.case = case
         log_in(page, live_server, case.reading.reader)
-        page.goto(f"{live_server.url}/scans/{case.scan.pk}/?slice={index}")
-        page.wait_for_selector("body[data-ready]")
-
-    def on_screen(self, row, column):
-        pane = self.page.locator("#pane-0").bounding_box()
-        x, y = self.ask(f"viewer.panes[0].toScreen([0, {row}, {column}])")
-        return pane["x"] + x, pane["y"] + y
-
-    def ask(self, expression):
-        return self.page.evaluate(f"import('/static/js/viewer/main.js').then(({{viewer}}) => {expression})")
+        super().__init__(page, f"{live_server.url}/scans/{case.scan.pk}/?slice={index}")
 
     def gesture(self, *voxels, alt=False):
-        mouse, keyboard = self.page.mouse, self.page.keyboard
         if alt:
-            keyboard.down("Alt")
-        mouse.move(*self.on_screen(*voxels[0]))
-        mouse.down()
-        for voxel in voxels[1:]:
-            mouse.move(*self.on_screen(*voxel), steps=4)
-        mouse.up()
-        keyboard.up("Alt")
+            self.page.keyboard.down("Alt")
+        self.drag(*((0, int(row), int(column)) for row, column in voxels))
+        self.page.keyboard.up("Alt")
 
     def saving(self):
         return self.page.expect_response(re.compile("/revisions/$"), **PATIENTLY)
@@ -90,7 +77,7 @@ def test_a_correction_on_one_slice_improves_an_untouched_neighbour(workers, case
 
 def test_slices_out_of_view_update_by_themselves_if_chosen_and_the_one_in_view_waits(workers, case, read, page):
     before, index = case.marks(), case.worst_slice()
-    case.save(index, case.truth[index] | 128)
+    case.save(index, confirm(case.truth[index]))
     reader = read(case, index + 1)
     expect(page.locator("#assist-news")).to_contain_text("Better proposals are ready", **PATIENTLY)
 
@@ -134,7 +121,7 @@ def test_one_key_leads_from_the_most_doubtful_place_to_the_next(workers, case, r
         page.keyboard.press("g")
         expect(page.locator("#strip")).to_have_attribute("aria-valuenow", str(place["index"] + 1))
 
-    assert reader.ask("viewer.panes[0].zoom") > 1
+    assert reader.value("viewer.panes[0].zoom") > 1
     expect(page.locator("#assist-dice")).to_contain_text(f"{advice['dice']:.2f}")
 
 

@@ -1,0 +1,56 @@
+"""Reading a folder of scans with reference masks, without storing any of it."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from imaging.errors import InputError
+from imaging.layers import Layer
+from imaging.layout import Layout
+from imaging.masks import Mask
+from imaging.readers.found import FoundMask, FoundScan, PictureOptions, Skipped
+from imaging.readers.matching import Candidate, Matcher
+from imaging.readers.search import Search
+from imaging.readers.walk import as_source
+from imaging.volume import Volume
+from models_zoo.example import Example
+
+
+def find_examples(folder: Path, layer: Layer, scratch: Path) -> tuple[list[Example], list[Skipped]]:
+    """The scans in `folder`/images that have a mask in `folder`/LAYER, and the files left out."""
+    for name in ("images", layer.name):
+        if not (folder / name).is_dir():
+            raise InputError(f"{folder} has no folder {name}; put the scans in images and their masks in {layer.name}.")
+    found = Search(scratch, PictureOptions()).run([as_source(folder / "images")])
+    references = Search(scratch, PictureOptions()).run([as_source(folder / layer.name)], are_masks=True)
+    scans = {Candidate((scan.name,), scan.location, scan.grid.shape): scan for scan in found.scans}
+    matcher, masks = Matcher(scans), {}
+    for mask in references.masks:
+        matches = matcher.matches(mask, folder_must_agree=False)
+        if len(matches) == 1 and matches[0].index is None and matches[0].scan not in masks:
+            masks[matches[0].scan] = mask
+        else:
+            references.skip(mask.files, "A mask that is not the only one of exactly one scan.")
+    examples = []
+    for candidate, scan in scans.items():
+        if candidate in masks:
+            truth = partial(_truth, scan, masks[candidate], layer)
+            examples.append(Example(scan.name, partial(_volume, scan), truth))
+        else:
+            found.skip(scan.files[:1], f"A scan without a mask in {layer.name}.")
+    return examples, found.skipped + references.skipped
+
+
+def _volume(scan: FoundScan) -> Volume:
+    return Layout.to_standard(scan.grid).volume(scan.read().volume)
+
+
+def _truth(scan: FoundScan, reference: FoundMask, layer: Layer, wanted: str) -> Mask | None:
+    """A value that is not one of the layer's labels, such as 255, counts as its first."""
+    if wanted != layer.name:
+        return None
+    mask = np.zeros(scan.grid.shape, dtype=np.uint8)
+    for segment in reference.read(scan.grid).segments:
+        mask.ravel()[segment.voxels] = segment.value if segment.value in layer.values else layer.values[0]
+    return np.ascontiguousarray(Layout.to_standard(scan.grid).array(mask))
