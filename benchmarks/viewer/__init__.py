@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.viewer import cornerstone, ours
+from benchmarks.viewer.clicks import click_p95_ms
 from benchmarks.viewer.rig import Rig, running
 
 SLICES, LONGEST_SLICES = 600, 1000
@@ -57,4 +58,4 @@ def measure_viewing() -> dict[str, Any]:
 
 
 def measure() -> dict[str, Any]:
-    return measure_viewing()
+    return measure_viewing() | click_p95_ms()
