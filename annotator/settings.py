@@ -44,6 +44,7 @@ OWN_APPS = [
     "annotator.assist",
     "annotator.guidance",
     "annotator.reports",
+    "annotator.diagnosis",
     "annotator.review",
     "annotator.teams",
     "annotator.audit",

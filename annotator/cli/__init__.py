@@ -17,6 +17,8 @@ COMMANDS = {
     "simulate": "annotator.assist.commands:simulate",
     "report": "annotator.reports.commands:report",
     "study": "annotator.reports.commands:study",
+    "classify": "annotator.diagnosis.commands:classify",
+    "burden": "annotator.diagnosis.commands:burden",
     "demo": "annotator.demo.commands:demo",
     "worker": "annotator.operations.commands:worker",
     "backup": "annotator.operations.commands:backup",

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
+from annotator.diagnosis.deleting import delete_classifiers
 from annotator.exports.archives import delete_exports_of
 from annotator.files import delete_folder
 from annotator.iterations.models import ModelVersion
@@ -55,6 +56,7 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
             delete_patients(copy.project, Patient.objects.filter(pk=copy.pk))
         delete_exports_of(patient)
         delete_reports_of(patient)
+        delete_classifiers(patient.classifiers.all())
         patient.delete()
     project.imports.exclude(report=None).delete()  # Their reports name the files that the scans came from.
     enqueue(ERASE_FILES, project, folders=folders)

@@ -27,6 +27,7 @@ const EXTENSIONS = [
   () => import("../assist/main.js"),
   () => import("../guidance/viewer.js"),
   () => import("../review/viewer.js"),
+  () => import("../diagnosis/viewer.js"),
 ];
 
 const PARTS = [

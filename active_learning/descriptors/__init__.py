@@ -1,0 +1,1 @@
+"""The texture descriptors that classifiers compare, for patches and whole pictures."""

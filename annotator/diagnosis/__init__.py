@@ -1,0 +1,1 @@
+"""Decision support: classes of scans, classifiers, and the burden of disease."""

@@ -1,0 +1,109 @@
+"""The labelled scans that classifiers learn from and are tested on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from active_learning.diagnosis.classes import ScanClass
+from active_learning.diagnosis.pictures import sampled_slices
+from annotator.diagnosis.features import rows_of
+from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
+from annotator.jobs.running import Progress
+from annotator.projects.models import Project
+from annotator.scans.models import Scan, Split
+from imaging.errors import InputError
+from models_zoo.classifiers.calibrated import Lessons
+
+# An SVM's memory grows with the square of its rows, so past this each scan gives fewer slices.
+MOST_ROWS = 8000
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """`labels` are positions in `classes`."""
+
+    name: str
+    classes: list[ScanClass]
+    scans: list[Scan]
+    labels: NDArray[np.int64]
+
+    @property
+    def positive(self) -> list[int]:
+        return [position for position, each in enumerate(self.classes) if each.positive]
+
+    @property
+    def patients(self) -> list[int]:
+        return [scan.patient_id for scan in self.scans]
+
+    @cached_property
+    def kept(self) -> list[NDArray[np.intp]]:
+        """For each scan, which of its sampled slices are used."""
+        most = max(1, MOST_ROWS // len(self.scans))
+        counts = (len(sampled_slices(scan.slices)) for scan in self.scans)
+        return [((np.arange(min(count, most)) + 0.5) * count / min(count, most)).astype(np.intp) for count in counts]
+
+    def lessons(self, features: str, progress: Progress, *, mirror: bool = False) -> Lessons:
+        views: list[list[NDArray]] = [[], []]
+        for done, (scan, kept) in enumerate(zip(self.scans, self.kept, strict=True)):
+            progress(done / len(self.scans), "reading the scans")
+            for mirrored in {False, mirror}:
+                views[mirrored].append(rows_of(scan, features, mirrored=mirrored)[kept])
+        counts = [len(kept) for kept in self.kept]
+        labels, patients = np.repeat(self.labels, counts), np.repeat(self.patients, counts)
+        return Lessons(np.concatenate(views[0]), labels, patients, np.concatenate(views[1]) if mirror else None)
+
+    def by_scan(self, by_row: NDArray) -> list[NDArray]:
+        return np.split(by_row, np.cumsum([len(kept) for kept in self.kept])[:-1])
+
+
+def cohort_of(name: str, classes: list[ScanClass], scans: list[Scan], reference: dict[int, ScanClass]) -> Cohort:
+    kept = [scan for scan in scans if reference.get(scan.pk) in classes]
+    return Cohort(name, classes, kept, np.array([classes.index(reference[scan.pk]) for scan in kept], dtype=np.int64))
+
+
+def scans_of(project: Project) -> list[Scan]:
+    return list(counted_scans(project).select_related("patient").defer("geometry").order_by("pk"))
+
+
+def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Cohort, list[Cohort], list[str]]:
+    """The training patients' scans, the test sets, and notes on what was left out."""
+    classes, everything = classes_of(project), scans_of(project)
+    reference = reference_classes(project, classes)
+    labelled = [scan for scan in everything if scan.pk in reference]
+    is_xray = 2 * sum(scan.is_xray for scan in labelled) > len(labelled)
+    alike = [scan for scan in labelled if scan.is_xray == is_xray]
+    taught = [scan for scan in alike if scan.patient.split == Split.TRAIN]
+    patients = defaultdict(set)
+    for scan in taught:
+        patients[reference[scan.pk]].add(scan.patient_id)
+    learned = [each for each in classes if each.learned and len(patients[each]) >= folds]
+    if {each.positive for each in learned} != {True, False}:
+        counts = ", ".join(f"{each.name} {len(patients[each])}" for each in classes if each.learned)
+        raise InputError(
+            f"{folds} folds need {folds} training patients in a class that counts towards risk, and as many in one "
+            f"that does not. There are: {counts}."
+        )
+    if len(taught) > MOST_ROWS:
+        raise InputError(f"A classifier can learn from at most {MOST_ROWS:,} scans, and there are {len(taught):,}.")
+    tests = [cohort_of("Held-out patients", learned, [x for x in alike if x.patient.split != Split.TRAIN], reference)]
+    notes = [
+        f"{each.name} is left out: it has fewer than {folds} training patients."
+        for each in classes
+        if each.learned and each not in learned
+    ]
+    if mixed := len(labelled) - len(alike):
+        notes.append(f"CT and X-rays are not mixed, so {mixed} scan(s) of the rarer kind are left out.")
+    if unknown := sum(bool(scan.diagnosis) and scan.pk not in reference for scan in everything):
+        notes.append(f"{unknown} scan(s) are left out because their table's diagnosis is none of the classes.")
+    if outside:
+        known = {scan.checksum for scan in everything}
+        others = [scan for scan in scans_of(outside) if scan.is_xray == is_xray and scan.checksum not in known]
+        tests.append(cohort_of(f"Outside: {outside.name}", learned, others, reference_classes(outside, classes)))
+        if not tests[-1].scans:
+            raise InputError(
+                f"{outside.name} has no scan of this kind, in one of these classes, that is not also here."
+            )
+    return cohort_of("Cross-validation", learned, taught, reference), [x for x in tests if x.scans], notes

@@ -1,0 +1,36 @@
+"""The rows of stored scans."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from active_learning.diagnosis.choices import PIXELS, Recipe
+from active_learning.diagnosis.pictures import picture_of, sampled_slices
+from active_learning.diagnosis.recipes import extract
+from annotator.diagnosis.models import Features
+from annotator.files import local_path, store_file
+from annotator.scans.models import Scan
+
+
+def pictures_of(scan: Scan, indices: Sequence[int]) -> NDArray[np.uint8]:
+    hu = scan.volume().hu
+    return np.array([picture_of(hu[index], calibrated=scan.calibrated) for index in indices])
+
+
+def rows_of(scan: Scan, features: str, *, mirrored: bool = False) -> NDArray:
+    """One for each sampled slice. They are computed once."""
+    name = f"{features}-mirrored" if mirrored else features
+    if kept := Features.objects.filter(scan=scan, name=name).first():
+        return np.load(local_path(kept.file))
+    pictures = pictures_of(scan, sampled_slices(scan.slices))
+    rows = extract(features, pictures[:, :, ::-1].copy() if mirrored else pictures, settings.ENCODER_WEIGHTS)
+    file = store_file(scan.patient.folder, ".npy", lambda draft: np.save(draft, rows))
+    Features.objects.get_or_create(scan=scan, name=name, defaults={"file": file})
+    return rows
+
+
+def looks_of(scan: Scan, recipe: Recipe) -> NDArray:
+    """The row by which scans are alike. Bare pixels say little about that, so texture stands in for them."""
+    return rows_of(scan, "ltrp_var" if recipe.features == PIXELS else recipe.features).mean(axis=0)

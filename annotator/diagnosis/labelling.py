@@ -1,0 +1,73 @@
+"""A project's classes, the readers' calls, and the class that each scan is taken to have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from active_learning.diagnosis.classes import ScanClass
+from annotator.accounts.models import User
+from annotator.annotation.truth import lock_scan
+from annotator.diagnosis.models import Call, ClassList
+from annotator.projects.models import Project
+from annotator.projects.services import lock_project
+from annotator.scans.models import Scan
+from imaging.errors import InputError
+
+MAX_CLASSES = 20
+
+
+def classes_of(project: Project) -> list[ScanClass]:
+    stored = ClassList.objects.filter(project=project).first()
+    return [ScanClass(**each) for each in stored.classes] if stored else []
+
+
+def counted_scans(project: Project) -> QuerySet[Scan]:
+    return project.scans.exclude(status=Scan.Status.EXCLUDED)
+
+
+def table_names(project: Project) -> list[str]:
+    """The diagnoses that case tables gave, each in one spelling."""
+    names = counted_scans(project).exclude(diagnosis="").order_by("diagnosis").values_list("diagnosis", flat=True)
+    return list({name.casefold(): name for name in names.distinct()}.values())
+
+
+@transaction.atomic
+def set_classes(project: Project, classes: Sequence[ScanClass]) -> None:
+    names = {each.name for each in classes}
+    if not 2 <= len({name.casefold() for name in names}) == len(classes) <= MAX_CLASSES:
+        raise InputError(f"Give 2 to {MAX_CLASSES} classes, each with a name of its own.")
+    if {each.positive for each in classes if each.learned} != {True, False}:
+        raise InputError("Of the classes that are learned, at least one must count towards risk and one must not.")
+    calls = Call.objects.filter(scan__project=lock_project(project)).values_list("first", "final").distinct()
+    if lost := sorted({name for pair in calls for name in pair} - names):
+        raise InputError(f"Readers have already used {', '.join(lost)}, so the list must keep that.")
+    ClassList.objects.update_or_create(project=project, defaults={"classes": [asdict(each) for each in classes]})
+
+
+@transaction.atomic
+def make_call(scan: Scan, reader: User, name: str) -> None:
+    if name not in [each.name for each in classes_of(scan.project)]:
+        raise InputError("That is not one of this project's classes.")
+    lock_scan(scan)
+    call = scan.calls.filter(reader=reader).first() or Call(scan=scan, reader=reader)
+    call.first, call.final = call.first if call.asked else name, name
+    call.save()
+
+
+def table_classes(project: Project, classes: Sequence[ScanClass]) -> dict[int, ScanClass]:
+    """By scan number, wherever the case table's diagnosis names one of `classes`."""
+    named = {each.name.casefold(): each for each in classes}
+    diagnoses = counted_scans(project).values_list("pk", "diagnosis")
+    return {pk: named[name.casefold()] for pk, name in diagnoses if name.casefold() in named}
+
+
+def reference_classes(project: Project, classes: Sequence[ScanClass]) -> dict[int, ScanClass]:
+    """The table's diagnosis, or else the first call of most readers. No suggestion can have swayed either."""
+    votes: dict[int, Counter[str]] = defaultdict(Counter)
+    for scan_id, name in Call.objects.filter(scan__in=counted_scans(project)).values_list("scan_id", "first"):
+        votes[scan_id][name] += 1
+    called = {pk: each for pk, cast in votes.items() for each in classes if 2 * cast[each.name] > cast.total()}
+    return called | table_classes(project, classes)

@@ -1,0 +1,119 @@
+from django.db import models
+
+from active_learning.diagnosis.choices import Recipe
+from active_learning.diagnosis.classes import risk_level
+from annotator.accounts.models import User
+from annotator.annotation.models import Reading
+from annotator.projects.models import Project
+from annotator.reports.models import Report
+from annotator.scans.models import Patient, Scan
+
+MAX_CLASS_NAME = 200
+
+
+class ClassList(models.Model):
+    project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
+    classes = models.JSONField(help_text="The fields of each ScanClass.")
+
+
+class Call(models.Model):
+    """The class that a reader gives a scan. `first` is fixed once they have asked for the suggestion."""
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="calls")
+    reader = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+")
+    first = models.CharField(max_length=MAX_CLASS_NAME)
+    final = models.CharField(max_length=MAX_CLASS_NAME)
+    asked = models.BooleanField(default=False)
+    shown_risk = models.FloatField(null=True, help_text="That of the first suggestion they were shown.")
+    shown_fairly = models.BooleanField(default=False, help_text="It came from a model that never saw the patient.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "reader"], name="one_call_per_reader")]
+
+
+class Severity(models.Model):
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="severities")
+    reader = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+")
+    lobes = models.JSONField(help_text="Five scores from 0 to 5, with null for a lobe not yet scored.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "reader"], name="one_severity_per_reader")]
+
+    @property
+    def total(self) -> int | None:
+        return None if None in self.lobes else sum(self.lobes)
+
+
+class Features(models.Model):
+    """The rows of a scan's sampled slices, kept so that a frozen network sees each scan once."""
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="+")
+    name = models.CharField(max_length=40)
+    file = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "name"], name="unique_scan_features")]
+
+
+class Classifier(models.Model):
+    """The one that makes a project's suggestions. Training replaces it."""
+
+    project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
+    recipe = models.CharField(max_length=60)
+    classes = models.JSONField(help_text="Their names, in the order of the probabilities.")
+    positive = models.JSONField(help_text="The positions of those that make up the risk.")
+    is_xray = models.BooleanField()
+    auc = models.FloatField(help_text="Cross-validated.")
+    border_auc = models.FloatField(help_text="That of the control, which sees only the pictures' borders.")
+    file = models.CharField(max_length=200)
+    patients = models.ManyToManyField(Patient, related_name="classifiers", help_text="Deleting one deletes it.")
+    report = models.ForeignKey(Report, null=True, on_delete=models.SET_NULL, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def title(self) -> str:
+        return Recipe.parse(self.recipe).title
+
+
+class Suggestion(models.Model):
+    class Standing(models.TextChoices):
+        UNSEEN = "unseen", "The classifier has never seen this patient."
+        CROSS_VALIDATED = "cross_validated", "These probabilities are from the fold that left this patient out."
+        SEEN = "seen", "The classifier was trained on another scan of this patient, so it may be too sure."
+
+    classifier = models.ForeignKey(Classifier, on_delete=models.CASCADE, related_name="suggestions")
+    scan = models.OneToOneField(Scan, on_delete=models.CASCADE, related_name="+")
+    standing = models.CharField(max_length=16, choices=Standing)
+    slices = models.JSONField(help_text="The probabilities of each sampled slice, by its index.")
+    probabilities = models.JSONField(help_text="Their mean.")
+    risk = models.FloatField()
+    similar = models.JSONField(null=True, help_text="The most alike training scans; empty until a reader asks.")
+
+    @property
+    def level(self) -> str:
+        return risk_level(self.risk)
+
+
+class HeatMap(models.Model):
+    """Where one slice speaks for the suggested class."""
+
+    suggestion = models.ForeignKey(Suggestion, on_delete=models.CASCADE, related_name="heat_maps")
+    index = models.PositiveIntegerField()
+    probabilities = models.JSONField()
+    method = models.CharField(max_length=20)
+    heat = models.JSONField(help_text="Rows of 0 to 255 that cover the whole slice.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["suggestion", "index"], name="one_heat_map_per_slice")]
+
+
+class Burden(models.Model):
+    """What a reading's masks held when they were last measured."""
+
+    reading = models.OneToOneField(Reading, on_delete=models.CASCADE, related_name="burden")
+    stamp = models.CharField(max_length=200, help_text="Names the revision and the proposals that were measured.")
+    confirmed = models.BooleanField(help_text="Every voxel of the lesions layer is confirmed and sure.")
+    lungs_confirmed = models.BooleanField()
+    figures = models.JSONField()
+    surfaces = models.JSONField(null=True, help_text="Like the plots, made only when a reader asks.")
+    plots = models.TextField(blank=True, help_text="A PNG in base 64.")

@@ -1,0 +1,92 @@
+"""Asking for the jobs, and the rules on who is shown a suggestion."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.db import transaction
+
+from active_learning.diagnosis.choices import DEFAULTS, Recipe
+from annotator.accounts.models import User
+from annotator.annotation.models import Reading
+from annotator.annotation.truth import lock_scan
+from annotator.diagnosis.kinds import CLASSIFY, SUGGEST
+from annotator.diagnosis.labelling import classes_of
+from annotator.diagnosis.models import Burden, Classifier, Suggestion
+from annotator.jobs.kinds import JobKind
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import enqueue, record_job
+from annotator.projects.models import Project
+from annotator.scans.models import Scan
+from imaging.errors import InputError
+
+
+@dataclass(frozen=True)
+class Order:
+    """`outside` is the number of a project whose labelled scans are a test set."""
+
+    recipes: list[str] = field(default_factory=lambda: list(DEFAULTS))
+    folds: int = 5
+    league: bool = False
+    mirror: bool = False
+    outside: int | None = None
+
+
+def record_training(project: Project, order: Order, by: User | None = None) -> Job:
+    for text in order.recipes:
+        Recipe.parse(text)
+    if not classes_of(project):
+        raise InputError("Choose the project's classes first.")
+    if order.outside == project.pk:
+        raise InputError("The outside test set must be another project.")
+    return record_job(CLASSIFY, project, by=by, **asdict(order))
+
+
+def enqueue_unless_waiting(kind: JobKind, project: Project, by: User, **arguments: Any) -> Job:
+    waiting = project.jobs.of_kind(kind).filter(state=Job.State.QUEUED, requested_by=by)
+    return next((job for job in waiting if job.arguments == arguments), None) or enqueue(
+        kind, project, by=by, **arguments
+    )
+
+
+def why_no_suggestion(scan: Scan) -> str:
+    """Empty if a reader who has made their call may have one."""
+    classifier = Classifier.objects.filter(project=scan.project).first()
+    if classifier is None:
+        return "No classifier has been trained yet."
+    if classifier.is_xray != scan.is_xray:
+        return f"The classifier was trained on {'X-rays' if classifier.is_xray else 'CT'}, which this is not."
+    if scan.unassisted or (scan.project.readers_per_scan > 1 and not scan.project.share_proposal_when_blinded):
+        return "This scan is read without AI help."
+    return ""
+
+
+def why_no_heat_map(scan: Scan) -> str:
+    drawn_unaided = scan.is_held_out and not scan.is_xray and scan.status != Scan.Status.FINISHED
+    return "This patient's lesions are drawn unaided, so heat maps wait until the scan is finished." * drawn_unaided
+
+
+@transaction.atomic
+def ask_for_suggestion(scan: Scan, reader: User, index: int | None) -> Job:
+    """Fix the reader's first call, and start on the suggestion. With `index`, explain that slice too."""
+    if reason := why_no_suggestion(scan) or (why_no_heat_map(scan) if index is not None else ""):
+        raise InputError(reason)
+    if index is not None and index >= scan.slices:
+        raise InputError(f"This scan has only {scan.slices} slices.")
+    lock_scan(scan)
+    if not scan.calls.filter(reader=reader).update(asked=True):
+        raise InputError("Make your own call first.")
+    return enqueue_unless_waiting(SUGGEST, scan.project, reader, scan_id=scan.pk, index=index)
+
+
+def suggestion_shown_to(reader: User, scan: Scan) -> Suggestion | None:
+    if why_no_suggestion(scan) or not scan.calls.filter(reader=reader, shown_risk__isnull=False).exists():
+        return None
+    return Suggestion.objects.filter(scan=scan, similar__isnull=False).select_related("classifier").first()
+
+
+def stamp_of(reading: Reading) -> str:
+    return f"{reading.head}:{sorted(proposal.pk for proposal in reading.proposals.all())}"
+
+
+def current_burden(reading: Reading) -> Burden | None:
+    return Burden.objects.filter(reading=reading, stamp=stamp_of(reading)).first()

@@ -1,0 +1,63 @@
+"""The project's table: one row for each scan."""
+
+from collections import defaultdict
+from statistics import fmean
+from typing import Any
+
+from annotator.annotation.truth import truth_readings
+from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
+from annotator.diagnosis.models import Burden, Classifier, Severity, Suggestion
+from annotator.diagnosis.ordering import stamp_of
+from annotator.projects.models import Project
+
+FIGURES = {
+    "lung_ml": "Lungs (ml)",
+    "lesion_ml": "Lesions (ml)",
+    "ground_glass_ml": "Ground glass (ml)",
+    "consolidation_ml": "Consolidation (ml)",
+    "lesion_percent": "Lesions (% of lungs)",
+    "ground_glass_percent": "Ground glass (% of lungs)",
+    "consolidation_percent": "Consolidation (% of lungs)",
+    "bispectrum": "Bispectrum (log10)",
+}
+PARTS = [(side, zone) for side in ("right", "left") for zone in ("whole", "upper", "middle", "lower")]
+
+
+def burden_cells(burden: Burden) -> dict[str, Any]:
+    figures = burden.figures
+    return {
+        "lesions_confirmed": burden.confirmed,
+        "lungs_confirmed": burden.lungs_confirmed,
+        **{name: figures[name] for name in FIGURES},
+        **{f"{side}_{zone}_percent": figures["involvement"][side][zone] for side, zone in PARTS},
+        "severity_from_lobes": sum(figures["lobe_scores"]) if figures["lobe_scores"] else None,
+    }
+
+
+def scan_table(project: Project) -> tuple[list[str], list[list[object]]]:
+    """The header and the rows. Figures of masks that have changed since they were measured are left out."""
+    cells: dict[int, dict[str, Any]] = defaultdict(dict)
+    for pk, name, patient, split in counted_scans(project).values_list("pk", "name", "patient__name", "patient__split"):
+        cells[pk] = {"scan": name, "patient": patient, "split": split}
+    listed = sorted(cells)
+    for pk, each in reference_classes(project, classes_of(project)).items():
+        cells[pk]["class"] = each.name
+    classifier = Classifier.objects.filter(project=project).first()
+    shares = [f"probability of {name}" for name in classifier.classes] if classifier else []
+    for made in Suggestion.objects.filter(classifier=classifier).defer("slices", "similar"):
+        cells[made.scan_id] |= {"risk": made.risk, "risk_level": made.level, "patient_to_classifier": made.standing}
+        cells[made.scan_id] |= dict(zip(shares, made.probabilities, strict=False))
+    totals = defaultdict(list)
+    for severity in Severity.objects.filter(scan__project=project):
+        if severity.total is not None:
+            totals[severity.scan_id].append(severity.total)
+    for pk, scores in totals.items():
+        cells[pk]["severity_by_readers"] = fmean(scores)
+    burdens = Burden.objects.filter(reading__in=truth_readings(project)).select_related("reading")
+    for burden in burdens.defer("surfaces", "plots").prefetch_related("reading__proposals"):
+        if burden.stamp == stamp_of(burden.reading):
+            cells[burden.reading.scan_id] |= burden_cells(burden)
+    header = ["scan", "patient", "split", "class", *shares, "risk", "risk_level", "patient_to_classifier"]
+    header += ["lesions_confirmed", "lungs_confirmed", *FIGURES, *(f"{side}_{zone}_percent" for side, zone in PARTS)]
+    header += ["severity_from_lobes", "severity_by_readers"]
+    return header, [[cells[pk].get(column) for column in header] for pk in listed]

@@ -1,0 +1,74 @@
+/** The panel of what the masks measure, and of the severity score. */
+
+import { attempt, onClick } from "../lib/actions.js";
+import { api } from "../lib/api.js";
+import { el, fill } from "../lib/dom.js";
+import { figureTable, note, work } from "./parts.js";
+import { histogram, solid } from "./pictures.js";
+
+/** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
+
+const SCORES = ["0: none", "1: under 5%", "2: 5–25%", "3: 26–49%", "4: 50–75%", "5: over 75%"];
+const ZONES = ["whole", "upper", "middle", "lower"];
+
+/** @param {number | null} value */
+const written = (value) => value?.toLocaleString("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 }) ?? "–";
+/** @param {number[]} scores */
+const total = (scores) => `${scores.reduce((sum, score) => sum + score)} of 25`;
+
+/** @param {Viewer} viewer @param {{lobes: (number | null)[], lobe_names: string[]}} state */
+function severity(viewer, { lobes, lobe_names: names }) {
+  const sum = el("strong");
+  const showSum = () => fill(sum, lobes.includes(null) ? "–" : total(lobes.map(Number)));
+  // One at a time, so that an earlier save cannot arrive after a later one.
+  let saving = Promise.resolve();
+  const rows = names.map((name, lobe) => {
+    const select = el("select", { ariaLabel: `${name} lobe` }, el("option", {}, "–"), ...SCORES.map((text) => el("option", {}, text)));
+    select.selectedIndex = (lobes[lobe] ?? -1) + 1;
+    select.onchange = () => {
+      lobes[lobe] = select.selectedIndex ? select.selectedIndex - 1 : null;
+      showSum();
+      saving = saving.then(() => attempt(() => api("PUT", `/api/scans/${viewer.scan.id}/severity/`, { lobes })));
+    };
+    return [name, select];
+  });
+  showSum();
+  return el("section", {}, figureTable(["Severity score", sum], rows));
+}
+
+/** @param {{burden: any, titles: Record<string, string>}} measured */
+function results({ burden: { figures, surfaces, confirmed, lungs_confirmed: lungsConfirmed }, titles }) {
+  const { right, left } = figures.involvement;
+  const rows = Object.entries(titles).map(([name, title]) => [title, written(figures[name])]);
+  if (figures.lobe_scores) rows.push(["Severity, from the lobe masks", total(figures.lobe_scores)]);
+  return [
+    !(confirmed && lungsConfirmed) && note(`Provisional: the ${confirmed ? "lungs" : "lesions"} are not wholly confirmed.`),
+    figureTable([], rows),
+    figureTable(["Involved (%)", "Right", "Left"], ZONES.map((zone) => [zone, written(right[zone]), written(left[zone])])),
+    figures.histogram && histogram(figures.histogram),
+    surfaces && solid(surfaces),
+  ];
+}
+
+/** @param {Viewer} viewer @param {any} state */
+export function addBurdenPanel(viewer, state) {
+  const [found, working] = [el("section"), el("section")];
+  const report = el("a", { target: "_blank", hidden: true }, "Scan report");
+  const measure = onClick(el("button", {}, "Measure"), async () => {
+    await viewer.saved();
+    const url = `/api/readings/${viewer.reading.id}/burden/`;
+    await work(working, url);
+    const measured = await api("GET", url);
+    if (!measured.burden) return outdate();
+    fill(found, ...results(measured));
+    Object.assign(report, { href: `/reports/readings/${viewer.reading.id}/`, hidden: false });
+  });
+  function outdate() {
+    fill(found, note("The masks have changed since they were measured."));
+    report.hidden = true;
+  }
+  viewer.on("changed", () => report.hidden || outdate());
+  const actions = el("div", { className: "row spread" }, measure, report);
+  const panel = viewer.addPanel({ id: "burden", title: "Burden", open: false });
+  panel.append(el("div", { className: "diagnosis" }, actions, working, found, severity(viewer, state)));
+}

@@ -1,0 +1,1 @@
+"""How much of the lungs is diseased, read off the masks."""

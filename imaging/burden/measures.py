@@ -1,0 +1,137 @@
+"""Volumes, involvement and density. What a scan cannot give, such as a volume without a pixel size, is None."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from imaging.burden.bispectrum import principal, radon_bispectrum
+from imaging.burden.severity import LOBES, LOBES_LAYER, lobe_score
+from imaging.layers import LESIONS, LUNGS, Layer
+from imaging.masks import Mask
+from imaging.metrics.sides import split_lungs
+from imaging.volume import Volume
+
+Region = NDArray[np.bool_]
+
+ZONES = ("upper", "middle", "lower")
+HISTOGRAM_HU = np.arange(-1000, 201, 25)
+# Conventions: a lesion this dense is consolidation, and lung this dense is bright.
+CONSOLIDATION_HU, BRIGHT_HU = -300, -700
+BISPECTRUM_PIXELS, BISPECTRUM_PIXEL_MM, BISPECTRUM_SLICES = 96, 4, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Chest:
+    """A scan in the standard layout with its masks. `measured` says whether its pixel size is known."""
+
+    volume: Volume
+    layers: Sequence[Layer]
+    masks: Mapping[str, Mask]
+    measured: bool = True
+
+    def labelled(self, layer: str, role: str | None = None) -> Region:
+        values = [x.value for each in self.layers if each.name == layer for x in each.labels if role in (None, x.role)]
+        if not values:
+            return np.zeros(self.volume.hu.shape, dtype=bool)
+        return np.isin(np.arange(256), values)[self.masks[layer]]
+
+    @cached_property
+    def lesions(self) -> Region:
+        """An effusion lies outside the lung, so it is no part of the burden."""
+        return self.labelled(LESIONS) & ~self.labelled(LESIONS, "effusion")
+
+    @cached_property
+    def lungs(self) -> Region:
+        """With their lesions, which a lung mask often leaves out. Empty if no lung is marked."""
+        marked = self.labelled(LUNGS)
+        return marked | self.lesions if marked.any() else marked
+
+    @property
+    def has_size(self) -> bool:
+        return self.measured and self.volume.grid.shape[0] > 1
+
+    def size(self, region: Region) -> float:
+        return float(np.array([np.count_nonzero(image) for image in region]) @ self.volume.grid.voxel_ml)
+
+    def ml(self, region: Region | None) -> float | None:
+        return self.size(region) if self.has_size and region is not None else None
+
+    def percent(self, part: Region | None, whole: Region) -> float | None:
+        return 100 * self.size(part & whole) / self.size(whole) if part is not None and whole.any() else None
+
+    def kinds(self) -> tuple[Region | None, Region | None]:
+        """Ground glass and consolidation: by their labels, or by density in a project that has none for them."""
+        if any(label.role == "ground_glass" for layer in self.layers for label in layer.labels):
+            return self.labelled(LESIONS, "ground_glass"), self.labelled(LESIONS, "consolidation")
+        if not self.volume.calibrated:
+            return None, None
+        dense = self.volume.hu >= CONSOLIDATION_HU
+        return self.lesions & ~dense, self.lesions & dense
+
+    def involvement(self) -> dict[str, dict[str, float | None]]:
+        """The percentage of each lung, and of each third of the lungs' height, that is lesion."""
+        left = self.labelled(LUNGS, "left_lung") | split_lungs(self.lungs)[1] & ~self.labelled(LUNGS, "right_lung")
+        depths = self.volume.grid.depths_mm
+        held = depths[self.lungs.any(axis=(1, 2))]
+        thirds = ((depths - held[0]) * 3 // np.ptp(held)).clip(0, 2) if held.size >= 3 else np.full(len(depths), -1)
+        return {
+            side: {
+                "whole": self.percent(self.lesions, lung),
+                **{x: self.percent(self.lesions, lung & (thirds == n)[:, None, None]) for n, x in enumerate(ZONES)},
+            }
+            for side, lung in (("right", self.lungs & ~left), ("left", left))
+        }
+
+    def lobe_scores(self) -> list[int] | None:
+        """From a layer `lobes` whose five labels are in the order of `LOBES`, if all five are marked."""
+        values = next((layer.values for layer in self.layers if layer.name == LOBES_LAYER), [])
+        shares = [self.percent(self.lesions, self.masks[LOBES_LAYER] == value) for value in values]
+        scores = [lobe_score(share) for share in shares if share is not None]
+        return scores if len(scores) == len(values) == len(LOBES) else None
+
+    def histogram(self) -> dict[str, list[int]] | None:
+        if not (self.volume.calibrated and self.lungs.any()):
+            return None
+        regions = {"lungs": self.lungs, "lesions": self.lesions}
+        return {"edges_hu": HISTOGRAM_HU.tolist()} | {
+            name: np.histogram(self.volume.hu[region].clip(*HISTOGRAM_HU[[0, -1]]), HISTOGRAM_HU)[0].tolist()
+            for name, region in regions.items()
+        }
+
+    @cached_property
+    def bispectrum(self) -> NDArray[np.float64] | None:
+        """Of the lungs' bright pixels, averaged over angles and an even sample of slices, at one fixed pixel size."""
+        held = np.flatnonzero(self.lungs.any(axis=(1, 2)))
+        if not (self.volume.calibrated and self.measured and held.size):
+            return None
+        steps = BISPECTRUM_PIXEL_MM / np.array(self.volume.grid.spacing_mm[1:])
+        corner = np.array(self.volume.grid.shape[1:]) / 2 - steps * BISPECTRUM_PIXELS / 2
+        found = []
+        for index in np.unique(held[np.linspace(0, held.size - 1, BISPECTRUM_SLICES).astype(int)]):
+            hu = self.volume.hu[index]
+            bright = np.where(self.lungs[index] & (hu > BRIGHT_HU), hu.clip(max=100) / 1000 + 1, 0)
+            smooth = ndimage.uniform_filter(bright, np.ceil(steps).astype(int))
+            picture = ndimage.affine_transform(smooth, np.diag(steps), corner, (BISPECTRUM_PIXELS,) * 2, order=1)
+            found.append(radon_bispectrum(picture).mean(axis=0))
+        return np.mean(found, axis=0)
+
+    def figures(self) -> dict[str, Any]:
+        ground_glass, consolidation = self.kinds()
+        return {
+            "lung_ml": self.ml(self.lungs if self.lungs.any() else None),
+            "lesion_ml": self.ml(self.lesions),
+            "ground_glass_ml": self.ml(ground_glass),
+            "consolidation_ml": self.ml(consolidation),
+            "lesion_percent": self.percent(self.lesions, self.lungs),
+            "ground_glass_percent": self.percent(ground_glass, self.lungs),
+            "consolidation_percent": self.percent(consolidation, self.lungs),
+            "bispectrum": None if self.bispectrum is None else float(np.log10(1 + principal(self.bispectrum).mean())),
+            "involvement": self.involvement(),
+            "lobe_scores": self.lobe_scores(),
+            "histogram": self.histogram(),
+        }

@@ -1,0 +1,57 @@
+"""How well classes were told apart."""
+
+from collections.abc import Sequence
+from math import nan, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.metrics import roc_auc_score
+
+
+def _ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else nan
+
+
+def confusion(truth: ArrayLike, called: ArrayLike, classes: int) -> NDArray[np.int64]:
+    """The true class by row, and the one called by column."""
+    pairs = np.asarray(truth, dtype=np.int64) * classes + np.asarray(called, dtype=np.int64)
+    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+
+def kappa(counts: NDArray[np.int64]) -> float:
+    chance = counts.sum(axis=0) @ counts.sum(axis=1)
+    return _ratio(counts.sum() * counts.trace() - chance, counts.sum() ** 2 - chance)
+
+
+def call_measures(diseased: ArrayLike, called: ArrayLike) -> dict[str, float]:
+    """Of yes-or-no calls. What would divide by zero is NaN."""
+    counts = confusion(diseased, called, 2)
+    tn, fp, fn, tp = counts.ravel().tolist()
+    return {
+        "Accuracy": _ratio(tp + tn, tp + tn + fp + fn),
+        "Sensitivity": _ratio(tp, tp + fn),
+        "Specificity": _ratio(tn, tn + fp),
+        "Precision": _ratio(tp, tp + fp),
+        "NPV": _ratio(tn, tn + fn),
+        "False positive rate": _ratio(fp, fp + tn),
+        "False discovery rate": _ratio(fp, fp + tp),
+        "False negative rate": _ratio(fn, fn + tp),
+        "F1": _ratio(2 * tp, 2 * tp + fp + fn),
+        "MCC": _ratio(tp * tn - fp * fn, sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
+        "Kappa": kappa(counts),
+        "Diagnostic odds ratio": _ratio(tp * tn, fp * fn),
+    }
+
+
+def risk_measures(truth: NDArray, probabilities: NDArray, positive: Sequence[int]) -> dict[str, float]:
+    """Of the `positive` classes together against the rest, called at a risk of a half. MAE and RMSE are the risk's."""
+    diseased, risk = np.isin(truth, positive), probabilities[:, list(positive)].sum(axis=1)
+    counts = confusion(truth, probabilities.argmax(axis=1), probabilities.shape[1])
+    return {
+        "AUC": float(roc_auc_score(diseased, risk)) if 0 < diseased.mean() < 1 else nan,
+        **call_measures(diseased, risk >= 0.5),
+        "MAE": float(np.abs(risk - diseased).mean()),
+        "RMSE": sqrt(((risk - diseased) ** 2).mean()),
+        "Accuracy over all classes": _ratio(counts.trace(), counts.sum()),
+        "Kappa over all classes": kappa(counts),
+    }

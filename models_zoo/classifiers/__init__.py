@@ -1,0 +1,1 @@
+"""Classifiers of whole pictures: frozen networks, small networks and classical learners."""
