@@ -37,6 +37,13 @@ CHANGES = {
     "POST api/projects/*/imports/*/start/": "Started an import",
     "DELETE api/projects/*/imports/*/": "Closed an import",
     "POST api/projects/*/baseline/": "Picked scans to be drawn without AI",
+    "PUT api/projects/*/diagnosis/": "Changed the project's classes",
+    "POST api/projects/*/diagnosis/training/": "Started training a classifier",
+    "POST api/projects/*/diagnosis/table/": "Asked for the table of scans",
+    "PUT api/scans/*/diagnosis/": "Gave the scan a class",
+    "POST api/scans/*/diagnosis/suggestion/": "Asked for the classifier's suggestion",
+    "PUT api/scans/*/severity/": "Scored the scan's severity",
+    "POST api/readings/*/burden/": "Measured a reading",
     "POST api/demo/": "Created the demo project",
 }
 
@@ -45,7 +52,7 @@ def event_of(method: str, route: str, path: str, *, download: bool) -> tuple[Act
     if download:
         return Action.EXPORTED, f"Downloaded {path}"
     if method == "GET" and "reading_id>" in route:
-        return Action.VIEWED, "Viewed a reading"
+        return Action.VIEWED, f"Viewed reading {path.split('/')[3]}"
     if (method == "GET" and "scan_id>" in route) or route.endswith("scan_id>/readings/"):
         return Action.VIEWED, "Viewed the scan"
     # Outside the API only account forms are posted. They record themselves, and their paths may hold a secret.

@@ -16,14 +16,16 @@ function differenceChoice(viewer) {
   const others = viewer.readings.filter((reading) => reading.id !== viewer.reading.id);
   const options = others.map(({ id, reader, source }) => el("option", { value: String(id) }, reader ?? `The ${source} mask`));
   const choice = el("select", {}, el("option", { value: "" }, "Nothing"), ...options);
+  const legend = el("small", { hidden: true }, "Blue: that one has a label, or another label, here. Pink: only this one has.");
   choice.onchange = () =>
     attempt(async () => {
       const chosen = choice.value;
       const slices = chosen ? await fetchMarks(Number(chosen)) : null;
       if (chosen === choice.value) viewer.compare(slices);
+      legend.hidden = !choice.value;
       choice.blur();
     });
-  return others.length > 0 && el("label", { className: "field" }, "Show the difference from", choice);
+  return others.length > 0 && el("label", { className: "field" }, "Show the difference from", choice, legend);
 }
 
 /** @param {Agreement[]} agreements */

@@ -2,7 +2,7 @@
 
 import { attempt, onClick, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { el, fill, when } from "../lib/dom.js";
+import { byId, el, fill, when } from "../lib/dom.js";
 import { showComparison } from "./comparing.js";
 import { Pins } from "./pins.js";
 import { reviewUrl, verdictOf } from "./wording.js";
@@ -83,7 +83,8 @@ export async function install(viewer) {
   const news = standing(viewer, review).find((line) => line?.classList.contains("warning"));
   if (news) toast(news.textContent ?? "", "warning");
   const panel = viewer.addPanel({ id: "review", title: "Review", open: reviewing || Boolean(news) || review.comments.length > 0 });
-  panel.append(el("div", { className: "review" }, status, pins.element, decisions, comparison));
+  panel.append(el("div", { className: "review" }, status, comparison, pins.element, decisions));
+  if (reviewing || news) byId("panels").prepend(byId("review"));
   show(review);
   viewer.on("reading", () => attempt(refresh));
   // A reviewer who is reading the scan blind themselves is not shown the others' work until they have finished.

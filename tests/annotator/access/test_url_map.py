@@ -1,0 +1,84 @@
+"""Every method of every route, as a stranger, as a member of another project, and in each role."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from django.db import transaction
+from django.urls import get_resolver
+from rest_framework.test import APIClient
+
+from annotator.projects.settings_changes import change_settings
+from tests.factories import client_of
+
+RULES = tomllib.loads(Path(__file__).with_name("rules.toml").read_text())
+PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+ALLOWED = {
+    f"{method} {entry.partition(' ')[2]}": set(rule["who"])
+    for rule in RULES["rule"]
+    for entry in rule["may"]
+    for method in entry.partition(" ")[0].split(",")
+}
+
+
+def endpoints(patterns=None, prefix=""):
+    """Each method and route. Pages change nothing, so only the API has methods besides GET."""
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if hasattr(pattern, "url_patterns"):
+            yield from endpoints(pattern.url_patterns, route)
+        else:
+            methods = pattern.callback.cls().allowed_methods if hasattr(pattern.callback, "cls") else ["GET"]
+            yield from ((method, route) for method in methods if method not in ("HEAD", "OPTIONS"))
+
+
+def rule_name(method, route):
+    return f"{method} {PARAMETER.sub('*', route)}"
+
+
+def private_endpoints(containing=""):
+    return [found for found in endpoints() if rule_name(*found) in ALLOWED and containing in found[1]]
+
+
+def gets_in(client, method, route, ids):
+    """A complaint about the request's empty body counts as getting in. Whatever it changed is undone."""
+    with transaction.atomic():
+        response = client.generic(method, "/" + PARAMETER.sub(lambda name: str(ids[name[1]]), route))
+        transaction.set_rollback(True)
+    return response.status_code not in (401, 403, 404) and not response.get("Location", "").startswith("/login/")
+
+
+def test_every_endpoint_has_a_rule_and_every_rule_an_endpoint():
+    assert {rule_name(*found) for found in endpoints()} == {*ALLOWED, *RULES["public"]}
+
+
+@pytest.mark.parametrize("who", ["stranger", "outsider", "reader", "owner", "reviewer", "lead", "admin"])
+def test_each_person_gets_in_exactly_where_the_rules_say(world, who):
+    client = APIClient() if who == "stranger" else client_of(world.people[who])
+
+    reached = {rule_name(*found) for found in private_endpoints() if gets_in(client, *found, world.ids)}
+
+    assert reached == {name for name, people in ALLOWED.items() if who in people}
+
+
+def test_a_projects_things_cannot_be_reached_through_another_projects_path(world):
+    client, ids = client_of(world.people["outsider"]), world.ids | {"project_id": world.other_project}
+    nested = [found for found in private_endpoints("project_id") if len(PARAMETER.findall(found[1])) > 1]
+
+    assert nested
+    assert [found for found in nested if gets_in(client, *found, ids)] == []
+
+
+def test_a_blinded_reader_gets_nothing_of_anothers_reading(world, project):
+    change_settings(project, {"readers_per_scan": 2})
+    client, ids = client_of(world.people["reader"]), world.ids
+    scan = ids["scan_id"]
+
+    assert [found for found in private_endpoints("reading_id") if gets_in(client, *found, ids)] == []
+    assert client.get(f"/scans/{scan}/?reading={ids['reading_id']}").status_code == 404
+    assert client.get(f"/api/scans/{scan}/readings/").json() == []
+    start = client.get(f"/scans/{scan}/").context["start"]
+    assert (start["readings"], start["other_reading"]) == ([], None)
+    own = client.post(f"/api/scans/{scan}/readings/").json()
+    assert own["ai_layers"] == client.get(f"/api/readings/{own['id']}/marks/").json()["slices"] == []
