@@ -20,9 +20,9 @@ from models_zoo.settings import Settings
 from models_zoo.slice_bank import ConfirmedSlices, SliceBank
 from models_zoo.unet import UNet
 
-STEPS, BATCH_SIZE, LEARNING_RATE = 30, 6, 4e-4
+STEPS, BATCH_SIZE, LEARNING_RATE = 20, 6, 3e-4
 # Without a project model there is nothing to preserve, and much to learn.
-FIRST_SCAN_STEPS, FIRST_SCAN_LEARNING_RATE = 45, 3e-3
+FIRST_SCAN_STEPS, FIRST_SCAN_LEARNING_RATE = 30, 3e-3
 CONTRAST = 0.3
 ADAPTED_WEIGHT = 0.7
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from active_learning.adaptation import Adaptation
 from active_learning.carrying import Carrying
@@ -20,14 +22,17 @@ from models_zoo.unet import folded
 # Networks run again only around where a label is at least this likely, or has been confirmed.
 PLAUSIBLE = 0.02
 MARGIN_PIXELS = 10
-MOST_CHECKS = 12
+MOST_CHECKS, RECENT_CHECKS = 12, 4
+# Less likely errors than this are the network's background noise, which adds up over millions of voxels.
+NOISE = 0.02
 
 
 class Belief:
     """`probability` is that of any label, by (slice, row, column) of the view. `learned` lists the slices behind it.
 
     `checks` has a row for some of those slices: the pixels it expected to get wrong there, and those it did get wrong,
-    when told from the other slices alone.
+    when told from the other slices alone. Without a model the belief soon leaves the first opinion behind, so there the
+    rows are for the latest slices, as they were believed just before being confirmed.
     """
 
     def __init__(self, view: ScanView, layer: Layer, model: LayerModel | None) -> None:
@@ -37,6 +42,7 @@ class Belief:
         self._first = self._drafts = first_opinion(view, layer, model)
         self._first_any = self._first.sum(dim=1)
         self._truth: Mapping[int, Tensor] = {}
+        self.probability, self.checks = self._first_any, np.zeros((0, 2))
         self.revise({})
 
     @property
@@ -45,15 +51,19 @@ class Belief:
 
     def revise(self, truth: Mapping[int, Tensor], adaptation: Adaptation | None = None) -> None:
         """Believe anew, given the class shares of the confirmed slices."""
+        news = sorted(truth.keys() - self._truth.keys())
         self._truth = dict(truth)
+        if news and not self._model:
+            self.checks = np.concatenate([self.checks, self._compare(news, self.probability[news])])[-RECENT_CHECKS:]
         indices, box = self._plausible()
         self._drafts = self._adapted(adaptation, indices, box) if adaptation and truth and indices else self._first
         drafts = self._drafts.sum(dim=1)
-        self.probability, self.checks = drafts.clone(), np.zeros((0, 2))
+        self.probability = drafts.clone()
         if indices:
             carrying = Carrying(self._images, drafts, truth, self.view.depths_mm, box)
             self.probability[indices, *box] = carrying.probabilities(self._carrier, indices, self.view.neighbours)
-            self.checks = self._check(box)
+        if self._model:
+            self.checks = self._check(box if indices else (slice(None), slice(None)))
 
     def labels(self, index: int) -> Mask:
         """The mask proposed for a slice. The draft and nearby confirmed slices together choose among the labels."""
@@ -97,15 +107,19 @@ class Belief:
         found, wanted = (self._first_any[self.learned] > 0.5) * shares.sum(dim=1), shares[:, 1:].sum(dim=1)
         return float((2 * torch.minimum(found, wanted).sum() + 1) / (found.sum() + wanted.sum() + 1))
 
-    def _check(self, box: Box) -> np.ndarray:
+    def _check(self, box: Box) -> NDArray[np.float64]:
         """Uses the first opinion, because the adapted network has already seen the answers."""
         indices = self.learned[:: -(-len(self._truth) // MOST_CHECKS) or 1]
         carrying = Carrying(self._images, self._first_any, self._truth, self.view.depths_mm, box)
-        told = carrying.probabilities(self._carrier, indices, self.view.neighbours).float()
+        told = self._first_any[indices]
+        told[:, *box] = carrying.probabilities(self._carrier, indices, self.view.neighbours)
+        return self._compare(indices, told)
+
+    def _compare(self, indices: list[int], told: Tensor) -> NDArray[np.float64]:
         checks = np.zeros((len(indices), 2))
-        for row, (index, probability) in enumerate(zip(indices, told, strict=True)):
-            shares = self._truth[index][:, *box] / 255
+        for row, (index, probability) in enumerate(zip(indices, told.float(), strict=True)):
+            shares = self._truth[index] / 255
             known, marked = shares.sum(dim=0), (probability > 0.5).float()
             wrong = (marked * known - shares[1:].sum(dim=0)).abs()
-            checks[row] = ((probability - marked).abs() * known).sum(), wrong.sum()
+            checks[row] = (functional.hardshrink(probability - marked, NOISE).abs() * known).sum(), wrong.sum()
         return checks

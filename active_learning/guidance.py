@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
-from active_learning.belief import Belief
+from active_learning.belief import NOISE, Belief
 from active_learning.marked_slices import MarkedSlices
 from active_learning.review import Place, Review
 from models_zoo.scan_view import ScanView, resize
@@ -18,8 +18,6 @@ Emphasis = Callable[[int], NDArray[np.float32]]
 MOST_PLACES = 20
 # The share of a slice's errors that confirming another slice repairs, and the distance over which that fades.
 REPAIRED, REPAIR_MM = 0.6, 6.0
-# Less likely errors than this are the network's background noise, summed over millions of voxels.
-NOISE = 0.02
 PLACE_PIXELS = 21
 
 

@@ -16,7 +16,7 @@ MOST_TRUST, UNLIKE = 0.76, 1.2
 
 
 def build_carrier() -> Corrector:
-    return Corrector(inputs=14, weights=(1, 2, 2))
+    return Corrector(inputs=14, weights=(1, 2, 2), channels=(24, 32, 48, 64), widths=(16, 24, 32))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ NEAR_PIXELS, WIDE_PIXELS, WIDEST_PIXELS = 2.0, 12.0, 20.0
 
 
 def build_clicker() -> Corrector:
-    return Corrector(inputs=14, weights=(1, 3, 1))
+    return Corrector(inputs=14, weights=(1, 3, 1), channels=(32, 48, 64, 96), widths=(24, 32, 48))
 
 
 def distance_to(footprint: NDArray[np.bool_], spacing: Sequence[float] = (1, 1)) -> Tensor:

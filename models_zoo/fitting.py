@@ -3,13 +3,15 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models_zoo.device import place
+from models_zoo.device import place, run
 from models_zoo.muon import Muon
+from models_zoo.unet import Corrector
 
 WARM_UP = 0.08
 COOL_DOWN = 0.6
@@ -18,23 +20,27 @@ POINTS_ON_CURVE = 50
 
 @dataclass(frozen=True)
 class Budget:
-    """How long to train: for `seconds`, or, to get the same weights every time, for a number of `steps`."""
+    """How long to train: for `seconds`, or, to get the same weights every time, for a number of `steps`.
+
+    `least_steps` are taken even if they overrun the seconds.
+    """
 
     seconds: float = 0
     steps: int | None = None
+    least_steps: int = 1
 
     def __mul__(self, share: float) -> "Budget":
         return Budget(self.seconds * share, None if self.steps is None else round(self.steps * share))
 
     def fractions(self) -> Iterator[float]:
-        """The share spent by the middle of each step, until another step would not fit. There is always one."""
+        """The share spent by the middle of each step, until another step would not fit."""
         if self.steps is not None:
             yield from ((step + 0.5) / max(1, self.steps) for step in range(max(1, self.steps)))
             return
-        start, taken = time.monotonic(), 1
+        start, taken, seconds = time.monotonic(), 1, max(self.seconds, 1e-3)
         yield 0.01
-        while (spent := time.monotonic() - start) * (1 + 1 / taken) < self.seconds:
-            yield spent * (1 + 0.5 / taken) / self.seconds
+        while (spent := time.monotonic() - start) * (1 + 1 / taken) < seconds or taken < self.least_steps:
+            yield min(spent * (1 + 0.5 / taken) / seconds, (taken + 0.5) / self.least_steps)
             taken += 1
 
 
@@ -78,10 +84,13 @@ def fit(
     inner = {name for name, weight in weights.items() if weight.shape[2:] == (3, 3) and not name.startswith("head")}
     muon = Muon([weights[name] for name in inner])
     adam = torch.optim.Adam([w for name, w in weights.items() if name not in inner], betas=(0.9, 0.98), fused=True)
-    losses = []
+    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
+    losses: list[float] = []
     for fraction in budget.fractions():
         rate = learning_rate * min(fraction / WARM_UP, 1, (1 - fraction) / COOL_DOWN)
         adam.param_groups[0]["lr"] = rate
+        for norm in norms:  # Forget inherited statistics at once, or a very short training would end with them.
+            norm.momentum = max(0.1, 3 / (len(losses) + 3))
         network.zero_grad()
         loss = next_loss()
         loss.backward()
@@ -91,6 +100,13 @@ def fit(
         on_step(fraction)
     network.zero_grad()
     return losses
+
+
+@cache
+def warm_up() -> None:
+    """Pay once for the seconds that torch spends importing and starting the device on a first training step."""
+    network = Corrector(inputs=3, weights=[1], channels=[8, 8], widths=[8])
+    fit(network, lambda: run(network, torch.rand((2, 3, 16, 16))).mean(), Budget(steps=1), 1e-3, lambda fraction: None)
 
 
 def loss_curve(losses: list[float]) -> list[list[float]]:

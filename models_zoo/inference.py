@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy import ndimage
 from torch import Tensor, nn
 
-from imaging.layers import Layer
+from imaging.layers import LUNGS, Layer
 from imaging.masks import Mask
 from imaging.volume import Volume
 from models_zoo.device import run
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 SIDE_DOUBT_MM = 20
 SMOOTHING_MM = 2.0
 SLICES_IN_MEMORY = 128
+# In less of the chest than this, a small piece may be the tip of a lung.
+WHOLE_CHEST_MM = 150
+ISLAND_SHARE, ISLAND_BLOCK = 0.02, 4
 
 
 @torch.no_grad()
@@ -81,4 +85,18 @@ def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: M
         mask[index] = view.labels(planes, model.values)
         if certainty is not None:
             certainty[index][view.box] = np.rint(255 * view.enlarged(planes.sum(dim=0, keepdim=True))[0].clip(0, 1))
+    if layer.name == LUNGS and view.depths_mm[-1] >= WHOLE_CHEST_MM:
+        drop_islands(mask)
     return mask
+
+
+def drop_islands(mask: Mask) -> None:
+    """Clear pieces far smaller than a lung, such as gas in the bowel. They are found on blocks, to spare memory."""
+    _, rows, columns = mask.shape
+    starts = [np.arange(0, size, ISLAND_BLOCK) for size in (rows, columns)]
+    pieces, _ = ndimage.label([np.maximum.reduceat(np.maximum.reduceat(s, starts[0]), starts[1], axis=1) for s in mask])
+    sizes = np.bincount(pieces[pieces > 0], minlength=1)
+    small = (sizes > 0) & (sizes < ISLAND_SHARE * sizes.max())
+    for plane, blocks in zip(mask, small[pieces], strict=True):
+        if blocks.any():
+            plane[blocks.repeat(ISLAND_BLOCK, axis=0).repeat(ISLAND_BLOCK, axis=1)[:rows, :columns]] = 0

@@ -24,14 +24,14 @@ class Settings:
     contrast: float = 0.7
     mirror: bool = False
     time_share: float = 6
-    correctors_share: float = 0.6
+    correctors_share: float = 0.55
 
 
 def settings_for(layer: Layer, architecture: str, scan_pixel_mm: float) -> Settings:
     """Only layers whose labels have no side are mirrored, and a network's pixels are never finer than the scans'."""
     settings = Settings(architecture, mirror=layer.name == LESIONS)
     if layer.name == LUNGS:
-        # Lungs are large and smooth, and telling right from left takes a wide view.
-        settings = replace(settings, pixel_mm=3.0, batch_size=6, foreground_share=0.4, mirror=len(layer.labels) == 1)
-        settings = replace(settings, time_share=1, correctors_share=0.3)
+        # Lungs are large and smooth, and lie much the same way in everybody.
+        settings = replace(settings, pixel_mm=2.2, batch_size=6, learning_rate=2e-3, rotation_degrees=10, zoom=0.15)
+        settings = replace(settings, mirror=len(layer.labels) == 1, time_share=1, correctors_share=0.3)
     return replace(settings, pixel_mm=max(settings.pixel_mm, round(scan_pixel_mm, 2)))

@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from imaging.layers import Layer
+from imaging.masks import IGNORE
 from models_zoo import device
 from models_zoo.architectures import architecture_named
 from models_zoo.carrier import build_carrier
@@ -19,7 +20,7 @@ from models_zoo.clicker import build_clicker
 from models_zoo.clicker_training import fit_clicker
 from models_zoo.drafts import with_drafts
 from models_zoo.example import Example
-from models_zoo.fitting import Budget, loss_curve
+from models_zoo.fitting import Budget, loss_curve, warm_up
 from models_zoo.layer_model import LayerModel
 from models_zoo.pretrained import load_pretrained
 from models_zoo.scan_view import ScanView
@@ -35,6 +36,8 @@ READING_SHARE, READING_SECONDS = 0.25, 10
 # Shares of the correcting networks' time. With less than the least they would be no good, so the segmenter has it.
 DRAFTS_SHARE, CLICKER_SHARE, CARRIER_SHARE = 0.06, 0.57, 0.37
 LEAST_CORRECTOR_SECONDS, LEAST_CORRECTOR_STEPS = 20, 300
+# About a second's work. A segmenter stopped sooner would propose nonsense.
+LEAST_STEPS = 20
 
 
 class Progress:
@@ -73,11 +76,15 @@ class Course:
     clicker: Corrector | None = None
     carrier: Corrector | None = None
     scans: list[ConfirmedSlices] = field(default_factory=list)
+    unread: int = 0
 
-    def add(self, example: Example, scans_left: int, rng: np.random.Generator) -> None:
+    def add(self, example: Example, scans_left: int, late: bool, rng: np.random.Generator) -> None:
         """Take the example's confirmed slices, or a sample where memory would not last for the scans left."""
         room = BANK_BYTES - sum(scan.nbytes for scan in self.scans)
-        if room <= 0 or (truth := example.truth(self.layer.name)) is None or not len(choose_slices(truth, 1, rng)):
+        if room <= 0 or (late and self.scans):
+            self.unread += 1
+            return
+        if (truth := example.truth(self.layer.name)) is None or truth.min() == IGNORE:
             return
         view = ScanView.of_body(example.volume(), self.settings.pixel_mm)
         slice_bytes = view.shape[0] * view.shape[1] * (3 * 2 + len(self.layer.values) + 1)
@@ -102,6 +109,7 @@ def train_layers(
     `seconds` bounds reading the scans and training all the networks together. Given `steps` instead, the result
     depends only on the data and the seed. `on_progress(fraction, message)` may raise to cancel.
     """
+    warm_up()
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     scan_pixel_mm = min((min(example.volume().grid.spacing_mm[1:]) for example in examples[:3]), default=0)
@@ -114,8 +122,7 @@ def train_layers(
         progress.report("Reading confirmed slices")
         late = steps is None and progress.seconds > max(READING_SHARE * seconds, READING_SECONDS)
         for course in courses:
-            if not (late and course.scans):
-                course.add(examples[position], len(examples) - read, rng)
+            course.add(examples[position], len(examples) - read, late, rng)
     taught = [(course, bank) for course in courses if (bank := SliceBank(course.scans, rng))]
     all_shares = sum(course.settings.time_share for course, _ in taught)
     return {
@@ -144,8 +151,8 @@ def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) ->
     clicks = has_time and any(scan.has_labels for scan in bank.scans)
     carries = clicks and can_teach_carrying(bank)
     given_away = correcting * ((DRAFTS_SHARE + CLICKER_SHARE) * clicks + CARRIER_SHARE * carries)
-    stage = progress.stage(f"Training the {name} model", share - given_away)
-    losses = fit_segmenter(course.segmenter.train(), bank, settings, *stage)
+    budget, on_step = progress.stage(f"Training the {name} model", share - given_away)
+    losses = fit_segmenter(course.segmenter.train(), bank, settings, replace(budget, least_steps=LEAST_STEPS), on_step)
     steps = {}
     if clicks:
         stage = progress.stage(f"Looking for the {name} model's mistakes", correcting * DRAFTS_SHARE)
@@ -157,6 +164,8 @@ def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) ->
         course.carrier = (course.carrier or build_carrier()).train()
         stage = progress.stage(f"Learning to carry corrections of {name} between slices", correcting * CARRIER_SHARE)
         steps["carrier_steps"] = len(fit_carrier(course.carrier, drafted, settings, *stage))
+    if course.unread:
+        course.notes.append(f"A random {course.unread} of the scans were left out, to keep within time and memory.")
     if not (has_time or course.clicker):
         course.notes.append("There was too little time to train AI clicks, so they use a graph cut.")
     record = {

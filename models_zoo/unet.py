@@ -58,13 +58,7 @@ class Corrector(UNet):
     It starts from `weights`, so it is sensible before it has learned much, and its answer keeps the inputs' detail.
     """
 
-    def __init__(
-        self,
-        inputs: int,
-        weights: Sequence[float],
-        channels: Sequence[int] = (24, 32, 48, 64),
-        widths: Sequence[int] = (16, 24, 32),
-    ) -> None:
+    def __init__(self, inputs: int, weights: Sequence[float], channels: Sequence[int], widths: Sequence[int]) -> None:
         stages = [
             nn.Sequential(Convolution(before, after, stride=2), nn.ReLU(True), Convolution(after, after), nn.ReLU(True))
             for before, after in pairwise([inputs, *channels])

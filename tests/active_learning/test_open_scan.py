@@ -1,0 +1,163 @@
+import threading
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from active_learning.adaptation import Adaptation
+from active_learning.open_scan import OpenScan
+from imaging.errors import InputError
+from imaging.layers import Label, Layer
+from imaging.masks import IGNORE, UNSURE, confirm, labels_of
+from imaging.metrics.overlap import dice
+from models_zoo.clicker import REACH_MM
+from models_zoo.prompts import Gesture, Prompt
+from models_zoo.segment import segment
+from models_zoo.simulated_gestures import click_on_largest_error
+from tests.trained import LESIONS, UNSEEN, models, phantom
+
+VOLUME, TRUTH = phantom(UNSEEN).volume(), phantom(UNSEEN).truth("lesions")
+FULLEST = int((TRUTH != 0).sum(axis=(1, 2)).argmax())
+EMPTY = np.zeros_like(TRUTH[0])
+CLICK = click_on_largest_error(EMPTY, TRUTH[FULLEST], FULLEST)
+
+
+def opened():
+    return OpenScan(VOLUME, LESIONS, models()["lesions"])
+
+
+@cache
+def proposal():
+    return segment(VOLUME, [LESIONS], models())["lesions"]
+
+
+@pytest.mark.parametrize("trained", [True, False])
+def test_a_click_adds_a_lesion_with_the_active_label_and_nothing_far_away(trained):
+    refined = (opened() if trained else OpenScan(VOLUME, LESIONS)).refine(EMPTY, CLICK)
+
+    distance_mm = ndimage.distance_transform_edt(~CLICK.footprint(EMPTY.shape), VOLUME.grid.spacing_mm[1:])
+    assert refined[CLICK.points[0]] == CLICK.label
+    assert set(np.unique(refined)) == {0, CLICK.label}
+    assert np.count_nonzero(refined) > 10
+    assert (TRUTH[FULLEST][refined != 0] != 0).mean() > 0.7
+    assert not refined[distance_mm > REACH_MM].any()
+
+
+def test_removing_takes_only_the_active_label_and_adding_spares_unsure_voxels():
+    labels = np.ones_like(EMPTY)
+    labels[::2], labels[:, ::3] = 2, UNSURE
+
+    removed = opened().refine(labels, Prompt(Gesture.SCRIBBLE, FULLEST, ((60, 60), (70, 70)), add=False, label=1))
+    added = opened().refine(labels, CLICK)
+
+    assert set(labels[removed != labels]) == {1}
+    assert set(removed[removed != labels]) == {0}
+    assert (added[labels == UNSURE] == UNSURE).all()
+
+
+def test_a_box_changes_nothing_outside_itself():
+    row, column = CLICK.points[0]
+    box = Prompt(Gesture.BOX, FULLEST, ((row - 6, column - 6), (row + 6, column + 6)), label=CLICK.label)
+
+    refined = opened().refine(EMPTY, box)
+
+    assert refined.any()
+    assert not refined[~box.footprint(EMPTY.shape)].any()
+
+
+def test_a_click_does_not_undo_an_earlier_one():
+    row, column = np.argwhere(opened().refine(EMPTY, CLICK))[0].tolist()
+    earlier = Prompt(Gesture.CLICK, FULLEST, ((row, column),), add=False, label=CLICK.label)
+
+    assert not opened().refine(EMPTY, CLICK, [earlier])[row, column]
+
+
+@pytest.mark.parametrize(("point", "label"), [((500, 5), 1), ((5, 5), 9)])
+def test_a_click_outside_the_scan_or_the_labels_is_refused(point, label):
+    with pytest.raises(InputError):
+        opened().refine(EMPTY, Prompt(Gesture.CLICK, 0, (point,), label=label))
+
+
+def test_a_click_is_answered_while_the_scan_is_learning(monkeypatch):
+    scan, marks, answers, learn = opened(), proposal().copy(), [], Adaptation.learn
+    marks[FULLEST] = confirm(TRUTH[FULLEST])
+
+    def click_then_learn(*arguments):
+        clicking = threading.Thread(target=lambda: answers.append(scan.refine(EMPTY, CLICK)), daemon=True)
+        clicking.start()
+        clicking.join(60)
+        assert answers
+        return learn(*arguments)
+
+    monkeypatch.setattr(Adaptation, "learn", click_then_learn)
+    scan.learn(marks)
+
+    assert answers[0].any()
+
+
+def test_a_reader_who_marks_differently_teaches_the_untouched_slices_and_nothing_else_changes():
+    wider = np.where(ndimage.binary_dilation(TRUTH, np.ones((1, 5, 5))), np.maximum(TRUTH, 1), 0).astype(np.uint8)
+    marks, before = proposal().copy(), models()["lesions"].to_bytes()
+    marks[FULLEST] = confirm(wider[FULLEST])
+    marks[FULLEST + 2, :5, :5] = 3
+    marks[FULLEST - 2, 64:] = confirm(wider[FULLEST - 2, 64:])
+
+    better = opened().learn(marks, edited={FULLEST + 2})
+
+    beside, touched = [FULLEST - 1, FULLEST + 1], [FULLEST - 2, FULLEST, FULLEST + 2]
+    assert dice(better[beside], wider[beside]) > dice(proposal()[beside], wider[beside]) + 0.05
+    assert np.array_equal(better[touched], labels_of(marks[touched]))
+    assert models()["lesions"].to_bytes() == before
+
+
+def test_a_layer_of_the_projects_own_is_learned_on_the_very_first_scan():
+    torch.manual_seed(0)
+    truth = (phantom(UNSEEN).truth("lungs") != 0) * np.uint8(5)
+    marks = np.zeros_like(truth)
+    marks[12] = confirm(truth[12])
+
+    better = OpenScan(VOLUME, Layer("air", (Label(5, "Air", "#ffffff"),))).learn(marks)
+
+    assert dice(better[[10, 11, 13]], truth[[10, 11, 13]], 5) > 0.8
+
+
+def test_nothing_is_learned_from_unsure_voxels():
+    marks = proposal().copy()
+    marks[FULLEST] = IGNORE
+
+    assert np.array_equal(opened().learn(marks), labels_of(marks))
+
+
+def test_review_leads_to_a_damaged_place_and_lowers_its_estimate():
+    scan, marks = opened(), proposal().copy()
+    sound = scan.review(marks)
+    marks[3, 40:80, 20:50] = 1
+
+    review = scan.review(marks)
+
+    top, left, bottom, right = review.places[0].box
+    assert review.places[0].slice_index == np.argmax(review.doubt_ml) == 3
+    assert top < 60 < bottom < 100
+    assert left < 35 < right < 70
+    assert review.estimated_dice < sound.estimated_dice - 0.05
+    assert sound.estimated_dice == pytest.approx(dice(proposal(), TRUTH), abs=0.15)
+
+
+def test_emphasis_moves_the_ranking_but_not_the_estimate():
+    scan = opened()
+    plain = scan.review(proposal())
+    favoured = plain.places[3].slice_index
+
+    review = scan.review(proposal(), lambda index: np.full((4, 4), 50 if index == favoured else 1, np.float32))
+
+    assert review.places[0].slice_index == favoured
+    assert review.estimated_dice == plain.estimated_dice
+
+
+def test_a_scan_confirmed_throughout_has_nowhere_left_to_go():
+    review = opened().review(confirm(TRUTH))
+
+    assert review.places == []
+    assert review.estimated_dice == 1
