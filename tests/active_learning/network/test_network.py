@@ -62,7 +62,7 @@ def test_the_downloaded_file_holds_the_same_tables():
 
     model = BIFReader(string=to_bif(tree, NAMES)).get_model()
 
-    assert model.get_cpds("seen_a").get_values().T == pytest.approx(tree.tables["seen a"])
+    assert pytest.approx(tree.tables["seen a"]) == model.get_cpds("seen_a").get_values().T
 
 
 @pytest.mark.parametrize("seed", range(2))

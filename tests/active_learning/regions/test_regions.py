@@ -15,7 +15,7 @@ from tests.sketched import sketched
 
 
 def slab(pixel_mm=1.0, slices=3):
-    """A square lung of 160 mm in a body of 192, with a round lesion of 30 mm towards its left and a band on its edge."""
+    """A square lung of 160 mm, with a round lesion of 30 mm towards its left and a band on its right edge."""
     down, across = (np.indices((round(192 / pixel_mm),) * 2) + 0.5) * pixel_mm
     lung = (np.abs(down - 96) < 80) & (np.abs(across - 96) < 80)
     disc, band = np.hypot(down - 96, across - 112) < 15, lung & (across < 24) & (np.abs(down - 96) < 30)
