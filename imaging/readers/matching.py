@@ -34,12 +34,17 @@ class Candidate:
     suggested: bool = True
 
     @property
+    def case(self) -> str:
+        """Its name without the channel that nnU-Net appends."""
+        return stem(self.location).removesuffix("_0000")
+
+    @property
     def case_names(self) -> list[str]:
         """What its row in a case table might say, most specific first."""
         parts = self.location.parts
         endings = ["/".join(parts[start:]) for start in range(len(parts))]
         folders = [stem(folder) for folder in self.location.parents if folder.name]
-        own = [*endings, *self.names, re.sub(r"_0000$", "", stem(self.location)), *self.series_uids]
+        own = [*endings, *self.names, self.case, *self.series_uids]
         return [*own, *self.ids, *folders]
 
 
@@ -52,8 +57,8 @@ class Match:
 
 
 def words_of(name: str) -> list[str]:
-    """nnU-Net's channel suffix and the zeros in front of numbers are dropped."""
-    plain = re.sub(r"(?<=\d)_0000$", "", unicodedata.normalize("NFC", name).casefold())
+    """The zeros in front of numbers are dropped."""
+    plain = unicodedata.normalize("NFC", name).casefold()
     return [word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", plain)]
 
 
@@ -79,7 +84,7 @@ class Matcher:
             for uid in filter(None, {*scan.series_uids, *scan.frame_uids}):
                 self._by_uid[uid].append(Match(scan))
             own = identity(scan.location)
-            keys = {own, *map(name_key, (*scan.names, *scan.ids))} - {()}
+            keys = {own, *map(name_key, (*scan.names, *scan.ids, scan.case))} - {()}
             for key in keys:
                 self._by_name[key].append(Match(scan))
             if scan.shape[0] == 1:
@@ -138,10 +143,11 @@ def _best(options: Sequence[Match], mask: FoundMask) -> list[Match]:
 
 def naming_pattern(mask: FoundMask, scan: Candidate) -> str:
     """The mask's folder and name with the scan's part starred, such as lesions/*. Alike masks share one mapping."""
-    own = {word for name in (*scan.names, *scan.ids) for word in name_key(name)}
-    own |= {word for part in scan.location.parts[-2:] for word in name_key(stem(PurePosixPath(part)))}
+    own = {*words_of(scan.case), *identity(scan.location), *(w for n in scan.names + scan.ids for w in name_key(n))}
 
     def starred(part: PurePosixPath) -> str:
+        if part in scan.location.parents:
+            return "*"
         words = ["*" if word in own or word.isdigit() else word for word in words_of(stem(part))]
         return re.sub(r"\*(_\*)+", "*", "_".join(words))
 

@@ -38,8 +38,8 @@ MAX_MASK_COLOURS = 16
 LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 # Set on a mask's value to say that the rest of it is a colour.
 COLOUR = 1 << 24
-# Neighbouring CT slices correlate above this even a centimetre apart; different patients' pictures mostly do not.
-NEIGHBOURS_CORRELATE = 0.85
+# Neighbouring CT slices correlate above this, which different patients' pictures seldom do.
+NEIGHBOURS_CORRELATE = 0.95
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,12 @@ def _is_stack(run: list[Picture], options: PictureOptions) -> bool:
     if options.spacing_mm:
         return len(options.spacing_mm) == 3
     thumbnails = np.array([picture.thumbnail for picture in run if not picture.is_mask])
-    likeness = (thumbnails[1:] * thumbnails[:-1]).sum(axis=1)
-    return len(likeness) > 1 and bool(np.quantile(likeness, 0.1) > NEIGHBOURS_CORRELATE)
+    if len(thumbnails) < 3:
+        return False
+    next_one, next_but_one = (1 - (thumbnails[lag:] * thumbnails[:-lag]).sum(axis=1) for lag in (1, 2))
+    # In a stack, pictures grow less alike with distance. Among separate ones, the order makes no difference.
+    drifts = np.median(next_one) < 0.7 * np.median(next_but_one) and (next_one[1:] < next_but_one).mean() > 0.8
+    return bool((drifts and len(thumbnails) > 5) or np.quantile(next_one, 0.9) < 1 - NEIGHBOURS_CORRELATE)
 
 
 def _opened(files: list[SourceFile], found: Found) -> tuple[list[Picture], set[str]]:

@@ -45,10 +45,9 @@ class VolumeFile:
 
 
 def checked_grid(shape: tuple[int, ...], affine_lps: NDArray[np.float64]) -> Grid:
-    try:
-        return Grid.from_affine(shape, affine_lps)
-    except ValueError as error:
-        raise InputError("Its header gives no usable spacing or orientation.") from error
+    if not ((np.abs(affine_lps) < 1e6).all() and abs(np.linalg.det(affine_lps[:3, :3])) > 1e-12):
+        raise InputError("Its header gives no usable spacing or orientation.")
+    return Grid.from_affine(shape, affine_lps)
 
 
 def require_room(data_path: Path, claimed_bytes: int, *, compressed: bool) -> None:

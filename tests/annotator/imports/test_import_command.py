@@ -92,6 +92,7 @@ def test_masks_among_the_scans_are_not_taken_unasked(command, study):
     ("scan", "mask"),
     [
         ("imagesTr/lung_00{}_0000.nii.gz", "labelsTr/lung_00{}.nii.gz"),
+        ("imagesTr/{}x_0000.nii.gz", "labelsTr/{}x.nii.gz"),
         ("volume-{}.nii", "segmentation-{}.nii"),
         ("s{}/ct.nii.gz", "s{}/segmentations/drawn.nii.gz"),
         ("ct/study_{}.nii", "masks/study_{}_reader.nii"),

@@ -60,6 +60,7 @@ def test_a_series_with_a_truncated_slice_is_refused_whole(tmp_path, index, lost_
         assert [skipped.failed for skipped in found.skipped] == [True] * 4
 
 
+@pytest.mark.filterwarnings("ignore:End of file")
 def test_junk_beside_a_whole_series_is_named_and_the_series_is_read(tmp_path):
     files = write_series(tmp_path)
     (tmp_path / "copy").write_bytes(files[1].read_bytes()[:-50])
@@ -125,7 +126,8 @@ def test_a_deflated_dicom_is_not_inflated_past_the_limit(tmp_path, monkeypatch):
         ("a.mhd", "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nElementDataFile = {}\n"),
         (
             "a.mhd",
-            "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nComment =\nElementDataFile = LOCAL\nElementDataFile = {}\n",
+            "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nComment =\n"
+            "ElementDataFile = LOCAL\nElementDataFile = {}\n",
         ),
     ],
 )
@@ -135,7 +137,7 @@ def test_a_header_cannot_take_its_voxels_from_outside_its_folder(tmp_path, name,
     (tmp_path / "upload" / name).write_text(header.format(tmp_path / "other"))
 
     with find([tmp_path / "upload"]) as found:
-        assert not (found.scans or found.masks)
+        assert found.scans == found.masks == []
         assert found.skipped[0].failed
 
 

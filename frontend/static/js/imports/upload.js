@@ -24,13 +24,14 @@ export async function upload(importUrl, picked, onProgress, signal) {
   while (state.received_bytes < state.size_bytes) {
     const offset = state.received_bytes;
     onProgress(offset, state.size_bytes, false);
-    // Read here, so that a file that has gone is not mistaken for a server that has.
-    const body = await stream.slice(offset, offset + state.part_bytes).arrayBuffer();
+    const body = stream.slice(offset, offset + state.part_bytes);
     const options = { method: "PUT", headers: { "Content-Type": "application/octet-stream" }, body, signal };
     try {
       state = await (await request(`${importUrl}uploads/${state.id}/parts/${offset}/`, options)).json();
     } catch (error) {
       if (!(error instanceof ApiError && (error.status === 0 || error.status >= 500))) throw error;
+      // A file that has gone fails just as a server that has; reading it tells them apart, by throwing.
+      await body.arrayBuffer();
       onProgress(offset, state.size_bytes, true);
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
