@@ -11,7 +11,12 @@ async function cacheImage(scan, index) {
   const spacing = [scan.grid.column_step, scan.grid.row_step].map((step) => Math.hypot(...step));
   const scalarData = new Int16Array(await response.arrayBuffer());
   const place = { origin: scan.grid.origins[index], direction: [1, 0, 0, 0, 1, 0], frameOfReferenceUID: "scan" };
-  core.imageLoader.createAndCacheLocalImage(imageId, { scalarData, spacing, dimensions: [scan.shape[2], scan.shape[1]], ...place });
+  core.imageLoader.createAndCacheLocalImage(imageId, {
+    scalarData,
+    spacing,
+    dimensions: [scan.shape[2], scan.shape[1]],
+    ...place,
+  });
   core.utilities.genericMetadataProvider.add(imageId, { type: "generalSeriesModule", metadata: { modality: "CT" } });
   return imageId;
 }
@@ -19,11 +24,16 @@ async function cacheImage(scan, index) {
 /** Both layers go into one labelmap, which is less for it to draw than two. */
 async function addOverlay(readingId, imageIds, indices) {
   const labelmaps = core.imageLoader.createAndCacheDerivedLabelmapImages(imageIds);
-  for (const { layer, index, labels } of await fetchMarks(readingId, { wanted: ({ index }) => indices.includes(index) })) {
+  for (const { layer, index, labels } of await fetchMarks(readingId, {
+    wanted: ({ index }) => indices.includes(index),
+  })) {
     const voxels = labelmaps[indices.indexOf(index)].voxelManager.getScalarData();
     labels.forEach((mark, offset) => mark & 127 && (voxels[offset] = (mark & 127) + (layer === "lungs" ? 0 : 2)));
   }
-  const representation = { type: tools.Enums.SegmentationRepresentations.Labelmap, data: { imageIds: labelmaps.map(({ imageId }) => imageId) } };
+  const representation = {
+    type: tools.Enums.SegmentationRepresentations.Labelmap,
+    data: { imageIds: labelmaps.map(({ imageId }) => imageId) },
+  };
   tools.segmentation.addSegmentations([{ segmentationId: "masks", representation }]);
   await tools.segmentation.addLabelmapRepresentationToViewport("view", [{ segmentationId: "masks" }]);
 }

@@ -27,7 +27,7 @@ def test_only_what_has_been_on_screen_is_confirmed(scan_with, sit_at, page):
     desk.press("Shift+C")
     page.fill("#range-last", "4")
     desk.press("Enter")
-    desk.shows("#toasts", "Slice 4 has not been on screen")
+    desk.shows("#range-dialog", "Slice 4 has not been on screen")
     desk.press("Escape", "Shift+C", "Enter", "z", "z", "z", "End", "c")
     *whole, zoomed = confirmed_share(desk.saved("lungs"))
     assert whole == [1, 1, 1, 0, 0]

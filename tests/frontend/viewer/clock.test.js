@@ -12,11 +12,17 @@ function spansAfter(...calls) {
 
 test("the clock stops a minute after the last input, and starts again with the next", () => {
   const spans = spansAfter(["input", 0], ["input", 50], ["tick", 100], ["tick", 200], ["input", 300], ["stop", 305]);
-  assert.deepEqual(spans, [[0, 110], [300, 305]]);
+  assert.deepEqual(spans, [
+    [0, 110],
+    [300, 305],
+  ]);
 });
 
 test("a night's sleep without any tick is not counted", () => {
-  assert.deepEqual(spansAfter(["input", 0], ["input", 30_000], ["tick", 30_001]), [[0, 60], [30_000, 30_001]]);
+  assert.deepEqual(spansAfter(["input", 0], ["input", 30_000], ["tick", 30_001]), [
+    [0, 60],
+    [30_000, 30_001],
+  ]);
 });
 
 test("a stopped clock counts nothing", () => {
@@ -28,6 +34,12 @@ test("setting the computer's time back takes nothing away", () => {
 });
 
 test("long work is cut into spans that meet", () => {
-  const calls = Array.from({ length: 14 }, (_, step) => [["input", step * 50], ["tick", step * 50]]).flat();
-  assert.deepEqual(spansAfter(...calls), [[0, 600], [600, 650]]);
+  const calls = Array.from({ length: 14 }, (_, step) => [
+    ["input", step * 50],
+    ["tick", step * 50],
+  ]).flat();
+  assert.deepEqual(spansAfter(...calls), [
+    [0, 600],
+    [600, 650],
+  ]);
 });

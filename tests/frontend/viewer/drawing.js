@@ -29,7 +29,8 @@ export function scanOf(shape, { depths = [...Array(shape[0]).keys()], ...grid } 
     planes: [0, 1, 2].map((axis) => new Plane(geometry, axis)),
     put: (index, text, layer = "lesions") => marks.load({ layer, index, labels: bytesOf(text) }),
     picture: (index) => pictureOf(marks.slice("lesions", index), shape[2]),
-    confirm: (index) => change((edit) => marks.layers.forEach((layer) => edit.confirm(layer, index, wholeBox(shape), true))),
+    confirm: (index) =>
+      change((edit) => marks.layers.forEach((layer) => edit.confirm(layer, index, wholeBox(shape), true))),
   };
 }
 

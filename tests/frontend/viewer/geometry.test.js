@@ -10,7 +10,14 @@ test("an axial scan has the patient's left on the right, and the head up in both
 });
 
 test("the reformats of coronal slices are turned head up too", () => {
-  const grid = { origins: [[0, 0, 0], [0, 2, 0]], slice_step: [0, 2, 0], row_step: [0, 0, -1] };
+  const grid = {
+    origins: [
+      [0, 0, 0],
+      [0, 2, 0],
+    ],
+    slice_step: [0, 2, 0],
+    row_step: [0, 0, -1],
+  };
   assert.deepEqual(scanOf([2, 4, 5], grid).planes.map(sides), ["Coronal R L S I", "Axial R L A P", "Sagittal A P S I"]);
 });
 
@@ -21,13 +28,25 @@ test("an oblique direction gets both its letters", () => {
 
 test("uneven slices keep their true depths and volumes", () => {
   const { geometry, planes } = scanOf([4, 2, 2], { depths: [0, 1, 2, 12] });
-  assert.deepEqual([0, 2, 2.5, 3].map((slice) => planes[1].place([slice, 0, 0])[1]), [0, 2, 7, 12]);
-  assert.deepEqual([0, 1, 2, 3].map((slice) => geometry.voxelMl(slice)), [0.001, 0.001, 0.0055, 0.01]);
+  assert.deepEqual(
+    [0, 2, 2.5, 3].map((slice) => planes[1].place([slice, 0, 0])[1]),
+    [0, 2, 7, 12],
+  );
+  assert.deepEqual(
+    [0, 1, 2, 3].map((slice) => geometry.voxelMl(slice)),
+    [0.001, 0.001, 0.0055, 0.01],
+  );
   assert.deepEqual(planes[0].within(2, 5), [0, 2]);
 });
 
 test("a tilted series is sheared in the sagittal view, and measured as it lies in the patient", () => {
-  const { geometry, planes } = scanOf([2, 9, 9], { origins: [[0, 0, 0], [0, 3, -4]], slice_step: [0, 3, -4] });
+  const { geometry, planes } = scanOf([2, 9, 9], {
+    origins: [
+      [0, 0, 0],
+      [0, 3, -4],
+    ],
+    slice_step: [0, 3, -4],
+  });
   assert.equal(geometry.distanceMm([0, 2, 2], [1, 2, 2]), 5);
   assert.deepEqual(planes[2].place([1, 2, 7]), [5, 4]);
   assert.deepEqual(planes[2].pointAt([5, 4], 7), [1, 2, 7]);
@@ -36,7 +55,10 @@ test("a tilted series is sheared in the sagittal view, and measured as it lies i
 test("a single slice has its own thickness", () => {
   const { geometry, planes } = scanOf([1, 2, 2], { slice_step: [0, 0, -5] });
   assert.equal(geometry.voxelMl(0), 0.005);
-  assert.deepEqual(planes[1].boundsMm(), [[-0.5, -2.5], [1.5, 2.5]]);
+  assert.deepEqual(planes[1].boundsMm(), [
+    [-0.5, -2.5],
+    [1.5, 2.5],
+  ]);
 });
 
 test("each plane cuts the voxels that it would write to, and a slab keeps the brightest", () => {

@@ -5,13 +5,19 @@ import { Outbox } from "../../../frontend/static/js/viewer/core/outbox.js";
 /** Sends the saves "a" and "b" to a server that gives these statuses in turn. */
 async function sendTwo(statuses, { full = false } = {}) {
   const [stored, sent, states] = [new Set(), [], new Set()];
-  const store = { add: async (save) => (full ? Promise.reject(new Error("Full")) : stored.add(save)), remove: async (save) => stored.delete(save) };
+  const store = {
+    add: async (save) => (full ? Promise.reject(new Error("Full")) : stored.add(save)),
+    remove: async (save) => stored.delete(save),
+  };
   const send = async (save) => {
     sent.push(stored.has(save) ? save : save.toUpperCase());
     const status = statuses.shift();
     return { status, number: [201, 409].includes(status) ? 1 : undefined };
   };
-  const outbox = new Outbox({ store, send, pause: async () => {} }, { answered() {}, changed: () => states.add(outbox.state) });
+  const outbox = new Outbox(
+    { store, send, pause: async () => {} },
+    { answered() {}, changed: () => states.add(outbox.state) },
+  );
   await Promise.all([outbox.add("a"), outbox.add("b")]);
   await outbox.settled();
   return { outbox, stored, states, sent: sent.join("") };

@@ -35,14 +35,20 @@ test("a sphere reaches slices by their true depth, and unconfirms only what it c
   paint(scan, 0, [1, 1, 1], [1, 1, 1], 2, { sphere: true });
   assert.deepEqual([0, 1, 2].map(scan.picture), ["... .1. ...", ".1. 111 .1.", "... ... ..."]);
   assert.deepEqual([...scan.marks.slice("lesions", 0)], [128, 128, 128, 128, 1, 128, 128, 128, 128]);
-  assert.deepEqual([0, 1, 2].map((slice) => scan.marks.isConfirmed(slice)), [false, true, true]);
+  assert.deepEqual(
+    [0, 1, 2].map((slice) => scan.marks.isConfirmed(slice)),
+    [false, true, true],
+  );
 });
 
 const RULES = {
   "a locked label is not painted over": [{ locked: new Set([2]) }, "12111"],
   "a locked label is not added to": [{ locked: new Set([1]) }, ".23.."],
   "a locked label is not erased": [{ value: 0, locked: new Set([3]) }, "..3.."],
-  "HU limits include both their ends": [{ limits: { hu: () => [-701, -700, -300, -299, -500], min: -700, max: -300 } }, ".11.1"],
+  "HU limits include both their ends": [
+    { limits: { hu: () => [-701, -700, -300, -299, -500], min: -700, max: -300 } },
+    ".11.1",
+  ],
   "painting inside the lungs stops at their edge": [{ insideLungs: true }, ".2111"],
 };
 for (const [name, [rules, expected]] of Object.entries(RULES)) {
@@ -73,7 +79,10 @@ test("an island is all that touches by faces and has the same label, across slic
 test("a proposal spares locked labels and leaves the slice untouched", () => {
   const scan = scanOf([1, 1, 4]);
   scan.put(0, "12..");
-  scan.change((edit) => relabelSlice(edit, { layer: "lesions", index: 0, labels: bytesOf("..21") }, new Set([2]), true), false);
+  scan.change(
+    (edit) => relabelSlice(edit, { layer: "lesions", index: 0, labels: bytesOf("..21") }, new Set([2]), true),
+    false,
+  );
   assert.equal(scan.picture(0), ".2.1");
   assert.equal(scan.marks.isUntouched("lesions", 0), true);
 });

@@ -49,7 +49,8 @@ export function listenToKeys(viewer) {
     const target = /** @type {Element} */ (event.target);
     // After a click with the mouse the keys go back to the image; whoever came by Tab keeps their place.
     const focused = document.activeElement;
-    if (event.detail > 0 && focused instanceof HTMLElement && !focused.matches(`${TYPING}, dialog *, .pane`)) focused.blur();
+    if (event.detail > 0 && focused instanceof HTMLElement && !focused.matches(`${TYPING}, dialog *, .pane`))
+      focused.blur();
     run(viewer, viewer.commands.get(target.closest("[data-command]")?.getAttribute("data-command") ?? ""));
   });
   // Entering a number hands the keys back to the image.

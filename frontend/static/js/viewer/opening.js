@@ -43,7 +43,7 @@ export async function awaitProposal(viewer) {
   const { reading, history } = viewer;
   if (!reading.mine || !reading.proposal_pending) return;
   const begun = () => viewer.busy || history.done.length + history.undone.length > 0;
-  for (let latest = reading; latest.proposal_pending && !begun(); ) {
+  for (let latest = reading; latest.proposal_pending && !begun();) {
     await pause(POLL_MS);
     latest = await api("GET", `/api/readings/${reading.id}/`).catch(() => latest);
   }

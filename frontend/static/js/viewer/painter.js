@@ -43,7 +43,11 @@ export class Painter {
     const [longest, partly] = [Math.max(across, down), shown[1] - shown[0] < height];
     screen.save();
     if (turned) screen.setTransform(0, 1, 1, 0, 0, 0);
-    if (partly) this.#clipTo(shown.map((v) => Math.round(frame.tops[v])), longest);
+    if (partly)
+      this.#clipTo(
+        shown.map((v) => Math.round(frame.tops[v])),
+        longest,
+      );
     screen.fillStyle = "#000";
     screen.fillRect(0, 0, longest, longest);
     this.#drawPicture(frame);
@@ -90,7 +94,11 @@ export class Painter {
     const { marks, settings, comparison, pen, hidden } = this.scene;
     const cut = plane.cut((slice) => marks.slice(name, slice), index, this.spare.marks[0]);
     if (comparison) {
-      const other = plane.cut((slice) => comparison[name].get(slice) ?? marks.slice(name, slice), index, this.spare.marks[1]);
+      const other = plane.cut(
+        (slice) => comparison[name].get(slice) ?? marks.slice(name, slice),
+        index,
+        this.spare.marks[1],
+      );
       tintDifference(this.#rowsOf(this.pixels, rows), this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
     }
     if (cut === marks.blank || cut === marks.confirmedBlank) return [];
@@ -109,7 +117,9 @@ export class Painter {
   #frame() {
     const { plane, centreMm, size } = this.pane;
     const scale = this.pane.scale * devicePixelRatio;
-    const [x, y] = this.pane.turn(size).map((pixels, along) => (pixels * devicePixelRatio) / 2 - centreMm[along] * scale);
+    const [x, y] = this.pane
+      .turn(size)
+      .map((pixels, along) => (pixels * devicePixelRatio) / 2 - centreMm[along] * scale);
     return {
       step: plane.uMm * scale,
       lefts: Array.from({ length: plane.height }, (_, v) => x + (plane.shiftMm(v) - plane.uMm / 2) * scale),
@@ -145,7 +155,8 @@ export class Painter {
       const right = Math.round(lefts[v] + edges[at + 3] * step);
       const top = Math.round(tops[v]);
       const bottom = Math.round(tops[v + 1]);
-      if (side === LEFT || side === RIGHT) screen.fillRect(side === LEFT ? left : right - line, top, line, bottom - top);
+      if (side === LEFT || side === RIGHT)
+        screen.fillRect(side === LEFT ? left : right - line, top, line, bottom - top);
       else screen.fillRect(left, side === TOP ? top : bottom - line, right - left, line);
     }
   }

@@ -96,20 +96,27 @@ export class Pane {
 
   /** Centre a point, and fill the pane with `extentMm` around it if given. @param {Point} point @param {number[]} [extentMm] */
   centreOn(point, extentMm) {
-    const zoom = extentMm && this.visible ? Math.max((this.zoom * this.#scaleFor(extentMm)) / this.scale, 1) : this.zoom;
+    const zoom =
+      extentMm && this.visible ? Math.max((this.zoom * this.#scaleFor(extentMm)) / this.scale, 1) : this.zoom;
     this.#look(zoom, zoom > 1 ? this.plane.place(point) : this.#middleMm());
   }
 
   /** @param {number[]} pixels */
   panBy(pixels) {
     const moved = this.turn(pixels);
-    this.#look(this.zoom, [0, 1].map((along) => this.centreMm[along] - moved[along] / this.scale));
+    this.#look(
+      this.zoom,
+      [0, 1].map((along) => this.centreMm[along] - moved[along] / this.scale),
+    );
   }
 
   /** What is at `position` stays there. @param {number} factor @param {number[]} position */
   zoomBy(factor, position) {
     const zoom = clamp(this.zoom * factor, MIN_ZOOM, MAX_ZOOM);
     const anchor = this.plane.place(this.pointAt(position));
-    this.#look(zoom, anchor.map((mm, along) => mm + ((this.centreMm[along] - mm) * this.zoom) / zoom));
+    this.#look(
+      zoom,
+      anchor.map((mm, along) => mm + ((this.centreMm[along] - mm) * this.zoom) / zoom),
+    );
   }
 }

@@ -97,7 +97,8 @@ class PaneInput {
     const { pane, viewer } = this;
     const start = this.position(event);
     if (event.button === MIDDLE_BUTTON) return this.following(start, (moved) => pane.panBy(moved));
-    if (event.button === RIGHT_BUTTON) return this.following(start, ([, down]) => pane.zoomBy(ZOOM_PER_PIXEL ** -down, start));
+    if (event.button === RIGHT_BUTTON)
+      return this.following(start, ([, down]) => pane.zoomBy(ZOOM_PER_PIXEL ** -down, start));
     const { tool } = viewer;
     if (!tool || ![LEFT_BUTTON, PEN_ERASER].includes(event.button) || !toolMayAct(viewer, pane)) return null;
     tool.down?.(this.at(event));

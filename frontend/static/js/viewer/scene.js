@@ -41,7 +41,10 @@ export class Scene {
     this.geometry = new Geometry(scan.shape, scan.grid);
     /** @type {import("./types.js").Layer[]} */
     this.layers = scan.project.layers.map(({ name, labels }) => ({ name, labels: [...labels, UNSURE_LABEL] }));
-    this.marks = new Marks(scan.shape, this.layers.map(({ name }) => name));
+    this.marks = new Marks(
+      scan.shape,
+      this.layers.map(({ name }) => name),
+    );
     this.hidden = this.byLayer(() => new Set(/** @type {number[]} */ ([])));
     const first = this.layers.find(({ name }) => name !== LUNGS) ?? this.layers[0];
     this.pen = { layer: first.name, value: first.labels[0].value };
@@ -169,7 +172,9 @@ export class Scene {
   /** Show how these slices differ from the masks, or with null stop. @param {MaskSlice[] | null} slices */
   compare(slices) {
     const comparison = this.byLayer(() => new Map());
-    const different = (slices ?? []).filter(({ layer, index, labels }) => labelsDiffer(this.marks.slice(layer, index), labels));
+    const different = (slices ?? []).filter(({ layer, index, labels }) =>
+      labelsDiffer(this.marks.slice(layer, index), labels),
+    );
     for (const { layer, index, labels } of slices ?? []) comparison[layer].set(index, labels);
     this.comparison = slices && comparison;
     this.markStrip("different", new Map(different.map(({ index }) => [index, 1])));

@@ -65,7 +65,9 @@ export class Viewer extends Scene {
 
   /** Says why not, if not. */
   mayEdit() {
-    const reason = this.offered ? "Answer the preview first: Enter accepts it and Esc rejects it." : this.readOnlyReason;
+    const reason = this.offered
+      ? "Answer the preview first: Enter accepts it and Esc rejects it."
+      : this.readOnlyReason;
     if (reason) toast(reason);
     return !reason;
   }
@@ -74,7 +76,9 @@ export class Viewer extends Scene {
   boxOnScreen() {
     const [slice] = this.cursor;
     const { masksShown, slabMm } = this.settings;
-    const veiled = this.marks.layers.some((layer) => [...this.hidden[layer]].some((value) => this.marks.counts(layer, slice).has(value)));
+    const veiled = this.marks.layers.some((layer) =>
+      [...this.hidden[layer]].some((value) => this.marks.counts(layer, slice).has(value)),
+    );
     const drawn = this.ready && this.panes[0].visible && this.voxels.has(slice) && !document.hidden;
     return drawn && masksShown && !veiled && !slabMm ? this.panes[0].shownBox() : null;
   }

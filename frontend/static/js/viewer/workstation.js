@@ -50,7 +50,9 @@ export async function openWorkstation(viewer, start) {
   await showReading(viewer, await openReading(start));
   // Manual editing goes on even if an extension fails.
   const extensions = await Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
-  await Promise.all(extensions.map(async (extension) => extension?.install(viewer)).map((done) => done.catch(reportError)));
+  await Promise.all(
+    extensions.map(async (extension) => extension?.install(viewer)).map((done) => done.catch(reportError)),
+  );
   document.body.dataset.ready = "";
   await Promise.all([awaitProposal(viewer), prepareNext(voxels)]);
 }

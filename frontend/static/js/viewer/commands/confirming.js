@@ -39,7 +39,11 @@ function confirmCurrent(viewer) {
     return toast("Confirmed the part on screen. Space shows the rest.");
   }
   showEverything(viewer);
-  toast(viewer.voxels.has(slice) ? "This is the slice with all its masks. Confirm again if they are right." : "This slice is still loading.");
+  toast(
+    viewer.voxels.has(slice)
+      ? "This is the slice with all its masks. Confirm again if they are right."
+      : "This slice is still loading.",
+  );
 }
 
 /** @param {Viewer} viewer */
@@ -57,11 +61,19 @@ function addRange(viewer) {
   const run = () => {
     viewer.drawNow();
     if (isSampled(viewer)) return toast("This scan measures the model, so its slices are confirmed one by one.");
-    if (!viewer.seen.whole.has(viewer.cursor[0])) return toast("This slice has not been on screen whole. Space fits it.");
+    if (!viewer.seen.whole.has(viewer.cursor[0]))
+      return toast("This slice has not been on screen whole. Space fits it.");
     [from.value, to.value] = viewer.seen.runAround(viewer.cursor[0]).map((slice) => String(slice + 1));
     dialog.showModal();
   };
-  viewer.addCommand({ id: "confirm-range", label: "Confirm a range of viewed slices", key: "Shift+C", group: "Confirming", edits: true, run });
+  viewer.addCommand({
+    id: "confirm-range",
+    label: "Confirm a range of viewed slices",
+    key: "Shift+C",
+    group: "Confirming",
+    edits: true,
+    run,
+  });
 }
 
 /** @param {Viewer} viewer @param {number} direction */
@@ -76,9 +88,35 @@ export function goToUnconfirmed(viewer, direction) {
 export function addConfirming(viewer) {
   const group = "Confirming";
   const withdraw = () => confirmSlices(viewer, [viewer.cursor[0]], "Withdraw confirmation", undefined, false);
-  viewer.addCommand({ id: "confirm", label: "Confirm this slice", key: "c", group, edits: true, run: () => confirmCurrent(viewer) });
+  viewer.addCommand({
+    id: "confirm",
+    label: "Confirm this slice",
+    key: "c",
+    group,
+    edits: true,
+    run: () => confirmCurrent(viewer),
+  });
   addRange(viewer);
-  viewer.addCommand({ id: "withdraw", label: "Withdraw this slice's confirmation", key: "u", group, edits: true, run: withdraw });
-  viewer.addCommand({ id: "next-open", label: "Next unconfirmed slice", key: "j", group, run: () => goToUnconfirmed(viewer, 1) });
-  viewer.addCommand({ id: "previous-open", label: "Previous unconfirmed slice", key: "Shift+J", group, run: () => goToUnconfirmed(viewer, -1) });
+  viewer.addCommand({
+    id: "withdraw",
+    label: "Withdraw this slice's confirmation",
+    key: "u",
+    group,
+    edits: true,
+    run: withdraw,
+  });
+  viewer.addCommand({
+    id: "next-open",
+    label: "Next unconfirmed slice",
+    key: "j",
+    group,
+    run: () => goToUnconfirmed(viewer, 1),
+  });
+  viewer.addCommand({
+    id: "previous-open",
+    label: "Previous unconfirmed slice",
+    key: "Shift+J",
+    group,
+    run: () => goToUnconfirmed(viewer, -1),
+  });
 }

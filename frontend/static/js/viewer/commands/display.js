@@ -10,10 +10,13 @@ const SLAB_MM = 10;
 /** Uncalibrated values have no tissue windows, only their own range. @param {Viewer} viewer */
 function addPresets(viewer) {
   const { settings } = viewer;
-  const presets = viewer.scan.calibrated ? PRESETS : [{ name: "Full range", width: settings.width, level: settings.level }];
+  const presets = viewer.scan.calibrated
+    ? PRESETS
+    : [{ name: "Full range", width: settings.width, level: settings.level }];
   presets.forEach(({ name, width, level }, place) => {
     const id = `preset-${place + 1}`;
-    const run = () => viewer.set(viewer.scan.calibrated ? { width, level } : windowOver(viewer.voxels.slice(viewer.cursor[0])));
+    const run = () =>
+      viewer.set(viewer.scan.calibrated ? { width, level } : windowOver(viewer.voxels.slice(viewer.cursor[0])));
     viewer.addCommand({ id, label: `${name} window`, key: String(place + 1), group: "Display", run });
     const button = el("button", {}, name);
     button.dataset.command = id;
@@ -27,7 +30,12 @@ export function addDisplay(viewer) {
   const { settings } = viewer;
   addPresets(viewer);
   const commands = [
-    { id: "masks", label: "Show or hide the masks", key: "v", run: () => viewer.set({ masksShown: !settings.masksShown }) },
+    {
+      id: "masks",
+      label: "Show or hide the masks",
+      key: "v",
+      run: () => viewer.set({ masksShown: !settings.masksShown }),
+    },
     { id: "fill", label: "Fill or outline", key: "Shift+V", run: () => viewer.set({ filled: !settings.filled }) },
     { id: "mip", label: "MIP slab", key: "m", run: () => viewer.set({ slabMm: settings.slabMm ? 0 : SLAB_MM }) },
   ];

@@ -24,7 +24,10 @@ async function runThrough(viewer, slices) {
   const listening = new AbortController();
   const { signal } = listening;
   for (const name of ["keydown", "pointerdown", "wheel"]) {
-    addEventListener(name, (event) => ("repeat" in event && event.repeat) || listening.abort(), { signal, capture: true });
+    addEventListener(name, (event) => ("repeat" in event && event.repeat) || listening.abort(), {
+      signal,
+      capture: true,
+    });
   }
   showEverything(viewer);
   viewer.panes[0].fit();
@@ -82,7 +85,13 @@ export function addFinishing(viewer, workLog) {
     const next = await nextScan(viewer);
     location.assign(next === null ? `/projects/${viewer.scan.project.id}/` : `/scans/${next}/`);
   };
-  viewer.addCommand({ id: "finish-next", label: "Finish and open the next scan", key: "f", group: "Scan", run: finishAndGoOn });
+  viewer.addCommand({
+    id: "finish-next",
+    label: "Finish and open the next scan",
+    key: "f",
+    group: "Scan",
+    run: finishAndGoOn,
+  });
   viewer.addCommand({ id: "finish", label: "Finish and stay", key: "Shift+F", group: "Scan", run: finish });
   /** @param {Promise<unknown>} ownVoxels */
   const prepareNext = async (ownVoxels) => {

@@ -74,13 +74,36 @@ export function addNavigation(viewer) {
     { id: "zoom-in", label: "Zoom in", key: "z", run: zoom(ZOOM_STEP) },
     { id: "zoom-out", label: "Zoom out", key: "Shift+Z", run: zoom(1 / ZOOM_STEP) },
     { id: "fit", label: "Fit", key: "Space", run: () => viewer.panes.forEach((pane) => pane.fit()) },
-    { id: "maximise", label: "Maximise the view, or restore it", key: "Shift+Space", icon: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6", run: maximise },
+    {
+      id: "maximise",
+      label: "Maximise the view, or restore it",
+      key: "Shift+Space",
+      icon: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",
+      run: maximise,
+    },
   ];
   for (const command of moving) viewer.addCommand({ ...command, group: "Moving" });
   for (const [name, direction] of Object.entries({ Left: [-1, 0], Right: [1, 0], Up: [0, -1], Down: [0, 1] })) {
-    viewer.addCommand({ id: `nudge-${name}`, label: "Move the crosshair", key: `Shift+Arrow${name}`, run: () => nudge(viewer, direction) });
+    viewer.addCommand({
+      id: `nudge-${name}`,
+      label: "Move the crosshair",
+      key: `Shift+Arrow${name}`,
+      run: () => nudge(viewer, direction),
+    });
   }
-  viewer.addCommand({ id: "click", label: "Use the tool at the crosshair", key: "Shift+Enter", group: "Tools", run: () => clickAtCrosshair(viewer) });
+  viewer.addCommand({
+    id: "click",
+    label: "Use the tool at the crosshair",
+    key: "Shift+Enter",
+    group: "Tools",
+    run: () => clickAtCrosshair(viewer),
+  });
   viewer.addCommand({ id: "accept", label: "Accept a preview", key: "Enter", group: "Editing", run: accept });
-  viewer.addCommand({ id: "reject", label: "Reject it, or put the tool down", key: "Escape", group: "Editing", run: reject });
+  viewer.addCommand({
+    id: "reject",
+    label: "Reject it, or put the tool down",
+    key: "Escape",
+    group: "Editing",
+    run: reject,
+  });
 }

@@ -11,10 +11,35 @@ import { marksIn, penIsFree } from "../tools/painting.js";
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
 const SHAPING = [
-  { id: "fill-holes", label: "Fill holes", key: "Shift+O", shape: fillHoles, icon: "M12 3a9 9 0 1 0 0 18 9 9 0 1 0 0-18M12 9a3 3 0 1 0 0 6 3 3 0 1 0 0-6M12 10.5v3M10.5 12h3" },
-  { id: "smooth", label: "Smooth", key: "s", shape: smooth, icon: "M3 9l3-4 3 4 3-4 3 4 3-4 3 4M3 18c3-5 6-4 9-2s6 3 9-2" },
-  { id: "grow", label: "Grow", key: "+", otherKey: "=", shape: grow, icon: "M12 9a3 3 0 1 0 0 6 3 3 0 1 0 0-6M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5" },
-  { id: "shrink", label: "Shrink", key: "-", shape: shrink, icon: "M8 3v5H3M16 3v5h5M21 16h-5v5M8 21v-5H3M12 11a1 1 0 1 0 0 2 1 1 0 1 0 0-2" },
+  {
+    id: "fill-holes",
+    label: "Fill holes",
+    key: "Shift+O",
+    shape: fillHoles,
+    icon: "M12 3a9 9 0 1 0 0 18 9 9 0 1 0 0-18M12 9a3 3 0 1 0 0 6 3 3 0 1 0 0-6M12 10.5v3M10.5 12h3",
+  },
+  {
+    id: "smooth",
+    label: "Smooth",
+    key: "s",
+    shape: smooth,
+    icon: "M3 9l3-4 3 4 3-4 3 4 3-4 3 4M3 18c3-5 6-4 9-2s6 3 9-2",
+  },
+  {
+    id: "grow",
+    label: "Grow",
+    key: "+",
+    otherKey: "=",
+    shape: grow,
+    icon: "M12 9a3 3 0 1 0 0 6 3 3 0 1 0 0-6M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  },
+  {
+    id: "shrink",
+    label: "Shrink",
+    key: "-",
+    shape: shrink,
+    icon: "M8 3v5H3M16 3v5h5M21 16h-5v5M8 21v-5H3M12 11a1 1 0 1 0 0 2 1 1 0 1 0 0-2",
+  },
 ];
 
 /**
@@ -80,11 +105,36 @@ export function addOperations(viewer) {
     viewer.addCommand({ ...editing, ...command, run });
   }
   const commands = [
-    { id: "copy-on", label: "Copy to the next slice", key: "d", run: () => copyOn(viewer, 1), icon: "M4 7l8-4 8 4-8 4zM12 14v7M9 18l3 3 3-3M4 12l4 2M20 12l-4 2" },
+    {
+      id: "copy-on",
+      label: "Copy to the next slice",
+      key: "d",
+      run: () => copyOn(viewer, 1),
+      icon: "M4 7l8-4 8 4-8 4zM12 14v7M9 18l3 3 3-3M4 12l4 2M20 12l-4 2",
+    },
     { id: "copy-back", label: "Copy to the previous slice", key: "Shift+D", run: () => copyOn(viewer, -1) },
-    { id: "interpolate", label: "Interpolate between confirmed slices", key: "i", run: () => offerInterpolation(viewer), icon: "M8 4h8M3 20h18M7 9.5h2M11 9.5h2M15 9.5h2M5 14.5h2M9 14.5h2M13 14.5h2M17 14.5h2" },
-    { id: "undo", label: "Undo", key: "Ctrl+Z", run: () => viewer.step("undo"), icon: "M9 5L4 10l5 5M4 10h11a5 5 0 0 1 0 10h-3" },
-    { id: "redo", label: "Redo", key: "Ctrl+Y", otherKey: "Ctrl+Shift+Z", run: () => viewer.step("redo"), icon: "M15 5l5 5-5 5M20 10H9a5 5 0 0 0 0 10h3" },
+    {
+      id: "interpolate",
+      label: "Interpolate between confirmed slices",
+      key: "i",
+      run: () => offerInterpolation(viewer),
+      icon: "M8 4h8M3 20h18M7 9.5h2M11 9.5h2M15 9.5h2M5 14.5h2M9 14.5h2M13 14.5h2M17 14.5h2",
+    },
+    {
+      id: "undo",
+      label: "Undo",
+      key: "Ctrl+Z",
+      run: () => viewer.step("undo"),
+      icon: "M9 5L4 10l5 5M4 10h11a5 5 0 0 1 0 10h-3",
+    },
+    {
+      id: "redo",
+      label: "Redo",
+      key: "Ctrl+Y",
+      otherKey: "Ctrl+Shift+Z",
+      run: () => viewer.step("redo"),
+      icon: "M15 5l5 5-5 5M20 10H9a5 5 0 0 0 0 10h3",
+    },
   ];
   for (const command of commands) viewer.addCommand({ ...editing, ...command });
   const sizes = [1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 30, 40, 50, 60];

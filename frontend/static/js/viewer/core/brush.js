@@ -17,7 +17,12 @@ export function sweep(ink, plane, from, to, { diameterMm, sphere }) {
   const [start, end] = [geometry.toMm(from), geometry.toMm(to)];
   /** @param {number} along */
   const flat = (along) => !sphere && along === axis;
-  const covers = capsule(start, end, radius, [0, 1, 2].map((along) => (flat(along) ? 0 : 1)));
+  const covers = capsule(
+    start,
+    end,
+    radius,
+    [0, 1, 2].map((along) => (flat(along) ? 0 : 1)),
+  );
   /** The voxels along an axis that the brush may reach. @param {number} along @param {(mm: number) => number} index */
   const reach = (along, index) => {
     if (flat(along)) return [from[axis], from[axis]];

@@ -60,6 +60,9 @@ function signedDistance(region, plane) {
  * @param {Float64Array} field @param {Float64Array} other
  */
 function tapered(field, other) {
-  const cap = Math.max(other.reduce((a, b) => Math.max(a, b), 0), field.reduce((a, b) => Math.max(a, b), 0));
+  const cap = Math.max(
+    other.reduce((a, b) => Math.max(a, b), 0),
+    field.reduce((a, b) => Math.max(a, b), 0),
+  );
   return field.map((depth) => Math.max(depth, -cap));
 }

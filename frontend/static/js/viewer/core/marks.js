@@ -85,6 +85,9 @@ export class Marks {
 
   /** @param {string} layer @param {number} value @param {import("./geometry.js").Geometry} geometry */
   volumeMl(layer, value, geometry) {
-    return this.states[layer].reduce((ml, { counts }, index) => ml + (counts.get(value) ?? 0) * geometry.voxelMl(index), 0);
+    return this.states[layer].reduce(
+      (ml, { counts }, index) => ml + (counts.get(value) ?? 0) * geometry.voxelMl(index),
+      0,
+    );
   }
 }

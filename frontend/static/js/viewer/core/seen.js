@@ -44,7 +44,9 @@ export function wholeBox(shape) {
 
 /** @param {Box} outer @param {Box} inner */
 export function encloses(outer, inner) {
-  return outer.top <= inner.top && outer.left <= inner.left && outer.bottom >= inner.bottom && outer.right >= inner.right;
+  return (
+    outer.top <= inner.top && outer.left <= inner.left && outer.bottom >= inner.bottom && outer.right >= inner.right
+  );
 }
 
 /**

@@ -31,7 +31,11 @@ async function send({ reading, body }) {
   const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
   return api("POST", `/api/readings/${reading}/revisions/`, body, { signal }).then(
     ({ number }) => ({ status: 201, number }),
-    (error) => ({ status: error.status ?? 0, number: error.status === 409 ? error.body.number : undefined, message: error.message }),
+    (error) => ({
+      status: error.status ?? 0,
+      number: error.status === 409 ? error.body.number : undefined,
+      message: error.message,
+    }),
   );
 }
 
@@ -64,7 +68,11 @@ export class Autosave {
     viewer.on("changed", ({ note, slices }) => this.#queue(note, slices));
     viewer.on("released", () => this.#onRelease());
     viewer.on("seen", () => (this.#seenIsNew = true));
-    viewer.on("reading", () => (this.#confirmed = new Set([...Array(viewer.scan.shape[0]).keys()].filter((k) => viewer.marks.isConfirmed(k)))));
+    viewer.on(
+      "reading",
+      () =>
+        (this.#confirmed = new Set([...Array(viewer.scan.shape[0]).keys()].filter((k) => viewer.marks.isConfirmed(k)))),
+    );
     setInterval(() => this.#sendSeen(), SEEN_EVERY_MS);
     addEventListener("pagehide", () => this.#sendSeen());
     addEventListener("beforeunload", (event) => {
@@ -85,7 +93,10 @@ export class Autosave {
     const conflicts = this.#setAside.splice(0).length;
     this.#showState();
     if (conflicts === 0) return;
-    toast(`${counted(conflicts, "earlier edit")} met newer work on the same scan. Its History has both versions.`, "warning");
+    toast(
+      `${counted(conflicts, "earlier edit")} met newer work on the same scan. Its History has both versions.`,
+      "warning",
+    );
   }
 
   /** @param {string} note @param {SliceName[]} slices */
@@ -156,8 +167,14 @@ export class Autosave {
     await this.#settled();
     if (choice === "mine") {
       const { head } = await api("POST", `/api/readings/${this.viewer.reading.id}/reopen/`);
-      const slices = this.#setAside.flatMap(({ body }) => body.slices).map((slice) => [`${slice.layer}:${slice.index}`, slice]);
-      await this.#add({ note: "Kept after a conflict", slices: [...new Map(/** @type {[string, unknown][]} */ (slices)).values()], based_on: head });
+      const slices = this.#setAside
+        .flatMap(({ body }) => body.slices)
+        .map((slice) => [`${slice.layer}:${slice.index}`, slice]);
+      await this.#add({
+        note: "Kept after a conflict",
+        slices: [...new Map(/** @type {[string, unknown][]} */ (slices)).values()],
+        based_on: head,
+      });
       await this.#settled();
     }
     location.reload();

@@ -20,7 +20,8 @@ export class WorkLog {
     const { clock } = this;
     this.viewer = viewer;
     this.prefix = `contourloop-work-${owner}-`;
-    for (const name of INPUTS) addEventListener(name, () => this.#working && clock.input(Date.now()), { capture: true, passive: true });
+    for (const name of INPUTS)
+      addEventListener(name, () => this.#working && clock.input(Date.now()), { capture: true, passive: true });
     viewer.on("effort", (effort) => {
       clock.count(effort, Date.now());
       clock.tick(Date.now());
@@ -69,7 +70,9 @@ export class WorkLog {
     for (const [key, stored] of Object.entries(localStorage)) {
       if (!key.startsWith(this.prefix)) continue;
       const { reading, body } = JSON.parse(stored);
-      const failure = await api("POST", `/api/readings/${reading}/work/`, body, { keepalive: true }).catch((error) => error);
+      const failure = await api("POST", `/api/readings/${reading}/work/`, body, { keepalive: true }).catch(
+        (error) => error,
+      );
       if (failure && !isFinalRefusal(failure.status)) return;
       if (localStorage.getItem(key) === stored) localStorage.removeItem(key);
     }

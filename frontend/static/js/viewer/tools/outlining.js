@@ -50,7 +50,10 @@ class Outline {
     const { plane, index } = this.pane;
     this.drop();
     if (corners.length < 3 || !viewer.mayEdit()) return;
-    const area = polygon(corners.map((corner) => [corner[plane.uAxis], corner[plane.vAxis]]), plane);
+    const area = polygon(
+      corners.map((corner) => [corner[plane.uAxis], corner[plane.vAxis]]),
+      plane,
+    );
     viewer.count({ strokes: 1, contour_mm: viewer.geometry.lengthMm([...corners, corners[0]]) });
     viewer.perform(this.note, (edit) => inkRegion(viewer.ink(edit, this.erasing), plane, index, area));
   }

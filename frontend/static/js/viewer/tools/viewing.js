@@ -17,14 +17,22 @@ export function addWindowTool(viewer) {
     icon: "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0-18v18M12 7h4.5M12 10.3h7M12 13.7h7M12 17h4.5",
     hint: "Drag to window, click to move the crosshair. Middle drag pans, right drag zooms, double click maximises.",
     down: ({ point, pane }) => {
-      start = { position: pane.toScreen(point), width: viewer.settings.width, level: viewer.settings.level, dragged: false };
+      start = {
+        position: pane.toScreen(point),
+        width: viewer.settings.width,
+        level: viewer.settings.level,
+        dragged: false,
+      };
     },
     move: ({ point, pane }) => {
       const [right, down] = pane.toScreen(point).map((pixels, along) => pixels - start.position[along]);
       start.dragged ||= Math.hypot(right, down) >= DRAG_FROM_PIXELS;
       if (!start.dragged) return;
       const rate = Math.max(start.width, 50) / PIXELS_PER_WINDOW;
-      viewer.set({ width: Math.max(Math.round(start.width + right * rate), 1), level: Math.round(start.level + down * rate) });
+      viewer.set({
+        width: Math.max(Math.round(start.width + right * rate), 1),
+        level: Math.round(start.level + down * rate),
+      });
     },
     up: ({ point }) => start.dragged || viewer.moveTo(point),
   });
@@ -53,7 +61,13 @@ export function addRuler(viewer) {
     rulers = [];
     viewer.redraw();
   };
-  viewer.addCommand({ id: "clear-rulers", label: "Remove the measurements", key: "Delete", group: "Display", run: clear });
+  viewer.addCommand({
+    id: "clear-rulers",
+    label: "Remove the measurements",
+    key: "Delete",
+    group: "Display",
+    run: clear,
+  });
   viewer.addOverlay((context, pane) => {
     for (const { axis, from, to } of rulers) {
       if (axis !== pane.plane.axis || !pane.shows(from) || from === to) continue;
@@ -71,7 +85,11 @@ function lengthOf({ scan, geometry }, from, to) {
 /** @param {CanvasRenderingContext2D} context @param {number[]} from @param {number[]} to @param {string} text */
 function drawRuler(context, [x0, y0], [x1, y1], text) {
   const path = new Path2D(`M${x0} ${y0}L${x1} ${y1}`);
-  for (const [x, y] of [[x0, y0], [x1, y1]]) path.rect(x - 1.5, y - 1.5, 3, 3);
+  for (const [x, y] of [
+    [x0, y0],
+    [x1, y1],
+  ])
+    path.rect(x - 1.5, y - 1.5, 3, 3);
   Object.assign(context, { font: "600 13px Inter, system-ui, sans-serif", lineJoin: "round", fillStyle: "#fff" });
   Object.assign(context, { strokeStyle: "#000", lineWidth: 3.5 }).stroke(path);
   context.strokeText(text, x1 + 9, y1 - 6);

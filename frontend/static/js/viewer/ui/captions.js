@@ -25,7 +25,10 @@ function standing({ marks, voxels, cursor: [slice], ready, scan }) {
   if (marks.isConfirmed(slice)) return ["confirmed", "Confirmed"];
   if (marks.hasConfirmed(slice)) return ["partly", "Partly confirmed"];
   if (!scan.asked_slices.includes(slice)) return ["open", "Not asked for"];
-  return ["open", marks.layers.some((layer) => marks.isEdited(layer, slice)) ? "Edited, not confirmed" : "Not confirmed"];
+  return [
+    "open",
+    marks.layers.some((layer) => marks.isEdited(layer, slice)) ? "Edited, not confirmed" : "Not confirmed",
+  ];
 }
 
 /** @param {Viewer} viewer @param {Pane} pane */
@@ -36,7 +39,11 @@ function caption(viewer, pane) {
   const barMm = SCALE_BARS_MM.findLast((mm) => mm * pane.scale <= pane.size[0] / 5) ?? SCALE_BARS_MM[0];
   write(pane, "scale-bar", `${barMm} mm`);
   part(pane, "scale-bar").style.width = `${barMm * pane.scale}px`;
-  write(pane, "window", [slabMm && `MIP ${slabMm} mm`, !masksShown && "Masks hidden", `W ${width}  L ${level}`].filter(Boolean).join("\n"));
+  write(
+    pane,
+    "window",
+    [slabMm && `MIP ${slabMm} mm`, !masksShown && "Masks hidden", `W ${width}  L ${level}`].filter(Boolean).join("\n"),
+  );
   placeCrosshair(viewer, pane);
   if (axis !== 0) return;
   const [state, words] = standing(viewer);
@@ -63,7 +70,8 @@ function follow(viewer, pane, point) {
     place(ring, pane.toScreen(point));
     const [slice, row, column] = viewer.geometry.voxelAt(point);
     const value = viewer.voxels.slice(slice)[row * viewer.scan.shape[2] + column];
-    if (viewer.geometry.contains(point) && viewer.voxels.has(slice)) probe = viewer.scan.calibrated ? `${value} HU` : `Value ${value}`;
+    if (viewer.geometry.contains(point) && viewer.voxels.has(slice))
+      probe = viewer.scan.calibrated ? `${value} HU` : `Value ${value}`;
   }
   if (!viewer.edit) write(pane, "probe", probe);
 }
@@ -74,7 +82,8 @@ export function showCaptions(viewer) {
   let pointer = null;
   /** @param {Pane} pane */
   const followIn = (pane) => follow(viewer, pane, pointer?.pane === pane ? pane.pointAt(pointer.position) : null);
-  const markActive = () => viewer.panes.forEach((pane) => pane.element.classList.toggle("active", pane === viewer.activePane));
+  const markActive = () =>
+    viewer.panes.forEach((pane) => pane.element.classList.toggle("active", pane === viewer.activePane));
   for (const pane of viewer.panes) {
     pane.element.ariaLabel = `${pane.plane.name} view`;
     for (const [side, letters] of Object.entries(pane.plane.letters)) write(pane, `letter.${side}`, letters);

@@ -18,9 +18,10 @@ export function bindControls(viewer) {
     else if (input !== document.activeElement || input.type === "range") input.value = String(value);
   };
   for (const input of inputs) {
-    input.addEventListener("blur", () => show(input));
+    if (input.type === "number") input.addEventListener("blur", () => show(input));
     input.addEventListener("input", () => {
-      const value = input.type === "checkbox" ? input.checked : clamp(input.valueAsNumber, Number(input.min), Number(input.max));
+      const value =
+        input.type === "checkbox" ? input.checked : clamp(input.valueAsNumber, Number(input.min), Number(input.max));
       if (!Number.isNaN(value)) viewer.set({ [String(input.dataset.setting)]: value });
     });
   }

@@ -10,6 +10,7 @@ import { fetchMarks } from "../transfer.js";
 /** @param {Viewer} viewer @param {number} revision @param {string} name */
 async function offerRevision(viewer, revision, name) {
   viewer.offered?.answer(false);
+  // IndexedDB's order of keys is the browser's one built-in comparison of byte arrays.
   /** @param {import("../core/marks.js").MaskSlice} slice */
   const differs = ({ layer, index, labels }) => indexedDB.cmp(labels, viewer.marks.slice(layer, index)) !== 0;
   const slices = await fetchMarks(viewer.reading.id, { revision, wanted: differs });
@@ -23,7 +24,11 @@ async function offerRevision(viewer, revision, name) {
 
 /** @param {Viewer} viewer @param {number} revision @param {string} name @param {import("../../lib/dom.js").Child[]} content */
 function entry(viewer, revision, name, ...content) {
-  const button = el("button", { className: "revision", onclick: () => attempt(() => offerRevision(viewer, revision, name)) }, ...content);
+  const button = el(
+    "button",
+    { className: "revision", onclick: () => attempt(() => offerRevision(viewer, revision, name)) },
+    ...content,
+  );
   button.dataset.revision = String(revision);
   return button;
 }
@@ -35,7 +40,12 @@ function entryFor(viewer, { number, applied, note, created_at, slice_count, firs
     viewer,
     number,
     `revision ${number}`,
-    el("span", {}, `${number}. ${note || "Saved"} `, !applied && el("span", { className: "badge warning" }, "Set aside")),
+    el(
+      "span",
+      {},
+      `${number}. ${note || "Saved"} `,
+      !applied && el("span", { className: "badge warning" }, "Set aside"),
+    ),
     el("small", {}, when(created_at), slice_count > 0 && ` · ${slices}`),
   );
 }
@@ -50,7 +60,17 @@ export function showHistory(viewer) {
     const request = ++latestRequest;
     const { results, next } = await api("GET", `/api/readings/${viewer.reading.id}/revisions/?page=${page}`);
     if (request !== latestRequest) return;
-    if (page === 1) fill(list, entry(viewer, 0, "the original proposal", el("span", {}, "Original proposal"), el("small", {}, "Before any edit")));
+    if (page === 1)
+      fill(
+        list,
+        entry(
+          viewer,
+          0,
+          "the original proposal",
+          el("span", {}, "Original proposal"),
+          el("small", {}, "Before any edit"),
+        ),
+      );
     list.append(...results.map((/** @type {Record<string, any>} */ revision) => entryFor(viewer, revision)));
     pages = page;
     older.hidden = !next;

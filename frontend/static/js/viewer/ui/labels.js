@@ -31,7 +31,13 @@ function switchFor(viewer, verb, values, { name, value }) {
 function rowFor(viewer, layer, label, key) {
   const volume = el("span", { className: "volume" });
   const about = label.value === UNSURE ? "Left out of training and measurements" : label.name;
-  const choice = el("button", { className: "choice", title: key ? `${about}  ·  ${key}` : about }, swatch(label.color), el("span", { className: "name" }, label.name), volume);
+  const choice = el(
+    "button",
+    { className: "choice", title: key ? `${about}  ·  ${key}` : about },
+    swatch(label.color),
+    el("span", { className: "name" }, label.name),
+    volume,
+  );
   choice.addEventListener("click", () => viewer.choose(layer, label.value));
   viewer.on("pen", () => (choice.ariaPressed = String(viewer.pen.layer === layer && viewer.pen.value === label.value)));
   viewer.on("changed reading", () => {
@@ -39,7 +45,10 @@ function rowFor(viewer, layer, label, key) {
     const digits = ml < 1 ? 2 : ml < 100 ? 1 : 0;
     volume.textContent = ml > 0 && viewer.scan.measured ? `${ml.toFixed(digits)} ml` : "";
   });
-  const switches = [switchFor(viewer, "Hide", viewer.hidden[layer], label), switchFor(viewer, "Lock", viewer.locked[layer], label)];
+  const switches = [
+    switchFor(viewer, "Hide", viewer.hidden[layer], label),
+    switchFor(viewer, "Lock", viewer.locked[layer], label),
+  ];
   const row = el("div", { className: "label-row" }, choice, ...switches);
   row.dataset.label = `${layer}:${label.value}`;
   return row;
@@ -52,10 +61,18 @@ export function showLabels(viewer) {
     const rows = labels.map((label) => {
       if (label.value === UNSURE) return rowFor(viewer, layer, label, "Shift+0");
       const key = ++place <= 9 ? `Shift+${place}` : undefined;
-      viewer.addCommand({ id: `label-${place}`, label: label.name, key, group: "Labels", run: () => viewer.choose(layer, label.value) });
+      viewer.addCommand({
+        id: `label-${place}`,
+        label: label.name,
+        key,
+        group: "Labels",
+        run: () => viewer.choose(layer, label.value),
+      });
       return rowFor(viewer, layer, label, key);
     });
-    byId("labels").append(el("div", { role: "group", ariaLabel: layer }, el("h3", {}, layer.replaceAll("_", " ")), ...rows));
+    byId("labels").append(
+      el("div", { role: "group", ariaLabel: layer }, el("h3", {}, layer.replaceAll("_", " ")), ...rows),
+    );
   }
   const run = () => viewer.choose(viewer.pen.layer, UNSURE);
   viewer.addCommand({ id: "unsure", label: "Unsure, in the active layer", key: "Shift+0", group: "Labels", run });

@@ -19,13 +19,20 @@ function notice({ scan, reading, readings }) {
   if (scan.exclusion_reason) return [`Excluded: ${scan.exclusion_reason}`, { include: "Take it back" }];
   if (!reading.mine) {
     const begun = readings.some(({ mine }) => mine);
-    return [`${nameOf(reading)}, shown read-only.`, begun ? { own: "Open your own reading" } : { correct: "Correct this mask", own: "Start afresh" }];
+    return [
+      `${nameOf(reading)}, shown read-only.`,
+      begun ? { own: "Open your own reading" } : { correct: "Correct this mask", own: "Start afresh" },
+    ];
   }
   if (reading.status === "finished") return ["You have finished this scan.", { reopen: "Reopen" }];
-  if (reading.proposal_pending) return ["The proposal is on its way. It will appear here unless you start drawing first.", {}];
+  if (reading.proposal_pending)
+    return ["The proposal is on its way. It will appear here unless you start drawing first.", {}];
   if (scan.held_out) {
     const why = `This ${scan.split} patient measures the model, so lesions get no proposal or AI help.`;
-    return [`${why} Draw and confirm only the ${scan.asked_slices.length} slices marked in the strip.`, { "next-open": "Next slice to draw" }];
+    return [
+      `${why} Draw and confirm only the ${scan.asked_slices.length} slices marked in the strip.`,
+      { "next-open": "Next slice to draw" },
+    ];
   }
   return scan.unassisted ? ["This scan is drawn without AI, as a baseline for contouring time.", {}] : null;
 }

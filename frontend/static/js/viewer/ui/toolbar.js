@@ -39,7 +39,9 @@ function refresh(viewer) {
 /** @param {Viewer} viewer */
 export function showToolbar(viewer) {
   const build = () => {
-    const operations = [...viewer.commands.values()].filter(({ id, group, icon }) => group === "Editing" && icon && !["undo", "redo"].includes(id));
+    const operations = [...viewer.commands.values()].filter(
+      ({ id, group, icon }) => group === "Editing" && icon && !["undo", "redo"].includes(id),
+    );
     fill(byId("toolbar"), ...viewer.tools.map(buttonFor), el("hr"), ...operations.map(buttonFor));
     refresh(viewer);
   };
