@@ -5,65 +5,56 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from skimage.transform import resize
+from skimage.util import view_as_blocks
 
 from active_learning.diagnosis.choices import NETWORKS, Recipe
 from active_learning.diagnosis.recipes import extract
 from active_learning.texture.neighbourhood import Grey
 from models_zoo.classifiers.backbones import frozen_network
 from models_zoo.classifiers.calibrated import Calibrated
-from models_zoo.classifiers.learners import FeatureLearner
 from models_zoo.classifiers.small_cnn import SmallCnn
 
 HEAT_PIXELS = 28
-COVERS = 7
+TILE_PIXELS = 32
 ROWS_AT_ONCE = 512
 
 
 def heat_map(
-    recipe: Recipe, classifier: Calibrated, picture: Grey, label: int, weights: Path | None = None
+    recipe: Recipe, classifier: Calibrated, picture: Grey, label: int, taught: NDArray, weights: Path | None = None
 ) -> tuple[str, NDArray[np.uint8]]:
-    """The method's name, and the evidence for a class over the whole picture, the strongest being 255."""
+    """The method's name, and the evidence for a class over the picture, at most 255. `taught` are training rows."""
+    (row,) = extract(recipe.features, picture[None], weights)
     if isinstance(classifier.learner, SmallCnn):
-        method, parts = "Grad-CAM", [classifier.learner.grad_cam(extract(recipe.features, picture[None])[0], label)]
+        method, parts = "Grad-CAM", [classifier.learner.grad_cam(row, label)]
     elif recipe.features in NETWORKS:
         maps = [stage[0].numpy() for stage in frozen_network(recipe.features, weights).maps(picture[None])]
-        method, parts = "Grad-CAM", grad_cam(classifier, maps, label)
+        method, parts = "Grad-CAM", weighed(maps, gradient(classifier, row, label, taught))
     else:
-        method, parts = "Occlusion", [occlusion(recipe, classifier, picture, label)]
+        tiles = view_as_blocks(picture, (TILE_PIXELS, TILE_PIXELS))
+        textures = extract(recipe.features, np.concatenate(tiles)).T.reshape(-1, *tiles.shape[:2])
+        method, parts = "Texture by tile", weighed([textures], gradient(classifier, row, label, taught))
     heat = np.sum([resize(part, (HEAT_PIXELS,) * 2, order=1, mode="edge") for part in parts], axis=0).clip(0)
     return method, np.rint(255 * heat / (heat.max() or 1)).astype(np.uint8)
 
 
-def _lead(classifier: Calibrated, rows: NDArray, label: int) -> NDArray:
-    logits = classifier.logits(rows)
-    return logits[:, label] - logits.mean(axis=1)
+def gradient(classifier: Calibrated, row: NDArray, label: int, taught: NDArray) -> NDArray:
+    """Of the class's lead over the others, as a difference over one standard deviation each way, so a forest has one.
 
-
-def grad_cam(classifier: Calibrated, maps: list[NDArray], label: int) -> list[NDArray]:
-    """Each stage's channels, less their training mean, weighed by the gradient of the class's lead.
-
-    The gradient is a difference over one standard deviation each way, which a forest and k-NN have too.
+    It is taken half way from the mean training row, because an RBF-SVM is flat at a typical member of a class.
     """
-    assert isinstance(classifier.learner, FeatureLearner)
-    scaler, row = classifier.learner.pipeline[-2], np.hstack([stage.mean(axis=(1, 2)) for stage in maps])
-    nudges = np.array_split(np.diag(scaler.scale_).astype(np.float32), 1 + len(row) // ROWS_AT_ONCE)
-    rises = np.hstack([_lead(classifier, row + x, label) - _lead(classifier, row - x, label) for x in nudges])
-    ends = np.cumsum([len(stage) for stage in maps])[:-1]
-    gradients, means = np.split(rises / (2 * scaler.scale_), ends), np.split(scaler.mean_, ends)
-    return [
-        np.tensordot(gradient, stage, 1) - gradient @ mean
-        for stage, gradient, mean in zip(maps, gradients, means, strict=True)
-    ]
+    middle, spread, rises = (row + taught.mean(axis=0)) / 2, taught.std(axis=0), []
+    for start in range(0, len(row), ROWS_AT_ONCE):
+        nudges = np.eye(min(ROWS_AT_ONCE, len(row) - start), len(row), start, dtype=row.dtype) * spread
+        change = classifier.logits(middle + nudges) - classifier.logits(middle - nudges)
+        rises.append(change[:, label] - change.mean(axis=1))
+    return np.hstack(rises) / (2 * np.where(spread > 0, spread, np.inf))
 
 
-def occlusion(recipe: Recipe, classifier: Calibrated, picture: Grey, label: int) -> NDArray:
-    """How much of its lead the class loses when each square is painted over with its own mean."""
-    side, covered = len(picture) // COVERS, np.repeat(picture[None], COVERS**2 + 1, axis=0)
-    for copy, (row, column) in zip(covered[1:], np.ndindex(COVERS, COVERS), strict=True):
-        square = copy[row * side :, column * side :][:side, :side]
-        square[:] = square.mean()
-    leads = _lead(classifier, extract(recipe.features, covered), label)
-    return (leads[0] - leads[1:]).reshape(COVERS, COVERS)
+def weighed(maps: list[NDArray], by_channel: NDArray) -> list[NDArray]:
+    """For each (channel, row, column) map, how much more each place speaks for the class than its average place."""
+    parts = np.split(by_channel, np.cumsum([len(stage) for stage in maps])[:-1])
+    sums = [np.tensordot(part, stage, 1) for part, stage in zip(parts, maps, strict=True)]
+    return [each - each.mean() for each in sums]
 
 
 def likeness(row: NDArray, others: NDArray) -> NDArray:

@@ -83,7 +83,7 @@ def similar_cases(classifier: Classifier, scan: Scan) -> list[dict[str, Any]]:
 def explain_slice(suggestion: Suggestion, scan: Scan, index: int) -> None:
     model, pictures, weights = loaded(suggestion.classifier), pictures_of(scan, [index]), settings.ENCODER_WEIGHTS
     label = int(np.argmax(suggestion.probabilities))
-    method, heat = heat_map(model.recipe, model.calibrated, pictures[0], label, weights)
+    method, heat = heat_map(model.recipe, model.calibrated, pictures[0], label, model.cases["looks"], weights)
     (probabilities,) = model.calibrated.probabilities(extract(model.recipe.features, pictures, weights))
     fields = {"method": method, "heat": heat.tolist(), "probabilities": probabilities.tolist()}
     suggestion.heat_maps.get_or_create(index=index, defaults=fields)

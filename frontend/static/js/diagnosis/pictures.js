@@ -61,7 +61,7 @@ export function solid(surfaces) {
       context.fillRect((WIDTH - side) / 2 + at[0] * scale, (WIDTH - side) / 2 + at[1] * scale, side, side);
     }
     context.fillStyle = "#dde3ea";
-    for (const [letter, [x, y]] of Object.entries({ R: turned(0, 0, -1), L: turned(0, 0, 1), H: turned(-1, 0, 0) })) {
+    for (const [letter, [x, y]] of Object.entries({ R: turned(0, 0, -1), L: turned(0, 0, 1), S: turned(-1, 0, 0) })) {
       context.fillText(letter, WIDTH * (0.5 + 0.46 * x), WIDTH * (0.515 + 0.46 * y));
     }
   }
