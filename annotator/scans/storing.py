@@ -22,7 +22,7 @@ from imaging.volume import Volume
 def checksum_of(volume: Volume) -> str:
     """Equal for the same voxels in the same places, whatever order they were stored in."""
     standard = Layout.to_standard(volume.grid).volume(volume)
-    corners = standard.grid.positions([[0, 0, 0], np.subtract(standard.grid.shape, 1)])
+    corners = standard.grid.positions([[0, 0, 0], [size - 1 for size in standard.grid.shape]])
     digest = hashlib.sha256(repr((standard.grid.shape, np.rint(corners).astype(int).tolist())).encode())
     for image in standard.hu:
         digest.update(np.ascontiguousarray(image, dtype="<i2").data)
