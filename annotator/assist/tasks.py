@@ -47,6 +47,7 @@ def refine(*, reply_to: list[str], reading_id: int, layer: str, refinement: dict
 def advise(*, advice_id: int) -> None:
     """One answer serves every request made before it was begun, so a quick reader builds up no backlog."""
     from annotator.assist.advising import work_out_advice
+    from models_zoo.fitting import warm_up
 
     this = Advice.objects.filter(pk=advice_id)
     advice = this.defer("content").first()
@@ -58,3 +59,5 @@ def advise(*, advice_id: int) -> None:
     except Exception as error:
         outcome = {"failure": _explain(error)}
     this.filter(answered__lt=advice.asked).update(answered=advice.asked, **outcome)
+    # The first advice comes as a scan opens, which leaves time to get ready for the first confirmed slice.
+    warm_up()

@@ -101,15 +101,18 @@ def _cut(gain: Field, intensity: Field, contour_cost: float) -> Region:
     """The nodes whose total gain, less the cost of the contour around them, is greatest."""
     nodes = np.arange(gain.size).reshape(gain.shape)
     source, sink = gain.size, gain.size + 1
-    first = np.concatenate([nodes[1:].ravel(), nodes[:, 1:].ravel()])
-    second = np.concatenate([nodes[:-1].ravel(), nodes[:, :-1].ravel()])
+    # Without the diagonal neighbours, contours come out square.
+    pairs = [(nodes[1:], nodes[:-1]), (nodes[:, 1:], nodes[:, :-1])]
+    pairs += [(nodes[1:, 1:], nodes[:-1, :-1]), (nodes[1:, :-1], nodes[:-1, 1:])]
+    first, second = (np.concatenate([side.ravel() for side in sides]) for sides in zip(*pairs, strict=True))
+    share = np.repeat([0.5, 0.5, 0.35, 0.35], [side.size for side, _ in pairs])
     contrast = (intensity.flat[first] - intensity.flat[second]) ** 2
-    link = contour_cost * (0.15 + np.exp(-contrast / (2 * contrast.sum() / max(len(contrast), 1) + 1e-9)))
+    link = share * contour_cost * (0.15 + np.exp(-contrast / (2 * contrast.sum() / max(len(contrast), 1) + 1e-9)))
     wanted = gain.ravel() > 0
     tails = np.concatenate([first, second, np.where(wanted, source, nodes.ravel())])
     heads = np.concatenate([second, first, np.where(wanted, nodes.ravel(), sink)])
     # SciPy's max-flow takes whole numbers, and is quicker the smaller they are.
-    capacity = np.rint(10 * np.concatenate([link, link, np.abs(gain.ravel())])).astype(np.int32)
+    capacity = np.rint(30 * np.concatenate([link, link, np.abs(gain.ravel())])).astype(np.int32)
     graph = sparse.csr_array((capacity, (tails, heads)), shape=(sink + 1, sink + 1))
     residual = graph - maximum_flow(graph, source, sink).flow
     residual.eliminate_zeros()
