@@ -16,12 +16,12 @@ from kombu.utils.json import dumps, loads
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}"
         draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
 
-    def _get(self, queue: str) -> dict[str, Any]:
+    def _get(self, queue: str) -> dict[str, Any]:  # type: ignore[override]
         for name in sorted(os.listdir(self.data_folder_in)):  # noqa: PTH208 - this runs every few milliseconds
             if name.partition(".")[2] == f"{queue}.msg":
                 message = Path(self.data_folder_in, name)

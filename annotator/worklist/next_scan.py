@@ -67,7 +67,7 @@ def splits_in_order(project: Project) -> list[Split]:
     return [due, *([] if due == Split.TRAIN else [Split.VALIDATION, Split.TEST]), *Split]
 
 
-def choose(project: Project, scans: QuerySet[Scan]) -> int | None:
+def choose(project: Project, scans: QuerySet) -> int | None:
     """Work begun comes first, then a lead's assignments, then what the project needs. Skipped scans come last."""
     ids = scans.values_list("pk", flat=True)
     if own := ids.filter(Q(begun=True) | Q(assigned=True)).order_by("-begun", "opened", MOST_INSTRUCTIVE, "pk").first():

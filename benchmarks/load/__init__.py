@@ -25,7 +25,7 @@ REPEATS = 7
 
 def run_inside(installation: Installation, function: str) -> Any:
     code = f"import json; from benchmarks.load.inside import {function}; print(json.dumps({function}()))"
-    command = [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "--verbosity=0", "--command", code]
+    command = [sys.executable, str(ROOT / "manage.py"), "shell", "--no-imports", "--verbosity=0", "--command", code]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **installation.options).stdout)
 
 

@@ -36,7 +36,7 @@ def guidance_ids(reading, model):
     figures = {"slice_index": 0, "box": [0, 0, 8, 8], "kind": 1, "wrong": 0.5}
     region = survey.regions.create(figures=figures, explanation={"certainty": 0.5}, offered=False)
     project.engines.create(iteration=1, networks={"errors": {"nodes": [], "bics": [], "bif": ""}})
-    finding = reading.findings.create(slice_index=0, row=0, column=3, features={})
+    finding = reading.findings.create(slice_index=0, row=0, column=3, features=[])
     return {"region_id": region.pk, "finding_id": finding.pk, "name": "errors", "index": 0}
 
 

@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from annotator.annotation.models import Reading
+from annotator.guidance.models import LearnedEngine
 from annotator.review.models import Comment
 from tests.annotator.assist.conftest import celery_worker, workers  # noqa: F401
 from tests.factories import client_of
@@ -21,6 +22,7 @@ def test_schemathesis_finds_no_server_error(live_server, world, tmp_path):
     lead = world.people["lead"]
     Reading.objects.update(reader=lead)
     Comment.objects.update(author=lead)
+    LearnedEngine.objects.all().delete()  # The world's has no file to infer from.
     known = "".join(f'"path.{name}" = {value!r}\n' for name, value in world.ids.items())
     (tmp_path / "schemathesis.toml").write_text(f"[parameters]\n{known}")
     session = client_of(lead).cookies["sessionid"].value
