@@ -15,7 +15,7 @@ from annotator.scans.serializers import ScanSerializer
 FIRST_MODULES = [
     *(f"js/lib/{name}.js" for name in ("actions", "dom")),
     *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels")),
-    *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "seen", "undo", "marks")),
+    *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "seen", "undo", "marks", "runs")),
     *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading")),
 ]
 

@@ -42,15 +42,15 @@ def time_frames(rig: Rig, peer_script: Path, *flags: str) -> dict[str, Any]:
 def measure_viewing() -> dict[str, Any]:
     peer_script = cornerstone.bundle()
     with running([SLICES, LONGEST_SLICES]) as rig:
-        openings_ms = [round(ours.first_image_ms(rig, rig.scan_ids[SLICES])) for _ in range(OPENINGS)]
+        openings_ms = [ours.opening_ms(rig, rig.scan_ids[SLICES]) for _ in range(OPENINGS)]
         limited, unlimited = time_frames(rig, peer_script), time_frames(rig, peer_script, *NO_FRAME_LIMIT)
         memory_mb = ours.peak_memory_mb(rig, rig.scan_ids[LONGEST_SLICES])
     return {
-        "first_image_ms": median(openings_ms),
+        "first_image_ms": median(image for image, _ in openings_ms),
+        "editable_ms": median(editable for _, editable in openings_ms),
         "step_vs_cornerstone": limited["step_vs_cornerstone"],
         "brush_p95_ms": unlimited["brush_to_painted_p95_ms"],
         f"peak_memory_mb_at_{LONGEST_SLICES}_slices": memory_mb,
-        "each_first_image_ms": openings_ms,
         "at_60_frames_a_second": limited,
         "without_frame_limit": unlimited,
         "cornerstone_version": cornerstone.VERSION,

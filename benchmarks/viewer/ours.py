@@ -26,13 +26,16 @@ def call(page: Page, expression: str, argument: Any = None) -> Any:
     return page.evaluate(f"async (argument) => (await import('/bench/ours.js')).{expression}", argument)
 
 
-def first_image_ms(rig: Rig, scan_id: int) -> float:
+def opening_ms(rig: Rig, scan_id: int) -> tuple[int, int]:
+    """From navigation to the first image, and to the moment when the masks can be edited."""
     with rig.browser() as browser:
         page = rig.page(browser)
         page.add_init_script(NOTE_FIRST_IMAGE)
         wait_for_quiet()
         page.goto(f"/scans/{scan_id}/", wait_until="commit")
-        return page.evaluate("firstImage")
+        first_image = page.evaluate("firstImage")
+        page.wait_for_selector("body[data-ready]")
+        return round(first_image), round(page.evaluate("performance.now()"))
 
 
 def open_scan(rig: Rig, browser: Browser, scan_id: int) -> Page:

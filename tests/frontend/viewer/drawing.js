@@ -15,7 +15,7 @@ export function scanOf(shape, { depths = [...Array(shape[0]).keys()], ...grid } 
     column_step: [1, 0, 0],
     ...grid,
   });
-  const marks = new Marks(shape, ["lungs", "lesions"]);
+  const marks = new Marks(shape, ["lungs", "lesions"], 0); // So few stay expanded that every test drops some.
   const change = (action, byReader) => {
     const edit = new Edit(marks, "", byReader);
     action(edit);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { maximumIntensity } from "../../../frontend/static/js/viewer/core/shading.js";
-import { scanOf } from "./drawing.js";
+import { pictureOf, scanOf } from "./drawing.js";
 
 const sides = ({ name, letters: { left, right, top, bottom } }) => [name, left, right, top, bottom].join(" ");
 
@@ -68,4 +68,14 @@ test("each plane cuts the voxels that it would write to, and a slab keeps the br
   assert.deepEqual([...planes[2].cut(volume, 1, new Int16Array(4))], [1, 4, 11, 14]);
   assert.equal(volume(planes[2].sliceOf(1, 2))[planes[2].offsetOf(1, 1, 2)], 15);
   assert.deepEqual([...maximumIntensity(planes[2], volume, [0, 1])], [1, 4, 11, 14]);
+});
+
+test("a reformat of marks is the same whether their slices are expanded or held as runs", () => {
+  const scan = scanOf([4, 2, 3]);
+  ["112 .33", "... ...", "2.. ..1", "333 333"].forEach((text, slice) => scan.put(slice, text));
+  const cuts = () => [1, 2].map((axis) => pictureOf(scan.marks.cut("lesions", scan.planes[axis], axis), 4 - axis));
+  const expected = [".33 ... ..1 333", "23 .. .1 33"];
+  assert.deepEqual(cuts(), expected);
+  [0, 2].forEach(scan.picture);
+  assert.deepEqual(cuts(), expected);
 });

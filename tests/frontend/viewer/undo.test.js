@@ -8,7 +8,8 @@ import { randomFrom, scanOf } from "./drawing.js";
 test("300 random edits undo and redo to exactly the states that they passed through", () => {
   const { marks, change } = scanOf([3, 4, 4]);
   const random = randomFrom(3);
-  const state = () => structuredClone(marks.states);
+  const stateOf = (k) => [[...marks.slice("lesions", k)], marks.isEdited("lesions", k), marks.counts("lesions", k)];
+  const state = () => [0, 1, 2].map(stateOf);
   const actions = [
     (edit) => [1, 2, 3, 4].forEach(() => edit.label("lesions", random(3), random(16), random(3), random(2) === 0)),
     (edit) => edit.confirm("lesions", random(3), { top: random(2), left: 0, bottom: 4, right: 4 }, random(3) > 0),
@@ -23,7 +24,6 @@ test("300 random edits undo and redo to exactly the states that they passed thro
   });
   for (const [before] of states.toReversed()) assert.deepEqual(history.undo() && state(), before);
   for (const [, after] of states) assert.deepEqual(history.redo() && state(), after);
-  assert.ok(marks.blank.every((mark) => mark === 0) && marks.confirmedBlank.every((mark) => mark === 128));
 });
 
 test("a new edit ends what could be redone", () => {

@@ -38,7 +38,10 @@ export function updateReading(viewer, changes) {
   viewer.emit("reading");
 }
 
-/** A freshly imported scan's proposal is taken when it comes, unless the reader has begun by then. @param {Viewer} viewer */
+/**
+ * A freshly imported scan's proposal is taken when it comes, unless the reader has begun by then.
+ * @param {Viewer} viewer
+ */
 export async function awaitProposal(viewer) {
   const { reading, history } = viewer;
   if (!reading.mine || !reading.proposal_pending) return;

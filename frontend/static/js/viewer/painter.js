@@ -22,10 +22,12 @@ export class Painter {
     this.picture = contextOf(Object.assign(document.createElement("canvas"), { width, height }));
     this.imageData = new ImageData(width, height);
     this.pixels = new Int32Array(this.imageData.data.buffer);
-    this.spare = { values: new Int16Array(width * height), marks: [0, 1].map(() => new Uint8Array(width * height)) };
+    this.spare = new Int16Array(width * height);
   }
 
-  /** @param {number[]} changed The first and after-last row that changed. A brush changes few, and only those are drawn. */
+  /**
+   * @param {number[]} changed The first and after-last row that changed. A brush changes few, and only those are drawn.
+   */
   draw(changed) {
     const { screen, pane, scene } = this;
     const { width, height, turned } = pane.plane;
@@ -82,26 +84,24 @@ export class Painter {
     if (this.#image?.key !== key) {
       const values = settings.slabMm
         ? maximumIntensity(plane, voxels.slice, plane.within(index, settings.slabMm / 2))
-        : plane.cut(voxels.slice, index, this.spare.values);
+        : plane.cut(voxels.slice, index, this.spare);
       this.#image = { key, values };
     }
     return this.#image.values;
   }
 
-  /** Tint the rows with a layer, and return its outlines. @param {import("./types.js").Layer} layer @param {number[]} rows */
+  /**
+   * Tint the rows with a layer, and return its outlines.
+   * @param {import("./types.js").Layer} layer @param {number[]} rows
+   */
   #addLayer({ name, labels }, rows) {
     const { plane, index } = this.pane;
     const { marks, settings, comparison, pen, hidden } = this.scene;
-    const cut = plane.cut((slice) => marks.slice(name, slice), index, this.spare.marks[0]);
+    const cut = marks.cut(name, plane, index);
     if (comparison) {
-      const other = plane.cut(
-        (slice) => comparison[name].get(slice) ?? marks.slice(name, slice),
-        index,
-        this.spare.marks[1],
-      );
+      const other = plane.cut((slice) => comparison[name].get(slice), index, cut.slice());
       tintDifference(this.#rowsOf(this.pixels, rows), this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
     }
-    if (cut === marks.blank || cut === marks.confirmedBlank) return [];
     // Filled lungs would veil the lesions in them, so they are filled only while they are being edited.
     const filled = settings.filled && !comparison && (name !== LUNGS || pen.layer === LUNGS);
     const byLabel = runsOf(cut, plane.width, rows);
@@ -143,7 +143,10 @@ export class Painter {
     }
   }
 
-  /** Edges lie just inside their voxels, so that both show where two labels touch. @param {Frame} frame @param {string} colour @param {number[]} edges */
+  /**
+   * Edges lie just inside their voxels, so that both show where two labels touch.
+   * @param {Frame} frame @param {string} colour @param {number[]} edges
+   */
   #drawEdges({ step, lefts, tops }, colour, edges) {
     const { screen } = this;
     const line = Math.max(Math.round(devicePixelRatio), 1);

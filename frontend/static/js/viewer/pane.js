@@ -94,7 +94,10 @@ export class Pane {
     this.#look(1, this.#middleMm());
   }
 
-  /** Centre a point, and fill the pane with `extentMm` around it if given. @param {Point} point @param {number[]} [extentMm] */
+  /**
+   * Centre a point, and fill the pane with `extentMm` around it if given.
+   * @param {Point} point @param {number[]} [extentMm]
+   */
   centreOn(point, extentMm) {
     const zoom =
       extentMm && this.visible ? Math.max((this.zoom * this.#scaleFor(extentMm)) / this.scale, 1) : this.zoom;

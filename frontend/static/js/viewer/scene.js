@@ -28,7 +28,10 @@ export class Scene {
   greys = greyTable(DEFAULTS.level, DEFAULTS.width);
   /** @type {import("./types.js").Overlay[]} */
   overlays = [];
-  /** Other labels to show the difference from, by layer and slice. @type {Record<string, Map<number, Uint8Array>> | null} */
+  /**
+   * Other labels to show the difference from, by layer and slice.
+   * @type {Record<string, Map<number, Uint8Array>> | null}
+   */
   comparison = null;
   /** The stroke being drawn. @type {import("./core/edit.js").Edit | null} */
   edit = null;
@@ -152,7 +155,10 @@ export class Scene {
     this.moveTo(/** @type {Point} */ (this.cursor.with(pane.plane.axis, index)));
   }
 
-  /** Go to a point and bring it into view, zoomed on a box of `size` if given. @param {Point} point @param {{rows: number, columns: number}} [size] */
+  /**
+   * Go to a point and bring it into view, zoomed on a box of `size` if given.
+   * @param {Point} point @param {{rows: number, columns: number}} [size]
+   */
   jumpTo(point, size) {
     const [main] = this.panes;
     if (!main.visible) this.maximise(null);
@@ -181,7 +187,10 @@ export class Scene {
     this.set({ masksShown: true });
   }
 
-  /** @param {string} kind "doubtful", "pins" or "different". @param {Map<number, number>} weights From 0 to 1, by slice. */
+  /**
+   * @param {string} kind "doubtful", "pins" or "different".
+   * @param {Map<number, number>} weights From 0 to 1, by slice.
+   */
   markStrip(kind, weights) {
     this.stripMarks[kind] = weights;
     this.emit("strip");

@@ -94,7 +94,10 @@ export class Viewer extends Scene {
     return new Set([...this.locked[layer], ...this.hidden[layer]]);
   }
 
-  /** Writes the active label, or erases its layer, by the reader's settings. @param {Edit} edit @param {boolean} erasing */
+  /**
+   * Writes the active label, or erases its layer, by the reader's settings.
+   * @param {Edit} edit @param {boolean} erasing
+   */
   ink(edit, erasing) {
     const { layer, value } = this.pen;
     const { huLimited, huMin, huMax, insideLungs } = this.settings;
@@ -183,7 +186,10 @@ export class Viewer extends Scene {
     return this.perform(note, apply, edited);
   }
 
-  /** Confirm a box of one layer, if it is on screen. @param {string} layer @param {number} slice @param {import("./core/seen.js").Box} box */
+  /**
+   * Confirm a box of one layer, if it is on screen.
+   * @param {string} layer @param {number} slice @param {import("./core/seen.js").Box} box
+   */
   confirmBox(layer, slice, box) {
     this.drawNow();
     const shown = this.editable && slice === this.cursor[0] && this.boxOnScreen();
@@ -192,7 +198,10 @@ export class Viewer extends Scene {
     return true;
   }
 
-  /** Preview slices until the reader accepts or rejects them. @param {string} text @param {MaskSlice[]} slices @returns {Promise<boolean>} */
+  /**
+   * Preview slices until the reader accepts or rejects them.
+   * @param {string} text @param {MaskSlice[]} slices @returns {Promise<boolean>}
+   */
   offer(text, slices) {
     this.offered?.answer(false);
     return new Promise((resolve) => {
@@ -235,7 +244,10 @@ export class Viewer extends Scene {
     this.redraw();
   }
 
-  /** Add a folding section to the sidebar, and return its body. @param {{id: string, title: string, open?: boolean}} panel */
+  /**
+   * Add a folding section to the sidebar, and return its body.
+   * @param {{id: string, title: string, open?: boolean}} panel
+   */
   addPanel({ id, title, open = true }) {
     const body = el("div", { className: "panel-body" });
     byId("panels").append(el("details", { id, className: "panel", open }, el("summary", {}, title), body));

@@ -22,7 +22,10 @@ import { showStatus } from "./ui/status.js";
 import { showStrip } from "./ui/strip.js";
 import { showToolbar } from "./ui/toolbar.js";
 
-/** Each exports `install(viewer)`. @type {(() => Promise<{install(viewer: import("./viewer.js").Viewer): unknown}>)[]} */
+/**
+ * Each exports `install(viewer)`.
+ * @type {(() => Promise<{install(viewer: import("./viewer.js").Viewer): unknown}>)[]}
+ */
 const EXTENSIONS = [
   () => import("../assist/main.js"),
   () => import("../guidance/viewer.js"),

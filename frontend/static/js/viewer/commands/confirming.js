@@ -9,7 +9,10 @@ import { wholeBox } from "../core/seen.js";
 /** @param {Viewer} viewer */
 export const unconfirmed = (viewer) => viewer.scan.asked_slices.filter((slice) => !viewer.marks.isConfirmed(slice));
 
-/** Where nothing is proposed, an empty slice that was merely passed must not become "no lesion". @param {Viewer} viewer */
+/**
+ * Where nothing is proposed, an empty slice that was merely passed must not become "no lesion".
+ * @param {Viewer} viewer
+ */
 export const isSampled = ({ scan }) => scan.held_out;
 
 /** @param {Viewer} viewer @param {number[]} slices @param {string} note */

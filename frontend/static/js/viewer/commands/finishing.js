@@ -14,12 +14,18 @@ import { confirmSlices, goToUnconfirmed, isSampled, showEverything, unconfirmed 
 // Thin slices differ little from their neighbours, so they pass faster: about 25 mm a second.
 const [DWELL_MS_PER_MM, MIN_DWELL_MS, MAX_DWELL_MS] = [40, 60, 200];
 
-/** Reserves it for this reader, and gives the same answer when asked again. @param {Viewer} viewer @returns {Promise<number | null>} */
+/**
+ * Reserves it for this reader, and gives the same answer when asked again.
+ * @param {Viewer} viewer @returns {Promise<number | null>}
+ */
 async function nextScan({ scan }) {
   return (await api("POST", `/api/projects/${scan.project.id}/next/`, { after: scan.id })).scan;
 }
 
-/** Play slices until the reader touches anything. Returns whether they let it run to the end. @param {Viewer} viewer @param {number[]} slices */
+/**
+ * Play slices until the reader touches anything. Returns whether they let it run to the end.
+ * @param {Viewer} viewer @param {number[]} slices
+ */
 async function runThrough(viewer, slices) {
   const listening = new AbortController();
   const { signal } = listening;

@@ -30,7 +30,10 @@ function addCine(viewer) {
   return stop;
 }
 
-/** Move the crosshair within the active pane, by at least a voxel. @param {Viewer} viewer @param {number[]} direction */
+/**
+ * Move the crosshair within the active pane, by at least a voxel.
+ * @param {Viewer} viewer @param {number[]} direction
+ */
 function nudge(viewer, direction) {
   const pane = viewer.activePane;
   const { uAxis, vAxis, uMm, vMm } = pane.plane;

@@ -72,7 +72,10 @@ function capsule([z0, y0, x0], [z1, y1, x1], radius, [wz, wy, wx]) {
   };
 }
 
-/** @param {import("./pen.js").Ink} ink @param {import("./geometry.js").Geometry} geometry @param {Point} from @param {Point} to */
+/**
+ * @param {import("./pen.js").Ink} ink @param {import("./geometry.js").Geometry} geometry @param {Point} from
+ * @param {Point} to
+ */
 function trace(ink, geometry, from, to) {
   const steps = Math.ceil(Math.max(...from.map((part, axis) => Math.abs(to[axis] - part)))) || 1;
   for (let step = 0; step <= steps; step++) {

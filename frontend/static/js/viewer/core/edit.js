@@ -23,13 +23,11 @@ class SliceChange {
     this.state = marks.states[layer][index];
     /** The slice's flag on the other side of this change. */
     this.otherEdited = this.state.edited;
-    marks.writable(layer, index);
   }
 
-  /** @param {number} offset @param {number} mark */
-  write(offset, mark) {
+  /** @param {Uint8Array} voxels @param {number} offset @param {number} mark */
+  write(voxels, offset, mark) {
     const { runs } = this;
-    const { voxels } = this.state;
     const flipped = voxels[offset] ^ mark;
     voxels[offset] = mark;
     if (flipped & LABEL) this.relabelled = true;
@@ -74,6 +72,7 @@ export class Edit {
       const key = `${layer}:${index}`;
       this.#latest = this.#changes.get(key) ?? new SliceChange(this.marks, layer, index);
       this.#changes.set(key, this.#latest);
+      this.marks.writable(layer, index);
     }
     return this.#latest;
   }
@@ -83,10 +82,11 @@ export class Edit {
    * @param {string} layer @param {number} index @param {number} offset @param {number} value @param {boolean} onScreen
    */
   label(layer, index, offset, value, onScreen) {
-    const mark = this.marks.slice(layer, index)[offset];
+    const voxels = this.marks.slice(layer, index);
+    const mark = voxels[offset];
     if ((mark & LABEL) === value) return;
     const change = this.#change(layer, index);
-    change.write(offset, onScreen ? (mark & CONFIRMED) | value : value);
+    change.write(voxels, offset, onScreen ? (mark & CONFIRMED) | value : value);
     change.offScreen ||= !onScreen;
     change.state.edited ||= this.byReader;
   }
@@ -98,30 +98,41 @@ export class Edit {
   confirm(layer, index, { top, left, bottom, right }, confirmed) {
     const columns = this.marks.shape[2];
     const bit = confirmed ? CONFIRMED : 0;
-    const state = this.marks.states[layer][index];
+    const voxels = this.marks.slice(layer, index);
     for (let row = top; row < bottom; row++) {
       for (let offset = row * columns + left; offset < row * columns + right; offset++) {
-        const mark = state.voxels[offset];
-        if ((mark & CONFIRMED) !== bit) this.#change(layer, index).write(offset, mark ^ CONFIRMED);
+        const mark = voxels[offset];
+        if ((mark & CONFIRMED) !== bit) this.#change(layer, index).write(voxels, offset, mark ^ CONFIRMED);
       }
     }
+    this.leave(layer, index);
+  }
+
+  /**
+   * Done with a slice, which then need not stay in memory voxel by voxel.
+   * @param {string} layer @param {number} index
+   */
+  leave(layer, index) {
+    this.#latest = undefined;
+    this.marks.recount(layer, index);
   }
 
   /** Bring back a slice exactly as it once was, confirmation included. @param {import("./marks.js").MaskSlice} slice */
   restore({ layer, index, labels, edited = false }) {
-    const state = this.marks.states[layer][index];
+    const voxels = this.marks.slice(layer, index);
     for (let offset = 0; offset < labels.length; offset++) {
-      if (state.voxels[offset] !== labels[offset]) this.#change(layer, index).write(offset, labels[offset]);
+      if (voxels[offset] !== labels[offset]) this.#change(layer, index).write(voxels, offset, labels[offset]);
     }
+    this.leave(layer, index);
     const change = this.#changes.get(`${layer}:${index}`);
     if (!change) return;
     change.offScreen = change.relabelled;
-    state.edited = edited;
+    change.state.edited = edited;
   }
 
   /** Nothing more will be written. */
   close() {
-    for (const { layer, index } of this.slices) this.marks.recount(layer, index);
+    for (const { layer, index } of this.slices) this.leave(layer, index);
   }
 
   /** Undo it if it is in effect, and redo it if not. */

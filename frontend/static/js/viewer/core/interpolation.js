@@ -18,7 +18,8 @@ export function gapAround(marks, slice) {
 
 /**
  * Labels for the untouched slices between two others, weighted by true depth.
- * @param {Marks} marks @param {Plane} plane The plane of the stored slices. @param {string} layer @param {number[]} ends
+ * @param {Marks} marks @param {Plane} plane The plane of the stored slices.
+ * @param {string} layer @param {number[]} ends
  * @returns {import("./marks.js").MaskSlice[]}
  */
 export function interpolate(marks, plane, layer, ends) {

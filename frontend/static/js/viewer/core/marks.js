@@ -1,5 +1,7 @@
 /** A reading's masks: one byte a voxel, holding its label and, in the top bit, whether it is confirmed. */
 
+import { Runs } from "./runs.js";
+
 export const LABEL = 127;
 export const UNSURE = 127;
 export const CONFIRMED = 128;
@@ -7,55 +9,88 @@ export const LUNGS = "lungs";
 
 /** @typedef {{layer: string, index: number}} SliceName */
 /** @typedef {SliceName & {labels: Uint8Array, edited?: boolean}} MaskSlice */
-/** @typedef {{voxels: Uint8Array, edited: boolean, confirmed: number, counts: Map<number, number>}} SliceState */
+
+/**
+ * @typedef {object} SliceState
+ * @property {Runs} runs Behind `voxels` from a write until the next `recount`, as are the counts.
+ * @property {Uint8Array | null} voxels Only the slices lately used have them.
+ * @property {boolean} edited
+ * @property {number} confirmed How many voxels are.
+ * @property {Map<number, number>} counts
+ */
+
+const EXPANDED_BYTES = 32e6;
 
 export class Marks {
-  /** @param {number[]} shape @param {string[]} layers */
-  constructor(shape, layers) {
+  /** The slices whose voxels may be dropped, oldest first. @type {Set<SliceState>} */
+  #expanded = new Set();
+
+  /** @param {number[]} shape @param {string[]} layers @param {number} [expandedBytes] */
+  constructor(shape, layers, expandedBytes = EXPANDED_BYTES) {
     this.shape = shape;
     this.layers = layers;
     this.size = shape[1] * shape[2];
-    // Most slices of a long scan hold no label, and share one of these until they are written to.
-    this.blank = new Uint8Array(this.size);
-    this.confirmedBlank = new Uint8Array(this.size).fill(CONFIRMED);
-    const untouched = () => ({ voxels: this.blank, edited: false, confirmed: 0, counts: new Map() });
+    this.mostExpanded = Math.max(expandedBytes / this.size, layers.length);
+    const runs = new Runs([this.size], [0]);
+    const untouched = () => ({ runs, voxels: null, edited: false, confirmed: 0, counts: new Map() });
     /** @type {Record<string, SliceState[]>} */
     this.states = Object.fromEntries(layers.map((layer) => [layer, Array.from({ length: shape[0] }, untouched)]));
   }
 
-  /** For reading only. @param {string} layer @param {number} index */
+  /** For reading only. @param {string} layer @param {number} index @returns {Uint8Array} */
   slice(layer, index) {
-    return this.states[layer][index].voxels;
+    const state = this.states[layer][index];
+    if (state.voxels) return state.voxels;
+    this.#keep(state);
+    return (state.voxels = state.runs.toVoxels());
+  }
+
+  /** @param {SliceState} state */
+  #keep(state) {
+    this.#expanded.delete(state);
+    for (const oldest of this.#expanded) {
+      if (this.#expanded.size < this.mostExpanded) break;
+      this.#expanded.delete(oldest);
+      oldest.voxels = null;
+    }
+    this.#expanded.add(state);
   }
 
   /** Call `recount` after writing. @param {string} layer @param {number} index */
   writable(layer, index) {
-    const state = this.states[layer][index];
-    if (state.voxels === this.blank || state.voxels === this.confirmedBlank) state.voxels = state.voxels.slice();
-    return state.voxels;
+    const voxels = this.slice(layer, index);
+    this.#expanded.delete(this.states[layer][index]);
+    return voxels;
+  }
+
+  /**
+   * A layer's marks in one cut. A reformat reads a line of every slice, and expands none.
+   * @param {string} layer @param {import("./plane.js").Plane} plane @param {number} index
+   */
+  cut(layer, plane, index) {
+    if (plane.axis === 0) return this.slice(layer, index);
+    const states = this.states[layer];
+    const picture = plane.cut((slice) => states[slice].voxels, index, new Uint8Array(plane.width * plane.height));
+    const { first, stride } = plane.lineOf(index);
+    states.forEach(({ voxels, runs }, v) => {
+      if (!voxels) runs.read(picture.subarray(v * plane.width, (v + 1) * plane.width), first, stride);
+    });
+    return picture;
   }
 
   /** Take over a slice from the server. @param {MaskSlice} slice */
   load({ layer, index, labels, edited = false }) {
-    Object.assign(this.states[layer][index], { voxels: labels, edited });
-    this.recount(layer, index);
+    const state = Object.assign(this.states[layer][index], { voxels: null, edited });
+    this.#expanded.delete(state);
+    tally(state, labels);
   }
 
   /** @param {string} layer @param {number} index */
   recount(layer, index) {
     const state = this.states[layer][index];
-    const { voxels } = state;
-    const counts = new Map();
-    let confirmed = 0;
-    for (let start = 0, end = 0; start < voxels.length; start = end) {
-      const mark = voxels[start];
-      while (end < voxels.length && voxels[end] === mark) end++;
-      if (mark & CONFIRMED) confirmed += end - start;
-      if (mark & LABEL) counts.set(mark & LABEL, (counts.get(mark & LABEL) ?? 0) + end - start);
-    }
-    Object.assign(state, { counts, confirmed });
-    if (counts.size === 0 && confirmed === 0) state.voxels = this.blank;
-    if (counts.size === 0 && confirmed === this.size) state.voxels = this.confirmedBlank;
+    if (this.#expanded.has(state) || !state.voxels) return;
+    tally(state, state.voxels);
+    this.#keep(state);
   }
 
   /** The number of voxels of each label that the slice holds. @param {string} layer @param {number} index */
@@ -90,4 +125,13 @@ export class Marks {
       0,
     );
   }
+}
+
+/** @param {SliceState} state @param {Uint8Array} voxels */
+function tally(state, voxels) {
+  Object.assign(state, { runs: Runs.of(voxels), confirmed: 0, counts: new Map() });
+  state.runs.forEach((mark, start, end) => {
+    if (mark & CONFIRMED) state.confirmed += end - start;
+    if (mark & LABEL) state.counts.set(mark & LABEL, (state.counts.get(mark & LABEL) ?? 0) + end - start);
+  });
 }

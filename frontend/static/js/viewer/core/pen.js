@@ -30,7 +30,7 @@ export function inkFor(edit, { layer, value, locked = new Set(), limits = null, 
 }
 
 /**
- * Whether "only inside the lungs" binds a label. An effusion lies outside the lungs, and so do the lungs' own additions.
+ * Whether "only inside the lungs" binds a label. An effusion lies outside the lungs, as does new lung.
  * @param {string} layer @param {{role?: string}} label @param {string[]} layers
  */
 export function belongsInLungs(layer, label, layers) {
@@ -61,4 +61,5 @@ export function relabelSlice(edit, { layer, index, labels }, locked, onScreen) {
     const value = labels[offset] & LABEL;
     if (old !== value && !locked.has(old) && !locked.has(value)) edit.label(layer, index, offset, value, onScreen);
   }
+  edit.leave(layer, index);
 }

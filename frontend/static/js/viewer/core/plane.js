@@ -89,20 +89,26 @@ export class Plane {
     return this.axis === 1 ? index * columns + u : u * columns + index;
   }
 
+  /** Where, in every slice, the line that a reformat shows starts, and its step. @param {number} index */
+  lineOf(index) {
+    const first = this.offsetOf(0, 0, index);
+    return { first, stride: this.offsetOf(1, 0, index) - first };
+  }
+
   /**
    * Cut `index` of a volume. A stored slice is returned as it is; anything else is gathered in `spare`.
    * @template {Uint8Array | Int16Array} Voxels
-   * @param {(slice: number) => Voxels} volume
+   * @param {(slice: number) => Voxels | null | undefined} volume Where it gives no slice, `spare` shows through.
    * @param {number} index
    * @param {Voxels} spare
    */
   cut(volume, index, spare) {
-    if (this.axis === 0) return volume(index);
+    if (this.axis === 0) return volume(index) ?? spare;
     const { width, height } = this;
-    const first = this.offsetOf(0, 0, index);
-    const stride = this.offsetOf(1, 0, index) - first;
+    const { first, stride } = this.lineOf(index);
     for (let v = 0; v < height; v++) {
       const slice = volume(v);
+      if (!slice) continue;
       if (stride === 1) spare.set(slice.subarray(first, first + width), v * width);
       else for (let u = 0; u < width; u++) spare[v * width + u] = slice[first + u * stride];
     }

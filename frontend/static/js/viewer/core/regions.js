@@ -12,7 +12,10 @@ export function regionOf(marks, value) {
   return marks.map((mark) => Number((mark & LABEL) === value));
 }
 
-/** The voxels whose centres lie inside a closed path of [u, v] corners. @param {number[][]} corners @param {Picture} picture */
+/**
+ * The voxels whose centres lie inside a closed path of [u, v] corners.
+ * @param {number[][]} corners @param {Picture} picture
+ */
 export function polygon(corners, { width, height }) {
   const region = new Uint8Array(width * height);
   for (let v = 0; v < height; v++) {

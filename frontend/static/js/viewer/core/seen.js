@@ -2,7 +2,7 @@
 
 import { LABEL } from "./marks.js";
 
-/** @typedef {{top: number, left: number, bottom: number, right: number}} Box Rows and columns; the ends are excluded. */
+/** @typedef {{top: number, left: number, bottom: number, right: number}} Box The ends are excluded. */
 
 // Readers zoom until the chest fills the screen. An unmarked rim this wide, of air and body wall, may stay outside it.
 const RIM = 1 / 8;

@@ -46,7 +46,10 @@ export function tint(pixels, width, runs, colour, opacity) {
 
 const [GAINED, LOST] = ["#22d3ee", "#ff4fa3"].map(pixelOf);
 
-/** Show where `other` has another label, and where it has none. @param {Int32Array} pixels @param {Uint8Array} marks @param {Uint8Array} other */
+/**
+ * Show where `other` has another label, and where it has none.
+ * @param {Int32Array} pixels @param {Uint8Array} marks @param {Uint8Array} other
+ */
 export function tintDifference(pixels, marks, other) {
   for (let at = 0; at < pixels.length; at++) {
     if ((marks[at] ^ other[at]) & LABEL) pixels[at] = mix(pixels[at], other[at] & LABEL ? GAINED : LOST, 160);

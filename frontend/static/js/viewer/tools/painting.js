@@ -18,10 +18,12 @@ export function penIsFree(viewer) {
   return free;
 }
 
-/** The active layer's marks in the cut that a pane is at. @param {Viewer} viewer @param {import("../pane.js").Pane} pane */
+/**
+ * The active layer's marks in the cut that a pane is at.
+ * @param {Viewer} viewer @param {import("../pane.js").Pane} pane
+ */
 export function marksIn(viewer, { plane, index }) {
-  const spare = new Uint8Array(plane.width * plane.height);
-  return plane.cut((slice) => viewer.marks.slice(viewer.pen.layer, slice), index, spare);
+  return viewer.marks.cut(viewer.pen.layer, plane, index);
 }
 
 /** @param {Viewer} viewer @param {boolean} isEraser @returns {Partial<import("../types.js").Tool>} */

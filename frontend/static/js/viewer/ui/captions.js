@@ -60,7 +60,10 @@ function placeCrosshair(viewer, pane) {
   }
 }
 
-/** The value under the pointer, and the brush's outline. @param {Viewer} viewer @param {Pane} pane @param {import("../types.js").Point | null} point */
+/**
+ * The value under the pointer, and the brush's outline.
+ * @param {Viewer} viewer @param {Pane} pane @param {import("../types.js").Point | null} point
+ */
 function follow(viewer, pane, point) {
   const ring = part(pane, "brush");
   ring.toggleAttribute("hidden", !point);

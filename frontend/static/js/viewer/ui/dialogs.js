@@ -8,7 +8,10 @@ import { keyCap } from "./toolbar.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
-/** Open a dialog, and give the value of the button that closed it; "" for Esc. @param {string} id @returns {Promise<string>} */
+/**
+ * Open a dialog, and give the value of the button that closed it; "" for Esc.
+ * @param {string} id @returns {Promise<string>}
+ */
 export function ask(id) {
   const dialog = byId(id, HTMLDialogElement);
   dialog.returnValue = "";

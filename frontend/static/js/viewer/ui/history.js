@@ -22,7 +22,10 @@ async function offerRevision(viewer, revision, name) {
   viewer.perform(`Restore ${name}`, (edit) => slices.forEach((slice) => edit.restore(slice)));
 }
 
-/** @param {Viewer} viewer @param {number} revision @param {string} name @param {import("../../lib/dom.js").Child[]} content */
+/**
+ * @param {Viewer} viewer @param {number} revision @param {string} name
+ * @param {import("../../lib/dom.js").Child[]} content
+ */
 function entry(viewer, revision, name, ...content) {
   const button = el(
     "button",

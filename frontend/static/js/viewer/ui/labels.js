@@ -11,7 +11,10 @@ const LOCK = "M5 11h14v10H5zM8 11V7a4 4 0 0 1 ";
 /** The icon of each switch, off and on. */
 const ICONS = { Hide: [EYE, `${EYE}M4 4l16 16`], Lock: [`${LOCK}7.5-2`, `${LOCK}8 0v4`] };
 
-/** @param {Viewer} viewer @param {"Hide" | "Lock"} verb @param {Set<number>} values @param {import("../types.js").Label} label */
+/**
+ * @param {Viewer} viewer @param {"Hide" | "Lock"} verb @param {Set<number>} values
+ * @param {import("../types.js").Label} label
+ */
 function switchFor(viewer, verb, values, { name, value }) {
   const button = el("button", { className: "icon-button", ariaLabel: `${verb} ${name}`, title: verb });
   button.addEventListener("click", () => {
@@ -27,7 +30,10 @@ function switchFor(viewer, verb, values, { name, value }) {
   return button;
 }
 
-/** @param {Viewer} viewer @param {string} layer @param {import("../types.js").Label} label @param {string | undefined} key */
+/**
+ * @param {Viewer} viewer @param {string} layer @param {import("../types.js").Label} label
+ * @param {string | undefined} key
+ */
 function rowFor(viewer, layer, label, key) {
   const volume = el("span", { className: "volume" });
   const about = label.value === UNSURE ? "Left out of training and measurements" : label.name;

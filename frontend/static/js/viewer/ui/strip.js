@@ -6,7 +6,10 @@ import { LUNGS } from "../core/marks.js";
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
 const COLOURS = { confirmed: "#3cc79b", partly: "#2b7f68", seen: "#5d6a7b", asked: "#e6b450", unseen: "#232b35" };
-/** Where each kind of mark starts and how wide it can get, in CSS pixels. @type {Record<string, [number, number, string]>} */
+/**
+ * Where each kind of mark starts and how wide it can get, in CSS pixels.
+ * @type {Record<string, [number, number, string]>}
+ */
 const COLUMNS = {
   lesions: [12, 14, "#c98a1c"],
   doubtful: [28, 10, "#b9a8ff"],
@@ -22,7 +25,10 @@ function standing({ marks, seen, reading }, slice, sample) {
   return reading.mine && seen.whole.has(slice) ? COLOURS.seen : COLOURS.unseen;
 }
 
-/** The square root of each slice's share of the largest lesion area, so that small lesions show. @param {Viewer} viewer */
+/**
+ * The square root of each slice's share of the largest lesion area, so that small lesions show.
+ * @param {Viewer} viewer
+ */
 function lesionWeights({ marks }) {
   const layers = marks.layers.filter((layer) => layer !== LUNGS);
   const areas = Array.from({ length: marks.shape[0] }, (_, slice) =>
