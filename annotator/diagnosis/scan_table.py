@@ -24,9 +24,12 @@ PARTS = [(side, zone) for side in ("right", "left") for zone in ("whole", "upper
 
 
 def burden_cells(burden: Burden) -> dict[str, Any]:
+    """Unreviewed slices would count as healthy, so lesions that are confirmed only in part give no figures."""
+    if not burden.confirmed:
+        return {"lesions_confirmed": False}
     figures = burden.figures
     return {
-        "lesions_confirmed": burden.confirmed,
+        "lesions_confirmed": True,
         "lungs_confirmed": burden.lungs_confirmed,
         **{name: figures[name] for name in FIGURES},
         **{f"{side}_{zone}_percent": figures["involvement"][side][zone] for side, zone in PARTS},

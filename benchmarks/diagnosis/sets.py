@@ -4,20 +4,22 @@ import csv
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from skimage.util import view_as_windows
 
-from active_learning.diagnosis.pictures import picture_of
+from active_learning.diagnosis.pictures import picture_of, resized
 from active_learning.texture.neighbourhood import grey_levels
-from benchmarks.datasets import covid_volumes
+from benchmarks.datasets import Case, covid_volumes
 from benchmarks.places import DATA, SCRATCH
 from imaging.layers import LESIONS, LUNGS, preset
+from imaging.masks import Mask
 from models_zoo.classical import propose
 
-PATCH_PIXELS = 24
+PATCH_MM, PATCH_PIXELS = 32, 24
 PATCHES_PER_CLASS_AND_SCAN = 50
 
 
@@ -47,17 +49,26 @@ def classes(name: str) -> PictureSet:
     return PictureSet(name, pictures, labels, np.array([row["patient"] for row in rows]))
 
 
-def patches() -> PictureSet:
-    """Tiles that lie three quarters in the lungs, and are either half lesion or free of it."""
+@cache
+def lungs_of(case: Case) -> Mask:
+    lungs = case.example.truth(LUNGS)
+    return propose(case.example.volume(), preset("lesion")[:1])[LUNGS] if lungs is None else lungs
+
+
+def patches(side_mm: float | None = PATCH_MM) -> PictureSet:
+    """Tiles that lie three quarters in the lungs, and are either half lesion or free of it.
+
+    They are brought to one pixel size. Without `side_mm` they keep their scan's, which differs between the sites.
+    """
     random, found = np.random.default_rng(0), []
     for case in covid_volumes():
-        volume, lesions, lungs = case.example.volume(), case.example.truth(LESIONS), case.example.truth(LUNGS)
+        volume, lesions, lungs = case.example.volume(), case.example.truth(LESIONS), lungs_of(case)
         assert lesions is not None
-        lungs = propose(volume, preset("lesion")[:1])[LUNGS] if lungs is None else lungs
-        tile = (1, PATCH_PIXELS, PATCH_PIXELS)
+        side = round(side_mm / volume.grid.spacing_mm[1]) if side_mm else PATCH_PIXELS
+        tile = (1, side, side)
         hu, lesion, lung = (view_as_windows(x, tile, tile) for x in (volume.hu, lesions > 0, (lungs | lesions) > 0))
         diseased, inside = lesion.mean(axis=(3, 4, 5)), lung.mean(axis=(3, 4, 5)) >= 0.75
         for label, wanted in enumerate([diseased >= 0.5, diseased == 0]):
             places = random.permutation(np.argwhere(wanted & inside))[:PATCHES_PER_CLASS_AND_SCAN]
-            found += [(grey_levels(hu[tuple(place)][0]), label, case.patient) for place in places]
+            found += [(resized(grey_levels(hu[tuple(at)][0]), PATCH_PIXELS), label, case.patient) for at in places]
     return PictureSet("patches", *map(np.array, zip(*found, strict=True)))

@@ -25,7 +25,8 @@ CONFOUNDING = {
     "xray-classes": "COVID-19 against pneumonia and normal. The classes come from different collections, as the border "
     "shows, and the COVID-19 patients are guessed from file names.",
     "patches": "A patch's border is itself lesion or lung, so it is no control for the source. Density alone separates "
-    "most patches, and doubtful ones, under half lesion, are left out.",
+    "most patches, and doubtful ones, under half lesion, are left out. The 32 mm size was chosen after patches of 24 "
+    "native pixels had done worse on the same folds; both are reported.",
 }
 
 
@@ -62,7 +63,7 @@ def table(pictures: sets.PictureSet, recipes: list[Recipe], not_run: dict[str, s
 def measure() -> dict[str, Any]:
     """`ct_auc` is the best of many on the same folds, which flatters it a little. The patches' recipe is fixed."""
     not_run: dict[str, str] = {}
-    patches = table(sets.patches(), FOR_PATCHES, not_run)
+    patches, native = table(sets.patches(), FOR_PATCHES, not_run), sets.patches(side_mm=None)
     ct, xray = (table(sets.classes(name), FOR_PICTURES, not_run) for name in ("ct-classes", "xray-classes"))
     return {
         "ct_auc": ct["classifiers"][ct["best"]]["AUC"],
@@ -70,6 +71,7 @@ def measure() -> dict[str, Any]:
         "xray_auc": xray["classifiers"][xray["best"]]["AUC"],
         "xray_border_auc": xray["border_auc"],
         "patch_auc": patches["classifiers"][PATCH_RECIPE.title]["AUC"],
+        "patch_auc_at_native_pixels": score(PATCH_RECIPE, native, native.labels)["AUC"],
         "patch_border_auc": patches["border_auc"],
         "cnn_steps": CNN_STEPS,
         "tables": {"ct-classes": ct, "xray-classes": xray, "patches": patches},

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import roc_auc_score
 
+from imaging.metrics.agreement import Confusion
+
 
 def _ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole else nan
@@ -19,8 +21,8 @@ def confusion(truth: ArrayLike, called: ArrayLike, classes: int) -> NDArray[np.i
 
 
 def kappa(counts: NDArray[np.int64]) -> float:
-    chance = counts.sum(axis=0) @ counts.sum(axis=1)
-    return _ratio(counts.sum() * counts.trace() - chance, counts.sum() ** 2 - chance)
+    found = Confusion(counts).kappa
+    return nan if found is None else found
 
 
 def call_measures(diseased: ArrayLike, called: ArrayLike) -> dict[str, float]:

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
@@ -17,6 +18,7 @@ from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
 from annotator.worklist.deleting import delete_patients
 from imaging.errors import InputError
+from imaging.masks import IGNORE
 from tests.factories import add_scan, client_of, make_project, make_user, phantom_case, run_jobs
 
 
@@ -69,6 +71,8 @@ def test_the_commands_write_the_report_and_the_table(project, lead, labelled, ad
         add_case(f"o{number}", number % 2, to=outside, diagnosis=["Well", "Ill"][number % 2])
     volume, masks = phantom_case()
     store_confirmed(add_scan(project, volume, name="=masked"), masks, source=Reading.Source.IMPORTED)
+    masks_in_part = masks | {"lesions": np.where(np.arange(8)[:, None, None] < 4, masks["lesions"], np.uint8(IGNORE))}
+    store_confirmed(add_scan(project, name="begun"), masks_in_part, source=Reading.Source.IMPORTED)
     options = ["--positive", "ill", "--model", "ltep", "--model", "alexnet", "--mirror", "--outside", "Elsewhere"]
 
     trained = CliRunner().invoke(main, ["classify", "--project", "Study", *options, "--out", str(tmp_path), "--json"])
@@ -84,6 +88,7 @@ def test_the_commands_write_the_report_and_the_table(project, lead, labelled, ad
     assert measures["AUC"]["Outside: Elsewhere"] == "1.0"
     scans = {row["scan"]: row for row in csv.DictReader(io.StringIO((tmp_path / "scans.csv").read_text()))}
     assert (scans["p12"]["class"], scans["p12"]["risk_level"], scans["p12"]["lesion_ml"]) == ("well", "low", "")
+    assert (scans["begun"]["lesions_confirmed"], scans["begun"]["lesion_ml"]) == ("False", "")
     lesion_ml = ((masks["lesions"] > 0).sum(axis=(1, 2)) * volume.grid.voxel_ml).sum()
     assert float(scans["'=masked"]["lesion_ml"]) == pytest.approx(lesion_ml)
 

@@ -22,10 +22,13 @@ function severity(viewer, { lobes, lobe_names: names }) {
   const showSum = () => fill(sum, lobes.includes(null) ? "–" : total(lobes.map(Number)));
   // One at a time, so that an earlier save cannot arrive after a later one.
   let saving = Promise.resolve();
+  let byMouse = false;
   const rows = names.map((name, lobe) => {
     const select = el("select", { ariaLabel: `${name} lobe` }, el("option", {}, "–"), ...SCORES.map((text) => el("option", {}, text)));
     select.selectedIndex = (lobes[lobe] ?? -1) + 1;
     select.onchange = () => {
+      // After a choice with the mouse, an arrow key is meant for the slices and must not change the score.
+      if (byMouse) select.blur();
       lobes[lobe] = select.selectedIndex ? select.selectedIndex - 1 : null;
       showSum();
       saving = saving.then(() => attempt(() => api("PUT", `/api/scans/${viewer.scan.id}/severity/`, { lobes })));
@@ -33,7 +36,8 @@ function severity(viewer, { lobes, lobe_names: names }) {
     return [name, select];
   });
   showSum();
-  return el("section", {}, figureTable(["Severity score", sum], rows));
+  const watching = { onpointerdown: () => (byMouse = true), onkeydown: () => (byMouse = false) };
+  return el("section", watching, figureTable(["Severity score", sum], rows));
 }
 
 /** @param {{burden: any, titles: Record<string, string>}} measured */
