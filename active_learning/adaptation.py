@@ -38,7 +38,7 @@ class Adaptation:
         self._settings = replace(settings, batch_size=BATCH_SIZE, learning_rate=rate, contrast=CONTRAST)
         self._taught: set[int] = set()
         self._rounds = 0
-        self.segmenter: UNet | None = None
+        self._segmenter: UNet | None = None
 
     def weight(self, first_dice: float) -> float:
         """How far its answer counts against a first opinion that scores `first_dice` on the confirmed slices.
@@ -48,18 +48,18 @@ class Adaptation:
         return ADAPTED_WEIGHT if self._model else min(0.9, (1 - first_dice) * (1 + self._rounds / 2))
 
     def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> UNet:
-        """Train on the class shares in `truth`. `segmenter` is replaced, never changed, as clicks may be using it."""
-        if self.segmenter is None or not self._taught <= truth.keys():
+        """Train on the class shares in `truth`."""
+        if self._segmenter is None or not self._taught <= truth.keys():
             segmenter, self._rounds = self._fresh(), 0
         else:
-            segmenter = copy.deepcopy(self.segmenter)
+            segmenter = self._segmenter
         indices = sorted(truth)
         shares = torch.stack([truth[index] for index in indices])
         slices = ConfirmedSlices(images, view.neighbours[indices], shares, view.depths_mm[indices])
         bank = SliceBank([slices], np.random.default_rng(self._rounds))
         budget = Budget(steps=STEPS if self._model else FIRST_SCAN_STEPS)
         fit_segmenter(segmenter.train(self._model is None), bank, self._settings, budget)
-        self.segmenter, self._taught = segmenter.eval(), set(indices)
+        self._segmenter, self._taught = segmenter.eval(), set(indices)
         self._rounds += 1
         return segmenter
 

@@ -19,8 +19,9 @@ from models_zoo.layer_model import LayerModel
 from models_zoo.scan_view import Box, ScanView
 from models_zoo.unet import folded
 
-# Networks run again only around where a label is at least this likely, or has been confirmed.
-PLAUSIBLE = 0.02
+# Networks run again only on slices, and inside a box, where a label is this likely or has been confirmed. The box
+# is stricter, as it gathers every slice. Without a model, all that the classical proposal leaves open is plausible.
+PLAUSIBLE_SLICE, PLAUSIBLE_PIXEL, PLAUSIBLE_WITHOUT_MODEL = 0.1, 0.3, 0.02
 MARGIN_PIXELS = 10
 MOST_CHECKS, RECENT_CHECKS = 12, 4
 # Less likely errors than this are the network's background noise, which adds up over millions of voxels.
@@ -78,8 +79,10 @@ class Belief:
 
     def _plausible(self) -> tuple[list[int], Box]:
         depths_mm = self.view.depths_mm
-        slices = self._first_any.amax(dim=(1, 2)).numpy() > PLAUSIBLE
-        pixels = self._first_any.amax(dim=0).numpy() > PLAUSIBLE
+        slices = self._first_any.amax(dim=(1, 2)).numpy() > (
+            PLAUSIBLE_SLICE if self._model else PLAUSIBLE_WITHOUT_MODEL
+        )
+        pixels = self._first_any.amax(dim=0).numpy() > (PLAUSIBLE_PIXEL if self._model else PLAUSIBLE_WITHOUT_MODEL)
         for index, shares in self._truth.items():
             if (labelled := shares[1:].any(dim=0).numpy() > 0).any():
                 slices |= np.abs(depths_mm - depths_mm[index]) <= FARTHEST_MM

@@ -64,8 +64,7 @@ class OpenScan:
         if not (self._model and self._model.clicker) or erases_box:
             hu, spacing_mm = self._volume.hu[prompt.slice_index], self._volume.grid.spacing_mm[1:]
             return graph_cut.refine(hu, spacing_mm, labels, prompt)
-        segmenter = self._adaptation.segmenter or self._model.segmenter
-        return refine(self._volume, self._model, segmenter, labels, prompt, earlier)
+        return refine(self._volume, self._model, labels, prompt, earlier)
 
     def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
         """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, new ones elsewhere."""
