@@ -72,20 +72,21 @@ def burden_plots(
     """Those that the scan can give, as a PNG in base 64."""
     count = bool(surfaces) + bool(histogram) + 2 * (bispectrum is not None)
     figure = Figure(figsize=(WIDTH_INCHES, 2.7 if count else 0.1), layout="constrained")
-    places = ((1, 4, position) for position in range(1, 5))
+    grid = figure.add_gridspec(1, 4)
+    places = (grid[position] for position in range(4))
     if surfaces:
-        front_view(figure.add_subplot(*next(places)), surfaces)
+        front_view(figure.add_subplot(next(places)), surfaces)
     if histogram:
-        axes = figure.add_subplot(*next(places), title="Density", xlabel="HU", ylabel="Voxels")
+        axes = figure.add_subplot(next(places), title="Density", xlabel="HU", ylabel="Voxels")
         for name, colour in COLOURS.items():
             axes.stairs(histogram[name], histogram["edges_hu"], fill=True, color=colour, label=name.title())
         axes.legend()
     if bispectrum is not None:
         shown = np.log10(1 + bispectrum[1:PLOTTED_FREQUENCIES, 1:PLOTTED_FREQUENCIES])
         frequencies, labels = np.indices(shown.shape) + 1, {"xlabel": "f1", "ylabel": "f2"}
-        flat = figure.add_subplot(*next(places), title="Radon bispectrum (log10)", aspect="equal", **labels)
+        flat = figure.add_subplot(next(places), title="Radon bispectrum (log10)", aspect="equal", **labels)
         figure.colorbar(flat.pcolormesh(*frequencies, shown), shrink=0.7)
-        raised: Any = figure.add_subplot(*next(places), projection="3d", **labels)
+        raised: Any = figure.add_subplot(next(places), projection="3d", **labels)
         raised.plot_surface(*frequencies, shown, cmap="viridis")
         raised.view_init(25, 35)
     return b64encode(saved(figure, "png")).decode()

@@ -22,7 +22,8 @@ def radon_bispectrum(picture: NDArray) -> NDArray[np.float64]:
 
 def principal(magnitudes: NDArray[np.float64]) -> NDArray[np.float64]:
     """The values in the triangle f2 <= f1, f1 + f2 <= Nyquist, which the rest only repeats."""
-    first, second = np.indices(magnitudes.shape[-2:])
+    second = np.arange(magnitudes.shape[-1])
+    first = second[:, None]
     return magnitudes[..., (second <= first) & (first + second < len(first))]
 
 

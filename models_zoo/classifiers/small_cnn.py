@@ -40,7 +40,7 @@ class SmallCnn:
             ]
             head = nn.Sequential(nn.Flatten(), nn.Linear(PIXELS**2 // 8, 128), activation, nn.Linear(128, classes))
         self.network = nn.Sequential(nn.Sequential(*stages), head)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
 
     def fit(self, rows: NDArray, labels: Labels) -> None:
         """Classes are drawn equally often, and each batch is shifted and perhaps mirrored."""
