@@ -16,7 +16,7 @@ class GestureSerializer(serializers.Serializer):
         help_text="[row, column] voxels: one for a click, the path of a scribble, two opposite corners of a box.",
     )
     add = serializers.BooleanField(default=True, help_text="False removes the label instead.")
-    label = serializers.IntegerField(min_value=1, max_value=MAX_LABEL)
+    label = serializers.IntegerField(min_value=1, max_value=MAX_LABEL)  # type: ignore[assignment]
 
 
 class LabelsSerializer(serializers.Serializer):

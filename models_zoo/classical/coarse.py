@@ -36,7 +36,7 @@ class CoarseScan:
         for index in range(len(self.hu)):
             slab = np.clip(volume.hu[index * self.group : (index + 1) * self.group], DARKEST_HU, BRIGHTEST_HU)
             mean = Image.fromarray(slab.mean(axis=0, dtype=np.float32))
-            self.hu[index] = mean.resize((width, height), Image.Resampling.BILINEAR)
+            self.hu[index] = np.asarray(mean.resize((width, height), Image.Resampling.BILINEAR))
 
     def pixels(self, mm: float) -> int:
         return max(1, round(mm / self.pixel_mm))
@@ -89,7 +89,8 @@ class Parts:
 
     def centre(self, where: Region | None = None) -> NDArray[np.float64]:
         """Each part's mean row and column, as two rows."""
-        return np.array([self.mean(axis, where) for axis in np.indices(self.region.shape, sparse=True)[1:]])
+        rows, columns = (np.arange(size) for size in self.region.shape[1:])
+        return np.array([self.mean(rows[:, None], where), self.mean(columns, where)])
 
     def select(self, chosen: NDArray[np.bool_]) -> Region:
         region = np.zeros_like(self.region)

@@ -49,6 +49,6 @@ def _centrality(lungs: Region) -> NDArray[np.float32]:
     """1 between the lungs, falling to 0 some way short of the ribs."""
     depth, row, column = (
         ((along - occupied.mean()) / (occupied.std() + 0.5)).astype(np.float32)
-        for along, occupied in zip(np.indices(lungs.shape, sparse=True), np.nonzero(lungs), strict=True)
+        for along, occupied in zip(np.ix_(*map(np.arange, lungs.shape)), np.nonzero(lungs), strict=True)
     )
     return np.clip(1.6 - np.sqrt(depth**2 / 2 + row**2 + column**2), 0, 1)
