@@ -51,12 +51,16 @@ def infnet() -> dict[str, Any]:
     layers = [layer for layer in preset("covid") if layer.name == LESIONS]
     models = trained("infnet", covid_slices("train"), layers, SIDE_STUDY_SECONDS)
     pairs = [_both(example, layers, LESIONS, models) for example in covid_slices("test")]
-    infection = [dice(*(np.isin(each, (1, 2)).astype(np.uint8) for each in pair)) for pair in pairs]
+    infection = [dice(_infection(mask), _infection(truth)) for mask, truth in pairs]
     by_class = {
         label.role: fmean(dice(mask, truth, label.value) for mask, truth in pairs if (truth == label.value).any())
         for label in layers[0].labels
     }
     return {"infnet_dice": fmean(infection), "infnet_dice_by_class": by_class}
+
+
+def _infection(mask: Mask) -> Mask:
+    return np.isin(mask, (1, 2)).astype(np.uint8)
 
 
 def unseen_site() -> dict[str, Any]:

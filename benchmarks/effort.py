@@ -64,5 +64,5 @@ def run_sam(planes: dict[str, Any]) -> dict[str, Any]:
     print(f"Running SAM on {len(planes)} slices", file=sys.stderr)
     python, path = peer_python("sam", SAM_REQUIREMENTS), SCRATCH / "sam-slices.npz"
     np.savez(path, **planes)
-    command = [python, "-m", "benchmarks.sam_peer", path]
+    command = [str(python), "-m", "benchmarks.sam_peer", str(path)]
     return json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)

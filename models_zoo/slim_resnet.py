@@ -45,6 +45,7 @@ def inherit(encoder: nn.ModuleList, resnet: Mapping[str, Tensor]) -> None:
     kept = strongest("bn1", "layer1.0.conv1", len(stem.get_parameter("norm.weight")))
     take(stem, "conv1", "bn1", kept, torch.arange(3))
     for stage, block in enumerate(encoder[1:], start=1):
+        assert isinstance(block, Block)
         name, width, inputs = f"layer{stage}.0", len(block.first.norm.weight), kept
         if stage > 1:
             kept = (

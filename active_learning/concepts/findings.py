@@ -37,7 +37,7 @@ def interview(
     for concept in unanswered:
         if learned.get(concept.name) == concept.states:
             chances = beliefs.posterior(concept.name)[:, 0]
-            inferred[concept.name] = (concept.states[chances.argmax()], float(chances.max()))
+            inferred[concept.name] = (concept.states[int(chances.argmax())], float(chances.max()))
     if unlearned := [concept.name for concept in unanswered if concept.name not in inferred]:
         return Interview(inferred, unlearned[0])
     return Interview(inferred, next_questions(observer.tree, evidence, list(inferred))[0] if inferred else None)

@@ -31,4 +31,4 @@ def next_questions(
     beliefs = Beliefs(tree, evidence)
     in_doubt = np.array([beliefs.posterior(concept).max(axis=0) < confident for concept in concepts])
     best = np.where(in_doubt, information_gains(tree, evidence, concepts), -np.inf).argmax(axis=0)
-    return [concepts[index] if any_left else None for index, any_left in zip(best, in_doubt.any(axis=0), strict=True)]
+    return [concepts[index] if doubts.any() else None for index, doubts in zip(best, in_doubt.T, strict=True)]

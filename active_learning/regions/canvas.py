@@ -37,7 +37,7 @@ class Frame:
     def around(cls, lungs: Mask, volume: Volume) -> Self:
         """The lungs with a margin of one tile; the whole scan if there are none."""
         lattice = Lattice.of(volume.grid)
-        holding, covered = lungs.any(axis=(1, 2)), lattice.means(lungs.any(axis=0)) > 0
+        holding, covered = lungs.max(axis=(1, 2)) > 0, lattice.means(lungs.max(axis=0)) > 0
         if not holding.any():
             holding[:], covered[:] = True, True
         slices = np.flatnonzero(holding)

@@ -34,7 +34,7 @@ class Lattice:
         """Each tile's mean of one slice. Tiles that overhang the edge count 0 beyond it."""
         rows, columns = (np.arange(0, size, step) for size, step in zip(self.slice_shape, self.tile, strict=True))
         sums = np.add.reduceat(np.add.reduceat(plane, columns, axis=1, dtype=np.float32), rows, axis=0)
-        return sums / (self.tile[0] * self.tile[1])
+        return np.divide(sums, self.tile[0] * self.tile[1], dtype=np.float32)
 
     def box(self, row: int, column: int, tiles: int) -> Box:
         """The square of an odd number of `tiles` a side that is centred on a tile, cut to the slice."""

@@ -105,15 +105,15 @@ class Survey:
     def explain(self, region: Region, sure_at: float) -> dict[str, Any]:
         """RILML's certainty and local consistency over a region's candidate pixels, and what the network expects."""
         prediction = self.tiles.prediction
-        position, *tiles = prediction.canvas.frame.locate(region.slice_index, region.box)
+        tiles = prediction.canvas.frame.locate(region.slice_index, region.box)
         pixels = prediction.canvas.frame.pixels(region.slice_index, region.box)
         lesion, candidates = prediction.lesion[pixels], self.kinds[pixels] > 0
-        worst = self.wrong[position, *tiles].argmax()
+        worst = self.wrong[tiles].argmax()
         return {
             "certainty": certainty(lesion[candidates] if candidates.any() else lesion),
             "local_consistency": local_consistency(lesion, sure_at),
             **{
-                name: float(self.chances[name][position, *tiles].flat[worst]) if name in self.chances else None
+                name: float(self.chances[name][tiles].flat[worst]) if name in self.chances else None
                 for name in (MISSED, OVERDRAWN, DISEASED)
             },
         }

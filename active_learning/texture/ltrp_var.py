@@ -51,7 +51,8 @@ def patch_texture(grey: Grey, owners: Owners, regions: int) -> NDArray[np.float3
     """
     tetra, contrast = local_tetra(grey), _contrast(grey)
     counts = np.zeros((3, regions + 1, ROTATION_INVARIANT_BINS, VARIANCE_BINS), dtype=np.int32)
-    for block, planes in zip(counts, ([local_transitional(grey)], tetra.turns, [tetra.magnitude]), strict=True):
+    readings = [[local_transitional(grey)], list(tetra.turns), [tetra.magnitude]]
+    for block, planes in zip(counts, readings, strict=True):
         for codes in planes:
             _vote(block, owners, codes, ROTATION_INVARIANT, contrast)
     blocks = [*counts[:, 1:].sum(axis=3), counts[0, 1:].sum(axis=1)]

@@ -23,9 +23,9 @@ def visible_readings(scan: Scan, user: User, role: Role) -> QuerySet[Reading]:
 def reading_for(request: HttpRequest | Request, reading_id: int) -> Reading:
     reading = get_object_or_404(Reading.objects.select_related("scan__project", "scan__patient"), pk=reading_id)
     role = require_role(request, reading.scan.project)
-    if reading.reader_id != request.user.pk:
-        if not visible_readings(reading.scan, user_of(request), role).filter(pk=reading_id).exists():
-            raise Http404
+    visible = visible_readings(reading.scan, user_of(request), role).filter(pk=reading_id)
+    if reading.reader_id != request.user.pk and not visible.exists():
+        raise Http404
     return reading
 
 

@@ -106,7 +106,7 @@ def _score_scan(held_out: HeldOut, judge: Judge, rankers: dict[str, Ranker]) -> 
 def _unframed(framed: Planes, frame: Frame, shape: tuple[int, ...]) -> Planes:
     """Lung that the engine's own lung mask lacks gets the lowest score."""
     whole = np.zeros(shape, dtype=np.float32)
-    whole[np.ix_(frame.indices, frame.rows, frame.columns)] = framed
+    whole[np.ix_(frame.indices, np.array(frame.rows), np.array(frame.columns))] = framed
     return whole
 
 
