@@ -110,7 +110,7 @@ class SliceVersion(models.Model):
 
 
 class WorkSpan(models.Model):
-    """A stretch of active work on a reading. A simulated reader's spans have counts and no time."""
+    """A stretch of a person's active work on a reading."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="work")

@@ -10,7 +10,9 @@ from playwright.sync_api import expect
 
 from annotator.cli import main
 from annotator.projects.services import revise_protocol
+from imaging.grid import Grid
 from imaging.layout import Layout
+from imaging.volume import Volume
 from tests.at_viewer import two_densities
 
 
@@ -34,6 +36,20 @@ def test_windows_the_probe_and_the_slab_show_the_true_values(scan_with, sit_at, 
     desk.drag((2, 8, 20), (2, 8, 26))
     desk.shows("#pane-0 .probe", "40 HU")
     assert desk.value("viewer.settings.width") > 400
+
+
+def test_uneven_coronal_slices_are_reformatted_head_up_at_their_true_depths(scan_with, sit_at):
+    origins = np.array([[0.0, depth_mm, 0] for depth_mm in (0, 4, 8, 40)])
+    grid = Grid((4, 32, 32), origins, origins[-1] / 3, np.array([0.0, 0, -2]), np.array([2.0, 0, 0]))
+    hu = np.full(grid.shape, -800, dtype=np.int16)
+    hu[3, :8] = 40
+    desk = sit_at(scan_with(Volume(hu, grid)))
+
+    desk.shows("#pane-2 .letter.top", "S")
+    front, back, below = (np.array(desk.position((*at, 10), axis=2)) for at in [(0, 4), (3, 4), (3, 24)])
+    np.testing.assert_allclose(back - front, (below - back)[::-1], atol=0.01)
+    assert below[1] > back[1]
+    assert [grey_at(desk, (*at, 10), axis=2) for at in [(2.4, 4), (2.6, 4), (3, 24)]] == [94, 236, 94]
 
 
 def test_the_mouse_and_the_keys_move_through_linked_views(scan_with, sit_at, page):
@@ -78,8 +94,9 @@ def test_a_mark_on_the_patients_left_is_exported_on_the_patients_left(scan_with,
 
     desk.press("b", "[", "[", "[", "[", "[")
     page.mouse.click(letter["x"] - 60, letter["y"] + 30)
-    desk.press("c")
-    desk.saved()
+    desk.press("Shift+F")
+    page.get_by_role("button", name="Confirm and finish").click()
+    desk.shows("#reading-state", "Finished")
     done = CliRunner().invoke(
         main, ["export", "--project", "Study", "--format", "nifti", "--out", str(tmp_path / "out")]
     )

@@ -53,9 +53,13 @@ export async function openWorkstation(viewer, start) {
   await showReading(viewer, await openReading(start));
   // Manual editing goes on even if an extension fails.
   const extensions = await Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
-  await Promise.all(
-    extensions.map(async (extension) => extension?.install(viewer)).map((done) => done.catch(reportError)),
-  );
+  for (const extension of extensions) {
+    try {
+      await extension?.install(viewer); // In turn, so that tools and panels are always in the same places.
+    } catch (error) {
+      reportError(error);
+    }
+  }
   document.body.dataset.ready = "";
   await Promise.all([awaitProposal(viewer), prepareNext(voxels)]);
 }

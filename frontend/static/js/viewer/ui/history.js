@@ -79,12 +79,9 @@ export function showHistory(viewer) {
     older.hidden = !next;
   };
   const refresh = () => attempt(() => load(1));
-  panel.addEventListener("toggle", refresh);
+  panel.addEventListener("toggle", () => refresh().then(() => panel.scrollIntoView({ block: "nearest" })));
   viewer.on("saved reading", refresh);
   older.addEventListener("click", () => attempt(() => load(pages + 1)));
-  const run = () => {
-    panel.open = !panel.open;
-    panel.scrollIntoView({ block: "nearest" });
-  };
+  const run = () => (panel.open = !panel.open);
   viewer.addCommand({ id: "history", label: "History", key: "Shift+H", group: "Scan", run });
 }
