@@ -13,6 +13,7 @@ from annotator.projects.models import Project
 from annotator.review.kinds import MEASURE_AGREEMENT
 from annotator.review.models import Decision
 from annotator.scans.models import Scan
+from imaging.layers import LUNGS
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,19 @@ def choose_truth(project: Project, standings: list[Standing]) -> Standing | None
     return max(counted, key=lambda standing: standing.reading.confirmed_slices, default=None)
 
 
+def is_only_imported_lungs(project: Project, reading: Reading) -> bool:
+    """Lung masks from another tool are truth for their layer, but leave the findings still to be read."""
+    if reading.source != Reading.Source.IMPORTED or len(project.layers) == 1:
+        return False
+    return not reading.slices.filter(current=True).exclude(layer=LUNGS).exists()
+
+
 def status_of(project: Project, standings: list[Standing], truth: Standing | None) -> Scan.Status:
     if not standings:
         return Scan.Status.NEW
     people = [standing for standing in standings if standing.by_person]
+    if truth and not any(person.finished for person in people) and is_only_imported_lungs(project, truth.reading):
+        return Scan.Status.IN_PROGRESS if people else Scan.Status.NEW
     if not (needs_decision(project) and people):
         return Scan.Status.FINISHED if truth and truth.finished else Scan.Status.IN_PROGRESS
     finished = [person for person in people if person.finished]

@@ -33,9 +33,10 @@ def confirmed_slices(readings: QuerySet[Reading]) -> dict[int, Confirmed]:
     return dict(by_reading)
 
 
-def is_complete(status: str, slices: int, confirmed: Confirmed) -> bool:
+def is_complete(source: str, status: str, slices: int, confirmed: Confirmed) -> bool:
     """Being finished is not enough, since a held-out scan is finished once a sample of its slices is."""
-    return status == Scan.Status.FINISHED and all(whole == slices for whole in confirmed.values())
+    finished = status == Scan.Status.FINISHED or source == Reading.Source.IMPORTED
+    return finished and all(whole == slices for whole in confirmed.values())
 
 
 def exportable(project: Project) -> tuple[list[int], list[int]]:
@@ -44,9 +45,9 @@ def exportable(project: Project) -> tuple[list[int], list[int]]:
     confirmed = confirmed_slices(readings)
     complete: list[int] = []
     partly: list[int] = []
-    for pk, status, slices in readings.values_list("pk", "scan__status", "scan__slices"):
+    for pk, source, status, slices in readings.values_list("pk", "source", "scan__status", "scan__slices"):
         if pk in confirmed:
-            (complete if is_complete(status, slices, confirmed[pk]) else partly).append(pk)
+            (complete if is_complete(source, status, slices, confirmed[pk]) else partly).append(pk)
     return complete, partly
 
 
@@ -103,7 +104,7 @@ def describe_scans(project: Project, chosen: Format) -> Iterator[dict[str, Any]]
             "spacing_measured": scan.measured,
             "resampled": chosen.needs_regular_grid and not scan.grid.is_regular,
             "slices": scan.slices,
-            "complete": is_complete(scan.status, scan.slices, confirmed[reading.pk]),
+            "complete": is_complete(reading.source, scan.status, scan.slices, confirmed[reading.pk]),
             "reading": reading.pk,
             "revision": reading.head,
             "source": reading.source,
