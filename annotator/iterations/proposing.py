@@ -17,7 +17,11 @@ from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
+from imaging.layers import LUNGS
+from models_zoo.classical import NO_LUNGS
 from models_zoo.segment import segment
+
+MOST_REMARKS = 5
 
 
 def wanted_proposals(project: Project, versions: Mapping[str, ModelVersion]) -> list[tuple[int, list[str]]]:
@@ -45,7 +49,7 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
     versions = {version.layer: version for version in active_versions(project)}
     wanted = wanted_proposals(project, versions)
     models = load_models(versions.values()) if wanted else {}
-    proposed, failures = 0, []
+    proposed, remarks = 0, []
     for done, (scan_id, layers) in enumerate(wanted):
         progress(done / len(wanted), f"Scan {done + 1} of {len(wanted)}")
         scan = project.scans.select_related("patient").filter(pk=scan_id).first()
@@ -54,8 +58,10 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
         try:
             masks = segment(scan.volume(), [project.layer(name) for name in layers], models)
         except InputError as error:
-            failures.append(f"{scan.name}: {error}")
+            remarks.append(f"{scan.name}: {error}")
             continue
+        if LUNGS in masks and not masks[LUNGS].any():
+            remarks.append(f"{scan.name}: {NO_LUNGS}")
         for layer, mask in masks.items():
             if scan.proposals.filter(layer=layer, current=True, source=Proposal.Source.IMPORTED).exists():
                 continue  # Imported meanwhile.
@@ -66,5 +72,6 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
         if Job.objects.filter(project=project, state=Job.State.QUEUED).of_kind(PROPOSE).exists():
             break
     ask_for_ranking(project)
-    left_out = f" No proposal for {len(failures)}. {' '.join(failures[:5])}" if failures else ""
-    return {"summary": f"Proposed masks for {proposed} scan{pluralize(proposed)}.{left_out}"}
+    if len(remarks) > MOST_REMARKS:
+        remarks[MOST_REMARKS:] = [f"And {len(remarks) - MOST_REMARKS} more like these."]
+    return {"summary": "\n".join([f"Proposed masks for {proposed} scan{pluralize(proposed)}.", *remarks])}

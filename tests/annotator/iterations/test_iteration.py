@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -146,3 +148,12 @@ def test_an_iteration_stopped_at_its_last_moment_records_nothing(project):
 
     assert not project.iterations.exists()
     assert not project.model_versions.exists()
+
+
+def test_a_scan_without_lungs_is_named_rather_than_silently_left_empty(project):
+    volume, _ = phantom_case()
+    add_scan(project, replace(volume, hu=np.maximum(volume.hu, 0)), name="abdomen")
+
+    run_jobs()
+
+    assert "abdomen: No lungs were found" in project.jobs.get(title="Proposals").message
