@@ -49,6 +49,7 @@ class Adaptation:
 
     def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> UNet:
         """Train on the class shares in `truth`."""
+        torch.manual_seed(len(truth))  # The same confirmed slices then give the same proposals.
         if self._segmenter is None or not self._taught <= truth.keys():
             segmenter, self._rounds = self._fresh(), 0
         else:

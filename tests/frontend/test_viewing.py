@@ -49,7 +49,9 @@ def test_uneven_coronal_slices_are_reformatted_head_up_at_their_true_depths(scan
     front, back, below = (np.array(desk.position((*at, 10), axis=2)) for at in [(0, 4), (3, 4), (3, 24)])
     np.testing.assert_allclose(back - front, (below - back)[::-1], atol=0.01)
     assert below[1] > back[1]
-    assert [grey_at(desk, (*at, 10), axis=2) for at in [(2.4, 4), (2.6, 4), (3, 24)]] == [94, 236, 94]
+    # The picture is smoothed, so lung (94) gives way to tissue (236) half way across the wide gap.
+    before, after, lung = (grey_at(desk, (*at, 10), axis=2) for at in [(2.4, 4), (2.6, 4), (3, 24)])
+    assert lung == 94 <= before < (94 + 236) / 2 < after
 
 
 def test_the_mouse_and_the_keys_move_through_linked_views(scan_with, sit_at, page):

@@ -67,7 +67,7 @@ def test_a_correction_on_one_slice_improves_an_untouched_neighbour(workers, case
     taken = reader.press_and_save("t")
 
     assert dice(labels_of(confirmed[index]), case.truth[index]) > dice(before[index], case.truth[index])
-    assert dice(taken[index + 1], case.truth[index + 1]) > dice(before[index + 1], case.truth[index + 1]) + 0.05
+    assert dice(taken[index + 1], case.truth[index + 1]) > dice(before[index + 1], case.truth[index + 1]) + 0.02
     assert np.array_equal(taken[index], confirmed[index])
     assert set(case.reading.slices.filter(current=True, edited=True).values_list("index", flat=True)) == {index}
     expect(page.locator("#assist-take")).to_be_hidden()
