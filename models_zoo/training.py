@@ -167,7 +167,7 @@ def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) ->
     if course.unread:
         course.notes.append(f"A random {course.unread} of the scans were left out, to keep within time and memory.")
     if not (has_time or course.clicker):
-        course.notes.append("There was too little time to train AI clicks, so they use a graph cut.")
+        course.notes.append(f"There was too little time to train AI clicks for {name}, so they use a graph cut.")
     record = {
         "settings": asdict(settings),
         "device": device.describe(),
