@@ -152,7 +152,9 @@ def test_an_iteration_stopped_at_its_last_moment_records_nothing(project):
 
 def test_a_scan_without_lungs_is_named_rather_than_silently_left_empty(project):
     volume, _ = phantom_case()
-    add_scan(project, replace(volume, hu=np.maximum(volume.hu, 0)), name="abdomen")
+    solid = np.full_like(volume.hu, -1000)
+    solid[:, 12:52, 8:56] = 40
+    add_scan(project, replace(volume, hu=solid), name="abdomen")
 
     run_jobs()
 
