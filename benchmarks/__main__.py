@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-NAMES = ["accuracy", "diagnosis", "effort", "load", "selection", "viewer"]
+NAMES = ["accuracy", "diagnosis", "effort", "load", "selection", "speed", "viewer"]
 
 
 @click.command()

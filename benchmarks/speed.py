@@ -1,6 +1,8 @@
 """How long a DICOM folder takes to become a stored, viewable scan, against SimpleITK merely reading it."""
 
+import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,9 +11,23 @@ from uuid import uuid4
 
 import SimpleITK as sitk
 
+from annotator.cli.support import open_installation
+from benchmarks.places import DATA, SCRATCH
+
+
+def measure() -> dict[str, Any]:
+    SCRATCH.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as home:
+        # Whatever installation the shell points at must be left alone.
+        for name in ("DATABASE_URL", "CELERY_BROKER_URL", "CONTOURLOOP_FILES"):
+            os.environ.pop(name, None)
+        os.environ["CONTOURLOOP_HOME"] = home
+        open_installation()
+        return import_vs_simpleitk(DATA / "chest-dicom" / "P002")
+
 
 def import_vs_simpleitk(folder: Path, repeats: int = 7) -> dict[str, Any]:
-    """Medians of alternating runs, after one of each to warm up. Django must be set up, on a throw-away home."""
+    """Medians of alternating runs, after one of each to warm up."""
     from annotator.imports.importing import import_paths
     from annotator.projects.services import create_project
     from imaging.layers import preset
