@@ -80,21 +80,21 @@ function handlers(viewer, refiner, whenDragged) {
   const shown = new Set();
   const hide = (/** @type {Stroke | null} */ done) => {
     if (done) shown.delete(done);
-    viewer.redraw();
+    viewer.redraw([viewer.panes[0]]);
   };
   return {
     down({ point, alt }) {
       const refusal = viewer.pen.value === UNSURE ? "Choose a label other than Unsure." : refiner.adviser.withheld;
       if (refusal) return toast(`AI help is off. ${refusal}`, "warning");
       shown.add((stroke = { path: [point], add: !alt, dragged: false }));
-      viewer.redraw();
+      viewer.redraw([viewer.panes[0]]);
     },
     move({ point, pane }) {
       if (!stroke) return;
       const [from, to] = [pane.toScreen(stroke.path[0]), pane.toScreen(point)];
       stroke.dragged ||= Math.hypot(to[0] - from[0], to[1] - from[1]) > DRAG_PX;
       if (stroke.dragged) stroke.path[whenDragged === "box" ? 1 : Math.min(stroke.path.length, MAX_POINTS - 1)] = point;
-      viewer.redraw();
+      viewer.redraw([viewer.panes[0]]);
     },
     up() {
       const done = stroke;
@@ -111,7 +111,7 @@ function handlers(viewer, refiner, whenDragged) {
     },
     draw(context, pane) {
       for (const { path, add, dragged } of shown) {
-        if (!pane.shows(path[0])) continue;
+        if (pane.plane.axis !== 0 || !pane.shows(path[0])) continue;
         const corners = path.map((point) => pane.toScreen(point));
         const [x, y] = corners[0];
         context.beginPath();

@@ -24,6 +24,7 @@ export class Scene {
   /** The rows of each pane that the next frame must draw. @type {Map<Pane, number[]>} */
   #stale = new Map();
   #catchingUp = false;
+  #othersWaited = false;
   settings = { ...DEFAULTS };
   greys = greyTable(DEFAULTS.level, DEFAULTS.width);
   /** @type {import("./types.js").Overlay[]} */
@@ -92,7 +93,7 @@ export class Scene {
 
   /** @param {Pane[]} [panes] @param {number[]} [rows] The first and after-last row of the picture that changed. */
   redraw(panes = this.panes, [top, bottom] = [0, Infinity]) {
-    if (this.#stale.size === 0) requestAnimationFrame(() => this.drawNow());
+    if (this.#stale.size === 0) requestAnimationFrame(() => this.#drawFrame());
     for (const pane of panes) {
       const [staleTop, staleBottom] = this.#stale.get(pane) ?? [top, bottom];
       this.#stale.set(pane, [Math.min(top, staleTop), Math.max(bottom, staleBottom)]);
@@ -108,10 +109,19 @@ export class Scene {
     }, CATCH_UP_MS);
   }
 
-  drawNow() {
-    const stale = [...this.#stale].filter(([pane]) => pane.visible);
-    this.#stale.clear();
-    for (const [pane, rows] of stale) {
+  /** The pane that the reader works in gets a frame to itself, and the others follow in the next. */
+  #drawFrame() {
+    const othersWait = !this.#othersWaited && this.#stale.size > 1 && this.#stale.has(this.activePane);
+    this.#othersWaited = othersWait;
+    if (othersWait) requestAnimationFrame(() => this.#drawFrame());
+    this.drawNow(othersWait ? [this.activePane] : this.panes);
+  }
+
+  /** @param {Pane[]} [panes] */
+  drawNow(panes = this.panes) {
+    const stale = [...this.#stale].filter(([pane]) => panes.includes(pane));
+    for (const pane of panes) this.#stale.delete(pane);
+    for (const [pane, rows] of stale.filter(([{ visible }]) => visible)) {
       this.painters[pane.plane.axis].draw(rows);
       this.emit("drawn", pane);
     }
