@@ -99,7 +99,7 @@ def scans_behind(project: Project, chart: Chart, layer: str, only: User | None, 
             return validated_scans(project, layer, iteration)
         case Chart.TRAINING:
             patients = version_of(project, layer, iteration).patients.all()
-            return listed(project.scans.filter(patient__in=patients).exclude(status=Scan.Status.NEW))
+            return listed(project.scans.filter(patient__in=patients, readings__is_truth=True))
         case Chart.STATUS:
             return listed(project.scans.filter(status=narrowed.get("status", Scan.Status.FINISHED)))
         case Chart.BASELINE:

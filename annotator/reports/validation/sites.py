@@ -47,7 +47,7 @@ def site_table(name: str, title: str, rows: list[Row], note: str, *, assisted: b
 def reported_sites(result: LayerResult) -> Table:
     seen = None
     if version := result.origin.version:
-        trained_on = Scan.objects.filter(patient__in=version.patients.all()).exclude(status=Scan.Status.NEW)
+        trained_on = Scan.objects.filter(patient__in=version.patients.all(), readings__is_truth=True)
         seen = set(trained_on.values_list("site", flat=True))
     rows = site_rows(result.masks.name, seen, [(scan.case, scan.masks.overlaps[result.main]) for scan in result.scans])
     if result.baseline:
