@@ -12,7 +12,7 @@ from annotator.diagnosis.models import Burden
 from annotator.diagnosis.plots import classifier_plots
 from annotator.diagnosis.trials import Trial
 from annotator.projects.models import Project
-from annotator.reports.validation.document import plain, written
+from annotator.reports.validation.document import plain, table_context
 from annotator.reports.validation.storing import PAGE
 from annotator.reports.validation.tables import Table
 from annotator.spreadsheet import csv_bytes
@@ -34,14 +34,7 @@ def cautions(trials: Sequence[Trial], control: Trial) -> list[str]:
 def shown(table: Table, files: dict[str, bytes]) -> dict[str, Any]:
     rows, name = list(table.rows), f"tables/{table.name}.csv"
     files[name] = csv_bytes(table.header, (list(map(plain, row)) for row in rows))
-    is_text = [isinstance(cell, str) for cell in rows[0]] if rows else []
-    return {
-        "title": table.title,
-        "note": table.note,
-        "file": name,
-        "header": list(zip(table.header, is_text, strict=False)),
-        "rows": [list(zip(map(written, row), is_text, strict=True)) for row in rows],
-    }
+    return table_context(table, rows, name)
 
 
 def report_files(

@@ -42,6 +42,18 @@ def written(cell: object) -> str:
     return f"{cell:,.{4 if 0.999 < cell < 1 else 3 if abs(cell) < 10 else 1}f}"
 
 
+def table_context(table: Table, rows: list[Any], file: str) -> dict[str, Any]:
+    """What a template needs to show these rows of a table, and to link to its CSV `file`."""
+    is_text = [isinstance(cell, str) for cell in rows[0]] if rows else []
+    return {
+        "title": table.title,
+        "note": table.note,
+        "file": file,
+        "header": list(zip(table.header, is_text, strict=True)) if rows else [],
+        "rows": [list(zip(map(written, row), is_text, strict=True)) for row in rows],
+    }
+
+
 def finding(result: LayerResult) -> str:
     dice, split = result.dice, "" if result.split == ALL else f"{Split(result.split).label.lower()} "
     interval = f" (95% CI {dice.low:.3f} to {dice.high:.3f})" if dice.count > 1 else ""
@@ -105,15 +117,8 @@ class Section:
     def table(self, table: Table, *, first: int | None = None) -> dict[str, Any] | None:
         if not (rows := list(table.rows)):
             return None
-        is_text = [isinstance(cell, str) for cell in rows[0]]
-        return {
-            "title": table.title,
-            "note": table.note,
-            "file": self.file_table(table),
-            "header": list(zip(table.header, is_text, strict=True)),
-            "rows": [list(zip(map(written, row), is_text, strict=True)) for row in rows[:first]],
-            "left_out": len(rows) - len(rows[:first]),
-        }
+        shown = rows[:first]
+        return table_context(table, shown, self.file_table(table)) | {"left_out": len(rows) - len(shown)}
 
     def matrix(self, table: Table) -> dict[str, Any] | None:
         """A table of sites, turned so that each source is a row and each site a column."""
