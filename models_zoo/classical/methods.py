@@ -1,0 +1,11 @@
+"""The methods that need no training, by name. Pages read this, so it imports nothing."""
+
+METHODS: dict[str, str] = {
+    "threshold": "Threshold: the air inside the body, completed out to the ribs",
+    "fuzzy-connectedness": "Fuzzy connectedness, from seeds found in each lung",
+    "fargs": "FARGS: fuzzy c-means and region growing, for lungs and lesions",
+    "rilml": "RILML: a graph cut with a k-NN boundary term and a Poisson shape term",
+}
+DEFAULT_METHOD = "threshold"
+
+NO_LUNGS = "No lungs were found in this scan, so its proposal is empty. Check that it is a chest CT."
