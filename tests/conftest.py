@@ -4,8 +4,8 @@ import shutil
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from benchmarks.harness.installation import Installation
 from benchmarks.places import DATA
-from tests.installation import Installation
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 hypothesis_settings.load_profile("seeded")

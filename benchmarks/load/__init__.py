@@ -13,20 +13,15 @@ from typing import Any
 import click
 import numpy as np
 
+from benchmarks.harness.installation import Installation
+from benchmarks.harness.services import NotInstalled, PostgreSQL, Redis
+from benchmarks.harness.waiting import wait_for
 from benchmarks.load.killing import kill_at_random
 from benchmarks.load.readers import Browser, Reader, masks
 from benchmarks.load.sizes import KILLS, LISTED_SCANS, READERS, SAVING_SECONDS
 from benchmarks.places import ROOT, SCRATCH
-from tests.installation import Installation
-from tests.services import NotInstalled, PostgreSQL, Redis, wait_for
 
 REPEATS = 7
-
-
-def run_inside(installation: Installation, function: str) -> Any:
-    code = f"import json; from benchmarks.load.inside import {function}; print(json.dumps({function}()))"
-    command = [sys.executable, str(ROOT / "manage.py"), "shell", "--no-imports", "--verbosity=0", "--command", code]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **installation.options).stdout)
 
 
 def median_ms(browser: Browser, *paths: str, method: str = "GET") -> float:
@@ -89,7 +84,7 @@ def count_lost_saves(installation: Installation, readers: list[Reader]) -> dict[
         if reader.failure:
             raise reader.failure
     installation.signal(signal.SIGKILL)
-    stored = run_inside(installation, "saves")
+    stored = installation.call("benchmarks.load.inside:saves")
     acknowledged = [save for reader in readers for save in reader.acknowledged.items()]
     return {
         "lost_saves": sum(stored.get(request_id) != digest for request_id, digest in acknowledged),
@@ -108,7 +103,7 @@ def measure_set_up(name: str, **environment: str) -> dict[str, Any]:
     ):
         installation.options["stderr"] = log
         installation.serve()
-        seeded = run_inside(installation, "seed")
+        seeded = installation.call("benchmarks.load.inside:seed")
         lead = Browser(installation.url, seeded["lead"])
         wait_for(lambda: lead.get(f"{installation.url}/health/").ok)
         pages = time_pages(lead, seeded["large"])

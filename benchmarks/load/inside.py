@@ -1,4 +1,4 @@
-"""What the benchmark does inside an installation, through `manage.py shell`: seed it, and read back the saves."""
+"""What the benchmark does inside an installation: seed it, and read back the saves."""
 
 import hashlib
 import random
@@ -46,7 +46,7 @@ def busy_project(lead: User) -> tuple[Project, list[int]]:
     return project, [scan.pk for scan in scans[:READERS]]
 
 
-def finished_work(scans: list[Scan], readers: list[User]) -> None:
+def finished_work(scans: list[Scan], readers: list[User], iterations: int) -> None:
     """The rows that finished readings leave for the worklist and the dashboard. Their figures are random."""
     rng, now = random.Random(0), timezone.now()
     done = {"status": Reading.Status.FINISHED, "is_truth": True, "head": 1, "ai_layers": [LUNGS, LESIONS]}
@@ -54,7 +54,7 @@ def finished_work(scans: list[Scan], readers: list[User]) -> None:
         Reading(
             scan=scan,
             reader=rng.choice(readers),
-            iteration=number * ITERATIONS // len(scans),
+            iteration=number * iterations // len(scans),
             confirmed_slices=scan.slices,
             work_seconds=rng.lognormvariate(5.5, 0.5),
             edited_at=now,
@@ -77,16 +77,18 @@ def finished_work(scans: list[Scan], readers: list[User]) -> None:
     )
 
 
-def large_project(lead: User, readers: list[User]) -> Project:
+def large_project(
+    lead: User, readers: list[User], scan_count: int = LISTED_SCANS, iterations: int = ITERATIONS
+) -> Project:
     """Rows only, with the geometry of a 300-slice scan: neither page reads any voxels."""
-    project = create_project("Large", preset("covid"), lead=lead, auto_train=False, iteration=ITERATIONS)
-    for number in range(1, ITERATIONS + 1):
+    project = create_project("Large", preset("covid"), lead=lead, auto_train=False, iteration=iterations)
+    for number in range(1, iterations + 1):
         project.iterations.create(number=number, scans=300 * number, slices=90_000 * number)
     splits = [Split.TRAIN] * 15 + [Split.VALIDATION] * 3 + [Split.TEST] * 2
     patients = Patient.objects.bulk_create(
-        Patient(project=project, name=f"patient-{n}", split=splits[n % len(splits)]) for n in range(LISTED_SCANS)
+        Patient(project=project, name=f"patient-{n}", split=splits[n % len(splits)]) for n in range(scan_count)
     )
-    finished = round(FINISHED_SHARE * LISTED_SCANS)
+    finished = round(FINISHED_SHARE * scan_count)
     alike = {"geometry": Grid.axial((300, 512, 512), (1, 0.7, 0.7)).to_json(), "turn": {}, "slices": 300}
     scans = Scan.objects.bulk_create(
         (
@@ -110,7 +112,7 @@ def large_project(lead: User, readers: list[User]) -> Project:
         for layer in (LUNGS, LESIONS)
     )
     Assignment.objects.bulk_create(Assignment(scan=s, reader=readers[s.pk % len(readers)]) for s in scans[finished::2])
-    finished_work(scans[:finished], readers)
+    finished_work(scans[:finished], readers, iterations)
     return project
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import psutil
 
+from benchmarks.harness.waiting import wait_for
 from benchmarks.load.sizes import KILLS
-from tests.services import wait_for
 
 SAVES_BETWEEN_KILLS = 5
 

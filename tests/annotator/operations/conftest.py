@@ -4,9 +4,11 @@ from contextlib import ExitStack
 import pytest
 import requests
 
+from benchmarks.harness.installation import Installation
+from benchmarks.harness.services import NotInstalled, PostgreSQL, Redis
+from benchmarks.harness.waiting import wait_for
 from tests.factories import PASSWORD
-from tests.installation import Installation
-from tests.services import S3, NotInstalled, PostgreSQL, Redis, wait_for
+from tests.services import S3
 
 
 def running(server):

@@ -13,11 +13,11 @@ from annotator.annotation.models import Proposal
 from annotator.annotation.proposals import store_proposal
 from annotator.operations.backup import write_backup
 from annotator.operations.restoring import restore_backup
+from benchmarks.harness.waiting import wait_for
 from imaging.errors import InputError
 from imaging.masks import confirm, pack_slice
 from imaging.writers.nifti import write_nifti
 from tests.factories import phantom_case
-from tests.services import wait_for
 from tests.teamwork import add_tiny_scans, band
 
 

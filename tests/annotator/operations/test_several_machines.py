@@ -11,10 +11,10 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from benchmarks.harness.waiting import wait_for
 from benchmarks.places import ROOT
 from imaging.writers.nifti import write_nifti
 from tests.factories import phantom_case
-from tests.services import wait_for
 
 
 @pytest.fixture(scope="module")

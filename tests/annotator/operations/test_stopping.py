@@ -4,8 +4,8 @@ from contextlib import closing
 
 import psutil
 
+from benchmarks.harness.waiting import wait_for
 from benchmarks.places import ROOT
-from tests.services import wait_for
 
 HANDLER = "tests.annotator.operations.slow_job.handle"
 
