@@ -1,10 +1,7 @@
 """Saves under load, saves under kills, and pages with many scans: on the team set-up, and on the embedded one."""
 
-import json
 import signal
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,7 +16,7 @@ from benchmarks.harness.waiting import wait_for
 from benchmarks.load.killing import kill_at_random
 from benchmarks.load.readers import Browser, Reader, masks
 from benchmarks.load.sizes import KILLS, LISTED_SCANS, READERS, SAVING_SECONDS
-from benchmarks.places import ROOT, SCRATCH
+from benchmarks.places import SCRATCH
 
 REPEATS = 7
 
