@@ -8,7 +8,7 @@ from imaging.masks import Mask
 from imaging.volume import Volume
 from models_zoo.classical.methods import DEFAULT_METHOD, METHODS, NO_LUNGS
 
-__all__ = ["NO_LUNGS", "propose"]
+__all__ = ["NO_LUNGS", "propose", "shows_lungs"]
 
 
 def propose(volume: Volume, layers: Sequence[Layer], method: str = DEFAULT_METHOD) -> dict[str, Mask]:
@@ -19,3 +19,10 @@ def propose(volume: Volume, layers: Sequence[Layer], method: str = DEFAULT_METHO
     from models_zoo.classical.proposal import draw_layers
 
     return draw_layers(volume, layers, method)
+
+
+def shows_lungs(volume: Volume) -> bool:
+    """Whether a scan in the standard layout holds lungs. It tells a healthy chest from a scan that is no chest CT."""
+    from models_zoo.classical.proposal import chest_of
+
+    return bool(chest_of(volume).air.any())

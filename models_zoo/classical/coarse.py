@@ -11,6 +11,7 @@ from imaging.masks import Mask
 from imaging.volume import Volume
 
 Region = NDArray[np.bool_]
+Field = NDArray[np.floating]
 
 DARKEST_HU, BRIGHTEST_HU = -1024, 1000
 PIXEL_MM, SLICE_MM = 1.8, 2.5
@@ -69,6 +70,14 @@ def grow(region: Region, steps: int = 1) -> Region:
 
 def shrink(region: Region, steps: int = 1) -> Region:
     return ~grow(~region, steps)
+
+
+def joined_to(seeds: Region, region: Region) -> Region:
+    """The connected parts of `region` that hold a seed."""
+    numbers, count = ndimage.label(region)
+    seeded = np.zeros(count + 1, dtype=bool)
+    seeded[numbers[seeds & region]] = True
+    return seeded[numbers]
 
 
 class Parts:

@@ -8,22 +8,18 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import breadth_first_order, maximum_flow
+from scipy import ndimage
 from skimage.measure import block_reduce
 
 from imaging.masks import Mask
+from models_zoo.classical.coarse import Field, Region
+from models_zoo.classical.min_cut import CERTAIN, best_nodes
 from models_zoo.prompts import Gesture, Prompt
-
-Region = NDArray[np.bool_]
-Field = NDArray[np.floating]
 
 REACH_MM = {Gesture.CLICK: 45, Gesture.SCRIBBLE: 35, Gesture.BOX: 8}
 LUNG_WINDOW_HU = (-1200, 400)
 MOST_NODES = 9000
 CONTOUR_COST_MM = 2.6
-# The gain of a node whose side of the cut is not in question.
-CERTAIN = 50
 
 
 def refine(hu: NDArray[np.int16], spacing_mm: tuple[float, float], mask: Mask, prompt: Prompt) -> Mask:
@@ -100,7 +96,6 @@ def _density(intensity: Field, texture: Field, weights: Field) -> Field:
 def _cut(gain: Field, intensity: Field, contour_cost: float) -> Region:
     """The nodes whose total gain, less the cost of the contour around them, is greatest."""
     nodes = np.arange(gain.size).reshape(gain.shape)
-    source, sink = gain.size, gain.size + 1
     # Without the diagonal neighbours, contours come out square.
     pairs = [(nodes[1:], nodes[:-1]), (nodes[:, 1:], nodes[:, :-1])]
     pairs += [(nodes[1:, 1:], nodes[:-1, :-1]), (nodes[1:, :-1], nodes[:-1, 1:])]
@@ -108,12 +103,4 @@ def _cut(gain: Field, intensity: Field, contour_cost: float) -> Region:
     share = np.repeat([0.5, 0.5, 0.35, 0.35], [side.size for side, _ in pairs])
     contrast = (intensity.flat[first] - intensity.flat[second]) ** 2
     link = share * contour_cost * (0.15 + np.exp(-contrast / (2 * contrast.sum() / max(len(contrast), 1) + 1e-9)))
-    wanted = gain.ravel() > 0
-    tails = np.concatenate([first, second, np.where(wanted, source, nodes.ravel())])
-    heads = np.concatenate([second, first, np.where(wanted, nodes.ravel(), sink)])
-    # SciPy's max-flow takes whole numbers, and is quicker the smaller they are.
-    capacity = np.rint(30 * np.concatenate([link, link, np.abs(gain.ravel())])).astype(np.int32)
-    graph = sparse.csr_array((capacity, (tails, heads)), shape=(sink + 1, sink + 1))
-    residual = graph - maximum_flow(graph, source, sink).flow
-    residual.eliminate_zeros()
-    return np.isin(nodes, breadth_first_order(residual, source, return_predecessors=False))
+    return best_nodes(gain.ravel(), first, second, link).reshape(gain.shape)

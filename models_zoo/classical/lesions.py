@@ -1,10 +1,12 @@
 """Ground glass and consolidation without training: patches denser than the patient's own healthy lung."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from models_zoo.classical.coarse import CoarseScan, Region, grow, shrink
+from models_zoo.classical.coarse import CoarseScan, Field, Region, grow, shrink
 
 # However much of a lung is diseased, anything denser than this is not its healthy part.
 HEALTHY_AT_MOST_HU = -780
@@ -14,8 +16,10 @@ HILAR_RISE_HU = 300
 CONSOLIDATION_ABOVE_HU = -250
 
 
-def find_lesions(scan: CoarseScan, lungs: Region) -> tuple[Region, Region]:
-    """All lesions, and the consolidation among them."""
+def find_lesions(
+    scan: CoarseScan, lungs: Region, outline: Callable[[CoarseScan, Region, Field], Region]
+) -> tuple[Region, Region]:
+    """All lesions, and the consolidation among them. `outline` draws them from each voxel's rise above healthy lung."""
     if not lungs.any():
         return lungs, lungs
     box = ndimage.find_objects(lungs.astype(np.uint8))[0]
@@ -27,13 +31,17 @@ def find_lesions(scan: CoarseScan, lungs: Region) -> tuple[Region, Region]:
     healthy_hu = min(float(np.percentile(hu[lung], 35)), HEALTHY_AT_MOST_HU)
     without_vessels = ndimage.grey_opening(hu, size=(1, 2, 2))
     rise = _blur_within(scan, np.minimum(without_vessels - healthy_hu, 400), inner) - HILAR_RISE_HU * _centrality(lung)
-    steps = scan.pixels(3.5)
-    cores = shrink(lung & (rise > SURE_RISE_HU), steps)
     lesions, consolidation = np.zeros_like(lungs), np.zeros_like(lungs)
-    lesions[box] = grow(cores, 3 * steps) & grow(shrink(lung & (rise > EDGE_RISE_HU), steps), steps + 1) & lung
-    lesions[box] &= rise > EDGE_RISE_HU
+    lesions[box] = outline(scan, lung, rise)
     consolidation[box] = lesions[box] & (_blur_within(scan, hu, inner) > CONSOLIDATION_ABOVE_HU)
     return lesions, consolidation
+
+
+def outline_by_threshold(scan: CoarseScan, lungs: Region, rise_hu: Field) -> Region:
+    """Patches that are clearly dense and wider than a vessel, with their fainter rims."""
+    steps = scan.pixels(3.5)
+    cores, faint = shrink(lungs & (rise_hu > SURE_RISE_HU), steps), lungs & (rise_hu > EDGE_RISE_HU)
+    return grow(cores, 3 * steps) & grow(shrink(faint, steps), steps + 1) & faint
 
 
 def _blur_within(scan: CoarseScan, values: NDArray[np.float32], region: Region) -> NDArray[np.float32]:

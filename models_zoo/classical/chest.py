@@ -1,7 +1,10 @@
-"""Right and left lung without training: the air inside the body, less the airways and the gut, made whole."""
+"""What every method starts from and ends with: the body, the air in it that is lung, and the two sides."""
+
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from models_zoo.classical.coarse import BRIGHTEST_HU, CoarseScan, Parts, Region, grow, shrink
 from models_zoo.classical.pleura import out_to_pleura
@@ -11,20 +14,36 @@ AERATED_BELOW_HU = -330
 GAS_BELOW_HU = -940
 
 
-def find_lungs(scan: CoarseScan) -> tuple[Region, Region]:
-    """The right lung and the left lung. Both are empty if the scan shows none."""
-    trunk = _trunk(scan)
-    air = _air_inside(scan, trunk)
-    if not air.any():
-        return air, air
-    centre = np.array(
-        [np.average(np.arange(trunk.shape[axis]), weights=trunk.sum(axis=(0, 3 - axis))) for axis in (1, 2)]
-    )
-    air = _largest_parts(air & ~_airways(scan, air, centre), share=0.04)
-    air = _without_gut(scan, air)
-    on_right = np.arange(air.shape[2]) < _seam(scan, air, centre[1])[..., None]
-    right, left = (out_to_pleura(scan, air & side, centre) & side for side in (on_right, ~on_right))
-    return right, left
+class Chest:
+    """`air` is the lungs' air by a threshold. `other_air` is the room, the large airways and the gut."""
+
+    def __init__(self, scan: CoarseScan) -> None:
+        self.scan = scan
+        self.trunk = _trunk(scan)
+        # The small addition gives a picture without a body its own middle.
+        across = (self.trunk.sum(axis=(0, 2)) + 1e-9, self.trunk.sum(axis=(0, 1)) + 1e-9)
+        self.centre = np.array([np.average(np.arange(len(weights)), weights=weights) for weights in across])
+        inside = _air_inside(scan, self.trunk)
+        airways = _airways(scan, inside, self.centre)
+        self.air = _without_gut(scan, _largest_parts(inside & ~airways, share=0.04))
+        self.other_air = airways | ((scan.hu < AERATED_BELOW_HU) & ~self.air)
+
+    @cached_property
+    def on_right(self) -> Region:
+        return np.arange(self.air.shape[2]) < _seam(self.scan, self.air, self.centre[1])[..., None]
+
+    @cached_property
+    def box(self) -> tuple[slice, ...]:
+        """The bounds of the lungs' air, and a few voxels more."""
+        bounds = ndimage.find_objects(self.air.view(np.uint8))[0]
+        return tuple(slice(max(along.start - 4, 0), along.stop + 4) for along in bounds)
+
+    def lungs(self, air: Region) -> tuple[Region, Region]:
+        """The right lung and the left lung, made whole from the air that a method found."""
+        right, left = (
+            out_to_pleura(self.scan, air & side, self.centre) & side for side in (self.on_right, ~self.on_right)
+        )
+        return right, left
 
 
 def _largest_parts(region: Region, share: float) -> Region:
