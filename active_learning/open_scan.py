@@ -15,6 +15,7 @@ from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import CONFIRMED, Mask, labels_of
 from imaging.volume import Volume
+from models_zoo.architectures import FAST
 from models_zoo.classical import graph_cut
 from models_zoo.classical.calibration import in_hounsfield
 from models_zoo.layer_model import LayerModel
@@ -38,11 +39,15 @@ class OpenScan:
     ) -> None:
         self._volume, self._layer = in_hounsfield(volume), layer
         self._model = model if model and model.values == layer.values else None
-        settings = settings_for(layer, "fast", min(volume.grid.spacing_mm[1:]))
+        settings = settings_for(layer, FAST, min(volume.grid.spacing_mm[1:]))
         self._settings = self._model.settings if self._model else settings
         self._adaptation = Adaptation(layer, self._model, self._settings, encoder_weights)
         self._turn = threading.Lock()
         self._state: tuple[Belief, MarkedSlices] | None = None
+
+    @property
+    def has_model(self) -> bool:
+        return self._model is not None
 
     @property
     def nbytes(self) -> int:
@@ -91,7 +96,7 @@ class OpenScan:
         if marks.shape != self._volume.grid.shape:
             raise ValueError(f"The marks have shape {marks.shape} but the scan has {self._volume.grid.shape}.")
         if self._state is None:
-            view = ScanView.of_body(self._volume, self._settings.pixel_mm)
+            view = ScanView.of_body(self._volume, self._settings.pixel_mm, self._settings.window_hu)
             self._state = Belief(view, self._layer, self._model), MarkedSlices(view, self._layer)
         self._state[1].update(marks)
         return self._state

@@ -8,12 +8,13 @@ from annotator.annotation.serializers import ReadingSummarySerializer
 from annotator.annotation.showing import default_reading, readings_on_offer
 from annotator.api import user_of
 from annotator.projects.access import require_role
+from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.scans.serializers import ScanSerializer
 
 # What main.js imports, directly or not. Naming them in the page lets the browser fetch them all at once.
 FIRST_MODULES = [
-    *(f"js/lib/{name}.js" for name in ("actions", "dom")),
+    *(f"js/lib/{name}.js" for name in ("actions", "dom", "pause")),
     *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels")),
     *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "seen", "undo", "marks", "runs")),
     *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading")),
@@ -43,7 +44,7 @@ def viewer(request: HttpRequest, scan_id: int) -> HttpResponse:
         "readings": ReadingSummarySerializer(on_offer, many=True, context={"user": user}).data,
         "other_reading": shown.pk if shown and shown.reader_id != user.pk else None,
         "slice": details["opening_slice"] if wanted_slice is None else min(wanted_slice, scan.slices - 1),
-        "role": role,
+        "is_reviewer": role >= Role.REVIEWER,
         # Unsent work waits in the browser under this name, which no account on another installation shares.
         "owner": f"{user.pk}-{user.date_joined.timestamp()}",
     }

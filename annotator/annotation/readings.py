@@ -44,9 +44,7 @@ def open_reading(scan: Scan, reader: User | None, source: Reading.Source = Readi
 
 
 def proposal_pending(reading: Reading) -> bool:
-    """Whether work has not begun, and a layer's first proposal is on its way."""
-    if reading.edited_at:
-        return False
+    """Whether a layer's first proposal is on its way."""
     missing = set(reading.ai_layers) - set(reading.scan.proposals.values_list("layer", flat=True))
     return bool(missing) and Job.objects.filter(project=reading.scan.project).of_kind(PROPOSE).unfinished().exists()
 
@@ -96,12 +94,14 @@ def set_status(reading: Reading, status: Reading.Status) -> None:
 def finish_reading(reading: Reading, *, based_on: int | None = None) -> None:
     """`based_on` is the revision that the reader has before them, which must be the latest."""
     lock_scan(reading.scan)
-    reading.refresh_from_db(fields=["head"])
+    reading.refresh_from_db(fields=["head", "status"])
     if based_on not in (None, reading.head):
         raise InputError("This scan has been changed in another tab. Reload to see it before finishing.")
     if left := unconfirmed_slices(reading):
         raise InputError(f"{len(left)} slices are not confirmed yet, starting with slice {left[0] + 1}.")
-    set_status(reading, Reading.Status.FINISHED)
+    # A request sent again must not make this the reading that was finished last.
+    if reading.status != Reading.Status.FINISHED:
+        set_status(reading, Reading.Status.FINISHED)
 
 
 @transaction.atomic

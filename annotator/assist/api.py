@@ -10,7 +10,14 @@ from annotator.annotation.models import Reading
 from annotator.api import validated
 from annotator.assist.asking import ask_for_advice, ask_to_refine, help_status
 from annotator.assist.availability import why_withheld
-from annotator.assist.serializers import AdviceSerializer, HelpStatusSerializer, LabelsSerializer, RefinementSerializer
+from annotator.assist.late import late_slices
+from annotator.assist.serializers import (
+    AdviceSerializer,
+    HelpStatusSerializer,
+    LabelsSerializer,
+    LateProposalSerializer,
+    RefinementSerializer,
+)
 
 UNAVAILABLE = OpenApiResponse(description="The worker or the broker is down; `detail` says which.")
 
@@ -58,3 +65,10 @@ class LayerGestures(APIView):
         refinement = validated(RefinementSerializer, request.data)
         labels = ask_to_refine(reading, layer, refinement)
         return Response(LabelsSerializer({"index": refinement["index"], "labels": labels}).data)
+
+
+class LateProposal(APIView):
+    @extend_schema(responses=LateProposalSerializer)
+    def get(self, request: Request, reading_id: int) -> Response:
+        """The proposals for layers in which the caller's reading began without one. Nothing in it changes."""
+        return Response(LateProposalSerializer({"slices": late_slices(own_reading_for(request, reading_id))}).data)

@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from annotator.annotation.serializers import PackedSliceField, count_field
+from annotator.annotation.serializers import PackedSliceField, SliceSerializer, count_field
 from imaging.masks import MAX_LABEL
 from models_zoo.prompts import MAX_POINTS, Gesture
 
@@ -54,4 +54,10 @@ class AdviceSerializer(serializers.Serializer):
     slices = LabelsSerializer(many=True, help_text="Better proposals, for untouched slices only.")
     places = PlaceSerializer(many=True, help_text="Where a correction is expected to gain most, best first.")
     doubt = serializers.ListField(child=serializers.FloatField(), help_text="For each slice, from 0 to 1.")
-    dice = serializers.FloatField(allow_null=True, help_text="Estimated, once the better proposals are taken.")
+    dice = serializers.FloatField(
+        allow_null=True, help_text="Estimated, once the better proposals are taken. Null until the layer has a model."
+    )
+
+
+class LateProposalSerializer(serializers.Serializer):
+    slices = SliceSerializer(many=True, help_text="Slices left out are background.")

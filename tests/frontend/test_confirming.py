@@ -102,3 +102,31 @@ def test_a_proposal_that_is_on_its_way_is_taken_when_it_comes(scan_with, sit_at,
     desk.shows("#toasts", "The proposal has arrived")
     desk.press("c")
     assert desk.saved()[2].min() == CONFIRMED | 1
+
+
+def test_a_reader_who_began_before_the_proposal_is_offered_it_for_what_they_have_not_touched(
+    scan_with, sit_at, project, page
+):
+    scan = scan_with()
+    record_job(PROPOSE, project)
+    desk = sit_at(scan)
+    desk.press("b")
+    desk.drag((2, 10, 10))
+    desk.press("ArrowDown", "c")
+    own = desk.saved()
+    for layer in ("lungs", "lesions"):
+        store_proposal(scan, layer, ONES, source=Proposal.Source.CLASSICAL)
+    desk.shows("#notice", "A proposal is ready for 5 slices")
+    page.reload()
+    desk.shows("#notice", "A proposal is ready for 5 slices")
+    assert np.array_equal(desk.saved(), own)
+
+    page.get_by_role("button", name="Take it").click()
+
+    desk.shows("#toasts", "Took the proposal for 5 slices")
+    expect(page.locator("#notice")).to_be_hidden()
+    assert np.array_equal(desk.saved()[2:4], own[2:4])
+    assert (desk.saved()[[0, 1, 4, 5]] == 1).all()
+    assert desk.saved("lungs")[:, 0, 0].tolist() == [1, 1, 1, CONFIRMED, 1, 1]
+    desk.press("Control+z")
+    desk.shows("#notice", "A proposal is ready")

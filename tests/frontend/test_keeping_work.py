@@ -5,11 +5,11 @@ import pytest
 from django.contrib.sessions.models import Session
 
 from annotator.annotation.history import slices_at
+from benchmarks.harness.waiting import wait_for
 from imaging.masks import unpack_slice
 from imaging.writers.nifti import write_nifti
 from tests.at_viewer import AtViewer, two_densities
 from tests.factories import PASSWORD, log_in
-from tests.services import wait_for
 
 
 def dab(desk, index, row, column):

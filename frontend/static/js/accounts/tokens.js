@@ -2,8 +2,9 @@
 
 import { attempt, onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, when } from "../lib/dom.js";
+import { byId, el, fill } from "../lib/dom.js";
 import { tableRow } from "../lib/table.js";
+import { when } from "../lib/wording.js";
 import { showSecret } from "./secret.js";
 
 /** @param {{start: string, created: string, expiry: string}} token */

@@ -49,7 +49,7 @@ class Refiner {
     const body = { ...gesture, earlier, index, labels: await packSlice(sent) };
     const answer = await unpackSlice((await api("POST", `${this.adviser.url(layer)}gestures/`, body)).labels);
     // The reader may have drawn on meanwhile, and their hand wins.
-    while (viewer.busy) await new Promise(requestAnimationFrame);
+    await viewer.idle();
     const labels = labelsOf(viewer.marks.slice(layer, index));
     for (let voxel = 0; voxel < labels.length; voxel++) if (labels[voxel] === sent[voxel]) labels[voxel] = answer[voxel];
     if (!viewer.applySlices(`AI ${gesture.gesture}`, [{ layer, index, labels }], { edited: true })) {

@@ -2,6 +2,7 @@
 
 import { toast } from "../lib/actions.js";
 import { CONFIRMED } from "../viewer/core/marks.js";
+import { frameBox } from "../viewer/overlays.js";
 
 /** @typedef {import("./adviser.js").Place} Place */
 
@@ -28,7 +29,7 @@ export class Guide {
     viewer.on("changed", () => this.#markStrip());
     viewer.addOverlay((context, pane) => this.#draw(context, pane));
     const label = "Go to the most doubtful place";
-    viewer.addCommand({ id: "next-doubt", label, key: "g", group: "AI help", run: () => this.next() });
+    viewer.addCommand({ id: "assist-next", label, key: "g", group: "AI help", run: () => this.next() });
   }
 
   /** Whether its middle is still unconfirmed. @param {Place} place */
@@ -66,11 +67,7 @@ export class Guide {
     if (!this.#shown || pane.plane.axis !== 0) return;
     const { index, row, column, rows, columns } = this.#shown;
     if (!pane.shows([index, row, column]) || !this.#isOpen(this.#shown)) return;
-    const [left, top] = pane.toScreen([index, row - rows / 2, column - columns / 2]);
-    const [right, bottom] = pane.toScreen([index, row + rows / 2, column + columns / 2]);
-    Object.assign(context, { strokeStyle: "#ffffffb0", lineWidth: 1 });
-    context.setLineDash([4, 6]);
-    context.strokeRect(left, top, right - left, bottom - top);
-    context.setLineDash([]);
+    const [top, left] = [row - (rows - 1) / 2, column - (columns - 1) / 2];
+    frameBox(context, pane, { top, left, bottom: top + rows, right: left + columns });
   }
 }

@@ -1,6 +1,6 @@
 /** AI help in the viewer: gestures, better proposals from what was confirmed, and guided review. */
 
-import { el } from "../lib/dom.js";
+import { addStyles } from "../lib/dom.js";
 import { Adviser } from "./adviser.js";
 import { addGestureTools } from "./gestures.js";
 import { Guide } from "./guide.js";
@@ -9,9 +9,10 @@ import { Proposals } from "./proposals.js";
 
 /** @param {import("../viewer/viewer.js").Viewer} viewer */
 export function install(viewer) {
-  document.head.append(el("link", { rel: "stylesheet", href: new URL("../../css/assist.css", import.meta.url).href }));
+  addStyles("assist");
   const adviser = new Adviser(viewer);
   addGestureTools(viewer, adviser);
-  addPanel(viewer, adviser, new Proposals(viewer, adviser), new Guide(viewer, adviser));
+  addPanel(viewer, adviser, new Proposals(viewer, adviser));
+  new Guide(viewer, adviser);
   adviser.start();
 }

@@ -1,13 +1,10 @@
 /** The sidebar's account of AI help: whether it is on, what it offers, and how good the mask is thought to be. */
 
-import { counted, el, fill } from "../lib/dom.js";
+import { el, fill } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
+import { keyButton } from "../viewer/ui/buttons.js";
 
 /** @typedef {import("./adviser.js").Adviser} Adviser */
-
-/** @param {string} id @param {string} text @param {string} key @param {() => void} onclick */
-function keyButton(id, text, key, onclick) {
-  return el("button", { id, type: "button", className: "small", onclick }, text, " ", el("kbd", {}, key));
-}
 
 /** What is off and why; empty if all of it is on. @param {Adviser} adviser */
 function trouble({ withheld, status }) {
@@ -24,8 +21,9 @@ function activity(adviser) {
   return "Confirm a corrected slice, and the others learn from it.";
 }
 
-/** @param {number} dice @param {boolean} onceTaken */
+/** @param {number | null} dice @param {boolean} onceTaken */
 function estimate(dice, onceTaken) {
+  if (dice === null) return [el("small", { className: "muted" }, "No Dice estimate until this layer has a trained model.")];
   const title = "How well the whole layer is expected to agree with your finished mask. 1 is perfect.";
   return [
     el("span", { title }, "Estimated Dice", onceTaken && el("span", { className: "muted" }, " once taken")),
@@ -36,15 +34,15 @@ function estimate(dice, onceTaken) {
 
 /**
  * @param {import("../viewer/viewer.js").Viewer} viewer @param {Adviser} adviser
- * @param {import("./proposals.js").Proposals} proposals @param {import("./guide.js").Guide} guide
+ * @param {import("./proposals.js").Proposals} proposals
  */
-export function addPanel(viewer, adviser, proposals, guide) {
+export function addPanel(viewer, adviser, proposals) {
   const off = el("p", { id: "assist-off", className: "message warning", role: "status" });
   const news = el("p", { id: "assist-news", role: "status" });
-  const take = keyButton("assist-take", "Take", "T", () => proposals.take());
-  const offer = el("div", { className: "row" }, take, keyButton("assist-preview", "Preview", "⇧T", () => proposals.preview()));
+  const take = keyButton("assist-take", "Take", "T");
+  const offer = el("div", { className: "row" }, take, keyButton("assist-preview", "Preview", "⇧T"));
   const dice = el("div", { id: "assist-dice" });
-  const next = keyButton("assist-next", "Next doubtful place", "G", () => guide.next());
+  const next = keyButton("assist-next", "Next doubtful place", "G");
   const automatic = el("input", { id: "assist-automatic", type: "checkbox", checked: proposals.automatic });
   automatic.addEventListener("change", () => (proposals.automatic = automatic.checked));
   const choice = el("label", { className: "check muted" }, automatic, "Update slices out of view automatically");
@@ -54,16 +52,15 @@ export function addPanel(viewer, adviser, proposals, guide) {
 
   function render() {
     const waiting = proposals.waiting.length;
-    const estimated = adviser.advice?.dice ?? null;
     setText(off, trouble(adviser));
     setText(news, waiting ? `Better proposals are ready for ${counted(waiting, "slice")}.` : activity(adviser));
     news.className = waiting ? "ready" : "muted";
     news.ariaBusy = String(adviser.isLearning);
-    fill(dice, ...(estimated === null ? [] : estimate(estimated, waiting > 0)));
+    fill(dice, ...estimate(adviser.advice?.dice ?? null, waiting > 0));
     off.hidden = !off.textContent;
     advice.hidden = !!adviser.withheld || (!!adviser.status?.learning_off && !adviser.advice);
     offer.hidden = !waiting;
-    dice.hidden = estimated === null;
+    dice.hidden = !adviser.advice;
     next.disabled = !adviser.advice;
   }
   adviser.addEventListener("status", render);

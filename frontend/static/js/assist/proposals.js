@@ -1,7 +1,7 @@
 /** Better proposals for untouched slices. They are only an offer until the reader takes them. */
 
 import { attempt, toast } from "../lib/actions.js";
-import { counted } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 import { unpackSlice } from "../viewer/transfer.js";
 
 /** @typedef {{index: number, labels: string}} PackedSlice */
@@ -32,8 +32,8 @@ export class Proposals extends EventTarget {
       this.#changed();
     });
     const group = "AI help";
-    viewer.addCommand({ id: "take-proposals", label: "Take the better proposals", key: "t", group, run: () => this.take() });
-    viewer.addCommand({ id: "preview-proposals", label: "Preview them", key: "Shift+T", group, run: () => this.preview() });
+    viewer.addCommand({ id: "assist-take", label: "Take the better proposals", key: "t", group, run: () => this.take() });
+    viewer.addCommand({ id: "assist-preview", label: "Preview them", key: "Shift+T", group, run: () => this.preview() });
   }
 
   get waiting() {
@@ -77,7 +77,7 @@ export class Proposals extends EventTarget {
     const { viewer, adviser } = this;
     const { advice } = adviser;
     const slices = await this.#unpacked(this.waiting);
-    while (viewer.busy) await new Promise(requestAnimationFrame);
+    await viewer.idle();
     if (advice !== adviser.advice) return;
     this.#apply(slices.filter(({ index }) => index !== viewer.cursor[0] && !this.#takenOnce.has(index)));
   }

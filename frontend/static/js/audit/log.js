@@ -1,7 +1,8 @@
 /** The audit log, of a project or of the whole installation. */
 
-import { badge, byId, el, fill, when } from "../lib/dom.js";
+import { badge, byId, el, fill } from "../lib/dom.js";
 import { PagedList } from "../lib/paged.js";
+import { when } from "../lib/wording.js";
 
 /** @type {Record<string, "active" | "warning" | "bad">} */
 const TONES = { changed: "active", exported: "warning", deleted: "bad" };
@@ -13,8 +14,8 @@ function eventRow(event) {
   return el(
     "tr",
     {},
-    el("td", { className: "unbroken muted" }, when(event.at)),
-    el("td", { className: "unbroken" }, event.user ?? "Command line"),
+    el("td", { className: "nowrap muted" }, when(event.at)),
+    el("td", { className: "nowrap" }, event.user ?? "Command line"),
     el("td", {}, badge(event.action, TONES[event.action])),
     el("td", {}, event.text),
     el("td", {}, scan),

@@ -2,7 +2,7 @@
 
 import { el, swatch } from "../lib/dom.js";
 import { axisUpTo, Plot } from "./plot.js";
-import { polyline, svgButton } from "./svg.js";
+import { polyline, svgButton } from "./shapes.js";
 
 // Okabe and Ito's colours, which stay distinct under the common colour blindnesses.
 const COLORS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00"];

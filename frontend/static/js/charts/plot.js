@@ -1,6 +1,6 @@
 /** The frame of a chart: its scales, grid lines and axis titles. */
 
-import { svg } from "./svg.js";
+import { svg } from "../lib/svg.js";
 
 const HEIGHT = 240;
 const MIN_WIDTH = 240;

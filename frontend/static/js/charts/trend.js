@@ -1,7 +1,8 @@
 /** Means with their standard deviations, across iterations. */
 
+import { svg } from "../lib/svg.js";
 import { axisUpTo, Plot } from "./plot.js";
-import { polyline, svg, svgButton } from "./svg.js";
+import { polyline, svgButton } from "./shapes.js";
 
 const ROOM_FOR_A_LABEL_PX = 44;
 

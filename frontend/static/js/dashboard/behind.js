@@ -3,7 +3,8 @@
 import { attempt } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { byId, el, fill, projectApi } from "../lib/dom.js";
-import { amountText, counted, diceText } from "./figures.js";
+import { counted } from "../lib/wording.js";
+import { amountText, diceText } from "./figures.js";
 
 /** @typedef {import("./figures.js").ScanRow} ScanRow */
 

@@ -60,9 +60,6 @@ export const amountText = (value) => value.toLocaleString([], { maximumFractionD
 /** @param {Spread} spread @param {(value: number) => string} write */
 export const spreadText = ({ mean, sd }, write) => (sd === null ? write(mean) : `${write(mean)} ± ${write(sd)}`);
 
-/** @param {number} count @param {string} noun */
-export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
-
 /** What a chart shows until it has data. @param {HTMLElement} container @param {string} text */
 export function showWaiting(container, text) {
   fill(container, el("p", { className: "waiting" }, text));

@@ -2,8 +2,9 @@
 
 import { drawTrend } from "../charts/trend.js";
 import { byId, el, fill } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 import { opening } from "./behind.js";
-import { amountText, counted, diceText, EFFORT_TITLES, mainEffort, showWaiting, spreadText } from "./figures.js";
+import { amountText, diceText, EFFORT_TITLES, mainEffort, showWaiting, spreadText } from "./figures.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures

@@ -3,8 +3,9 @@
 import { drawBars } from "../charts/bars.js";
 import { drawCurves } from "../charts/curves.js";
 import { byId, el, fill } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 import { opening } from "./behind.js";
-import { amountText, counted, mainEffort, showWaiting } from "./figures.js";
+import { amountText, mainEffort, showWaiting } from "./figures.js";
 
 /** @typedef {import("./figures.js").Figures} Figures */
 

@@ -1,6 +1,7 @@
 /** Heat maps, drawn over their slices. */
 
 import { el } from "../lib/dom.js";
+import { coverSlice } from "../viewer/overlays.js";
 
 /** @typedef {{index: number, probabilities: number[], method: string, heat: number[][]}} HeatMap */
 
@@ -34,13 +35,6 @@ export class HeatOverlay {
   /** @param {CanvasRenderingContext2D} context @param {import("../viewer/pane.js").Pane} pane */
   #draw(context, pane) {
     const map = this.box.checked && pane.plane.axis === 0 && this.maps.get(pane.index);
-    if (!map) return;
-    const [, rows, columns] = this.viewer.scan.shape;
-    const [left, top] = pane.toScreen([map.index, -0.5, -0.5]);
-    const [right, bottom] = pane.toScreen([map.index, rows - 0.5, columns - 0.5]);
-    context.save();
-    context.imageSmoothingEnabled = true;
-    context.drawImage(map.picture, left, top, right - left, bottom - top);
-    context.restore();
+    if (map) coverSlice(context, pane, map.picture);
   }
 }

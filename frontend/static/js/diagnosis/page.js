@@ -2,14 +2,15 @@
 
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { badge, byId, el, fill, projectApi, when } from "../lib/dom.js";
-import { followJob, watchJobs } from "../lib/jobs.js";
+import { badge, byId, el, fill, pageData, projectApi } from "../lib/dom.js";
+import { followJob, isUnfinished, watchJobs } from "../lib/jobs.js";
+import { when } from "../lib/wording.js";
 
 /** @typedef {{name: string, hint?: string, positive?: boolean, learned?: boolean}} ScanClass */
 
 const url = `${projectApi()}diagnosis/`;
 /** @type {Record<string, ScanClass[]>} */
-const presets = JSON.parse(byId("presets").textContent ?? "");
+const presets = pageData("presets");
 /** @type {ScanClass[]} */
 let classes = [];
 /** @type {Map<string, number>} */
@@ -90,6 +91,6 @@ attempt(async () => showAll(await api("GET", url)));
 attempt(() =>
   watchJobs(byId("jobs"), {
     onChange: async () => show(await api("GET", url)),
-    wanted: (job, position) => job.title === "Classifier" && (job.state === "queued" || job.state === "running" || position === 0),
+    wanted: (job, position) => job.title === "Classifier" && (isUnfinished(job) || position === 0),
   }),
 );

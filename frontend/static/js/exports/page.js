@@ -2,20 +2,15 @@
 
 import { attempt, onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, projectApi, when } from "../lib/dom.js";
-import { watchJobs } from "../lib/jobs.js";
+import { byId, el, fill, projectApi } from "../lib/dom.js";
+import { needsWatching, watchJobs } from "../lib/jobs.js";
+import { size, when } from "../lib/wording.js";
 
 /** @typedef {{ id: number, summary: string, size_bytes: number, created_at: string }} Export */
 
 const exportsUrl = `${projectApi()}exports/`;
 const older = byId("older", HTMLButtonElement);
 let olderUrl = "";
-
-/** @param {number} bytes */
-function size(bytes) {
-  const [unit, amount] = bytes < 1e9 ? ["megabyte", bytes / 1e6] : ["gigabyte", bytes / 1e9];
-  return amount.toLocaleString([], { style: "unit", unit, maximumSignificantDigits: 2 });
-}
 
 /** @param {Export} made */
 function row(made) {
@@ -57,6 +52,6 @@ onClick(older, async () => byId("exports").append(...(await rowsAt(olderUrl))));
 onSubmit(byId("new-export", HTMLFormElement), (values) => api("POST", exportsUrl, values));
 watchJobs(byId("export-jobs"), {
   onChange: () => attempt(refresh),
-  wanted: (job, position) => job.title === "Export" && (["queued", "running"].includes(job.state) || (job.state === "failed" && position === 0)),
+  wanted: (job, position) => job.title === "Export" && needsWatching(job, position),
 });
 attempt(refresh);

@@ -46,9 +46,9 @@ export class Findings {
     this.render();
   }
 
-  /** @param {number[]} point */
+  /** @param {import("../viewer/types.js").Point} point */
   async describe(point) {
-    const [slice, row, column] = point.map((along) => Math.max(0, Math.round(along)));
+    const [slice, row, column] = this.viewer.geometry.voxelAt(point);
     byId("findings", HTMLDetailsElement).open = true;
     fill(this.body, el("p", { className: "muted" }, "Looking at the lesion…"));
     try {
@@ -134,7 +134,6 @@ export class Findings {
 
   /** @param {CanvasRenderingContext2D} context @param {import("../viewer/pane.js").Pane} pane */
   draw(context, pane) {
-    context.save();
     Object.assign(context, { font: "600 12px system-ui", textAlign: "center", textBaseline: "middle", lineWidth: 3, strokeStyle: "#000" });
     this.findings.forEach((finding, index) => {
       if (!pane.shows(pointOf(finding))) return;
@@ -143,6 +142,5 @@ export class Findings {
       context.strokeText(`F${index + 1}`, x, y);
       context.fillText(`F${index + 1}`, x, y);
     });
-    context.restore();
   }
 }

@@ -1,6 +1,7 @@
 /** The lesion model's uncertainty, drawn over the stored slices. */
 
 import { el } from "../lib/dom.js";
+import { coverSlice } from "../viewer/overlays.js";
 
 const KEPT_PICTURES = 24;
 // The region queue opens a new page for each scan.
@@ -33,13 +34,6 @@ export function addHeatMap(viewer, container) {
   viewer.addOverlay((context, pane) => {
     if (!shown.checked || pane.plane.axis !== 0) return;
     const picture = pictureOf(pane.index);
-    if (!picture.naturalWidth) return;
-    // Three corners of the first voxel give the pane's zoom and turn.
-    const [[x, y], across, down] = [[-0.5, -0.5], [-0.5, 0.5], [0.5, -0.5]].map(([row, column]) => pane.toScreen([pane.index, row, column]));
-    context.save();
-    context.transform(across[0] - x, across[1] - y, down[0] - x, down[1] - y, x, y);
-    context.imageSmoothingEnabled = true;
-    context.drawImage(picture, 0, 0);
-    context.restore();
+    if (picture.naturalWidth) coverSlice(context, pane, picture);
   });
 }

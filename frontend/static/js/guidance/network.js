@@ -1,7 +1,8 @@
 /** Drawing a learned network, and its BIC by iteration. */
 
 import { Plot } from "../charts/plot.js";
-import { polyline, svg } from "../charts/svg.js";
+import { polyline } from "../charts/shapes.js";
+import { svg } from "../lib/svg.js";
 
 /** @typedef {{name: string, parent: string | null, title: string | null, observed: boolean}} TreeNode */
 /** @typedef {{iteration: number, rows: number, start: number, learned: number, changes: number}} Bic */

@@ -2,13 +2,19 @@
 
 import { attempt, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, counted, el, fill } from "../lib/dom.js";
+import { byId, el, fill } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 import { CONFIRMED } from "../viewer/core/marks.js";
+import { frameBox } from "../viewer/overlays.js";
+import { keyButton } from "../viewer/ui/buttons.js";
 import { similarCards } from "./similar.js";
 import { KINDS, percent, regionAddress, whyChosen } from "./wording.js";
 
 /** @typedef {import("./wording.js").Region} Region */
 /** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
+
+/** @param {Region} region */
+const boxOf = ({ box: [top, left, bottom, right] }) => ({ top, left, bottom, right });
 
 /** @param {string} name @param {string} meaning @param {string} value */
 function figure(name, meaning, value) {
@@ -70,7 +76,7 @@ export class Regions {
       this.moving = false;
     };
     this.viewer.addCommand({ id, label, key, group: "Regions", run });
-    return el("button", { id, type: "button", className: "small", onclick: run }, label, " ", el("kbd", {}, shownKey));
+    return keyButton(id, label, shownKey);
   }
 
   /** @param {Region} region */
@@ -102,8 +108,7 @@ export class Regions {
 
   async confirm() {
     if (!this.current || !this.viewer.mayEdit()) return;
-    const [top, left, bottom, right] = this.current.box;
-    if (this.viewer.confirmBox(this.layer, this.current.slice, { top, left, bottom, right })) return this.next();
+    if (this.viewer.confirmBox(this.layer, this.current.slice, boxOf(this.current))) return this.next();
     this.show(this.current);
     toast("The whole square must be on screen with its masks showing. Look at it, then confirm again.", "warning");
   }
@@ -135,13 +140,6 @@ export class Regions {
   /** @param {CanvasRenderingContext2D} context @param {import("../viewer/pane.js").Pane} pane */
   draw(context, pane) {
     if (!this.current || pane.plane.axis !== 0 || pane.index !== this.current.slice) return;
-    const [top, left, bottom, right] = this.current.box.map((edge) => edge - 0.5);
-    const corners = [[top, left], [top, right], [bottom, right], [bottom, left]].map(([row, column]) => pane.toScreen([pane.index, row, column]));
-    const square = new Path2D(`M${corners.join("L")}Z`);
-    context.save();
-    Object.assign(context, { lineWidth: 3, strokeStyle: "#000" }).stroke(square);
-    context.setLineDash([6, 4]);
-    Object.assign(context, { lineWidth: 1.5, strokeStyle: "#fff" }).stroke(square);
-    context.restore();
+    frameBox(context, pane, boxOf(this.current));
   }
 }

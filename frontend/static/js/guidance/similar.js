@@ -1,6 +1,7 @@
 /** Confirmed regions of other patients that look like the one on screen. */
 
-import { counted, el } from "../lib/dom.js";
+import { el } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 
 /**
  * @typedef {object} Similar

@@ -2,12 +2,13 @@
 
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, counted, el, fill, projectApi } from "../lib/dom.js";
+import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { followJob } from "../lib/jobs.js";
+import { counted, size } from "../lib/wording.js";
 import { chosenFiles, droppedFiles } from "./picking.js";
 import { showReport } from "./report.js";
 import { Review } from "./review.js";
-import { size, upload } from "./upload.js";
+import { upload } from "./upload.js";
 
 /**
  * @typedef {object} Import

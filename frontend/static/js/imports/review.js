@@ -1,6 +1,7 @@
 /** The step between checking and importing: choosing series, and saying what each mask value means. */
 
-import { badge, byId, counted, el, fill } from "../lib/dom.js";
+import { badge, byId, el, fill } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 import { skippedFiles } from "./skipped.js";
 
 /**

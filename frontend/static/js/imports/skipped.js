@@ -1,6 +1,7 @@
 /** Listing the files left out, by reason. */
 
-import { counted, el } from "../lib/dom.js";
+import { el } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 
 /** @typedef {{ path: string, reason: string, failed: boolean }} Skipped */
 

@@ -1,13 +1,9 @@
 /** Sending files as one stream in parts, carrying on from wherever the server has got to. */
 
-import { api, ApiError, request } from "../lib/api.js";
+import { api, isOutage, request } from "../lib/api.js";
+import { pause } from "../lib/pause.js";
 
 const RETRY_MS = 2000;
-
-/** @param {number} bytes */
-export function size(bytes) {
-  return bytes >= 1e9 ? `${(bytes / 1e9).toFixed(1)} GB` : `${Math.ceil(bytes / 1e6)} MB`;
-}
 
 /**
  * @param {string} importUrl
@@ -29,11 +25,11 @@ export async function upload(importUrl, picked, onProgress, signal) {
     try {
       state = await (await request(`${importUrl}uploads/${state.id}/parts/${offset}/`, options)).json();
     } catch (error) {
-      if (!(error instanceof ApiError && (error.status === 0 || error.status >= 500))) throw error;
+      if (!isOutage(error)) throw error;
       // A file that has gone fails just as a server that has; reading it tells them apart, by throwing.
       await body.arrayBuffer();
       onProgress(offset, state.size_bytes, true);
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await pause(RETRY_MS);
     }
   }
 }

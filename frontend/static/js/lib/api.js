@@ -9,6 +9,9 @@ export class ApiError extends Error {
   }
 }
 
+/** Whether the server is away for the moment, so that asking again may work. @param {unknown} error */
+export const isOutage = (error) => error instanceof ApiError && (error.status === 0 || error.status >= 500);
+
 /**
  * Flatten an error body, which nests messages by field, into text.
  * @param {any} body

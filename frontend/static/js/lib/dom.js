@@ -39,6 +39,16 @@ export function byId(id, type) {
   return /** @type {Type} */ (/** @type {unknown} */ (element));
 }
 
+/** What a template's `json_script` holds. @param {string} id */
+export function pageData(id) {
+  return JSON.parse(byId(id).textContent ?? "");
+}
+
+/** @param {string} name Of a style sheet that the page did not load itself. */
+export function addStyles(name) {
+  document.head.append(el("link", { rel: "stylesheet", href: new URL(`../../css/${name}.css`, import.meta.url).href }));
+}
+
 /** @param {string} text @param {"" | "good" | "warning" | "bad" | "active"} [tone] */
 export function badge(text, tone = "") {
   return el("span", { className: `badge ${tone}` }, text);

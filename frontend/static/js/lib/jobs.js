@@ -1,8 +1,10 @@
 /** Showing background jobs as they run. */
 
 import { onClick } from "./actions.js";
-import { api, ApiError } from "./api.js";
-import { badge, el, fill, projectApi, when } from "./dom.js";
+import { api, isOutage } from "./api.js";
+import { badge, el, fill, projectApi } from "./dom.js";
+import { pause } from "./pause.js";
+import { when } from "./wording.js";
 
 /**
  * @typedef {object} Job
@@ -20,7 +22,10 @@ const POLL_MS = 700;
 const TONES = /** @type {const} */ ({ queued: "", running: "active", done: "good", failed: "bad", cancelled: "warning" });
 
 /** @param {Job} job */
-const isUnfinished = (job) => job.state === "queued" || job.state === "running";
+export const isUnfinished = (job) => job.state === "queued" || job.state === "running";
+
+/** An unfinished job, or the newest if it failed. @param {Job} job @param {number} position */
+export const needsWatching = (job, position) => isUnfinished(job) || (job.state === "failed" && position === 0);
 
 /**
  * GET `url` after a pause; null if the server is away for the moment.
@@ -28,9 +33,9 @@ const isUnfinished = (job) => job.state === "queued" || job.state === "running";
  * @param {number} pauseMs
  */
 export async function poll(url, pauseMs = POLL_MS) {
-  await new Promise((resolve) => setTimeout(resolve, pauseMs));
+  await pause(pauseMs);
   return api("GET", url).catch((error) => {
-    if (error instanceof ApiError && (error.status === 0 || error.status >= 500)) return null;
+    if (isOutage(error)) return null;
     throw error;
   });
 }
@@ -80,18 +85,16 @@ export async function followJob(job, container) {
 /**
  * Keep `container` showing the project's jobs, and call `onChange` whenever one starts or ends.
  * @param {HTMLElement} container
- * @param {{ onChange?: () => unknown, wanted?: (job: Job, position: number) => boolean }} [options] By default it shows
- *   the unfinished jobs, and the newest if it failed.
+ * @param {{ onChange?: () => unknown, wanted?: (job: Job, position: number) => boolean }} [options]
  */
-export async function watchJobs(container, { onChange, wanted } = {}) {
-  const isShown = wanted ?? ((job, position) => isUnfinished(job) || (job.state === "failed" && position === 0));
+export async function watchJobs(container, { onChange, wanted = needsWatching } = {}) {
   /** @type {Map<number, JobRow>} */
   const rows = new Map();
   let states = null;
   for (let pauseMs = 0; ; pauseMs = POLL_MS * (document.hidden ? 10 : rows.size ? 1 : 3)) {
     const page = await poll(`${projectApi()}jobs/`, pauseMs);
     if (!page) continue;
-    const shown = /** @type {Job[]} */ (page.results).filter(isShown);
+    const shown = /** @type {Job[]} */ (page.results).filter(wanted);
     const before = [...rows.keys()].join();
     const kept = shown.map((job) => rows.get(job.id) ?? new JobRow(job));
     rows.clear();

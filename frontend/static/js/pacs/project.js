@@ -3,7 +3,7 @@
 import { attempt, onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { byId, fill, projectApi } from "../lib/dom.js";
-import { watchJobs } from "../lib/jobs.js";
+import { needsWatching, watchJobs } from "../lib/jobs.js";
 import { Study } from "./study.js";
 
 const retrieve = byId("retrieve", HTMLButtonElement);
@@ -69,5 +69,5 @@ for (const button of document.querySelectorAll("button")) {
 }
 
 watchJobs(byId("pacs-jobs"), {
-  wanted: (job, position) => job.title.endsWith("PACS") && (started.has(job.id) || ["queued", "running"].includes(job.state) || (job.state === "failed" && position === 0)),
+  wanted: (job, position) => job.title.endsWith("PACS") && (started.has(job.id) || needsWatching(job, position)),
 });

@@ -2,7 +2,8 @@
 
 import { attempt } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { counted, el, fill } from "../lib/dom.js";
+import { el, fill } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
 
 /** @param {string} value A DICOM date. */
 const day = (value) => value.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");

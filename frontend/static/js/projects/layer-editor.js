@@ -2,8 +2,8 @@
 
 import { el, fill } from "../lib/dom.js";
 
-/** @typedef {{ value: number, name: string, color: string, role?: string }} Label */
-/** @typedef {{ name: string, labels: Label[] }} Layer */
+/** @typedef {import("../viewer/types.js").Label} Label */
+/** @typedef {import("../viewer/types.js").Layer} Layer */
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart.
 const PALETTE = ["#e69f00", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#56b4e9"];

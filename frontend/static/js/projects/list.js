@@ -2,7 +2,7 @@
 
 import { onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId } from "../lib/dom.js";
+import { byId, pageData } from "../lib/dom.js";
 import { editLayers, newLabel } from "./layer-editor.js";
 
 const dialog = byId("dialog", HTMLDialogElement);
@@ -11,7 +11,7 @@ const preset = byId("preset", HTMLSelectElement);
 let layers = [];
 
 function takePreset() {
-  layers = JSON.parse(byId("presets").textContent ?? "")[preset.value];
+  layers = pageData("presets")[preset.value];
   editLayers(byId("layers"), layers);
 }
 

@@ -2,7 +2,8 @@
 
 import { attempt, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, projectApi, swatch, when } from "../lib/dom.js";
+import { byId, el, fill, projectApi, swatch } from "../lib/dom.js";
+import { when } from "../lib/wording.js";
 
 /** @param {{ version: number, created_at: string, text: string } | undefined} protocol */
 function showProtocol(protocol) {

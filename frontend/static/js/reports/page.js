@@ -3,9 +3,10 @@
 import { upload } from "../imports/upload.js";
 import { attempt, onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, projectApi, when } from "../lib/dom.js";
+import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { watchJobs } from "../lib/jobs.js";
 import { PagedList } from "../lib/paged.js";
+import { when } from "../lib/wording.js";
 
 const MAX_SITE_SECONDS = 3600;
 const reportsUrl = `${projectApi()}reports/`;

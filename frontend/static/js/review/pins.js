@@ -18,7 +18,7 @@ export class Pins {
     this.comments = [];
     this.visited = -1;
     this.element = el("section");
-    this.mayWrite = viewer.reading.mine || viewer.role >= 2;
+    this.mayWrite = viewer.reading.mine || viewer.isReviewer;
     viewer.addOverlay((context, pane) => this.draw(context, pane));
     viewer.addCommand({ id: "next-comment", label: "Next comment", key: ".", group: "Review", run: () => this.step(1) });
     viewer.addCommand({ id: "previous-comment", label: "Previous comment", key: ",", group: "Review", run: () => this.step(-1) });
@@ -37,7 +37,7 @@ export class Pins {
     this.comments = comments;
     const open = comments.filter((comment) => !comment.resolved);
     this.viewer.markStrip("pins", new Map(open.map((comment) => [comment.point[0], 1])));
-    const hint = this.mayWrite && el("p", { className: "muted" }, "Press ", el("kbd", {}, "k"), " and click to pin a comment.");
+    const hint = this.mayWrite && el("p", { className: "muted" }, "Press ", el("kbd", {}, "K"), " and click to pin a comment.");
     fill(this.element, ...comments.map((comment, index) => this.line(comment, index)), hint);
     this.viewer.redraw();
   }
@@ -67,9 +67,9 @@ export class Pins {
     if (count) this.visit((Math.max(this.visited, direction > 0 ? -1 : 0) + direction + count) % count);
   }
 
-  /** @param {number[]} at */
+  /** @param {Comment["point"]} at */
   compose(at) {
-    const point = at.map((value, axis) => Math.min(Math.max(Math.round(value), 0), this.viewer.scan.shape[axis] - 1));
+    const point = this.viewer.geometry.voxelAt(at);
     const cancel = el("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
     const form = el(
       "form",
@@ -93,7 +93,6 @@ export class Pins {
    * @param {import("../viewer/pane.js").Pane} pane
    */
   draw(context, pane) {
-    context.save();
     Object.assign(context, { font: "600 12px system-ui", textAlign: "center", textBaseline: "middle", lineWidth: 1.5 });
     this.comments.forEach((comment, index) => {
       if (!pane.shows(comment.point)) return;
@@ -107,6 +106,5 @@ export class Pins {
       context.fillStyle = "#000";
       context.fillText(String(index + 1), headX, headY + 1);
     });
-    context.restore();
   }
 }

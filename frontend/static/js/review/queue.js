@@ -2,9 +2,10 @@
 
 import { attempt } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, projectApi, when } from "../lib/dom.js";
+import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { PagedList } from "../lib/paged.js";
 import { tableRow } from "../lib/table.js";
+import { when } from "../lib/wording.js";
 import { reviewUrl, score, verdictOf } from "./wording.js";
 
 /**

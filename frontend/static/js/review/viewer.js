@@ -2,7 +2,8 @@
 
 import { attempt, onClick, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, when } from "../lib/dom.js";
+import { addStyles, byId, el, fill } from "../lib/dom.js";
+import { when } from "../lib/wording.js";
 import { showComparison } from "./comparing.js";
 import { Pins } from "./pins.js";
 import { reviewUrl, verdictOf } from "./wording.js";
@@ -17,8 +18,6 @@ import { reviewUrl, verdictOf } from "./wording.js";
  * @property {import("./pins.js").Comment[]} comments
  * @property {{name: string}[]} taken_by
  */
-
-const REVIEWER = 2;
 
 /** @param {Viewer} viewer @param {Review} review */
 function standing(viewer, review) {
@@ -62,7 +61,7 @@ function decisionControls(viewer) {
 
 /** @param {Viewer} viewer */
 export async function install(viewer) {
-  document.head.append(el("link", { rel: "stylesheet", href: new URL("../../css/review.css", import.meta.url).href }));
+  addStyles("review");
   /** @returns {Promise<Review>} */
   const load = () => api("GET", `/api/readings/${viewer.reading.id}/review/`);
   const refresh = async () => show(await load());
@@ -75,11 +74,11 @@ export async function install(viewer) {
     pins.show(review.comments);
     const last = review.decisions.at(-1);
     const settled = review.is_truth && review.scan_status === "finished" && last?.verdict === "approved";
-    decisions.hidden = viewer.role < REVIEWER || viewer.reading.status !== "finished" || (settled && !viewer.reading.reader);
+    decisions.hidden = !viewer.isReviewer || viewer.reading.status !== "finished" || (settled && !viewer.reading.reader);
   }
 
   const review = await load();
-  const reviewing = viewer.role >= REVIEWER && (!viewer.reading.mine || review.scan_status === "in_review");
+  const reviewing = viewer.isReviewer && (!viewer.reading.mine || review.scan_status === "in_review");
   const news = standing(viewer, review).find((line) => line?.classList.contains("warning"));
   if (news) toast(news.textContent ?? "", "warning");
   const panel = viewer.addPanel({ id: "review", title: "Review", open: reviewing || Boolean(news) || review.comments.length > 0 });
@@ -89,5 +88,5 @@ export async function install(viewer) {
   viewer.on("reading", () => attempt(refresh));
   // A reviewer who is reading the scan blind themselves is not shown the others' work until they have finished.
   const readingBlind = review.blinded && viewer.reading.mine && viewer.reading.status === "open" && review.scan_status !== "in_review";
-  if (viewer.role >= REVIEWER && !readingBlind) await attempt(() => showComparison(viewer, comparison));
+  if (viewer.isReviewer && !readingBlind) await attempt(() => showComparison(viewer, comparison));
 }

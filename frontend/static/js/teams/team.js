@@ -3,8 +3,9 @@
 import { showSecret } from "../accounts/secret.js";
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
-import { byId, el, fill, projectApi, when } from "../lib/dom.js";
+import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { tableRow } from "../lib/table.js";
+import { when } from "../lib/wording.js";
 
 const ROLES = ["Reader", "Reviewer", "Lead"];
 

@@ -1,12 +1,12 @@
 /** Shows the first image with as little code as it takes, and then brings in the rest. */
 
 import { attempt } from "../lib/actions.js";
-import { byId } from "../lib/dom.js";
+import { pageData } from "../lib/dom.js";
 import { windowOver } from "./settings.js";
 import { Viewer } from "./viewer.js";
 
 /** @type {import("./types.js").Start} */
-const start = JSON.parse(byId("start").textContent ?? "");
+const start = pageData("start");
 export const viewer = new Viewer(start);
 
 await viewer.voxels.load(start.slice, 1, true);

@@ -54,7 +54,7 @@ export class Scene {
     this.pen = { layer: first.name, value: first.labels[0].value };
     /** @type {Point} */
     this.cursor = [slice, scan.shape[1] >> 1, Math.floor(scan.shape[2] / 3)]; // Through the right lung, not the spine.
-    this.voxels = new Voxels(scan, (from, to) => this.arrived(from, to));
+    this.voxels = new Voxels(scan, (from, to) => this.#arrived(from, to));
     /** @type {Pane[]} */
     this.panes = [0, 1, 2].map((axis) => new Pane(this, axis));
     this.painters = this.panes.map((pane) => new Painter(pane));
@@ -127,8 +127,8 @@ export class Scene {
     }
   }
 
-  /** Voxels or masks of these slices have come from the server. @param {number} first @param {number} last */
-  arrived(first, last) {
+  /** These slices' voxels have come from the server. @param {number} first @param {number} last */
+  #arrived(first, last) {
     if (first <= this.cursor[0] && this.cursor[0] <= last) this.redraw([this.panes[0]]);
     this.#redrawSoon();
   }

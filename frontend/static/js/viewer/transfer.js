@@ -5,6 +5,9 @@ import { api } from "../lib/api.js";
 /** @typedef {import("./core/marks.js").MaskSlice} MaskSlice */
 /** @typedef {{layer: string, index: number, marks: string, edited: boolean}} PackedSlice */
 
+// Each stream waits for several turns of the event loop, which those begun together share.
+const UNPACKED_TOGETHER = 16;
+
 /** @param {Uint8Array} bytes @param {CompressionStream | DecompressionStream} codec */
 async function through(bytes, codec) {
   const writer = codec.writable.getWriter();
@@ -22,7 +25,8 @@ export async function packSlice(marks) {
 
 /** @param {string} text */
 export function unpackSlice(text) {
-  const packed = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  const characters = atob(text);
+  const packed = new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
   return through(packed, new DecompressionStream("deflate"));
 }
 
@@ -37,11 +41,15 @@ export async function* streamMarks(readingId, { revision, near = 0 } = {}) {
   /** @type {Map<string, PackedSlice>} */
   const sent = new Map(slices.map((/** @type {PackedSlice} */ slice) => [`${slice.layer}:${slice.index}`, slice]));
   const blank = new Uint8Array(shape[1] * shape[2]);
-  for (const index of [...Array(shape[0]).keys()].sort((a, b) => Math.abs(a - near) - Math.abs(b - near))) {
-    for (const layer of layers) {
-      const slice = sent.get(`${layer}:${index}`);
-      yield { layer, index, labels: slice ? await unpackSlice(slice.marks) : blank, edited: slice?.edited ?? false };
-    }
+  const indices = [...Array(shape[0]).keys()].sort((a, b) => Math.abs(a - near) - Math.abs(b - near));
+  /** @param {string} layer @param {number} index */
+  const unpacked = async (layer, index) => {
+    const slice = sent.get(`${layer}:${index}`);
+    return { layer, index, labels: slice ? await unpackSlice(slice.marks) : blank, edited: slice?.edited ?? false };
+  };
+  while (indices.length > 0) {
+    const batch = indices.splice(0, UNPACKED_TOGETHER);
+    yield* await Promise.all(batch.flatMap((index) => layers.map((/** @type {string} */ layer) => unpacked(layer, index))));
   }
 }
 

@@ -45,7 +45,7 @@
  * @property {(Pick<Reading, "id" | "head" | "status" | "mine" | "reader" | "source"> & {is_truth: boolean})[]} readings
  * @property {number | null} other_reading Someone else's reading to show, instead of the user's own.
  * @property {number} slice
- * @property {number} role
+ * @property {boolean} is_reviewer
  * @property {string} owner
  */
 

@@ -2,7 +2,7 @@
  * The scene, with a reading to edit. Tools, panels and other apps' modules work through this class.
  *
  * Events: "changed" (masks), "saved", "moved", "pen", "settings", "tool", "commands", "reading", "seen", "effort",
- * "offer", "strip" and "drawn".
+ * "offer", "late", "strip" and "drawn".
  */
 
 import { toast } from "../lib/actions.js";
@@ -26,6 +26,8 @@ export class Viewer extends Scene {
   tool = null;
   /** The preview that waits for Enter or Esc. @type {{text: string, answer(accepted: boolean): void} | null} */
   offered = null;
+  /** How many slices a proposal that came late is on offer for. */
+  lateSlices = 0;
   /** Whether all the reading's masks are here. */
   ready = false;
   /** Until the server has answered. @type {import("./types.js").Reading} */
@@ -38,10 +40,10 @@ export class Viewer extends Scene {
   saved = async () => this.reading.head;
 
   /** @param {import("./types.js").Start} start */
-  constructor({ scan, slice, readings, role }) {
+  constructor({ scan, slice, readings, is_reviewer: isReviewer }) {
     super(scan, slice);
     this.readings = readings;
-    this.role = role;
+    this.isReviewer = isReviewer;
     this.locked = this.byLayer(() => new Set(/** @type {number[]} */ ([])));
     this.addOverlay((context, pane) => this.tool?.draw?.(context, pane));
     this.on("drawn", (pane) => pane.plane.axis === 0 && this.#noteSeen());
@@ -61,6 +63,11 @@ export class Viewer extends Scene {
 
   get busy() {
     return Boolean(this.edit ?? this.offered);
+  }
+
+  /** Resolves once no stroke is being drawn and no preview waits. */
+  async idle() {
+    while (this.busy) await new Promise(requestAnimationFrame);
   }
 
   /** Says why not, if not. */

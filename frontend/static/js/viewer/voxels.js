@@ -1,11 +1,11 @@
 /** A scan's voxels, fetched nearest to the reader's slice first. */
 
+import { pause } from "../lib/pause.js";
+
 const CHUNK = 8;
 const AT_ONCE = 2;
 const RETRY_MS = 2000;
-
-/** @param {number} ms */
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const YIELD_MS = 50;
 
 /**
  * @param {number} scanId @param {number} start @param {number} count
@@ -56,16 +56,22 @@ export class Voxels {
     this.arrived(start, start + values.length / size - 1);
   }
 
-  /** @param {() => number} near The slice that the reader is at now. */
-  async loadAll(near) {
+  /**
+   * @param {() => number} near The slice that the reader is at now.
+   * @param {Promise<unknown>} urgent Until this settles, only the slices around that one are fetched.
+   */
+  async loadAll(near, urgent) {
+    let yielding = true;
+    urgent.catch(() => {}).then(() => (yielding = false));
     const chunks = Math.ceil(this.slices.length / CHUNK);
     const waiting = Array.from({ length: chunks }, (_, chunk) => chunk * CHUNK);
     /** @param {number} start */
     const away = (start) => Math.abs(start + (CHUNK - 1) / 2 - near());
     const work = async () => {
       while (waiting.length > 0) {
-        const [start] = waiting.sort((a, b) => away(a) - away(b)).splice(0, 1);
-        await this.load(start, CHUNK, waiting.length === chunks - 1);
+        const [start] = waiting.sort((a, b) => away(a) - away(b));
+        if (yielding && away(start) > CHUNK) await pause(YIELD_MS);
+        else await this.load(waiting.splice(0, 1)[0], CHUNK, waiting.length === chunks - 1);
       }
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));

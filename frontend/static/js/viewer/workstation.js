@@ -5,8 +5,10 @@ import { addDisplay } from "./commands/display.js";
 import { addFinishing } from "./commands/finishing.js";
 import { addNavigation } from "./commands/navigation.js";
 import { addOperations } from "./commands/operations.js";
+import { addReadingCommands } from "./commands/reading.js";
 import { listenToKeys } from "./keyboard.js";
-import { addReadingCommands, awaitProposal, openReading, showReading } from "./opening.js";
+import { awaitProposal } from "./late-proposal.js";
+import { openReading, showReading } from "./opening.js";
 import { listenToPointers } from "./pointer.js";
 import { Autosave } from "./saving/autosave.js";
 import { WorkLog } from "./saving/work-log.js";
@@ -39,6 +41,24 @@ const PARTS = [
   ...[showLabels, showHistory, showCaptions, showStrip, showStatus, bindControls, listenToKeys, listenToPointers],
 ];
 
+/**
+ * @param {import("./viewer.js").Viewer} viewer @param {import("./types.js").Start} start
+ * @param {Promise<unknown>[]} unsent Work left by an earlier page, which the masks and time that are fetched must include.
+ */
+async function openWork(viewer, start, unsent) {
+  // Manual editing goes on even if an extension fails.
+  const extensions = Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
+  await Promise.all(unsent);
+  await showReading(viewer, await openReading(start));
+  for (const extension of await extensions) {
+    try {
+      await extension?.install(viewer); // In turn, so that tools and panels are always in the same places.
+    } catch (error) {
+      reportError(error);
+    }
+  }
+}
+
 /** @param {import("./viewer.js").Viewer} viewer @param {import("./types.js").Start} start */
 export async function openWorkstation(viewer, start) {
   const autosave = new Autosave(viewer, start.owner);
@@ -47,19 +67,9 @@ export async function openWorkstation(viewer, start) {
   for (const add of PARTS) add(viewer);
   showToolbar(viewer);
   viewer.selectTool("window");
-  const voxels = viewer.voxels.loadAll(() => viewer.cursor[0]);
-  // Work left unsent by an earlier page goes first, so that the masks and the time that are fetched include it.
-  await Promise.all([autosave.recover(), workLog.send()]);
-  await showReading(viewer, await openReading(start));
-  // Manual editing goes on even if an extension fails.
-  const extensions = await Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
-  for (const extension of extensions) {
-    try {
-      await extension?.install(viewer); // In turn, so that tools and panels are always in the same places.
-    } catch (error) {
-      reportError(error);
-    }
-  }
+  const opened = openWork(viewer, start, [autosave.recover(), workLog.send()]);
+  const voxels = viewer.voxels.loadAll(() => viewer.cursor[0], opened);
+  await opened;
   document.body.dataset.ready = "";
   await Promise.all([awaitProposal(viewer), prepareNext(voxels)]);
 }

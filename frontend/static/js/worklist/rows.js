@@ -42,7 +42,7 @@ function progress(row) {
   const sampled = asked < row.slices;
   return el(
     "td",
-    { className: "unbroken", title: sampled ? `This scan measures the model: ${asked} of its ${row.slices} slices are asked for.` : "" },
+    { className: "nowrap", title: sampled ? `This scan measures the model: ${asked} of its ${row.slices} slices are asked for.` : "" },
     el("progress", { value: row.confirmed_slices, max: asked, ariaLabel: "Slices confirmed" }),
     `${row.confirmed_slices} of ${asked}`,
     sampled && el("span", { className: "muted" }, " sampled"),
@@ -60,7 +60,7 @@ export function scanRow(row, checkbox) {
     checkbox && el("td", {}, checkbox),
     el("td", {}, el("a", { href: `/scans/${row.id}/` }, row.name), row.reason && el("small", { className: "muted" }, row.reason)),
     el("td", {}, row.patient, row.site && el("span", { className: "muted" }, ` · ${row.site}`)),
-    el("td", { className: "unbroken" }, SPLITS[row.split]),
+    el("td", { className: "nowrap" }, SPLITS[row.split]),
     el("td", { title: row.exclusion_reason }, badge(status, tone)),
     progress(row),
     el("td", { className: row.proposal === "ready" ? "" : "muted" }, unneeded ? "–" : PROPOSALS[row.proposal]),

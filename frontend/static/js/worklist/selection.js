@@ -3,9 +3,7 @@
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { byId, el, fill, projectApi } from "../lib/dom.js";
-
-/** @param {number} count @param {string} noun */
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+import { counted } from "../lib/wording.js";
 
 export class Selection {
   /** @param {() => Promise<unknown>} refresh */

@@ -1,7 +1,8 @@
 /** Confirming slices, in every layer at once. */
 
 import { onSubmit, toast } from "../../lib/actions.js";
-import { byId, counted } from "../../lib/dom.js";
+import { byId } from "../../lib/dom.js";
+import { counted } from "../../lib/wording.js";
 import { wholeBox } from "../core/seen.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */

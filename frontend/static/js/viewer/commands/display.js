@@ -1,7 +1,8 @@
 /** Windows, masks and the MIP slab. */
 
-import { byId, el } from "../../lib/dom.js";
+import { byId } from "../../lib/dom.js";
 import { PRESETS, windowOver } from "../settings.js";
+import { commandButton } from "../ui/buttons.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
@@ -18,8 +19,7 @@ function addPresets(viewer) {
     const run = () =>
       viewer.set(viewer.scan.calibrated ? { width, level } : windowOver(viewer.voxels.slice(viewer.cursor[0])));
     viewer.addCommand({ id, label: `${name} window`, key: String(place + 1), group: "Display", run });
-    const button = el("button", {}, name);
-    button.dataset.command = id;
+    const button = commandButton(id, {}, name);
     byId("presets").append(button);
     viewer.on("settings", () => (button.ariaPressed = String(settings.width === width && settings.level === level)));
   });

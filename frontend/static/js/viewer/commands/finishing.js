@@ -2,11 +2,13 @@
 
 import { toast } from "../../lib/actions.js";
 import { api } from "../../lib/api.js";
-import { byId, counted } from "../../lib/dom.js";
+import { byId } from "../../lib/dom.js";
+import { pause } from "../../lib/pause.js";
+import { counted } from "../../lib/wording.js";
 import { clamp } from "../core/geometry.js";
 import { updateReading } from "../opening.js";
 import { ask } from "../ui/dialogs.js";
-import { fetchAhead, pause } from "../voxels.js";
+import { fetchAhead } from "../voxels.js";
 import { confirmSlices, goToUnconfirmed, isSampled, showEverything, unconfirmed } from "./confirming.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */

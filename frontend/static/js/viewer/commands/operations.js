@@ -1,7 +1,7 @@
 /** Commands that change the active label in the active pane, and undo. */
 
 import { toast } from "../../lib/actions.js";
-import { counted } from "../../lib/dom.js";
+import { counted } from "../../lib/wording.js";
 import { gapAround, interpolate } from "../core/interpolation.js";
 import { LABEL } from "../core/marks.js";
 import { inkFor, inkRegion } from "../core/pen.js";
@@ -137,9 +137,4 @@ export function addOperations(viewer) {
     },
   ];
   for (const command of commands) viewer.addCommand({ ...editing, ...command });
-  const sizes = [1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 30, 40, 50, 60];
-  const smaller = () => viewer.set({ brushMm: sizes.findLast((mm) => mm < viewer.settings.brushMm) ?? sizes[0] });
-  const larger = () => viewer.set({ brushMm: sizes.find((mm) => mm > viewer.settings.brushMm) ?? sizes.at(-1) });
-  viewer.addCommand({ id: "smaller", label: "Smaller brush", key: "[", group: "Tools", run: smaller });
-  viewer.addCommand({ id: "larger", label: "Larger brush", key: "]", group: "Tools", run: larger });
 }

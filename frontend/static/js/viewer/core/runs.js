@@ -9,11 +9,16 @@ export class Runs {
 
   /** @param {Uint8Array} voxels */
   static of(voxels) {
-    const [ends, marks] = [[voxels.length], [voxels[0]]];
-    for (let at = 1; at < voxels.length; at++) {
-      if (voxels[at] === voxels[at - 1]) continue;
-      ends.splice(-1, 1, at, voxels.length);
-      marks.push(voxels[at]);
+    const bytes = new DataView(voxels.buffer, voxels.byteOffset, voxels.length);
+    const [ends, marks] = /** @type {number[][]} */ ([[], []]);
+    for (let at = 0, length = voxels.length; at < length;) {
+      const mark = voxels[at];
+      const four = Math.imul(mark, 0x01010101);
+      // Most runs are long, and are passed eight voxels at a time.
+      while (at + 8 <= length && bytes.getInt32(at) === four && bytes.getInt32(at + 4) === four) at += 8;
+      while (at < length && voxels[at] === mark) at++;
+      ends.push(at);
+      marks.push(mark);
     }
     return new Runs(ends, marks);
   }

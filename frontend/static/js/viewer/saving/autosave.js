@@ -2,11 +2,12 @@
 
 import { attempt, toast } from "../../lib/actions.js";
 import { api } from "../../lib/api.js";
-import { byId, counted } from "../../lib/dom.js";
+import { byId } from "../../lib/dom.js";
+import { pause } from "../../lib/pause.js";
+import { counted } from "../../lib/wording.js";
 import { Outbox } from "../core/outbox.js";
 import { packSlice } from "../transfer.js";
 import { ask } from "../ui/dialogs.js";
-import { pause } from "../voxels.js";
 import { newId } from "./ids.js";
 import { Unsent } from "./unsent.js";
 
@@ -48,8 +49,6 @@ export class Autosave {
   #packing = null;
   /** The request that the next save builds on. @type {string | null} */
   #previous = null;
-  /** The slices that the server knows as confirmed. @type {Set<number>} */
-  #confirmed = new Set();
   /** @type {Save[]} */
   #setAside = [];
   #seenIsNew = false;
@@ -68,11 +67,6 @@ export class Autosave {
     viewer.on("changed", ({ note, slices }) => this.#queue(note, slices));
     viewer.on("released", () => this.#onRelease());
     viewer.on("seen", () => (this.#seenIsNew = true));
-    viewer.on(
-      "reading",
-      () =>
-        (this.#confirmed = new Set([...Array(viewer.scan.shape[0]).keys()].filter((k) => viewer.marks.isConfirmed(k)))),
-    );
     setInterval(() => this.#sendSeen(), SEEN_EVERY_MS);
     addEventListener("pagehide", () => this.#sendSeen());
     addEventListener("beforeunload", (event) => {
@@ -135,18 +129,14 @@ export class Autosave {
 
   /** @param {Save} save @param {import("../core/outbox.js").Answer} answer */
   #answered(save, { status, number = 0 }) {
-    const { reading, marks, ready } = this.viewer;
+    const { reading, ready } = this.viewer;
     if (status === 409) {
       if (this.#setAside.push(save) === 1 && ready) attempt(() => this.#resolveConflict());
       return;
     }
     if (!ready) return;
     reading.head = number;
-    /** @type {number[]} */
-    const indices = [...new Set(save.body.slices.map((/** @type {SliceName} */ { index }) => index))];
-    const confirmed = indices.filter((index) => marks.isConfirmed(index) && !this.#confirmed.has(index));
-    for (const index of indices) this.#confirmed[marks.isConfirmed(index) ? "add" : "delete"](index);
-    this.viewer.emit("saved", { head: number, confirmed });
+    this.viewer.emit("saved");
   }
 
   async #settled() {

@@ -83,6 +83,11 @@ export function addBrushes(viewer) {
     icon: "M9 20l-5-5L15 4l6 6-10 10zM8.5 10.5l6 6M11 20h9",
     hint: "Drag to erase in the active label's layer. [ and ] change the size.",
   });
+  const sizes = [1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 30, 40, 50, 60];
+  const smaller = () => viewer.set({ brushMm: sizes.findLast((mm) => mm < viewer.settings.brushMm) ?? sizes[0] });
+  const larger = () => viewer.set({ brushMm: sizes.find((mm) => mm > viewer.settings.brushMm) ?? sizes.at(-1) });
+  viewer.addCommand({ id: "smaller", label: "Smaller brush", key: "[", group: "Tools", run: smaller });
+  viewer.addCommand({ id: "larger", label: "Larger brush", key: "]", group: "Tools", run: larger });
 }
 
 /** @param {Viewer} viewer @param {At} at */

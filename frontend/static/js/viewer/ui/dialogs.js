@@ -2,8 +2,9 @@
 
 import { onSubmit } from "../../lib/actions.js";
 import { api } from "../../lib/api.js";
-import { byId, el, fill, when } from "../../lib/dom.js";
-import { setExclusion } from "../opening.js";
+import { byId, el, fill } from "../../lib/dom.js";
+import { when } from "../../lib/wording.js";
+import { setExclusion } from "../commands/reading.js";
 import { keyCap } from "./toolbar.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */

@@ -2,7 +2,8 @@
 
 import { attempt, toast } from "../../lib/actions.js";
 import { api } from "../../lib/api.js";
-import { byId, el, fill, when } from "../../lib/dom.js";
+import { byId, el, fill } from "../../lib/dom.js";
+import { when } from "../../lib/wording.js";
 import { fetchMarks } from "../transfer.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */

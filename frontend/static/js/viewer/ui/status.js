@@ -1,8 +1,10 @@
 /** Where the reading stands: the header, the notice above the images, and the preview's banner. */
 
 import { byId, el, fill } from "../../lib/dom.js";
+import { counted } from "../../lib/wording.js";
 import { unconfirmed } from "../commands/confirming.js";
 import { switchReading } from "../opening.js";
+import { commandButton } from "./buttons.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
@@ -15,7 +17,7 @@ function nameOf({ mine, reader, source }) {
 }
 
 /** @param {Viewer} viewer @returns {[string, Record<string, string>] | null} Its words, and buttons by command. */
-function notice({ scan, reading, readings }) {
+function notice({ scan, reading, readings, lateSlices }) {
   if (scan.exclusion_reason) return [`Excluded: ${scan.exclusion_reason}`, { include: "Take it back" }];
   if (!reading.mine) {
     const begun = readings.some(({ mine }) => mine);
@@ -25,8 +27,9 @@ function notice({ scan, reading, readings }) {
     ];
   }
   if (reading.status === "finished") return ["You have finished this scan.", { reopen: "Reopen" }];
-  if (reading.proposal_pending)
-    return ["The proposal is on its way. It will appear here unless you start drawing first.", {}];
+  if (reading.proposal_pending) return ["The proposal is on its way. You can start now: it will not replace your work.", {}];
+  if (lateSlices > 0)
+    return [`A proposal is ready for ${counted(lateSlices, "slice")}. What you have edited or confirmed stays as it is.`, { "take-late": "Take it" }];
   if (scan.held_out) {
     const why = `This ${scan.split} patient measures the model, so lesions get no proposal or AI help.`;
     return [
@@ -40,11 +43,7 @@ function notice({ scan, reading, readings }) {
 /** @param {Viewer} viewer */
 function showStanding(viewer) {
   const [words, buttons] = notice(viewer) ?? ["", {}];
-  const controls = Object.entries(buttons).map(([command, text]) => {
-    const button = el("button", { className: "small" }, text);
-    button.dataset.command = command;
-    return button;
-  });
+  const controls = Object.entries(buttons).map(([command, text]) => commandButton(command, { className: "small" }, text));
   fill(byId("notice"), el("span", {}, words), ...controls);
   byId("notice").hidden = !words;
   byId("finish-next").textContent = viewer.editable ? "Finish and open next" : "Open next";
@@ -73,7 +72,8 @@ function showReadings(viewer) {
 
 /** @param {Viewer} viewer */
 export function showStatus(viewer) {
-  for (const show of [showStanding, showReadings]) viewer.on("reading", () => show(viewer));
+  viewer.on("reading late", () => showStanding(viewer));
+  viewer.on("reading", () => showReadings(viewer));
   viewer.on("reading changed", () => showProgress(viewer));
   viewer.on("offer", () => {
     byId("offer").hidden = !viewer.offered;

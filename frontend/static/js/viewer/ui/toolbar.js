@@ -1,6 +1,7 @@
 /** The toolbar, and the icon, tooltip and state of every button that runs a command. */
 
 import { byId, el, fill } from "../../lib/dom.js";
+import { commandButton } from "./buttons.js";
 import { icon } from "./icon.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
@@ -12,11 +13,7 @@ export function keyCap(key) {
 }
 
 /** @param {{id: string}} command */
-function buttonFor({ id }) {
-  const button = el("button", { className: "icon-button" });
-  button.dataset.command = id;
-  return button;
-}
+const buttonFor = ({ id }) => commandButton(id, { className: "icon-button" });
 
 /** @param {Viewer} viewer */
 function refresh(viewer) {
