@@ -13,12 +13,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.harness.installation import Installation
 from benchmarks.places import ROOT
 from imaging.layout import Layout
 from imaging.metrics.overlap import dice
 from imaging.writers.nifti import write_nifti
 from tests.factories import PASSWORD, phantom_case
-from tests.installation import Installation
 
 PATIENCE_MS = 90_000
 # Feet first with rows reversed, as NIfTI files converted from DICOM usually are.

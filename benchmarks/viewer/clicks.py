@@ -9,10 +9,11 @@ import click
 import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.harness.installation import Installation
+from benchmarks.harness.services import NotInstalled, Redis
+from benchmarks.harness.waiting import wait_for
 from benchmarks.places import DATA, SCRATCH
 from benchmarks.viewer.rig import Rig, create_account
-from tests.installation import Installation
-from tests.services import NotInstalled, Redis, wait_for
 
 SLICES, CLICKS_PER_SLICE = 20, 6
 # Enough to get a click network. Its speed does not depend on how well it is trained.

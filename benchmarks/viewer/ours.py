@@ -8,8 +8,8 @@ from typing import Any
 import psutil
 from playwright.sync_api import Browser, Page
 
+from benchmarks.harness.waiting import wait_for
 from benchmarks.viewer.rig import HERE, Rig, wait_for_quiet
-from tests.services import wait_for
 
 # Notes when the frame that holds the first image is painted: the viewer sets this mark as it draws it.
 NOTE_FIRST_IMAGE = """

@@ -15,13 +15,13 @@ import numpy as np
 import psutil
 from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
+from benchmarks.harness.installation import Installation
+from benchmarks.harness.waiting import wait_for
 from benchmarks.places import DATA, SCRATCH
 from imaging.grid import Grid
 from imaging.layout import Layout
 from imaging.readers.single import read_scan
 from imaging.writers.nifti import write_nifti
-from tests.installation import Installation
-from tests.services import wait_for
 
 HERE = Path(__file__).parent
 PATIENCE_MS = 300_000
