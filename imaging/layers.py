@@ -9,6 +9,8 @@ from imaging.errors import InputError
 
 LUNGS = "lungs"
 LESIONS = "lesions"
+# Exports keep the scans in a folder of this name, beside one for each layer, so no layer may be called that.
+IMAGES = "images"
 
 
 @dataclass(frozen=True)
