@@ -1,19 +1,17 @@
 """Every method of every route, as a stranger, as a member of another project, and in each role."""
 
-import re
 import tomllib
 from pathlib import Path
 
 import pytest
 from django.db import transaction
-from django.urls import get_resolver
 from rest_framework.test import APIClient
 
 from annotator.projects.settings_changes import change_settings
+from benchmarks.interfaces.routes import PARAMETER, endpoint_name, endpoints, path_of
 from tests.factories import client_of
 
 RULES = tomllib.loads(Path(__file__).with_name("rules.toml").read_text())
-PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 ALLOWED = {
     f"{method} {entry.partition(' ')[2]}": set(rule["who"])
     for rule in RULES["rule"]
@@ -22,42 +20,27 @@ ALLOWED = {
 }
 
 
-def endpoints(patterns=None, prefix=""):
-    """Each method and route. Pages change nothing, so only the API has methods besides GET."""
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + str(pattern.pattern)
-        if hasattr(pattern, "url_patterns"):
-            yield from endpoints(pattern.url_patterns, route)
-        else:
-            methods = pattern.callback.cls().allowed_methods if hasattr(pattern.callback, "cls") else ["GET"]
-            yield from ((method, route) for method in methods if method not in ("HEAD", "OPTIONS"))
-
-
-def rule_name(method, route):
-    return f"{method} {PARAMETER.sub('*', route)}"
-
-
 def private_endpoints(containing=""):
-    return [found for found in endpoints() if rule_name(*found) in ALLOWED and containing in found[1]]
+    return [found for found in endpoints() if endpoint_name(*found) in ALLOWED and containing in found[1]]
 
 
 def gets_in(client, method, route, ids):
     """A complaint about the request's empty body counts as getting in. Whatever it changed is undone."""
     with transaction.atomic():
-        response = client.generic(method, "/" + PARAMETER.sub(lambda name: str(ids[name[1]]), route))
+        response = client.generic(method, path_of(route, ids))
         transaction.set_rollback(True)
     return response.status_code not in (401, 403, 404) and not response.get("Location", "").startswith("/login/")
 
 
 def test_every_endpoint_has_a_rule_and_every_rule_an_endpoint():
-    assert {rule_name(*found) for found in endpoints()} == {*ALLOWED, *RULES["public"]}
+    assert {endpoint_name(*found) for found in endpoints()} == {*ALLOWED, *RULES["public"]}
 
 
 @pytest.mark.parametrize("who", ["stranger", "outsider", "reader", "owner", "reviewer", "lead", "admin"])
 def test_each_person_gets_in_exactly_where_the_rules_say(world, who):
     client = APIClient() if who == "stranger" else client_of(world.people[who])
 
-    reached = {rule_name(*found) for found in private_endpoints() if gets_in(client, *found, world.ids)}
+    reached = {endpoint_name(*found) for found in private_endpoints() if gets_in(client, *found, world.ids)}
 
     assert reached == {name for name, people in ALLOWED.items() if who in people}
 
