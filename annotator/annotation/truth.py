@@ -1,13 +1,14 @@
 """Which of a scan's readings is the ground truth, and how far the scan has got."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from annotator.annotation.models import Reading
+from annotator.annotation.models import Reading, SliceVersion
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.review.kinds import MEASURE_AGREEMENT
@@ -22,6 +23,7 @@ class Standing:
 
     reading: Reading
     decision: Decision | None
+    confirms_findings: bool = False
 
     @property
     def finished(self) -> bool:
@@ -51,45 +53,53 @@ def lock_scan(scan: Scan) -> None:
     Scan.objects.select_for_update(no_key=True).only("pk").get(pk=scan.pk)
 
 
-def standings_of(scan: Scan) -> list[Standing]:
-    begun = list(scan.readings.exclude(edited_at=None).defer("seen").order_by("pk"))
+def standings_by_scan(scans: QuerySet[Scan]) -> dict[int, list[Standing]]:
+    readings = Reading.objects.filter(scan__in=scans).exclude(edited_at=None)
+    confirmed = SliceVersion.objects.filter(reading=OuterRef("pk"), current=True, any_confirmed=True)
+    findings = confirmed.exclude(layer=LUNGS)
+    begun = list(readings.annotate(confirms_findings=Exists(findings)).defer("seen", "to_revisit").order_by("pk"))
     # Only a reading that was once finished can have been reviewed, which spares most saves a query.
-    decisions = Decision.objects.filter(reading__in=[reading.pk for reading in begun if reading.finished_at])
-    latest = {decision.reading_id: decision for decision in decisions}
-    return [Standing(reading, latest.get(reading.pk)) for reading in begun]
+    reviewed = any(reading.finished_at for reading in begun)
+    latest = {each.reading_id: each for each in Decision.objects.filter(reading__in=readings)} if reviewed else {}
+    standings = defaultdict(list)
+    for reading in begun:
+        standings[reading.scan_id].append(Standing(reading, latest.get(reading.pk), reading.confirms_findings))
+    return standings
 
 
 def needs_decision(project: Project) -> bool:
     return project.needs_review or project.readers_per_scan > 1
 
 
+def is_only_imported_lungs(project: Project, standing: Standing) -> bool:
+    """Lung masks from another tool are truth for their layer, but leave the findings still to be read."""
+    imported = standing.reading.source == Reading.Source.IMPORTED
+    return imported and len(project.layers) > 1 and not standing.confirms_findings
+
+
 def choose_truth(project: Project, standings: list[Standing]) -> Standing | None:
     """The one rule: the reading approved or finished last or, while there is none, the one that has got furthest.
 
     A returned reading never counts. Where scans are reviewed or read blind, a person's counts only once approved.
+    Imported lungs alone give way to a reading that confirms anything else, or they would hide it from training.
     """
     counted = [
         standing
         for standing in standings
         if not standing.returned and (standing.approved or not (standing.by_person and needs_decision(project)))
     ]
+    if any(standing.confirms_findings for standing in counted):
+        counted = [standing for standing in counted if not is_only_imported_lungs(project, standing)]
     if final := [(standing.final_at, standing) for standing in counted if standing.final_at]:
         return max(final, key=lambda dated: dated[0])[1]
     return max(counted, key=lambda standing: standing.reading.confirmed_slices, default=None)
-
-
-def is_only_imported_lungs(project: Project, reading: Reading) -> bool:
-    """Lung masks from another tool are truth for their layer, but leave the findings still to be read."""
-    if reading.source != Reading.Source.IMPORTED or len(project.layers) == 1:
-        return False
-    return not reading.slices.filter(current=True).exclude(layer=LUNGS).exists()
 
 
 def status_of(project: Project, standings: list[Standing], truth: Standing | None) -> Scan.Status:
     if not standings:
         return Scan.Status.NEW
     people = [standing for standing in standings if standing.by_person]
-    if truth and not any(person.finished for person in people) and is_only_imported_lungs(project, truth.reading):
+    if truth and is_only_imported_lungs(project, truth) and not any(person.finished for person in people):
         return Scan.Status.IN_PROGRESS if people else Scan.Status.NEW
     if not (needs_decision(project) and people):
         return Scan.Status.FINISHED if truth and truth.finished else Scan.Status.IN_PROGRESS
@@ -104,21 +114,31 @@ def status_of(project: Project, standings: list[Standing], truth: Standing | Non
 
 
 @transaction.atomic
+def settle_scans(project: Project, scans: QuerySet[Scan]) -> dict[int, Scan.Status]:
+    """Choose each scan's truth and status, and return the statuses. The number of queries does not grow with them."""
+    locked = list(scans.select_for_update(no_key=True).order_by("pk").values_list("pk", "status", "exclusion_reason"))
+    standings = standings_by_scan(scans)
+    statuses, moved, flipped = {}, defaultdict(list), defaultdict(list)
+    for pk, before, excluded in locked:
+        truth = None if excluded else choose_truth(project, standings[pk])
+        statuses[pk] = Scan.Status.EXCLUDED if excluded else status_of(project, standings[pk], truth)
+        if statuses[pk] != before:
+            moved[statuses[pk]].append(pk)
+        for standing in standings[pk]:
+            if standing.reading.is_truth != (standing is truth):
+                flipped[standing is truth].append(standing.reading.pk)
+    for status, scan_ids in moved.items():
+        Scan.objects.filter(pk__in=scan_ids).update(status=status)
+    for is_truth in (False, True):  # In this order, since a scan may never have two.
+        Reading.objects.filter(pk__in=flipped[is_truth]).update(is_truth=is_truth)
+    if Scan.Status.IN_REVIEW in moved and project.readers_per_scan > 1:
+        transaction.on_commit(partial(enqueue_once, MEASURE_AGREEMENT, project))
+    return statuses
+
+
 def settle(scan: Scan) -> None:
-    """Choose the truth and the scan's status. Call it whenever one of its readings changes standing."""
-    lock_scan(scan)
-    stored = Scan.objects.filter(pk=scan.pk)
-    before, scan.exclusion_reason = stored.values_list("status", "exclusion_reason").get()
-    standings = standings_of(scan)
-    truth = None if scan.exclusion_reason else choose_truth(scan.project, standings)
-    scan.status = Scan.Status.EXCLUDED if scan.exclusion_reason else status_of(scan.project, standings, truth)
-    if scan.status != before:
-        stored.update(status=scan.status)
-        if scan.status == Scan.Status.IN_REVIEW and scan.project.readers_per_scan > 1:
-            transaction.on_commit(partial(enqueue_once, MEASURE_AGREEMENT, scan.project))
-    if any(standing.reading.is_truth != (standing is truth) for standing in standings):
-        scan.readings.filter(is_truth=True).update(is_truth=False)
-        scan.readings.filter(pk=truth.reading.pk if truth else 0).update(is_truth=True)
+    """Call it whenever one of the scan's readings changes standing."""
+    scan.status = settle_scans(scan.project, Scan.objects.filter(pk=scan.pk))[scan.pk]
 
 
 def truth_readings(project: Project) -> QuerySet[Reading]:

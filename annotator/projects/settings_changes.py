@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from annotator.annotation.truth import settle
+from annotator.annotation.truth import settle_scans
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
@@ -20,8 +20,7 @@ def change_settings(project: Project, values: dict[str, Any]) -> Project:
         setattr(project, name, values[name])
     project.save(update_fields=changed)
     if changed & {"readers_per_scan", "needs_review"}:
-        for scan in project.scans.exclude(status=Scan.Status.NEW).defer("geometry").iterator():
-            settle(scan)
+        settle_scans(project, project.scans.exclude(status=Scan.Status.NEW))
     if "assist_held_out" in changed:
         enqueue_once(PROPOSE, project)
     return project

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
@@ -34,10 +34,17 @@ def patient_named(project: Project, name: str, split: Split | None = None) -> Pa
 
 
 @transaction.atomic
+def move_to_split(project: Project, patients: QuerySet[Patient], split: Split) -> None:
+    """All of them, or none."""
+    lock_project(project)
+    moving = patients.exclude(split=split)
+    moved = moving.filter(split_fixed=False).update(split=split)
+    if used := moving.first():
+        raise InputError(f"An iteration has used {used.name} as a {used.split} patient, so that split is fixed.")
+    if moved:
+        enqueue_once(PROPOSE, project)
+
+
 def set_split(patient: Patient, split: Split) -> None:
-    if split == patient.split:
-        return
-    if not Patient.objects.filter(pk=patient.pk, split_fixed=False).update(split=split):
-        raise InputError(f"An iteration has used {patient.name} as a {patient.split} patient, so that split is fixed.")
+    move_to_split(patient.project, Patient.objects.filter(pk=patient.pk), split)
     patient.split = split
-    enqueue_once(PROPOSE, patient.project)

@@ -13,7 +13,7 @@ from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.services import lock_project
 from annotator.scans.models import Split
-from annotator.scans.patients import set_split
+from annotator.scans.patients import move_to_split
 from annotator.worklist.assigning import assign
 from annotator.worklist.deleting import account_of_deleting, delete_patients, effects_of_deleting
 from annotator.worklist.listing import matching_scans, patients_of, row_of, status_counts, with_details
@@ -70,9 +70,7 @@ class Splits(APIView):
         """Move the patients of these scans to a split: all of them, or none."""
         project = project_for(request, project_id, Role.LEAD)
         body = validated(MoveToSplitSerializer, request.data)
-        with transaction.atomic():
-            for patient in patients_of(project, body["scans"]):
-                set_split(patient, Split(body["split"]))
+        move_to_split(project, patients_of(project, body["scans"]), Split(body["split"]))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

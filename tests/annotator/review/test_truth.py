@@ -23,6 +23,8 @@ def test_without_review_confirmed_work_counts_at_once_and_the_last_finished_wins
     assert state(scan) == ("finished", first)
     finish_reading(second)
     assert state(scan) == ("finished", second)
+    finish_reading(first)  # Its request, sent again.
+    assert state(scan) == ("finished", second)
 
 
 def test_with_review_a_reading_counts_only_while_its_approved_revision_stands(project, scan, lead, readers):

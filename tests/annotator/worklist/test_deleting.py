@@ -1,3 +1,4 @@
+import pytest
 from django.conf import settings
 from django.db import connection
 from playwright.sync_api import expect
@@ -9,6 +10,9 @@ from annotator.files import stored_names
 from annotator.jobs.kinds import Queue
 from annotator.review.comments import pin_comment
 from annotator.review.decisions import approve
+from annotator.scans.models import Scan
+from annotator.worklist.deleting import delete_patients
+from annotator.worklist.erasing import erase_files
 from tests.factories import add_scan, log_in, run_jobs
 from tests.teamwork import add_tiny_scans, band, read
 
@@ -25,7 +29,7 @@ def test_deleting_a_patient_leaves_nothing_of_them_and_names_their_models(page, 
     pin_comment(reading, lead, text="Doe again", point=[0, 0, 0])
     approve(reading, lead, revision=reading.head)
     api.post(f"/api/projects/{project.pk}/exports/", {"format": "nifti"})
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.IMPORTS, Queue.EXPORTS)
     assert project.exports.exists()
     log_in(page, live_server, lead)
     page.goto(f"{live_server.url}/projects/{project.pk}/")
@@ -45,3 +49,31 @@ def test_deleting_a_patient_leaves_nothing_of_them_and_names_their_models(page, 
     assert "lesions, iteration 1" in Event.objects.get(action="deleted").text
     if connection.vendor == "sqlite":
         assert not any(b"Doe" in file.read_bytes() for file in settings.HOME.glob("test.sqlite3*"))
+
+
+def test_a_proposal_that_arrives_after_its_patient_was_deleted_leaves_no_file(project):
+    (scan,) = add_tiny_scans(project, 1)
+    delete_patients(project, project.patients.all())
+    before = set(stored_names(scan.patient.folder))
+
+    with pytest.raises(Scan.DoesNotExist):
+        store_proposal(scan, "lesions", band(0, 4), source=Proposal.Source.CLASSICAL)
+
+    assert set(stored_names(scan.patient.folder)) == before
+
+
+def test_erasing_outwaits_a_backup(transactional_db, project):
+    add_tiny_scans(project, 1)
+    backup = connection.copy()
+    backup.cursor().execute("BEGIN")
+    backup.cursor().execute("SELECT * FROM scans_scan")
+    delete_patients(project, project.patients.all())
+    waits = []
+
+    def end_the_backup(*_):
+        waits.append(backup.close())
+
+    erase_files(project.jobs.first(), end_the_backup)
+
+    backup.close()
+    assert len(waits) == (1 if connection.vendor == "sqlite" else 0)
