@@ -40,7 +40,7 @@ services:
 
   imports:
     <<: *worker
-    command: [worker, imports, proposals]
+    command: [worker, imports, exports, proposals]
     cpu_shares: 256
 
   training:

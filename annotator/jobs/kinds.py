@@ -10,6 +10,7 @@ class Queue(StrEnum):
     INTERACTIVE = "interactive"
     ADAPTATION = "adaptation"
     IMPORTS = "imports"
+    EXPORTS = "exports"
     PROPOSALS = "proposals"
     TRAINING = "training"
 

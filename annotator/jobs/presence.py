@@ -9,9 +9,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
+from django.utils import timezone
 
 from annotator.home import open_home
-from annotator.jobs.models import Job
+from annotator.jobs.models import SILENCE, Job
 
 
 def lock_path(job: Job) -> Path:
@@ -33,10 +34,12 @@ def present(job: Job) -> Iterator[None]:
 
 
 def is_abandoned(job: Job) -> bool:
-    """False too for a job running on another machine, of which nothing is known here."""
+    """The lock overrules the heartbeat, which is also missed while a laptop sleeps or the database is busy."""
     try:
         with lock_path(job).open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except (FileNotFoundError, BlockingIOError):
+    except BlockingIOError:
         return False
+    except FileNotFoundError:  # It runs on another machine.
+        return job.alive_at < timezone.now() - SILENCE
     return True

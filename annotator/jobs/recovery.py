@@ -1,5 +1,6 @@
 """Finding jobs that a dead worker or a lost message left behind."""
 
+from collections import Counter
 from typing import Any
 
 from django.utils import timezone
@@ -30,7 +31,7 @@ def after_death(job: Job, *, on_purpose: bool) -> dict[str, Any]:
 def release_dead_jobs(*, on_purpose: bool = False) -> None:
     """Take back the jobs whose process has gone. One stopped `on_purpose` is not held against the job."""
     for job in Job.objects.filter(state=Job.State.RUNNING):
-        if is_abandoned(job) or job.alive_at < timezone.now() - SILENCE:
+        if is_abandoned(job):
             unchanged = Job.objects.filter(pk=job.pk, state=job.state, attempt=job.attempt, alive_at=job.alive_at)
             if unchanged.update(**after_death(job, on_purpose=on_purpose)):
                 lock_path(job).unlink(missing_ok=True)
@@ -43,11 +44,18 @@ def send_again(jobs: JobQuerySet) -> None:
             break
 
 
+def idle_queues() -> list[str]:
+    workers = Counter(Worker.objects.alive().values_list("queue", flat=True))
+    running = Job.objects.filter(state=Job.State.RUNNING, in_command=False)
+    return list(workers - Counter(running.values_list("queue", flat=True)))
+
+
 def recover_jobs() -> None:
+    """A message counts as lost only while a worker is idle; otherwise copies would pile up behind a long job."""
     release_dead_jobs()
     overdue = Job.objects.filter(state=Job.State.QUEUED, alive_at__lte=timezone.now() - SILENCE)
     staffed = Worker.objects.alive().values("queue")
-    send_again(overdue.filter(queue__in=staffed))
+    send_again(overdue.filter(queue__in=idle_queues()))
     for job in overdue.exclude(queue__in=staffed):
         # It stays overdue, so it is sent as soon as a worker appears.
         if job.message != no_worker(job.queue):

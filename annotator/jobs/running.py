@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections.abc import Callable
 from typing import Any
 
 from django.db import connection
@@ -13,13 +12,11 @@ from annotator.jobs.models import Job
 from annotator.jobs.presence import present
 from annotator.outages import DATABASE_AWAY, explain_outage, riding_out_outages
 from imaging.errors import InputError
+from imaging.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 0.5
-
-# Handlers call this with the fraction done and what they are doing. It raises when the job should stop.
-Progress = Callable[[float, str], None]
 
 
 class JobStopped(Exception):
@@ -38,6 +35,7 @@ class Heartbeat(threading.Thread):
         self.ended = threading.Event()
 
     def report(self, fraction: float, message: str) -> None:
+        """The handler's `Progress`. It raises when the job should stop."""
         if self.unwanted:
             raise JobStopped
         self.latest = {"progress": fraction, "message": message}

@@ -9,12 +9,12 @@ from django.db.models.functions import Greatest, Least
 from annotator.annotation.marks import saved_slices
 from annotator.annotation.models import Reading
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.review.models import Agreement
 from annotator.scans.models import Scan
 from imaging.masks import truth_of, unpack_slice
 from imaging.metrics.agreement import Confusion
+from imaging.progress import Progress
 
 
 def opinions() -> QuerySet[Reading]:

@@ -10,7 +10,6 @@ from annotator.annotation.models import Reading
 from annotator.annotation.readings import store_confirmed
 from annotator.annotation.truth import lock_scan
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.review.agreement import opinions
 from annotator.review.decisions import approve
 from annotator.review.kinds import CONSENSUS_METHODS
@@ -18,6 +17,7 @@ from annotator.scans.models import Scan
 from imaging import consensus
 from imaging.errors import InputError
 from imaging.masks import IGNORE, Mask
+from imaging.progress import Progress
 
 MERGERS = {"majority": consensus.majority, "staple": consensus.staple}
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.kinds import TRAIN, JobKind, Queue
 from annotator.jobs.models import SILENCE, Job, Worker
+from annotator.jobs.presence import present
 from annotator.jobs.queueing import cancel, record_job
 from annotator.jobs.recovery import make_way, recover_jobs, release_dead_jobs
 from annotator.jobs.running import run_job
@@ -137,3 +138,28 @@ def test_retrying_an_iteration_never_gives_two_at_once(api, project):
 
     assert "already running" in api.post(f"/api/jobs/{first.pk}/retry/").json()["detail"]
     assert Job.objects.unfinished().get() == second
+
+
+def test_a_job_whose_process_lives_is_left_alone_after_the_machine_has_slept(project):
+    record_job(KIND, project)
+    Job.objects.update(state=Job.State.RUNNING, alive_at=timezone.now() - 10 * SILENCE)
+
+    with present(Job.objects.get()):
+        recover_jobs()
+
+    assert Job.objects.get().state == "running"
+
+
+def test_a_waiting_job_is_sent_again_only_once_a_worker_is_idle(project):
+    Worker.objects.create(name="only", queue=KIND.queue, alive_at=timezone.now(), ready=True)
+    long, waiting = (Job.objects.filter(pk=record_job(KIND, project).pk) for _ in range(2))
+    sent_at = timezone.now() - 2 * SILENCE
+    long.update(state=Job.State.RUNNING, attempt=99)
+    waiting.update(alive_at=sent_at)
+    recover_jobs()
+    assert waiting.get().alive_at == sent_at
+
+    long.update(state=Job.State.DONE)
+    recover_jobs()
+
+    assert waiting.get().alive_at > sent_at
