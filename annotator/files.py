@@ -14,6 +14,8 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
+from annotator.durability import flush_to_disk, writing_once
+
 # A copy handed out this recently may not have been opened yet.
 IN_USE_SECONDS = 60
 
@@ -24,12 +26,8 @@ class DurableFolder(FileSystemStorage):
     def _save(self, name: str, content: Any) -> str:
         try:
             name = super()._save(name, content)  # type: ignore[misc]
-            for path in (Path(self.path(name)), Path(self.path(name)).parent):
-                descriptor = os.open(path, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+            # Any of the folders above it may be new too.
+            flush_to_disk(*(Path(self.path(str(part))) for part in (name, *Path(name).parents)))
         except OSError:
             self.delete(name)
             raise
@@ -76,13 +74,8 @@ def local_path(name: str) -> Path:
 
 def download(name: str, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
-    # Linking a finished file into place keeps other processes from ever seeing a part of it.
-    with default_storage.open(name) as stored, tempfile.NamedTemporaryFile(dir=copy.parent) as draft:
-        shutil.copyfileobj(stored, draft)
-        draft.flush()
-        os.fsync(draft.fileno())
-        with suppress(FileExistsError):
-            copy.hardlink_to(draft.name)
+    with default_storage.open(name) as stored, writing_once(copy) as file:
+        shutil.copyfileobj(stored, file)
 
 
 def trim_cache() -> None:

@@ -1,9 +1,11 @@
 """The folder in which an installation keeps everything."""
 
 import secrets
-import tempfile
-from contextlib import suppress
 from pathlib import Path
+
+from annotator.durability import writing_once
+
+SECRET_KEY_FILE = "secret-key"
 
 
 def open_home(folder: Path) -> Path:
@@ -15,11 +17,16 @@ def open_home(folder: Path) -> Path:
 
 def secret_key(home: Path) -> str:
     """The installation's secret, made on first use."""
-    path = home / "secret-key"
+    path = home / SECRET_KEY_FILE
     if not path.exists():
-        # Linking a finished file into place lets several processes start at once and agree on one key.
-        with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            path.hardlink_to(draft.name)
-    return path.read_text()
+        with writing_once(path) as file:
+            file.write(secrets.token_urlsafe(50).encode())
+    return path.read_text().strip()
+
+
+def database_file(home: Path) -> Path:
+    """SQLite would make it readable by everyone on the machine, sessions and all, if the folder was made beforehand."""
+    path = home / "contourloop.sqlite3"
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path

@@ -1,5 +1,6 @@
 """Django's settings. Everything an administrator may change comes from the environment."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,16 @@ from urllib.parse import urlsplit
 import environ
 
 import frontend
-from annotator.home import open_home, secret_key
+from annotator.home import database_file, open_home, secret_key
 
+# An empty variable counts as unset: an empty home would be the current folder, and an empty broker RabbitMQ.
 env = environ.Env()
+env.ENVIRON = {name: value for name, value in os.environ.items() if value}
 
 HOME = open_home(Path(env.str("CONTOURLOOP_HOME", default="~/.contourloop")))
 ENCODER_WEIGHTS = env("CONTOURLOOP_ENCODER_WEIGHTS", cast=Path, default=None)
-SECRET_KEY = env.str("CONTOURLOOP_SECRET_KEY", default="") or secret_key(HOME)
+# Not through `env`, which takes a value that starts with $ for the name of another variable.
+SECRET_KEY = os.environ.get("CONTOURLOOP_SECRET_KEY") or secret_key(HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CONTOURLOOP_HOSTS", default=[])]
 
 # The address people use. An https one means that a proxy ends TLS and says so in X-Forwarded-Proto.
@@ -98,7 +102,7 @@ DATABASES = {
 }
 EMBEDDED = DATABASES["default"]["ENGINE"].endswith("sqlite3")
 if EMBEDDED:
-    DATABASES["default"]["NAME"] = HOME / "contourloop.sqlite3"
+    DATABASES["default"]["NAME"] = database_file(HOME)
     DATABASES["default"]["OPTIONS"] = {
         # A transaction that reads and then writes fails at once on a busy database unless it took the lock up front.
         "transaction_mode": "IMMEDIATE",
@@ -108,7 +112,7 @@ if EMBEDDED:
 else:
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 
-FILES = env.str("CONTOURLOOP_FILES", default="") or str(HOME / "files")
+FILES = env.str("CONTOURLOOP_FILES", default=str(HOME / "files"))
 FILES_FOLDER = None if FILES.startswith("s3://") else open_home(Path(FILES))
 FILE_CACHE_BYTES = round(env.float("CONTOURLOOP_CACHE_GB", default=20) * 1e9)
 STORAGES: dict[str, Any] = {

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from itertools import count
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
@@ -13,6 +12,7 @@ from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from requests import RequestException
 
 from annotator.accounts.models import INVITED, User
+from annotator.naming import unused_name
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +38,7 @@ class Backend(OIDCAuthenticationBackend):
         if not self.request.session.pop(INVITED, False):
             return None
         stem = re.sub(r"[^\w.@+-]", "-", claims.get("preferred_username") or claims.get("email") or "reader")[:140]
-        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        name = next(name for name in names if not User.objects.filter(username__iexact=name).exists())
+        name = unused_name(stem, User.objects.all(), "username")
         return User.objects.create(username=name, oidc_subject=claims["sub"], password=make_password(None))
 
     def get_user(self, user_id: int) -> User | None:

@@ -17,8 +17,8 @@ project_option = click.option("--project", "project_name", required=True, metava
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-def open_installation() -> None:
-    """Set Django up, and create or migrate the database. Call it before importing any model."""
+def open_database() -> None:
+    """Set Django up, and create or migrate the database."""
     import django
     from django.conf import settings
     from django.core.management import call_command
@@ -35,6 +35,11 @@ def open_installation() -> None:
             raise click.ClickException(f"The database cannot be opened: {error}") from error
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0)
+
+
+def open_installation() -> None:
+    """Call it before importing any model."""
+    open_database()
     from annotator.operations.identity import check_secret_key
 
     check_secret_key()

@@ -1,11 +1,11 @@
-"""A backup: one zip of the database at one instant, the files it names, and the secret key.
+"""A backup: one zip of the database at one instant, and the files it names.
 
+The secret key is left out, so that a backup alone does not open the link table that it holds.
 The rows are written in Django's own form rather than the database's, so a backup restores to either database.
 """
 
 import io
 import json
-import os
 import shutil
 import tempfile
 import zipfile
@@ -26,12 +26,15 @@ from django.db.models import Model
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
+from annotator.durability import flush_to_disk
 from annotator.files import stored_names
 from annotator.jobs.models import Worker
-from annotator.jobs.running import Progress
+from annotator.operations.identity import key_fingerprint, key_source
+from annotator.operations.models import Identity
 from imaging.errors import InputError
+from imaging.progress import Progress
 
-MANIFEST, ROWS, KEY, FILES = "manifest.json", "database.jsonl", "secret-key", "files/"
+MANIFEST, ROWS, FILES = "manifest.json", "database.jsonl", "files/"
 
 
 class ExactEncoder(DjangoJSONEncoder):
@@ -43,7 +46,7 @@ class ExactEncoder(DjangoJSONEncoder):
 
 def kept_models() -> list[type[Model]]:
     configs = [config for config in apps.get_app_configs() if config.name in [*settings.OWN_APPS, "knox"]]
-    return [model for config in configs for model in config.get_models() if model is not Worker]
+    return [model for config in configs for model in config.get_models() if model not in (Worker, Identity)]
 
 
 def applied_migrations() -> list[str]:
@@ -109,8 +112,8 @@ def fill(archive: zipfile.ZipFile, progress: Progress) -> set[str]:
             if missing <= missing_before:
                 progress(0.9, "Writing the database")
                 write_rows(archive)
-                archive.writestr(KEY, settings.SECRET_KEY)
-                archive.writestr(MANIFEST, json.dumps({"migrations": applied_migrations(), "files": sorted(files)}))
+                made_with = {"migrations": applied_migrations(), "key_fingerprint": key_fingerprint()}
+                archive.writestr(MANIFEST, json.dumps(made_with | {"files": sorted(files)}))
                 return missing
         missing_before = missing
 
@@ -123,14 +126,16 @@ def write_backup(target: Path, progress: Progress) -> str:
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unfinished-backup-") as folder:
         draft = Path(folder, target.name)
         draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                lost = fill(archive, progress)
-            file.flush()
-            os.fsync(file.fileno())
+        with zipfile.ZipFile(draft, "w") as archive:
+            lost = fill(archive, progress)
+        flush_to_disk(draft)
         draft.rename(target)
+    flush_to_disk(target.parent)
     if lost:
         raise InputError(
             f"{target} is written, but the storage has lost {len(lost)} of its files, such as {min(lost)}."
         )
-    return f"Wrote {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds patients' data and the secret key."
+    return (
+        f"Wrote {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds patients' data, but not the secret key, "
+        f"which a restore needs. Keep a copy of {key_source()} in another place."
+    )

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.support import open_installation, progress_bar
+from annotator.cli.support import open_database, open_installation, progress_bar
 from annotator.jobs.kinds import Queue
 
 
@@ -50,11 +50,12 @@ def backup(file: Path) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
+@click.option("--lost-key", is_flag=True, help="Do without the old secret key, and so without the link table.")
+def restore(file: Path, lost_key: bool) -> None:
     """Load the backup FILE into a new installation, on either database. Do it before starting the app."""
-    open_installation()
+    open_database()  # The key has to match the backup's, rather than that of the empty database.
     from annotator.operations.restoring import restore_backup
 
     with progress_bar() as show:
-        summary = restore_backup(file, show)
+        summary = restore_backup(file, show, lost_key=lost_key)
     click.echo(summary)

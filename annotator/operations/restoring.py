@@ -1,7 +1,6 @@
 """Loading a backup into a new installation."""
 
 import json
-import os
 import tempfile
 import zipfile
 import zlib
@@ -14,23 +13,36 @@ from django.core.management import call_command
 from django.db import transaction
 
 from annotator.accounts.models import User
+from annotator.imports.models import Import, Link
 from annotator.jobs.models import Worker
-from annotator.jobs.running import Progress
-from annotator.operations.backup import FILES, KEY, MANIFEST, ROWS, applied_migrations
+from annotator.operations.backup import FILES, MANIFEST, ROWS, applied_migrations
+from annotator.operations.identity import key_fingerprint, key_source
+from annotator.operations.models import Identity
+from annotator.pacs.models import Server
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
+from imaging.progress import Progress
+
+WITHOUT_KEY = (
+    "The link table and the PACS passwords are gone. "
+    "A patient who is imported again gets a new pseudonym, and may land in another split."
+)
 
 
-def check_fit(migrations: list[str], key: str) -> None:
+def check_fit(migrations: list[str]) -> None:
     if User.objects.exists() or Project.objects.exists():
         raise InputError("This installation is not empty. Restore into a new CONTOURLOOP_HOME or a new database.")
     if Worker.objects.alive().exists():
         raise InputError("ContourLoop is running here. Stop it, and restore then.")
     if migrations != applied_migrations():
         raise InputError("Another version of ContourLoop made this backup. Restore it with that version, then upgrade.")
-    if os.environ.get("CONTOURLOOP_SECRET_KEY", "") not in ("", key):
-        raise InputError(f"CONTOURLOOP_SECRET_KEY must be the backup's own key, which is the file {KEY} in the zip.")
+
+
+def forget_what_is_sealed() -> None:
+    Link.objects.all().delete()
+    Import.objects.all().delete()
+    Server.objects.update(secret=None)
 
 
 def restore_files(archive: zipfile.ZipFile, names: list[str], progress: Progress) -> None:
@@ -44,19 +56,26 @@ def restore_files(archive: zipfile.ZipFile, names: list[str], progress: Progress
             default_storage.save(name, File(stored))
 
 
-def restore_backup(source: Path, progress: Progress) -> str:
+def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) -> str:
     """The database is loaded last and in one transaction, so a restore that fails can simply be run again."""
     try:
         with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory(dir=settings.HOME) as folder:
-            manifest, key = json.loads(archive.read(MANIFEST)), archive.read(KEY).decode()
-            check_fit(manifest["migrations"], key)
+            manifest = json.loads(archive.read(MANIFEST))
+            check_fit(manifest["migrations"])
+            other_key = manifest["key_fingerprint"] != key_fingerprint()
+            if other_key and not lost_key:
+                raise InputError(
+                    f"This backup was made with another secret key. Put that key in {key_source()}, and restore again. "
+                    "If it is lost, --lost-key restores everything but the link table and the PACS passwords."
+                )
             restore_files(archive, manifest["files"], progress)
             progress(0.8, "Loading the database")
             with transaction.atomic():
                 call_command("loaddata", archive.extract(ROWS, folder), verbosity=0)
-                Path(folder, KEY).touch(mode=0o600)
-                Path(folder, KEY).write_text(key)
-                Path(folder, KEY).replace(settings.HOME / KEY)
+                Identity(pk=1, key_fingerprint=key_fingerprint()).save()
+                if other_key:
+                    forget_what_is_sealed()
     except (zipfile.BadZipFile, zlib.error, KeyError) as error:
         raise InputError(f"{source} is not a whole ContourLoop backup: {error}.") from error
-    return f"Restored {Project.objects.count()} project(s) with {Scan.objects.count()} scan(s)."
+    summary = f"Restored {Project.objects.count()} project(s) with {Scan.objects.count()} scan(s)."
+    return f"{summary} {WITHOUT_KEY}" if other_key else summary

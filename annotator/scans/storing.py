@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from django.db import transaction
 from annotator.files import store_file
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
+from annotator.naming import unused_name
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Scan
@@ -32,8 +32,7 @@ def checksum_of(volume: Volume) -> str:
 def free_name(project: Project, wanted: str) -> str:
     """`wanted` made safe as a file name, and numbered if taken. Case is ignored, as some file systems do."""
     stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", wanted).strip(". ").encode()[:180].decode(errors="ignore") or "scan"
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if not project.scans.filter(name__iexact=name).exists())
+    return unused_name(stem, project.scans.all())
 
 
 def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **details: Any) -> Scan:

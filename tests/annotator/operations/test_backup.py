@@ -7,18 +7,23 @@ from base64 import b64encode
 import numpy as np
 import pytest
 from django.core.files.storage import default_storage
+from django.core.management import call_command
 from django.db import connection
 
-from annotator.annotation.models import Proposal
+from annotator.annotation.marks import read_truth
+from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
+from annotator.imports.links import Origin, record_link
+from annotator.imports.models import Link
 from annotator.operations.backup import write_backup
+from annotator.operations.identity import check_secret_key
 from annotator.operations.restoring import restore_backup
 from benchmarks.harness.waiting import wait_for
 from imaging.errors import InputError
 from imaging.masks import confirm, pack_slice
 from imaging.writers.nifti import write_nifti
 from tests.factories import phantom_case
-from tests.teamwork import add_tiny_scans, band
+from tests.teamwork import add_tiny_scans, band, read
 
 
 def quietly(*_):
@@ -56,7 +61,8 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
     old.run("backup", tmp_path / "first.zip")
     stop.set()
     saver.join()
-    new = machine(DATABASE_URL=postgresql.new_database(), **s3.environment("moved"))
+    key = (old.home / "secret-key").read_text()
+    new = machine(DATABASE_URL=postgresql.new_database(), CONTOURLOOP_SECRET_KEY=key, **s3.environment("moved"))
     new.run("restore", tmp_path / "first.zip")
 
     restored = new.start_web().script(old.token)
@@ -66,12 +72,31 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
     assert save(restored, reading, marks["revision"]) == marks["revision"] + 1
     new.run("backup", tmp_path / "second.zip")
     again = machine()
+    assert "another secret key" in again.run("restore", tmp_path / "second.zip", check=False).stderr
+    (again.home / "secret-key").write_text(f"{key}\n")
     again.run("restore", tmp_path / "second.zip")
     for name, installation in {"old": old, "again": again}.items():
         installation.run("export", "--project=Study", "--format=nifti", "--out", tmp_path / name)
     assert digests(tmp_path / "old") == digests(tmp_path / "again") != {}
-    assert (again.home / "secret-key").read_text() == (old.home / "secret-key").read_text()
-    assert (tmp_path / "first.zip").stat().st_mode & 0o077 == 0
+    for private in (tmp_path / "first.zip", *old.home.glob("contourloop.sqlite3*")):
+        assert private.stat().st_mode & 0o077 == 0
+
+
+def test_a_backup_lacks_the_key_and_without_it_restores_all_but_links(transactional_db, project, settings, tmp_path):
+    (scan,) = add_tiny_scans(project, 1)
+    read(scan, project.memberships.get().user, band(0, 4))
+    record_link(scan, Origin(header={"PatientName": "Doe"}), [], "pseudonym")
+    write_backup(tmp_path / "backup.zip", quietly)
+    with zipfile.ZipFile(tmp_path / "backup.zip") as archive:
+        assert not any(settings.SECRET_KEY.encode() in archive.read(name) for name in archive.namelist())
+    call_command("flush", interactive=False)
+    settings.SECRET_KEY = "another key"
+
+    assert "link table" in restore_backup(tmp_path / "backup.zip", quietly, lost_key=True)
+
+    check_secret_key()
+    assert not Link.objects.exists()
+    assert np.array_equal(read_truth(Reading.objects.get(is_truth=True), "lesions"), band(0, 4))
 
 
 def test_a_proposal_replaced_during_the_backup_leaves_no_row_without_its_file(transactional_db, project, tmp_path):
