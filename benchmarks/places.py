@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -11,14 +12,17 @@ DATA = Path(os.environ.get("CONTOURLOOP_DATA", ROOT.parent / "shared" / "data"))
 SCRATCH = ROOT / ".bench"
 
 
-def peer_python(name: str, requirements: list[str]) -> Path:
+def peer_python(name: str, requirements: Sequence[str], without_dependencies: Sequence[str] = ()) -> Path:
     """The interpreter of a peer's own environment, which is created on first use."""
     folder = SCRATCH / "peers" / name
     python = folder / "bin" / "python"
     installed = folder / "requirements.txt"
-    wanted = "\n".join(requirements)
+    wanted = "\n".join([*requirements, *without_dependencies])
     if not installed.exists() or installed.read_text() != wanted:
         venv.create(folder, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True, stdout=sys.stderr)
+        install = [str(python), "-m", "pip", "install", "--quiet", "--no-compile"]
+        subprocess.run([*install, *requirements], check=True, stdout=sys.stderr)
+        if without_dependencies:
+            subprocess.run([*install, "--no-deps", *without_dependencies], check=True, stdout=sys.stderr)
         installed.write_text(wanted)
     return python
