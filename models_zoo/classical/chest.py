@@ -12,6 +12,7 @@ from models_zoo.classical.pleura import out_to_pleura
 # Well above the usual -500, so that ground glass stays in, and still safely below fat.
 AERATED_BELOW_HU = -330
 GAS_BELOW_HU = -940
+LONGEST_UNSEEN_TRACHEA_MM = 14
 
 
 class Chest:
@@ -24,9 +25,10 @@ class Chest:
         across = (self.trunk.sum(axis=(0, 2)) + 1e-9, self.trunk.sum(axis=(0, 1)) + 1e-9)
         self.centre = np.array([np.average(np.arange(len(weights)), weights=weights) for weights in across])
         inside = _air_inside(scan, self.trunk)
-        airways = _airways(scan, inside, self.centre)
-        self.air = _without_gut(scan, _largest_parts(inside & ~airways, share=0.04))
-        self.other_air = airways | ((scan.hu < AERATED_BELOW_HU) & ~self.air)
+        self.airways = _airways(scan, inside, self.centre)
+        walled = grow(self.airways, scan.pixels(3.5))
+        self.air = _without_gut(scan, _largest_parts(inside & ~walled, share=0.04))
+        self.other_air = walled | ((scan.hu < AERATED_BELOW_HU) & ~self.air)
 
     @cached_property
     def on_right(self) -> Region:
@@ -40,10 +42,11 @@ class Chest:
 
     def lungs(self, air: Region) -> tuple[Region, Region]:
         """The right lung and the left lung, made whole from the air that a method found."""
-        right, left = (
-            out_to_pleura(self.scan, air & side, self.centre) & side for side in (self.on_right, ~self.on_right)
+        right, left = self.on_right, ~self.on_right
+        return (
+            out_to_pleura(self.scan, air & right, self.centre, outwards=-1) & right & ~self.airways,
+            out_to_pleura(self.scan, air & left, self.centre, outwards=1) & left & ~self.airways,
         )
-        return right, left
 
 
 def _largest_parts(region: Region, share: float) -> Region:
@@ -84,7 +87,7 @@ def _air_inside(scan: CoarseScan, trunk: Region) -> Region:
 
 
 def _airways(scan: CoarseScan, air: Region, centre: NDArray[np.float64]) -> Region:
-    """The trachea and main bronchi: small dark parts in the middle of the chest, with their walls."""
+    """The trachea and main bronchi: small dark parts in the middle of the chest."""
     airways = np.zeros_like(air)
     # A thin wall parts the trachea from the lung only at the lower threshold.
     for dark in (air, air & (scan.hu < -720)):
@@ -93,7 +96,12 @@ def _airways(scan: CoarseScan, air: Region, centre: NDArray[np.float64]) -> Regi
         small = parts.size * scan.pixel_mm**2 < 750
         holds_gas = parts.mean(scan.hu < -870) > 0.15
         airways |= parts.select(small & holds_gas & (side_mm < 28) & (depth_mm < 45))
-    return grow(airways, scan.pixels(3.5))
+    # Where even that wall does not show, the trachea goes on from the slices above to those below.
+    above, below = airways.copy(), airways.copy()
+    for step in range(1, int(LONGEST_UNSEEN_TRACHEA_MM / scan.spacing_mm[0]) + 1)[: len(air)]:
+        above[step:] |= airways[:-step]
+        below[:-step] |= airways[step:]
+    return above & below
 
 
 def _without_gut(scan: CoarseScan, air: Region) -> Region:

@@ -72,6 +72,11 @@ def shrink(region: Region, steps: int = 1) -> Region:
     return ~grow(~region, steps)
 
 
+def from_beneath(region: Region) -> Region:
+    """The voxels that have some of `region` at or straight below them."""
+    return np.logical_or.accumulate(region[::-1])[::-1]
+
+
 def joined_to(seeds: Region, region: Region) -> Region:
     """The connected parts of `region` that hold a seed."""
     numbers, count = ndimage.label(region)

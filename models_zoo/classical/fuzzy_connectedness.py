@@ -12,10 +12,10 @@ from scipy import ndimage
 from models_zoo.classical.chest import Chest
 from models_zoo.classical.coarse import Field, Region, joined_to
 
-LUNG_HU, LUNG_SPREAD_HU, STEP_SPREAD_HU = -550, 150, 150
+LUNG_HU, LUNG_SPREAD_HU, STEP_SPREAD_HU = -550, 150, 250
 # The rest of the affinity is for likeness to the neighbour, and is too little to carry a path through even tissue.
-LUNG_WEIGHT = 0.75
-CONNECTED_AT = 0.5
+LUNG_WEIGHT = 0.55
+CONNECTED_AT = 0.6
 
 
 def find_air(chest: Chest) -> Region:

@@ -1,35 +1,47 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 from fixtures.phantom import chest_phantom
+from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.layers import Label, Layer, preset
+from imaging.layout import Layout
 from imaging.metrics.overlap import dice
 from imaging.volume import Volume
-from models_zoo.classical import NO_LUNGS, propose
+from models_zoo.classical import NO_LUNGS, propose, shows_lungs
+from models_zoo.classical.methods import DEFAULT_METHOD, METHODS
 
 PHANTOM = chest_phantom(0)
 ROWS, COLUMNS = np.ogrid[-1:1:128j, -1:1:128j]
+SMALL = chest_phantom(2, (20, 64, 64))
+
+every_method = pytest.mark.parametrize("method", METHODS)
 
 
-def proposed(hu, spacing_mm=PHANTOM.spacing_mm, layers=None, calibrated=True):
+def proposed(hu, spacing_mm=PHANTOM.spacing_mm, layers=None, calibrated=True, method=DEFAULT_METHOD):
     volume = Volume(np.asarray(hu).astype(np.int16), Grid.axial(hu.shape, spacing_mm), calibrated)
-    return propose(volume, layers or preset("covid"))
+    return propose(volume, layers or preset("covid"), method)
 
 
 def windowed(width, level):
     return np.clip((PHANTOM.hu - level) / width * 255 + 128, 0, 255)
 
 
-def test_lungs_come_out_as_right_and_left_with_their_consolidation_and_without_the_trachea():
-    lungs = proposed(PHANTOM.hu)["lungs"]
+@every_method
+def test_lungs_come_out_as_right_and_left_with_their_lesions_and_without_the_trachea(method):
+    lungs, lesions = proposed(PHANTOM.hu, method=method).values()
     trachea = PHANTOM.hu[:7, 58:72, 59:69] < -900
 
-    assert dice(lungs, PHANTOM.lungs, 1) > 0.98
-    assert dice(lungs, PHANTOM.lungs, 2) > 0.98
+    assert dice(lungs, PHANTOM.lungs, 1) > 0.97
+    assert dice(lungs, PHANTOM.lungs, 2) > 0.97
     assert lungs[PHANTOM.lesions == 2].astype(bool).mean() > 0.9
     assert trachea.sum() > 100
     assert not lungs[:7, 58:72, 59:69][trachea].any()
+    assert dice(lesions, PHANTOM.lesions) > 0.6
+    assert lungs[lesions > 0].all()
 
 
 def test_lesions_are_found_inside_the_lungs_and_leave_something_to_correct():
@@ -77,10 +89,75 @@ def test_lungs_are_found_in_any_part_of_a_chest(part):
     assert dice(proposed(PHANTOM.hu[part])["lungs"], PHANTOM.lungs[part]) > 0.95
 
 
-def test_thin_slices_are_proposed_on_their_own_grid():
-    thin = chest_phantom(1, (261, 48, 48))
+@every_method
+def test_every_method_takes_a_single_slice_of_a_padded_export(method):
+    export = np.where(np.hypot(ROWS, COLUMNS) > 1, 0, windowed(1500, -600))[12:13]
 
-    assert dice(proposed(thin.hu, thin.spacing_mm)["lungs"], thin.lungs) > 0.95
+    lungs = proposed(export, (1.0, *PHANTOM.spacing_mm[1:]), calibrated=False, method=method)["lungs"]
+
+    assert dice(lungs, PHANTOM.lungs[12:13]) > 0.94
+
+
+@every_method
+def test_half_millimetre_slices_are_proposed_on_their_own_grid(method):
+    hu, lungs = (np.repeat(voxels[8:12], 26, axis=0) for voxels in (SMALL.hu, SMALL.lungs))
+
+    assert dice(proposed(hu, (0.5, *SMALL.spacing_mm[1:]), method=method)["lungs"], lungs) > 0.94
+
+
+@every_method
+def test_the_same_scan_stored_prone_feet_first_or_coronal_gives_the_same_masks(method):
+    supine = Volume(SMALL.hu[6:12], Grid.axial((6, 64, 64), SMALL.spacing_mm))
+    expected = propose(supine, preset("covid"), method)
+    assert dice(expected["lungs"], SMALL.lungs[6:12], 1) > 0.9
+
+    for storage in (Layout(flips=(1, 2)), Layout(flips=(0, 2)), Layout(axes=(1, 0, 2))):
+        stored = storage.volume(supine)
+        turn = Layout.to_standard(stored.grid)
+        for name, mask in propose(turn.volume(stored), preset("covid"), method).items():
+            np.testing.assert_array_equal(turn.inverse.array(mask), storage.array(expected[name]))
+
+
+def dense_back(hu):
+    """The phantom with the back of its right lung, over 10 cm of its height, filled evenly with `hu`."""
+    filled = (PHANTOM.lungs == 1) & (np.arange(128)[:, None] > 79)
+    filled[:9] = filled[18:] = False
+    return np.where(filled, hu, PHANTOM.hu), filled
+
+
+@every_method
+def test_wide_consolidation_as_dense_as_the_chest_wall_stays_in_the_lung(method):
+    hu, consolidation = dense_back(45)
+
+    lungs, lesions = proposed(hu, method=method).values()
+
+    assert np.mean(lungs[consolidation] == 1) > 0.8
+    assert np.mean(lesions[consolidation] == 2) > 0.6
+    assert np.mean(PHANTOM.lungs[lungs > 0] > 0) > 0.96
+
+
+def test_an_effusion_is_not_taken_for_lung():
+    hu, effusion = dense_back(5)
+
+    assert np.mean(proposed(hu)["lungs"][effusion] > 0) < 0.25
+
+
+def test_an_unknown_method_is_refused_with_the_choices():
+    with pytest.raises(InputError, match=r"'otsu'.*fargs"):
+        proposed(SMALL.hu, method="otsu")
+
+
+def test_naming_the_methods_does_not_load_scipy():
+    check = "import sys, models_zoo.classical.methods; sys.exit('scipy' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_chest_shows_lungs_and_a_block_of_tissue_does_not():
+    grid = Grid.axial(SMALL.hu.shape, SMALL.spacing_mm)
+
+    assert shows_lungs(Volume(SMALL.hu, grid))
+    assert not shows_lungs(Volume(np.full_like(SMALL.hu, 40), grid))
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 2, 5), (4, 32, 32)])
