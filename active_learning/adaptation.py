@@ -10,15 +10,13 @@ import torch
 from torch import Tensor
 
 from imaging.layers import Layer
-from models_zoo.architectures import architecture_named
+from models_zoo.architectures import FAST
 from models_zoo.fitting import Budget
 from models_zoo.layer_model import LayerModel
-from models_zoo.pretrained import load_pretrained
 from models_zoo.scan_view import ScanView
-from models_zoo.segmenter import build_segmenter, fit_segmenter
+from models_zoo.segmenter import Segmenter, fit_segmenter, new_segmenter
 from models_zoo.settings import Settings
 from models_zoo.slice_bank import ConfirmedSlices, SliceBank
-from models_zoo.unet import UNet
 
 STEPS, BATCH_SIZE, LEARNING_RATE = 20, 6, 3e-4
 # Without a project model there is nothing to preserve, and much to learn.
@@ -33,12 +31,14 @@ class Adaptation:
     def __init__(
         self, layer: Layer, model: LayerModel | None, settings: Settings, encoder_weights: Path | None
     ) -> None:
+        if model and model.settings.architecture != FAST:
+            model = None  # The others take too long to learn between two slices, so a fast one learns beside them.
         self._layer, self._model, self._encoder_weights = layer, model, encoder_weights
         rate = LEARNING_RATE if model else FIRST_SCAN_LEARNING_RATE
         self._settings = replace(settings, batch_size=BATCH_SIZE, learning_rate=rate, contrast=CONTRAST)
         self._taught: set[int] = set()
         self._rounds = 0
-        self._segmenter: UNet | None = None
+        self._segmenter: Segmenter | None = None
 
     def weight(self, first_dice: float) -> float:
         """How far its answer counts against a first opinion that scores `first_dice` on the confirmed slices.
@@ -47,7 +47,7 @@ class Adaptation:
         """
         return ADAPTED_WEIGHT if self._model else min(0.9, (1 - first_dice) * (1 + self._rounds / 2))
 
-    def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> UNet:
+    def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> Segmenter:
         """Train on the class shares in `truth`."""
         torch.manual_seed(len(truth))  # The same confirmed slices then give the same proposals.
         if self._segmenter is None or not self._taught <= truth.keys():
@@ -64,10 +64,7 @@ class Adaptation:
         self._rounds += 1
         return segmenter
 
-    def _fresh(self) -> UNet:
+    def _fresh(self) -> Segmenter:
         if self._model:
             return copy.deepcopy(self._model.segmenter)
-        architecture = architecture_named(self._settings.architecture)
-        segmenter = build_segmenter(architecture, len(self._layer.labels) + 1)
-        load_pretrained(segmenter.encoder, architecture.encoder, self._encoder_weights)
-        return segmenter
+        return new_segmenter(FAST, len(self._layer.labels) + 1, self._encoder_weights)[0]

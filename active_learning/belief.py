@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from active_learning.adaptation import Adaptation
 from active_learning.carrying import Carrying
-from active_learning.first_opinion import first_opinion
+from active_learning.first_opinion import first_opinion, strays
 from imaging.layers import Layer
 from imaging.masks import Mask
 from models_zoo.carrier import FADING_MM, FARTHEST_MM
@@ -36,11 +36,14 @@ class Belief:
     rows are for the latest slices, as they were believed just before being confirmed.
     """
 
-    def __init__(self, view: ScanView, layer: Layer, model: LayerModel | None) -> None:
+    def __init__(self, view: ScanView, layer: Layer, model: LayerModel | None, lungs: Mask | None = None) -> None:
         self.view, self._layer, self._model = view, layer, model
         self._carrier = folded(model.carrier) if model and model.carrier else None
         self._images = view.images(range(len(view.depths_mm)))
         self._first = self._drafts = first_opinion(view, layer, model)
+        self._strays = strays(view, layer, self._first, lungs) if model and lungs is not None else {}
+        for index, stray in self._strays.items():
+            self._first[index][:, stray] = 0
         self._first_any = self._first.sum(dim=1)
         self._truth: Mapping[int, Tensor] = {}
         self.probability, self.checks = self._first_any, np.zeros((0, 2))
@@ -102,8 +105,14 @@ class Belief:
             whole[:, *box] = planes
             if not self._model:  # A network that has seen a few slices cannot be trusted outside the lungs.
                 whole *= self._first_any[index] > 0
+            elif index in self._strays and not self._labelled(self._strays[index]):
+                whole[:, self._strays[index]] = 0
             drafts[index] = drafts[index].float().lerp_(take_sides(whole, self._layer, view), weight)
         return drafts
+
+    def _labelled(self, pixels: Tensor) -> bool:
+        """Whether the reader has confirmed a label at these pixels of any slice."""
+        return any(shares[1:, pixels].any() for shares in self._truth.values())
 
     def _first_dice(self) -> float:
         shares = torch.stack([self._truth[index] for index in self.learned]) / 255

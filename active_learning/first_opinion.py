@@ -5,7 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from imaging.layers import LESIONS, LUNGS, Label, Layer
+from imaging.masks import Mask
 from models_zoo.classical import propose
+from models_zoo.cleaning import drop_strays, is_whole_chest
 from models_zoo.inference import slice_probabilities
 from models_zoo.layer_model import LayerModel
 from models_zoo.scan_view import ScanView
@@ -33,6 +35,21 @@ def first_opinion(view: ScanView, layer: Layer, model: LayerModel | None) -> Ten
             possible = _widened(view.coverage(masks[LUNGS][index] != 0)) if in_lungs_only else 1
             opinion[index] = marked * LESIONS_TRUST + possible * MISSES / len(layer.labels)
     return opinion
+
+
+def strays(view: ScanView, layer: Layer, opinion: Tensor, lungs: Mask) -> dict[int, Tensor]:
+    """By slice, the pixels in and around those of a model's lesions that its proposal leaves out."""
+    if layer.name != LESIONS or not is_whole_chest(view.volume.grid):
+        return {}
+    values = torch.tensor(layer.values, dtype=torch.uint8)
+    found = torch.stack([values[planes.max(dim=0).indices] * (planes.sum(dim=0) > 0.5) for planes in opinion])
+    kept = found.clone()
+    drop_strays(kept.numpy(), layer, torch.stack([view.coverage(plane != 0) > 127 for plane in lungs]).byte().numpy())
+    return {
+        index: _widened(before != after)[0] & (after == 0)
+        for index, (before, after) in enumerate(zip(found, kept, strict=True))
+        if not before.equal(after)
+    }
 
 
 def _widened(coverage: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The AI help for one layer of one scan that a reader has open."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ from active_learning import guidance
 from active_learning.adaptation import Adaptation
 from active_learning.belief import Belief
 from active_learning.marked_slices import MarkedSlices
+from active_learning.resistance import resisted_removal
 from active_learning.review import Review
 from imaging.errors import InputError
-from imaging.layers import Layer
+from imaging.layers import LESIONS, Layer
 from imaging.masks import CONFIRMED, Mask, labels_of
 from imaging.volume import Volume
 from models_zoo.architectures import FAST
@@ -30,13 +31,21 @@ NETWORK_BYTES = 8 * 2**20
 class OpenScan:
     """Answers gestures, learns from confirmed slices and guides the review. `model` is only read.
 
+    `lungs` gives the proposed lungs, against which a model's lesions are checked as they are in its proposal.
+
     Making one is cheap, and it holds nothing that the marks cannot rebuild. `refine` never waits for `learn` or
     `review`, which take turns.
     """
 
     def __init__(
-        self, volume: Volume, layer: Layer, model: LayerModel | None = None, encoder_weights: Path | None = None
+        self,
+        volume: Volume,
+        layer: Layer,
+        model: LayerModel | None = None,
+        encoder_weights: Path | None = None,
+        lungs: Callable[[], Mask | None] = lambda: None,
     ) -> None:
+        self._lungs = lungs
         self._volume, self._layer = in_hounsfield(volume), layer
         self._model = model if model and model.values == layer.values else None
         settings = settings_for(layer, FAST, min(volume.grid.spacing_mm[1:]))
@@ -65,11 +74,18 @@ class OpenScan:
         prompt.require_inside(self._volume.grid.shape)
         if prompt.label not in self._layer.values:
             raise InputError(f"The layer {self._layer.name} has no label {prompt.label}.")
+        hu, spacing_mm = self._volume.hu[prompt.slice_index], self._volume.grid.spacing_mm[1:]
         erases_box = prompt.gesture == Gesture.BOX and not prompt.add
         if not (self._model and self._model.clicker) or erases_box:
-            hu, spacing_mm = self._volume.hu[prompt.slice_index], self._volume.grid.spacing_mm[1:]
             return graph_cut.refine(hu, spacing_mm, labels, prompt)
-        return refine(self._volume, self._model, labels, prompt, earlier)
+        refined = refine(self._volume, self._model, labels, prompt, earlier)
+        if resisted_removal(labels, refined, prompt, spacing_mm):
+            removed = graph_cut.refine(hu, spacing_mm, labels, prompt) != labels
+            for gesture in earlier:
+                if gesture.add and gesture.gesture != Gesture.BOX:
+                    removed &= ~gesture.footprint(labels.shape)
+            refined[removed] = 0
+        return refined
 
     def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
         """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, new ones elsewhere."""
@@ -97,6 +113,9 @@ class OpenScan:
             raise ValueError(f"The marks have shape {marks.shape} but the scan has {self._volume.grid.shape}.")
         if self._state is None:
             view = ScanView.of_body(self._volume, self._settings.pixel_mm, self._settings.window_hu)
-            self._state = Belief(view, self._layer, self._model), MarkedSlices(view, self._layer)
+            self._state = (
+                Belief(view, self._layer, self._model, self._lungs() if self._layer.name == LESIONS else None),
+                MarkedSlices(view, self._layer),
+            )
         self._state[1].update(marks)
         return self._state

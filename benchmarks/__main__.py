@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-NAMES = ["accuracy", "diagnosis", "effort", "load", "selection", "speed", "viewer"]
+NAMES = ["accuracy", "diagnosis", "effort", "interfaces", "load", "peers", "selection", "speed", "viewer", "zoo"]
 
 
 @click.command()

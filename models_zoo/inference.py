@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import ndimage
 from torch import Tensor, nn
 
 from imaging.layers import LUNGS, Layer
 from imaging.masks import Mask
 from imaging.volume import Volume
+from models_zoo.cleaning import drop_islands, is_whole_chest
 from models_zoo.device import run
-from models_zoo.scan_view import SLICES_AT_ONCE, ScanView
+from models_zoo.scan_view import SLICES_AT_ONCE, Indices, ScanView
 from models_zoo.unet import folded
 
 if TYPE_CHECKING:
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 SIDE_DOUBT_MM = 20
 SMOOTHING_MM = 2.0
 SLICES_IN_MEMORY = 128
-# In less of the chest than this, a small piece may be the tip of a lung.
-WHOLE_CHEST_MM = 150
-ISLAND_SHARE, ISLAND_BLOCK = 0.02, 4
 
 
 @torch.no_grad()
@@ -79,24 +76,19 @@ def slice_probabilities(segmenter: nn.Module, layer: Layer, view: ScanView) -> I
 
 def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: Mask | None = None) -> Mask:
     """The layer's mask. `certainty`, zeros of the same shape, is filled with 255 times the probability of any label."""
-    view = ScanView.of_body(volume, model.settings.pixel_mm)
+    view = ScanView.of_body(volume, model.settings.pixel_mm, model.settings.window_hu)
     mask = np.zeros(volume.grid.shape, dtype=np.uint8)
     for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
         mask[index] = view.labels(planes, model.values)
         if certainty is not None:
             certainty[index][view.box] = np.rint(255 * view.enlarged(planes.sum(dim=0, keepdim=True))[0].clip(0, 1))
-    if layer.name == LUNGS and view.depths_mm[-1] >= WHOLE_CHEST_MM:
+    if layer.name == LUNGS and is_whole_chest(volume.grid):
         drop_islands(mask)
     return mask
 
 
-def drop_islands(mask: Mask) -> None:
-    """Clear pieces far smaller than a lung, such as gas in the bowel. They are found on blocks, to spare memory."""
-    _, rows, columns = mask.shape
-    starts = [np.arange(0, size, ISLAND_BLOCK) for size in (rows, columns)]
-    pieces, _ = ndimage.label([np.maximum.reduceat(np.maximum.reduceat(s, starts[0]), starts[1], axis=1) for s in mask])
-    sizes = np.bincount(pieces[pieces > 0], minlength=1)
-    small = (sizes > 0) & (sizes < ISLAND_SHARE * sizes.max())
-    for plane, blocks in zip(mask, small[pieces], strict=True):
-        if blocks.any():
-            plane[blocks.repeat(ISLAND_BLOCK, axis=0).repeat(ISLAND_BLOCK, axis=1)[:rows, :columns]] = 0
+def predict_slices(model: "LayerModel", layer: Layer, volume: Volume, indices: Indices) -> Mask:
+    """The masks of a few slices, each predicted alone: without the smoothing and cleaning that need the whole scan."""
+    view = ScanView.of_body(volume, model.settings.pixel_mm, model.settings.window_hu)
+    found = probabilities(folded(model.segmenter), *view.stacks(indices))
+    return np.stack([view.labels(take_sides(planes, layer, view), model.values) for planes in found])

@@ -1,22 +1,21 @@
 """ImageNet weights for an encoder, from the Hugging Face hub or a folder."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub as hub
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import nn
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
 
 from imaging.errors import InputError
-from models_zoo.slim_resnet import inherit
 
 FILE_NAME = "model.safetensors"
 HUB_PATIENCE_SECONDS = 5
 
 
-def load_pretrained(encoder: nn.ModuleList, name: str, folder: Path | None) -> str:
-    """Give an encoder the timm weights `name` if they can be had, and say in a sentence what happened."""
+def load_pretrained(inherit: Callable[[Callable[[str], Tensor]], None], name: str, folder: Path | None) -> str:
+    """Let `inherit` look up the timm weights `name` if they can be had, and say in a sentence what happened."""
     path = _in_folder(name, folder) if folder else from_hub(f"timm/{name}")
     if path is None:
         return (
@@ -24,8 +23,9 @@ def load_pretrained(encoder: nn.ModuleList, name: str, folder: Path | None) -> s
             f"of encoder weights was named. The weights wanted are {FILE_NAME} of timm/{name}."
         )
     try:
-        inherit(encoder, load_file(path))
-    except (SafetensorError, KeyError, RuntimeError) as error:
+        with safe_open(path, framework="pt") as weights:
+            inherit(weights.get_tensor)
+    except (SafetensorError, IndexError, RuntimeError) as error:
         raise InputError(f"{path} does not hold the weights of timm/{name}.") from error
     return f"The encoder started from {path if folder else f'the ImageNet weights timm/{name}'}."
 

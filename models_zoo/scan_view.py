@@ -13,12 +13,11 @@ from torch.nn import functional
 from imaging.masks import Mask
 from imaging.volume import Volume
 from models_zoo.classical.calibration import in_hounsfield
+from models_zoo.settings import WINDOW_HU
 
 Indices = Sequence[int] | NDArray[np.intp]
 Box = tuple[slice, slice]
 
-# Padding values fall below this window, and bone and contrast above it.
-WINDOW_HU = (-1024, 250)
 CENTRE_HU, UNIT_HU = -500, 300
 AIR = (-1000 - CENTRE_HU) / UNIT_HU
 NEIGHBOUR_MM = 3.0
@@ -27,8 +26,8 @@ LONGEST_SIDE = 512
 SLICES_AT_ONCE = 8
 
 
-def scaled(hu: NDArray[np.int16]) -> Tensor:
-    return torch.from_numpy(hu.astype(np.float32)).clamp_(*WINDOW_HU).sub_(CENTRE_HU).div_(UNIT_HU)
+def scaled(hu: NDArray[np.int16], window_hu: tuple[int, int]) -> Tensor:
+    return torch.from_numpy(hu.astype(np.float32)).clamp_(*window_hu).sub_(CENTRE_HU).div_(UNIT_HU)
 
 
 def resize(planes: Tensor, shape: Sequence[int]) -> Tensor:
@@ -75,9 +74,9 @@ def _unless_lung_is_cut(span: slice, axis: int, volume: Volume) -> slice:
 class ScanView:
     """Turns slices and masks from the scan's grid to a network's, and answers back again."""
 
-    def __init__(self, volume: Volume, pixel_mm: float, box: Box) -> None:
+    def __init__(self, volume: Volume, pixel_mm: float, box: Box, window_hu: tuple[int, int] = WINDOW_HU) -> None:
         """`volume` is in Hounsfield units."""
-        self.volume, self.box = volume, box
+        self.volume, self.box, self.window_hu = volume, box, window_hu
         self.box_shape = tuple(span.stop - span.start for span in self.box)
         pixels = np.multiply(self.box_shape, volume.grid.spacing_mm[1:]) / pixel_mm
         pixels *= min(1.0, LONGEST_SIDE / pixels.max())
@@ -86,15 +85,16 @@ class ScanView:
         self.neighbours = neighbours(self.depths_mm)
 
     @classmethod
-    def of_body(cls, volume: Volume, pixel_mm: float) -> Self:
+    def of_body(cls, volume: Volume, pixel_mm: float, window_hu: tuple[int, int] = WINDOW_HU) -> Self:
         volume = in_hounsfield(volume)
-        return cls(volume, pixel_mm, body_box(volume))
+        return cls(volume, pixel_mm, body_box(volume), window_hu)
 
     def images(self, indices: Indices) -> Tensor:
         """The (slice, row, column) pictures, in float16."""
         images = torch.empty((len(indices), *self.shape), dtype=torch.float16)
         for position, index in enumerate(indices):
-            images[position] = resize(scaled(self.volume.hu[index][self.box])[None, None], self.shape)[0, 0]
+            picture = scaled(self.volume.hu[index][self.box], self.window_hu)
+            images[position] = resize(picture[None, None], self.shape)[0, 0]
         return images
 
     def stacks(self, indices: Indices) -> tuple[Tensor, NDArray[np.intp]]:

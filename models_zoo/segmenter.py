@@ -2,29 +2,48 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from torch import Tensor
 
-from models_zoo.architectures import Architecture
+from models_zoo.architectures import Architecture, architecture_named
 from models_zoo.crops import segmenter_batch
 from models_zoo.device import run
 from models_zoo.fitting import Budget, fit, overlap_loss
+from models_zoo.pretrained import load_pretrained
 from models_zoo.settings import Settings
 from models_zoo.slice_bank import SliceBank
-from models_zoo.slim_resnet import slim_resnet
-from models_zoo.unet import UNet
+from models_zoo.slim_resnet import SlimResNet
+
+if TYPE_CHECKING:
+    from models_zoo.covlias import Covlias
+
+Segmenter: TypeAlias = "SlimResNet | Covlias"
 
 
-def build_segmenter(architecture: Architecture, classes: int) -> UNet:
+def build_segmenter(architecture: Architecture, classes: int) -> Segmenter:
     """An untrained network from three neighbouring slices to one logit per class, background first."""
-    widths = architecture.encoder_widths
     # Most of a scan is background, and a short training has no steps to spare for learning that.
     biases = [3 + math.log(classes - 1)] + [0] * (classes - 1)
-    return UNet(slim_resnet(widths), [widths[0], *widths], architecture.decoder_widths, biases)
+    if architecture.decoder is None:
+        return SlimResNet(biases)
+    from models_zoo.covlias import Covlias  # timm takes seconds to import.
+
+    return Covlias(architecture, biases)
+
+
+def new_segmenter(name: str, classes: int, encoder_weights: Path | None = None) -> tuple[Segmenter, str]:
+    """A network to start training from, and a sentence that says where its weights came from."""
+    architecture = architecture_named(name)
+    segmenter = build_segmenter(architecture, classes)
+    if architecture.encoder is None:
+        return segmenter, "A plain encoder trains from scratch."
+    return segmenter, load_pretrained(segmenter.inherit, architecture.encoder, encoder_weights)
 
 
 def fit_segmenter(
-    segmenter: UNet,
+    segmenter: Segmenter,
     bank: SliceBank,
     settings: Settings,
     budget: Budget,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,21 +14,21 @@ import torch
 from imaging.layers import Layer
 from imaging.masks import IGNORE
 from models_zoo import device
-from models_zoo.architectures import architecture_named
+from models_zoo.architectures import FAST
 from models_zoo.carrier import build_carrier
 from models_zoo.carrier_training import can_teach_carrying, fit_carrier
 from models_zoo.clicker import build_clicker
 from models_zoo.clicker_training import fit_clicker
 from models_zoo.drafts import with_drafts
 from models_zoo.example import Example
+from models_zoo.familiarity import Ranges, traits_of, widened
 from models_zoo.fitting import Budget, loss_curve, warm_up
 from models_zoo.layer_model import LayerModel
-from models_zoo.pretrained import load_pretrained
 from models_zoo.scan_view import ScanView
-from models_zoo.segmenter import build_segmenter, fit_segmenter
+from models_zoo.segmenter import Segmenter, fit_segmenter, new_segmenter
 from models_zoo.settings import Settings, settings_for
 from models_zoo.slice_bank import ConfirmedSlices, SliceBank, choose_slices
-from models_zoo.unet import Corrector, UNet
+from models_zoo.unet import Corrector
 
 BANK_BYTES = 512 * 2**20
 FEWEST_SLICES_A_SCAN = 12
@@ -36,6 +37,8 @@ READING_SHARE, READING_SECONDS = 0.25, 10
 # Shares of the correcting networks' time. With less than the least they would be no good, so the segmenter has it.
 DRAFTS_SHARE, CLICKER_SHARE, CARRIER_SHARE = 0.06, 0.57, 0.37
 LEAST_CORRECTOR_SECONDS, LEAST_CORRECTOR_STEPS = 20, 300
+# They learn from the segmenter's answers, which a COVLIAS network takes up to this many times longer to give.
+COVLIAS_SLOWNESS = 30
 # About a second's work. A segmenter stopped sooner would propose nonsense.
 LEAST_STEPS = 20
 
@@ -72,9 +75,10 @@ class Course:
     layer: Layer
     settings: Settings
     notes: list[str]
-    segmenter: UNet
+    segmenter: Segmenter
     clicker: Corrector | None = None
     carrier: Corrector | None = None
+    familiar: Ranges = field(default_factory=dict)
     scans: list[ConfirmedSlices] = field(default_factory=list)
     unread: int = 0
 
@@ -86,7 +90,8 @@ class Course:
             return
         if (truth := example.truth(self.layer.name)) is None or truth.min() == IGNORE:
             return
-        view = ScanView.of_body(example.volume(), self.settings.pixel_mm)
+        view = ScanView.of_body(example.volume(), self.settings.pixel_mm, self.settings.window_hu)
+        self.familiar = widened(self.familiar, traits_of(view.volume))
         slice_bytes = view.shape[0] * view.shape[1] * (3 * 2 + len(self.layer.values) + 1)
         indices = choose_slices(truth, max(FEWEST_SLICES_A_SCAN, room // scans_left // slice_bytes), rng)
         self.scans.append(ConfirmedSlices.of(view, truth, indices, self.layer.values))
@@ -98,13 +103,16 @@ def train_layers(
     *,
     seconds: float = 0,
     steps: int | None = None,
-    architecture: str = "fast",
+    architectures: Mapping[str, str] = MappingProxyType({}),
+    changes: Mapping[str, Any] = MappingProxyType({}),
     start_from: Mapping[str, LayerModel] = MappingProxyType({}),
     encoder_weights: Path | None = None,
     seed: int = 0,
     on_progress: Callable[[float, str], None] = lambda fraction, message: None,
 ) -> dict[str, LayerModel]:
-    """A model for each layer that has confirmed truth.
+    """A model for each layer that has confirmed truth: the fast one, unless `architectures` names another for it.
+
+    `changes` replace some of the layers' usual `Settings`.
 
     `seconds` bounds reading the scans and training all the networks together. Given `steps` instead, the result
     depends only on the data and the seed. `on_progress(fraction, message)` may raise to cancel.
@@ -113,10 +121,10 @@ def train_layers(
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     scan_pixel_mm = min((min(example.volume().grid.spacing_mm[1:]) for example in examples[:3]), default=0)
-    courses = [
-        _plan(layer, settings_for(layer, architecture, scan_pixel_mm), start_from.get(layer.name), encoder_weights)
-        for layer in layers
-    ]
+    courses = []
+    for layer in layers:
+        settings = replace(settings_for(layer, architectures.get(layer.name, FAST), scan_pixel_mm), **changes)
+        courses.append(_plan(layer, settings, start_from.get(layer.name), encoder_weights))
     progress = Progress(Budget(seconds, steps), on_progress)
     for read, position in enumerate(rng.permutation(len(examples))):
         progress.report("Reading confirmed slices")
@@ -134,19 +142,17 @@ def train_layers(
 def _plan(layer: Layer, settings: Settings, previous: LayerModel | None, encoder_weights: Path | None) -> Course:
     if previous and (previous.values, previous.settings.architecture) == (layer.values, settings.architecture):
         networks = copy.deepcopy((previous.segmenter, previous.clicker, previous.carrier))
-        return Course(layer, settings, ["Continued from the previous model."], *networks)
-    architecture = architecture_named(settings.architecture)
-    segmenter = build_segmenter(architecture, len(layer.values) + 1)
-    return Course(
-        layer, settings, [load_pretrained(segmenter.encoder, architecture.encoder, encoder_weights)], segmenter
-    )
+        familiar = previous.record.get("familiar", {})
+        return Course(layer, settings, ["Continued from the previous model."], *networks, familiar)
+    segmenter, origin = new_segmenter(settings.architecture, len(layer.values) + 1, encoder_weights)
+    return Course(layer, settings, [origin], segmenter)
 
 
 def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) -> LayerModel:
     """Train the networks of one layer in its `share` of the whole training."""
     settings, began, name = course.settings, progress.seconds, course.layer.name
     correcting = share * settings.correctors_share
-    offered = progress.budget * correcting
+    offered = progress.budget * (correcting if settings.architecture == FAST else correcting / COVLIAS_SLOWNESS)
     has_time = offered.seconds >= LEAST_CORRECTOR_SECONDS or (offered.steps or 0) >= LEAST_CORRECTOR_STEPS
     clicks = has_time and any(scan.has_labels for scan in bank.scans)
     carries = clicks and can_teach_carrying(bank)
@@ -177,6 +183,7 @@ def _teach(course: Course, bank: SliceBank, progress: Progress, share: float) ->
         **steps,
         "seconds": round(progress.seconds - began, 2),
         "losses": loss_curve(losses),
+        "familiar": course.familiar,
         "notes": course.notes,
     }
     return LayerModel(course.layer.values, settings, course.segmenter, record, course.clicker, course.carrier)

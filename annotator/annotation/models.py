@@ -20,6 +20,8 @@ class Proposal(models.Model):
     layer = models.CharField(max_length=32)
     source = models.CharField(max_length=10, choices=Source)
     model = models.ForeignKey("iterations.ModelVersion", null=True, on_delete=models.RESTRICT, related_name="proposals")
+    method = models.CharField(max_length=32, blank=True, help_text="The classical method, if the lead chose one.")
+    caution = models.TextField(blank=True, help_text="A reason for the reader to doubt it.")
     file = models.CharField(max_length=200)
     current = models.BooleanField(default=True)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 
 
 def store_proposal(
-    scan: Scan, layer: str, mask: Mask, *, source: Proposal.Source, model: "ModelVersion | None" = None
+    scan: Scan,
+    layer: str,
+    mask: Mask,
+    *,
+    source: Proposal.Source,
+    model: "ModelVersion | None" = None,
+    method: str = "",
+    caution: str = "",
 ) -> Proposal:
     """Make `mask` the layer's current proposal. Readings that have begun keep the one they started from."""
 
@@ -30,13 +37,17 @@ def store_proposal(
 
     file = store_file(scan.patient.folder, ".zip", write)
     with transaction.atomic():
-        lock_scan(scan)
+        try:
+            lock_scan(scan)
+        except Scan.DoesNotExist:  # Its patient was deleted meanwhile, and their folder may have been erased already.
+            default_storage.delete(file)
+            raise
         earlier = scan.proposals.filter(layer=layer)
         earlier.update(current=False)
         for unused in earlier.filter(readings=None):
             transaction.on_commit(partial(default_storage.delete, unused.file))
             unused.delete()
-        return scan.proposals.create(layer=layer, source=source, model=model, file=file)
+        return scan.proposals.create(layer=layer, source=source, model=model, method=method, caution=caution, file=file)
 
 
 def proposal_slices(proposal: Proposal) -> dict[int, bytes]:

@@ -1,16 +1,19 @@
 """The models and open scans that a worker keeps in memory. Whatever is dropped can be rebuilt from what is stored."""
 
 import threading
+from functools import partial
 
 from cachetools import LRUCache, cached
 from django.conf import settings
 
 from active_learning.open_scan import OpenScan
 from annotator.annotation.models import Reading
+from annotator.annotation.proposals import proposal_mask
 from annotator.iterations.models import ModelVersion
 from annotator.iterations.versions import active_versions, load_model
 from annotator.scans.models import Scan
-from imaging.layers import Layer
+from imaging.layers import LUNGS, Layer
+from imaging.masks import Mask
 
 MOST_MODELS = 6
 MOST_SCAN_BYTES = 2**30
@@ -28,7 +31,18 @@ open_scans: LRUCache = LRUCache(MOST_SCAN_BYTES, getsizeof=lambda scan: min(scan
 )
 def _open_scan(scan: Scan, layer: Layer, version: ModelVersion | None, reading_id: int) -> OpenScan:
     """Each reading has its own, so that nothing learnt from one reader's marks reaches another."""
-    return OpenScan(scan.volume(), layer, _model(version) if version else None, settings.ENCODER_WEIGHTS)
+    return OpenScan(
+        scan.volume(),
+        layer,
+        _model(version) if version else None,
+        settings.ENCODER_WEIGHTS,
+        partial(_proposed_lungs, scan),
+    )
+
+
+def _proposed_lungs(scan: Scan) -> Mask | None:
+    proposal = scan.proposals.filter(layer=LUNGS, current=True).first()
+    return proposal_mask(proposal) if proposal else None
 
 
 def open_layer(reading: Reading, layer: str) -> OpenScan:

@@ -13,6 +13,8 @@ COMMANDS = {
     "import": "annotator.imports.commands:import_",
     "train": "annotator.iterations.commands:train",
     "segment": "annotator.iterations.commands:segment",
+    "model": "annotator.iterations.model_commands:model",
+    "compare": "annotator.reports.comparison.commands:compare",
     "export": "annotator.exports.commands:export",
     "simulate": "annotator.assist.commands:simulate",
     "report": "annotator.reports.commands:report",

@@ -1,18 +1,31 @@
+from io import BytesIO
+
+from django.http import FileResponse
 from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, status
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator.api import user_of, validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.iterations.choosing import choose
 from annotator.iterations.scheduling import record_iteration, slices_until_due, training_slices
 from annotator.iterations.summary import IterationSerializer, ModelVersionSerializer
+from annotator.iterations.transfer import bundle_of, file_name, record_import
 from annotator.iterations.versions import activate
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
-from annotator.projects.models import MAX_TRAIN_SECONDS, Role
+from annotator.projects.models import Project, Role
+from imaging.errors import InputError
+from models_zoo import bundle
+from models_zoo.catalogue import DESCRIPTIONS, offered_for
+from models_zoo.settings import MAX_TRAIN_SECONDS
 
 
 class IterationsSerializer(serializers.Serializer):
@@ -23,6 +36,16 @@ class IterationsSerializer(serializers.Serializer):
 
 class NewIterationSerializer(serializers.Serializer):
     seconds = serializers.IntegerField(min_value=1, max_value=MAX_TRAIN_SECONDS, required=False)
+
+
+class ChoicesSerializer(serializers.Serializer):
+    chosen = serializers.DictField(child=serializers.CharField(max_length=32), help_text="A model's name, by layer.")
+    offered = serializers.DictField(child=serializers.ListField(child=serializers.CharField()), read_only=True)
+    descriptions = serializers.DictField(child=serializers.CharField(), read_only=True)
+
+
+class ModelFileSerializer(serializers.Serializer):
+    file = serializers.FileField(help_text="An exported model.")
 
 
 class Iterations(APIView):
@@ -53,3 +76,45 @@ class Activation(APIView):
         version = get_object_or_404(project_for(request, project_id, Role.LEAD).model_versions, pk=version_id)
         activate(version)
         return Response(ModelVersionSerializer(version).data)
+
+
+def choices_of(project: Project) -> Response:
+    offered = {layer.name: offered_for(layer) for layer in project.layers}
+    return Response({"chosen": project.model_names, "offered": offered, "descriptions": DESCRIPTIONS})
+
+
+@extend_schema(request=ChoicesSerializer, responses=ChoicesSerializer)
+class Choices(APIView):
+    def get(self, request: Request, project_id: int) -> Response:
+        """The model chosen for each layer, and those on offer."""
+        return choices_of(project_for(request, project_id))
+
+    def put(self, request: Request, project_id: int) -> Response:
+        """Choose the models of some layers."""
+        project = project_for(request, project_id, Role.LEAD)
+        return choices_of(choose(project, validated(ChoicesSerializer, request.data)["chosen"]))
+
+
+class ModelExport(APIView):
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    def get(self, request: Request, project_id: int, version_id: int) -> FileResponse:
+        """A version's safetensors file and its description."""
+        version = get_object_or_404(project_for(request, project_id, Role.LEAD).model_versions, pk=version_id)
+        bundle_of(version).write(file := BytesIO())
+        file.seek(0)
+        audit(request, Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
+        return FileResponse(file, as_attachment=True, filename=file_name(version))
+
+
+class ModelImport(APIView):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=ModelFileSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, project_id: int) -> Response:
+        """Take in an exported model, as an iteration."""
+        project = project_for(request, project_id, Role.LEAD)
+        if int(request.META.get("CONTENT_LENGTH") or 0) > bundle.MAX_BYTES:
+            raise InputError(bundle.TOO_LARGE)
+        job = record_import(project, validated(ModelFileSerializer, request.data)["file"], user_of(request))
+        send(job)
+        return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)

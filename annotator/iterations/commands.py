@@ -3,36 +3,45 @@ from typing import TYPE_CHECKING
 
 import click
 
-from annotator.cli.support import json_option, open_installation, print_result, progress_bar, project_option, run_here
+from annotator.cli.support import json_option, print_result, progress_bar, project_option, run_here
 from annotator.imports.options import picture_options
+from annotator.iterations.model_commands import choices_of, opened
 from imaging.errors import InputError
 from imaging.layers import PRESETS, preset
-from models_zoo.architectures import ARCHITECTURES
+from models_zoo.classical.methods import METHODS
+from models_zoo.settings import MAX_TRAIN_SECONDS
 
 if TYPE_CHECKING:
     from imaging.readers.found import PictureOptions
+    from models_zoo.segment import Proposers
 
 
 @click.command()
 @project_option
 @click.option(
     "--seconds",
-    type=click.FloatRange(1, 24 * 3600),
+    type=click.FloatRange(1, MAX_TRAIN_SECONDS),
     help="The training time of all its models together. Default: the project's setting.",
 )
-@click.option("--model", type=click.Choice(list(ARCHITECTURES), case_sensitive=False), default="fast")
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="[LAYER=]NAME",
+    help="The model for this and later iterations; `contourloop model list` names them. Default: the project's.",
+)
 @json_option
-def train(project_name: str, seconds: float | None, model: str, as_json: bool) -> None:
+def train(project_name: str, seconds: float | None, models: tuple[str, ...], as_json: bool) -> None:
     """Run one iteration on the project's confirmed slices."""
-    open_installation()
+    project = opened(project_name)
     from annotator.iterations.scheduling import record_iteration
     from annotator.jobs.kinds import TRAIN
     from annotator.jobs.recovery import make_way
-    from annotator.projects.services import project_named
 
-    project = project_named(project_name)
     make_way(TRAIN, project)
-    print_result(run_here(record_iteration(project, seconds=seconds, architecture=model)), as_json=as_json)
+    print_result(
+        run_here(record_iteration(project, seconds=seconds, models=choices_of(project, models))), as_json=as_json
+    )
 
 
 @click.command()
@@ -40,6 +49,7 @@ def train(project_name: str, seconds: float | None, model: str, as_json: bool) -
 @click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--project", "project_name", metavar="NAME", help="Use its models and labels, not the classical methods.")
 @click.option("--labels", type=click.Choice(list(PRESETS), case_sensitive=False), help="Without a project: the preset.")
+@click.option("--model", type=click.Choice(list(METHODS), case_sensitive=False), help="The classical method to use.")
 @picture_options
 @json_option
 def segment(
@@ -47,22 +57,23 @@ def segment(
     out: Path,
     project_name: str | None,
     labels: str | None,
+    model: str | None,
     pictures: "PictureOptions",
     as_json: bool,
 ) -> None:
     """Write proposed masks to DIR/LAYER/NAME.nii.gz."""
     from annotator.iterations.segmenting import segment_files
 
-    layers, models = preset(labels or "covid"), {}
-    if project_name is not None:
-        if labels:
-            raise InputError("A project has its own labels; leave out --labels or --project.")
-        open_installation()
-        from annotator.iterations.versions import active_versions, load_models
-        from annotator.projects.services import project_named
+    if project_name is None:
+        layers = preset(labels or "covid")
+        models: Proposers = {layer.name: model for layer in layers} if model else {}
+    elif labels or model:
+        raise InputError("A project has its own labels and models; leave out --labels and --model, or --project.")
+    else:
+        project = opened(project_name)
+        from annotator.iterations.choosing import proposers_of
 
-        project = project_named(project_name)
-        layers, models = project.layers, load_models(active_versions(project))
+        layers, models = project.layers, proposers_of(project)
     with progress_bar() as progress:
         result = segment_files(paths, out, layers, models, pictures=pictures, progress=progress)
     print_result(result, as_json=as_json)

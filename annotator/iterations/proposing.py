@@ -13,13 +13,12 @@ from annotator.iterations.models import ModelVersion
 from annotator.iterations.versions import active_versions, load_models
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
-from imaging.layers import LUNGS
-from models_zoo.classical import NO_LUNGS
-from models_zoo.segment import segment
+from imaging.layers import LESIONS, LUNGS
+from imaging.progress import Progress
+from models_zoo.segment import cautions, segment
 
 MOST_REMARKS = 5
 
@@ -28,11 +27,12 @@ def wanted_proposals(project: Project, versions: Mapping[str, ModelVersion]) -> 
     """Scan ids with the layers to propose, most urgent first: open on a screen, then without any, then outdated."""
     proposals = Proposal.objects.filter(scan__project=project, current=True)
     made: dict[int, dict[str, bool]] = defaultdict(dict)
-    for scan_id, layer, source, model_id in proposals.values_list("scan", "layer", "source", "model"):
-        is_outdated = layer in versions and model_id != versions[layer].pk and source != Proposal.Source.IMPORTED
-        made[scan_id][layer] = is_outdated
-    waiting = Reading.objects.filter(scan__project=project, edited_at=None, source=Reading.Source.PERSON)
-    opened = set(waiting.values_list("scan", flat=True))
+    methods, fields = project.classical_methods, ("scan", "layer", "source", "model", "method")
+    for scan_id, layer, source, *maker in proposals.values_list(*fields):
+        wanted_maker = [versions[layer].pk if layer in versions else None, methods.get(layer, "")]
+        made[scan_id][layer] = maker != wanted_maker and source != Proposal.Source.IMPORTED
+    by_people = Reading.objects.filter(scan__project=project, source=Reading.Source.PERSON, status=Reading.Status.OPEN)
+    opened = set(by_people.values_list("scan", flat=True))
     wanted = []
     scans = project.scans.exclude(status=Scan.Status.EXCLUDED).select_related("patient").defer("geometry")
     for scan in scans.order_by("pk"):
@@ -40,7 +40,7 @@ def wanted_proposals(project: Project, versions: Mapping[str, ModelVersion]) -> 
         if layers := [
             name for name in scan.ai_layers if name not in made[scan.pk] or (untouched and made[scan.pk][name])
         ]:
-            wanted.append(((not untouched, scan.pk not in opened, bool(made[scan.pk])), scan.pk, layers))
+            wanted.append(((scan.pk not in opened, not untouched, bool(made[scan.pk])), scan.pk, layers))
     return [(scan_id, layers) for _, scan_id, layers in sorted(wanted)]
 
 
@@ -48,25 +48,36 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
     project = job.project
     versions = {version.layer: version for version in active_versions(project)}
     wanted = wanted_proposals(project, versions)
-    models = load_models(versions.values()) if wanted else {}
+    proposers = project.classical_methods | load_models(versions.values()) if wanted else {}
     proposed, remarks = 0, []
     for done, (scan_id, layers) in enumerate(wanted):
         progress(done / len(wanted), f"Scan {done + 1} of {len(wanted)}")
         scan = project.scans.select_related("patient").filter(pk=scan_id).first()
         if scan is None:  # Deleted meanwhile.
             continue
+        # Lesions are checked against the lungs, so those are found even if their own proposal stands.
+        needed = [each for each in project.layers if each.name in layers or (each.name == LUNGS and LESIONS in layers)]
         try:
-            masks = segment(scan.volume(), [project.layer(name) for name in layers], models)
+            masks = segment(scan.volume(), needed, proposers)
         except InputError as error:
             remarks.append(f"{scan.name}: {error}")
             continue
-        if LUNGS in masks and not masks[LUNGS].any():
-            remarks.append(f"{scan.name}: {NO_LUNGS}")
-        for layer, mask in masks.items():
+        doubts = cautions(scan.volume(), masks, proposers)
+        remarks += [f"{scan.name}: {doubt}" for doubt in dict.fromkeys(doubts.values()) if doubt]
+        for layer in layers:
             if scan.proposals.filter(layer=layer, current=True, source=Proposal.Source.IMPORTED).exists():
                 continue  # Imported meanwhile.
             source = Proposal.Source.MODEL if layer in versions else Proposal.Source.CLASSICAL
-            store_proposal(scan, layer, mask, source=source, model=versions.get(layer))
+            method = project.classical_methods.get(layer, "")
+            store_proposal(
+                scan,
+                layer,
+                masks[layer],
+                source=source,
+                model=versions.get(layer),
+                method=method,
+                caution=doubts[layer],
+            )
         proposed += 1
         # A newer job knows of newer scans and models, and takes over what is left.
         if Job.objects.filter(project=project, state=Job.State.QUEUED).of_kind(PROPOSE).exists():

@@ -1,5 +1,6 @@
 """When an iteration starts."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from django.db import transaction
@@ -7,6 +8,7 @@ from django.db.models import Sum
 
 from annotator.accounts.models import User
 from annotator.annotation.truth import truth_readings
+from annotator.iterations.choosing import choose
 from annotator.jobs.kinds import TRAIN, Queue
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job, send
@@ -14,7 +16,6 @@ from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Split
 from imaging.errors import InputError
-from models_zoo.architectures import architecture_named
 
 # Six slices already train a useful model. Later rounds wait for a quarter more, so that each can make a difference.
 MIN_NEW_SLICES = 6
@@ -35,16 +36,17 @@ def slices_until_due(project: Project) -> int:
 
 @transaction.atomic
 def record_iteration(
-    project: Project, *, by: User | None = None, seconds: float | None = None, architecture: str = "fast"
+    project: Project, *, by: User | None = None, seconds: float | None = None, models: Mapping[str, str] | None = None
 ) -> Job:
-    """Create the job of the project's next iteration, for the caller to send or to run."""
-    architecture_named(architecture)
-    project = lock_project(project)
+    """Create the job of the project's next iteration, for the caller to send or to run. `models` are chosen first."""
+    project = choose(project, models) if models else lock_project(project)
     if Job.objects.filter(project=project).of_kind(TRAIN).unfinished().exists():
         raise InputError("An iteration is already running in this project.")
+    if not (architectures := project.architectures):
+        raise InputError("Every layer is set to a classical method, so there is nothing to train.")
     seconds = seconds or project.train_seconds
     return record_job(
-        TRAIN, project, by=by, seconds=seconds, architecture=architecture, slices=training_slices(project)
+        TRAIN, project, by=by, seconds=seconds, architectures=architectures, slices=training_slices(project)
     )
 
 
@@ -53,5 +55,5 @@ def start_due_iterations() -> None:
     busy = Job.objects.unfinished().exclude(queue=Queue.PROPOSALS).values("project")
     for project in Project.objects.filter(auto_train=True).exclude(pk__in=busy):
         if slices_until_due(project) == 0:
-            with suppress(InputError):  # Someone asked for one just now.
+            with suppress(InputError):  # Someone asked for one just now, or no layer is trained.
                 send(record_iteration(project))

@@ -1,9 +1,9 @@
 """Proposing masks for files, without storing them in a project."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from imaging.errors import InputError
 from imaging.layers import Layer
@@ -11,10 +11,8 @@ from imaging.layout import Layout
 from imaging.readers.found import FoundScan, Modality, PictureOptions, Skipped
 from imaging.readers.search import find
 from imaging.writers.nifti import description_of, write_nifti
-from models_zoo.segment import segment
-
-if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+from models_zoo.classical.methods import DEFAULT_METHOD
+from models_zoo.segment import Proposers, cautions, segment
 
 PROPOSAL = "Proposed by ContourLoop, not confirmed"
 
@@ -27,7 +25,7 @@ def segment_files(
     paths: Sequence[Path],
     out: Path,
     layers: Sequence[Layer],
-    models: Mapping[str, "LayerModel"],
+    models: Proposers,
     *,
     pictures: PictureOptions,
     progress: Callable[[float, str], None],
@@ -48,8 +46,10 @@ def segment_files(
                 written.append(segment_scan(scan, out, layers, models))
             except InputError as error:
                 found.skipped.append(Skipped(str(scan.location), str(error), failed=True))
+    used = {layer.name: models.get(layer.name, DEFAULT_METHOD) for layer in layers}
     methods = ", ".join(
-        f"{layer.name} by {'its model' if layer.name in models else 'classical methods'}" for layer in layers
+        f"{layer} by {f'classical methods ({each})' if isinstance(each, str) else 'its model'}"
+        for layer, each in used.items()
     )
     lines = [
         f"Segmented {len(written)} of {len(found.scans)} into {out}: {methods}.",
@@ -59,17 +59,16 @@ def segment_files(
     return {"scans": written, "skipped": [asdict(skipped) for skipped in found.skipped], "summary": "\n".join(lines)}
 
 
-def segment_scan(
-    scan: FoundScan, out: Path, layers: Sequence[Layer], models: Mapping[str, "LayerModel"]
-) -> dict[str, Any]:
-    if scan.modality is Modality.XRAY and not models:
+def segment_scan(scan: FoundScan, out: Path, layers: Sequence[Layer], models: Proposers) -> dict[str, Any]:
+    if scan.modality is Modality.XRAY and all(isinstance(each, str) for each in models.values()):
         raise InputError("The classical methods are for CT, and this is an X-ray.")
     volume = scan.read().volume
     turn = Layout.to_standard(volume.grid)
-    masks = segment(turn.volume(volume), layers, models)
+    standard = turn.volume(volume)
+    masks = segment(standard, layers, models)
     for layer in layers:
         write_nifti(mask_path(out, layer, scan), turn.inverse.array(masks[layer.name]), volume.grid, PROPOSAL)
-    notes = list(scan.notes)
+    notes = [*scan.notes, *filter(None, dict.fromkeys(cautions(standard, masks, models).values()))]
     if not volume.grid.is_regular:
         notes.append("NIfTI cannot hold a tilted or uneven grid, so its masks were resampled to a regular one.")
     return {

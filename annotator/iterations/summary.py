@@ -6,10 +6,13 @@ from django.template.defaultfilters import pluralize
 from rest_framework import serializers
 
 from annotator.iterations.models import Iteration, ModelVersion
+from annotator.projects.models import Project
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):
     notes = serializers.ListField(source="record.notes", child=serializers.CharField())
+    model = serializers.CharField(source="record.settings.architecture")
+    steps = serializers.IntegerField(source="record.steps")
     seconds = serializers.FloatField(source="record.seconds")
     assisted = serializers.SerializerMethodField(help_text="Some validation truth was corrected from a proposal.")
 
@@ -18,11 +21,13 @@ class ModelVersionSerializer(serializers.ModelSerializer):
         fields = [
             "id",
             "layer",
+            "model",
             "accepted",
             "active",
             "validation_dice",
             "previous_dice",
             "assisted",
+            "steps",
             "seconds",
             "notes",
         ]
@@ -40,19 +45,25 @@ class IterationSerializer(serializers.ModelSerializer):
 
 
 def verdict(version: dict[str, Any]) -> str:
+    outcome = "in use" if version["active"] else "not in use" if version["accepted"] else "not used, since it is worse"
     if version["validation_dice"] is None:
-        return "in use; no validation patient is confirmed, so there is no validation Dice."
+        return f"{outcome}; no validation patient is confirmed, so there is no validation Dice."
     scores = f"validation Dice {version['validation_dice']:.3f}, against {version['previous_dice']:.3f} before"
-    outcome = "in use" if version["accepted"] else "not used, since it is worse"
     return f"{scores}{' (assisted)' if version['assisted'] else ''}; {outcome}."
+
+
+def describe_choices(project: Project) -> str:
+    return f"Chosen: {', '.join(f'{name} for {layer}' for layer, name in project.model_names.items())}."
 
 
 def describe_iteration(iteration: Iteration) -> dict[str, Any]:
     described = dict(IterationSerializer(iteration).data)
+    data = (
+        f"{iteration.slices} slice{pluralize(iteration.slices)} of {iteration.scans} scan{pluralize(iteration.scans)}"
+    )
     lines = [
-        f"Iteration {iteration.number} trained on {iteration.slices} slice{pluralize(iteration.slices)}"
-        f" of {iteration.scans} scan{pluralize(iteration.scans)}.",
-        *(f"{version['layer'].capitalize()}: {verdict(version)}" for version in described["versions"]),
+        f"Iteration {iteration.number} {f'trained on {data}' if iteration.scans else 'is an imported model'}.",
+        *(f"{each['layer'].capitalize()} ({each['model']}): {verdict(each)}" for each in described["versions"]),
         *dict.fromkeys(note for version in described["versions"] for note in version["notes"]),
     ]
     return described | {"summary": "\n".join(lines)}

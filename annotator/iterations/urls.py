@@ -9,4 +9,7 @@ urlpatterns = [
     ),
     path("api/projects/<int:project_id>/iterations/", api.Iterations.as_view()),
     path("api/projects/<int:project_id>/models/<int:version_id>/activate/", api.Activation.as_view()),
+    path("api/projects/<int:project_id>/models/<int:version_id>/archive/", api.ModelExport.as_view()),
+    path("api/projects/<int:project_id>/models/choices/", api.Choices.as_view()),
+    path("api/projects/<int:project_id>/models/import/", api.ModelImport.as_view()),
 ]

@@ -38,6 +38,9 @@ def activate(version: ModelVersion) -> None:
     """Let `version` make its layer's proposals, and refresh those that nobody has started on."""
     project = lock_project(version.project)
     active_versions(project).filter(layer=version.layer).update(active=False)
+    if version.layer in project.classical_methods:
+        project.chosen_models[version.layer] = version.record["settings"]["architecture"]
+        project.save(update_fields=["chosen_models"])
     version.active = True
     version.save(update_fields=["active"])
     enqueue_once(PROPOSE, project)

@@ -8,8 +8,8 @@ from django.db.models.functions import Lower
 from annotator.accounts.models import User
 from imaging.errors import InputError
 from imaging.layers import Layer
-
-MAX_TRAIN_SECONDS = 24 * 3600
+from models_zoo.architectures import ARCHITECTURES, FAST
+from models_zoo.settings import MAX_TRAIN_SECONDS
 
 
 class Role(models.IntegerChoices):
@@ -38,6 +38,7 @@ class Project(models.Model):
     train_seconds = models.PositiveIntegerField(
         default=60, validators=[MinValueValidator(1), MaxValueValidator(MAX_TRAIN_SECONDS)]
     )
+    chosen_models = models.JSONField(default=dict, help_text="By layer. One left out has the fast model.")
     readers_per_scan = models.PositiveSmallIntegerField(
         default=1,
         validators=[MinValueValidator(1), MaxValueValidator(10)],
@@ -65,6 +66,20 @@ class Project(models.Model):
             if layer.name == name:
                 return layer
         raise InputError(f"This project has no layer {name!r}; it has {', '.join(x.name for x in self.layers)}.")
+
+    @property
+    def model_names(self) -> dict[str, str]:
+        return {layer.name: self.chosen_models.get(layer.name, FAST) for layer in self.layers}
+
+    @property
+    def architectures(self) -> dict[str, str]:
+        """The network of each layer that is trained."""
+        return {layer: name for layer, name in self.model_names.items() if name in ARCHITECTURES}
+
+    @property
+    def classical_methods(self) -> dict[str, str]:
+        """The method of each layer that is not."""
+        return {layer: name for layer, name in self.model_names.items() if name not in ARCHITECTURES}
 
     @property
     def folder(self) -> str:

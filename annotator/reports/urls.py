@@ -1,6 +1,7 @@
 from django.urls import path
 
 from annotator.reports import pages
+from annotator.reports.comparison import api as comparison
 from annotator.reports.dashboard import api as dashboard
 from annotator.reports.study import api as study
 from annotator.reports.validation import api as validation
@@ -16,5 +17,6 @@ urlpatterns = [
     path("api/projects/<int:project_id>/reports/", validation.Reports.as_view()),
     path("api/projects/<int:project_id>/reports/<int:report_id>/", validation.ReportDetail.as_view()),
     path("api/projects/<int:project_id>/reports/<int:report_id>/archive/", validation.ReportArchive.as_view()),
+    path("api/projects/<int:project_id>/comparisons/", comparison.Comparisons.as_view()),
     path("api/projects/<int:project_id>/studies/", study.Studies.as_view()),
 ]

@@ -1,17 +1,20 @@
 import subprocess
 import sys
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 
 from imaging.grid import Grid
+from imaging.layout import Layout
 from imaging.metrics.overlap import dice
 from imaging.volume import Volume
 from models_zoo import inference
 from models_zoo.classical import propose
+from models_zoo.classical.methods import NO_LUNGS
 from models_zoo.scan_view import neighbours
-from models_zoo.segment import segment
+from models_zoo.segment import cautions, segment
 from tests.trained import LESIONS, LUNGS, UNSEEN, models, phantom
 
 VOLUME = phantom(UNSEEN).volume()
@@ -72,15 +75,27 @@ def test_the_certainty_agrees_with_the_mask():
     assert dice(certainty > 127, mask) > 0.995
 
 
-def test_a_speck_far_from_the_lungs_is_dropped():
-    mask = np.zeros((10, 50, 50), np.uint8)
-    mask[:8, 5:30, 5:20], mask[:8, 5:30, 35:45] = 1, 2
-    lungs = mask.copy()
-    mask[9, 48:, 48:] = 2
+@pytest.mark.parametrize("flips", [(0,), (1, 2), (0, 1), (2,)])
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+def test_the_same_scan_stored_prone_feet_first_or_sideways_gives_the_same_masks(axes, flips):
+    stored = Layout(axes, tuple(axis in flips for axis in range(3))).volume(VOLUME)
 
-    inference.drop_islands(mask)
+    masks = segment(Layout.to_standard(stored.grid).volume(stored), [LUNGS, LESIONS], models())
 
-    assert np.array_equal(mask, lungs)
+    assert not np.array_equal(stored.hu, VOLUME.hu)
+    assert all(np.array_equal(masks[name], mask) for name, mask in standard_masks().items())
+
+
+@cache
+def standard_masks():
+    return segment(VOLUME, [LUNGS, LESIONS], models())
+
+
+def test_an_empty_proposal_says_why():
+    solid = replace(VOLUME, hu=np.full_like(VOLUME.hu, -1000))
+
+    assert cautions(solid, segment(solid, [LESIONS], {}), {}) == {"lesions": NO_LUNGS}
+    assert cautions(VOLUME, standard_masks(), models()) == {"lungs": "", "lesions": ""}
 
 
 def test_neighbours_are_about_3_mm_away_and_never_across_a_gap():

@@ -119,7 +119,7 @@ def test_a_folder_without_the_encoder_weights_is_refused(tmp_path):
 
 def test_an_unknown_architecture_is_refused_with_the_choices():
     with pytest.raises(InputError, match="choose fast"):
-        train_layers([phantom(0)], [LESIONS], steps=1, architecture="huge")
+        train_layers([phantom(0)], [LESIONS], steps=1, architectures={"lesions": "huge"})
 
 
 def test_a_model_comes_back_whole_from_its_file():

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 
 from annotator.annotation.marks import read_truth
 from annotator.annotation.truth import truth_readings
+from annotator.iterations.examples import example_of
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.reports.statistics.agreement import Estimate
@@ -17,7 +19,11 @@ from annotator.reports.validation.tables import Row, Table
 from annotator.scans.models import Scan, Split
 from imaging.layers import Layer
 from imaging.metrics.overlap import Overlap
+from models_zoo.architectures import FAST
 from models_zoo.segment import segment
+
+if TYPE_CHECKING:
+    from models_zoo.layer_model import LayerModel
 
 NO_SITE = "No site given"
 MAX_SITE_MODELS = 12
@@ -57,24 +63,38 @@ def reported_sites(result: LayerResult) -> Table:
     return site_table("sites", f"{result.title_of(DICE)} by site", rows, note, assisted=result.assisted)
 
 
-def cross_sites(project: Project, layer: Layer, seconds: float, progress: Progress) -> Table:
-    """Train a model on each site's training patients alone, and test it on every site's held-out patients."""
+def train_on(
+    cases: Sequence[Case], layer: Layer, seconds: float, progress: Progress, architecture: str
+) -> "LayerModel | None":
+    """A segmenter alone, to be measured and discarded."""
     # Imported here, so that a report which trains nothing never waits for torch.
-    from annotator.iterations.training import example_of
     from models_zoo.training import train_layers
 
+    return train_layers(
+        [example_of(case.reading_id) for case in cases],
+        [layer],
+        seconds=seconds,
+        architectures={layer.name: architecture},
+        changes={"correctors_share": 0},
+        encoder_weights=settings.ENCODER_WEIGHTS,
+        on_progress=progress,
+    ).get(layer.name)
+
+
+def cross_sites(project: Project, layer: Layer, seconds: float, progress: Progress) -> Table:
+    """Train a model on each site's training patients alone, and test it on every site's held-out patients."""
     cases = cases_of(truth_readings(project), layer.name)
     held_out = [case for case in cases if case.split != Split.TRAIN]
     training = largest_sites([case for case in cases if case.split == Split.TRAIN]) if held_out else {}
+    architecture = project.architectures.get(layer.name, FAST)
     rows, steps, assisted = [], [], False
     for done, (site, examples) in enumerate(training.items()):
 
         def report(fraction: float, _: str = "", done: int = done) -> None:
             progress((done + fraction) / len(training), f"Site {done + 1} of {len(training)}, {layer.name}")
 
-        examples_of_site = [example_of(case.reading_id) for case in examples]
-        options = {"encoder_weights": settings.ENCODER_WEIGHTS, "on_progress": report}
-        models = train_layers(examples_of_site, [layer], seconds=seconds, **options)
+        model = train_on(examples, layer, seconds, report, architecture)
+        models = {layer.name: model} if model else {}
         overlaps = []
         steps += [str(model.record["steps"]) for model in models.values()]
         for case in held_out if models else []:

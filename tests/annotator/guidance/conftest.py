@@ -5,7 +5,7 @@ from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import store_confirmed
 from annotator.guidance.kinds import RANK
 from annotator.iterations.models import ModelVersion
-from annotator.iterations.training import store_model
+from annotator.iterations.recording import store_model
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.jobs.running import run_job

@@ -8,8 +8,9 @@ from annotator.annotation.proposals import proposal_mask, store_proposal
 from annotator.annotation.readings import open_reading, store_confirmed
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.iterations.models import ModelVersion, ValidationScore
+from annotator.iterations.recording import judge
 from annotator.iterations.scheduling import record_iteration
-from annotator.iterations.training import judge, run_iteration
+from annotator.iterations.training import run_iteration
 from annotator.iterations.validation import score_patient
 from annotator.iterations.versions import active_versions, load_models
 from annotator.jobs.kinds import Queue
@@ -65,10 +66,11 @@ def test_a_new_model_refreshes_only_proposals_that_nobody_has_started_on(project
     job = iterate(project)
 
     assert "no validation Dice" in job.message
-    assert sources(untouched) == {"lungs": "model", "lesions": "model"}
+    assert "that of the classical lungs" in job.message, "A second's training cannot match them."
+    assert sources(untouched) == {"lungs": "classical", "lesions": "model"}
     assert untouched.proposals.count() == 2
     assert sources(begun) == {"lungs": "classical", "lesions": "classical"}
-    assert sources(imported) == {"lungs": "model", "lesions": "imported"}
+    assert sources(imported) == {"lungs": "classical", "lesions": "imported"}
 
 
 def test_only_training_patients_and_confirmed_layers_are_learned_from(project):

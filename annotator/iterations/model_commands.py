@@ -1,0 +1,122 @@
+"""`contourloop model`: a project's models and their versions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
+from imaging.errors import InputError
+from models_zoo.catalogue import DESCRIPTIONS
+
+if TYPE_CHECKING:
+    from annotator.iterations.models import ModelVersion
+    from annotator.projects.models import Project
+
+layer_option = click.option("--layer", required=True, metavar="LAYER")
+
+
+def opened(project_name: str) -> "Project":
+    open_installation()
+    from annotator.projects.services import project_named
+
+    return project_named(project_name)
+
+
+def choices_of(project: "Project", words: tuple[str, ...]) -> dict[str, str]:
+    """Each word is LAYER=NAME, or a NAME for every layer that no other word names."""
+    pairs = [word.lower().rpartition("=") for word in words]
+    for_all = {layer.name: name for named, _, name in pairs if not named for layer in project.layers}
+    return for_all | {layer: name for layer, _, name in pairs if layer}
+
+
+def version_of(project: "Project", layer: str, iteration: int | None) -> "ModelVersion":
+    versions = project.model_versions.filter(layer=project.layer(layer).name)
+    found = versions.filter(active=True) if iteration is None else versions.filter(iteration__number=iteration)
+    if version := found.first():
+        return version
+    raise InputError(
+        f"No {layer} model is in use." if iteration is None else f"Iteration {iteration} made no {layer} model."
+    )
+
+
+@click.group()
+def model() -> None:
+    """List, choose, roll back, export and import models."""
+
+
+@model.command("list")
+@click.option("--project", "project_name", metavar="NAME", help="List its versions, not the zoo.")
+@json_option
+def list_(project_name: str | None, as_json: bool) -> None:
+    """List the zoo, or a project's iterations."""
+    if project_name is None:
+        summary = "\n".join(f"{name:20} {words}" for name, words in DESCRIPTIONS.items())
+        return print_result({"models": DESCRIPTIONS, "summary": summary}, as_json=as_json)
+    project = opened(project_name)
+    from annotator.iterations.summary import describe_choices, describe_iteration
+
+    iterations = [describe_iteration(each) for each in project.iterations.prefetch_related("versions__scores")]
+    summary = "\n\n".join([describe_choices(project), *(each.pop("summary") for each in iterations)])
+    print_result({"models": project.model_names, "iterations": iterations, "summary": summary}, as_json=as_json)
+
+
+@model.command()
+@project_option
+@click.argument("choices", nargs=-1, required=True, metavar="[LAYER=]NAME...")
+@json_option
+def choose(project_name: str, choices: tuple[str, ...], as_json: bool) -> None:
+    """Set the network that iterations train for a layer, or a classical method instead."""
+    project = opened(project_name)
+    from annotator.iterations import choosing
+    from annotator.iterations.summary import describe_choices
+
+    project = choosing.choose(project, choices_of(project, choices))
+    print_result({"models": project.model_names, "summary": describe_choices(project)}, as_json=as_json)
+
+
+@model.command()
+@project_option
+@layer_option
+@click.option("--iteration", required=True, type=click.IntRange(1, 2**31))
+@json_option
+def use(project_name: str, layer: str, iteration: int, as_json: bool) -> None:
+    """Put an iteration's model to use, for instance to roll back."""
+    version = version_of(opened(project_name), layer, iteration)
+    from annotator.iterations.versions import activate
+
+    activate(version)
+    print_result({"summary": f"The {version.layer} model of iteration {iteration} is in use."}, as_json=as_json)
+
+
+@model.command()
+@project_option
+@layer_option
+@click.option("--iteration", type=click.IntRange(1, 2**31), help="Default: the model in use.")
+@click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@json_option
+def export(project_name: str, layer: str, iteration: int | None, out: Path, as_json: bool) -> None:
+    """Write a model as a zip of safetensors and JSON."""
+    version = version_of(opened(project_name), layer, iteration)
+    from annotator.audit.models import Action
+    from annotator.audit.recording import audit
+    from annotator.iterations.transfer import bundle_of, file_name
+
+    bundle, path = bundle_of(version), out / file_name(version)
+    out.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        bundle.write(file)
+    audit(None, Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
+    print_result({"file": str(path), "summary": f"Wrote {path}."}, as_json=as_json)
+
+
+@model.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@project_option
+@json_option
+def import_(file: Path, project_name: str, as_json: bool) -> None:
+    """Take in an exported model. It is used unless validation shows it to be worse."""
+    project = opened(project_name)
+    from annotator.iterations.transfer import record_import
+
+    print_result(run_here(record_import(project, file)), as_json=as_json)

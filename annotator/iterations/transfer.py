@@ -1,0 +1,88 @@
+"""Exporting a model version, and taking in one from another project or installation."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils.text import slugify
+
+from annotator.accounts.models import User
+from annotator.files import local_path, store_file
+from annotator.iterations.choosing import proposers_of
+from annotator.iterations.models import Iteration, ModelVersion
+from annotator.iterations.recording import Candidate, record_candidates
+from annotator.iterations.summary import describe_iteration
+from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import record_job
+from annotator.projects.models import Project
+from annotator.scans.models import Patient, Scan, Split
+from imaging.errors import InputError
+from imaging.layers import Layer
+from imaging.progress import Progress
+from models_zoo.bundle import Bundle
+
+IMPORT_MODEL = JobKind("Model import", "annotator.iterations.transfer.run_import", Queue.TRAINING)
+
+
+def file_name(version: ModelVersion) -> str:
+    return f"{slugify(f'{version.project.name} {version.layer} {version.iteration.number}', allow_unicode=True)}.zip"
+
+
+def bundle_of(version: ModelVersion) -> Bundle:
+    here = Scan.objects.filter(patient__model_versions=version).values_list("checksum", flat=True)
+    about = {"iteration": version.iteration.number, "validation_dice": version.validation_dice, **version.record}
+    scans = sorted({*here, *about.pop("foreign_scans", [])})
+    return Bundle(version.project.layer(version.layer), scans, about, local_path(version.file).read_bytes())
+
+
+def record_import(project: Project, file: Path | IO[bytes], by: User | None = None) -> Job:
+    """Check what can be checked without torch, and create the job for the caller to send or to run."""
+    bundle = Bundle.read(file)
+    ours = project.layer(bundle.layer.name)
+    if _meanings(bundle.layer) != _meanings(ours):
+        raise InputError(f"The model's labels are {_listed(bundle.layer)}, but this project's are {_listed(ours)}.")
+    _patients_learned_from(project, bundle)
+    return record_job(IMPORT_MODEL, project, by=by, file=store_file(f"{project.folder}/models", ".zip", bundle.write))
+
+
+def _meanings(layer: Layer) -> list[tuple[int, str]]:
+    return [(label.value, str(label.role or label.name).casefold()) for label in layer.labels]
+
+
+def _listed(layer: Layer) -> str:
+    return ", ".join(f"{label.value} {label.name}" for label in layer.labels)
+
+
+def _patients_learned_from(project: Project, bundle: Bundle) -> set[int]:
+    known = set(bundle.scans)
+    scans = [scan for scan in project.scans.values_list("checksum", "patient", "patient__split") if scan[0] in known]
+    if any(split != Split.TRAIN for _, _, split in scans):
+        raise InputError(
+            "The model learned from scans of this project's validation or test patients, so it cannot be used here."
+        )
+    return {patient for _, patient, _ in scans}
+
+
+def run_import(job: Job, progress: Progress) -> dict[str, Any]:
+    """The model becomes an iteration, and is validated like any other."""
+    from annotator.iterations.validation import validate
+    from models_zoo.layer_model import LayerModel
+
+    if not (iteration := Iteration.objects.filter(job=job).first()):
+        project, bundle = job.project, Bundle.read(local_path(job.arguments["file"]))
+        model, layer = LayerModel.from_bytes(bundle.weights), bundle.layer.name
+        if model.values != bundle.layer.values:
+            raise InputError("The model's weights and its description disagree about its labels.")
+        model.check()
+        record = model.record | {"notes": ["Imported."], "foreign_scans": bundle.scans}
+        with transaction.atomic():
+            patients = _patients_learned_from(project, bundle)
+            Patient.objects.filter(pk__in=patients).update(split_fixed=True)
+        scores = validate(project, {layer: model}, proposers_of(project), progress)[layer]
+        candidate = Candidate(replace(model, record=record), patients, scores)
+        iteration = record_candidates(job, {layer: candidate}, scans=0, slices=0)
+    default_storage.delete(job.arguments["file"])
+    return describe_iteration(iteration)

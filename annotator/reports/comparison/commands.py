@@ -1,0 +1,55 @@
+from typing import Any
+
+import click
+
+from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
+from imaging.layers import LESIONS
+from models_zoo.catalogue import DESCRIPTIONS, offered_for
+from models_zoo.settings import MAX_TRAIN_SECONDS
+
+COLUMNS = {
+    "parameters": ("Parameters", ",.0f"),
+    "steps": ("Steps", ".0f"),
+    "seconds": ("Seconds", ".0f"),
+    "seen_dice": ("Seen Dice", ".3f"),
+    "unseen_dice": ("Unseen Dice", ".3f"),
+}
+
+
+@click.command()
+@project_option
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    type=click.Choice(list(DESCRIPTIONS), case_sensitive=False),
+    help="Repeat for each model. Default: all.",
+)
+@click.option("--layer", metavar="LAYER", help="Default: lesions, or else the project's first layer.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(1, MAX_TRAIN_SECONDS),
+    help="For each model on each site. Default: the project's training time.",
+)
+@json_option
+def compare(
+    project_name: str, models: tuple[str, ...], layer: str | None, seconds: float | None, as_json: bool
+) -> None:
+    """Train models under one budget, and score them at seen and unseen sites."""
+    open_installation()
+    from annotator.projects.services import project_named
+    from annotator.reports.comparison.ordering import record_comparison
+
+    project = project_named(project_name)
+    chosen = project.layer(layer or (LESIONS if LESIONS in project.model_names else project.layers[0].name))
+    job = record_comparison(project, chosen.name, models or offered_for(chosen), seconds or project.train_seconds)
+    result = run_here(job)
+    lines = [result["note"], "", *table(result["rows"]), "", result["summary"]]
+    print_result(result | {"summary": "\n".join(lines)}, as_json=as_json)
+
+
+def table(rows: list[dict[str, Any]]) -> list[str]:
+    cells = [["Model", *(title for title, _ in COLUMNS.values())]]
+    for row in rows:
+        cells.append([row["model"], *("-" if row[k] is None else format(row[k], f) for k, (_, f) in COLUMNS.items())])
+    return [f"{name:20}" + "".join(f"{cell:>13}" for cell in figures) for name, *figures in cells]

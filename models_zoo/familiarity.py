@@ -1,0 +1,75 @@
+"""Whether a scan is like those a model learned from, by a few traits that a radiologist can check."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from imaging.volume import Volume
+
+Ranges = dict[str, list[float]]
+SAMPLED_SLICES = 9
+SOFT_TISSUE_HU, AERATED_HU = (-200, 200), -500
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A value is unfamiliar if it is more than `factor` times, and more than `margin`, beyond the range trained on."""
+
+    words: str
+    unit: str
+    factor: float = 1
+    margin: float = 0
+
+    def is_unfamiliar(self, value: float, low: float, high: float) -> bool:
+        return value < min(low / self.factor, low - self.margin) or value > max(high * self.factor, high + self.margin)
+
+
+TRAITS = {
+    "slice_mm": Trait("slice spacing", " mm", factor=2.5),
+    "noise_hu": Trait("noise", " HU", factor=2.5, margin=10),
+    "lung_hu": Trait("aerated lung", " HU", margin=120),
+    "lung_percent": Trait("share of air in the body", "%", factor=3),
+    "body_mm": Trait("body width", " mm", factor=1.5),
+}
+
+
+def traits_of(volume: Volume) -> dict[str, float]:
+    """Those traits that a scan in Hounsfield units has; a single slice has no spacing, and a head no aerated lung."""
+    slice_mm, row_mm, column_mm = volume.grid.spacing_mm
+    whole = volume.hu[np.unique(((np.arange(SAMPLED_SLICES) + 0.5) / SAMPLED_SLICES * len(volume.hu)).astype(int))]
+    row_step, column_step = max(1, round(3 / row_mm)), max(1, round(3 / column_mm))
+    hu = whole[:, ::row_step, ::column_step]
+    tissue = ndimage.binary_opening(hu > AERATED_HU, np.ones((1, 2, 2)))
+    body = np.stack([ndimage.binary_fill_holes(plane) for plane in tissue])
+    air = hu[body & (hu < AERATED_HU)]
+    traits = {"lung_percent": 100 * air.size / max(1, body.sum())}
+    if len(volume.hu) > 1:
+        traits["slice_mm"] = slice_mm
+    if body.any():
+        traits["body_mm"] = body.sum(axis=2).max() * column_step * column_mm
+    if air.size:
+        traits["lung_hu"] = np.percentile(air, 25)
+    rows = whole[:, ::row_step].astype(np.int32)
+    soft = (rows > SOFT_TISSUE_HU[0]) & (rows < SOFT_TISSUE_HU[1])
+    if (steps := np.abs(np.diff(rows))[soft[..., 1:] & soft[..., :-1]]).size:
+        traits["noise_hu"] = np.median(steps)
+    return {name: round(float(value), 1) for name, value in traits.items()}
+
+
+def widened(ranges: Ranges, traits: Mapping[str, float]) -> Ranges:
+    seen = {name: [*ranges.get(name, []), value] for name, value in traits.items()}
+    return ranges | {name: [min(values), max(values)] for name, values in seen.items()}
+
+
+def unlike(ranges: Ranges, traits: Mapping[str, float]) -> str:
+    """A sentence on how a scan differs from a model's training scans, or "" if it does not."""
+    differences = []
+    for name, trait in TRAITS.items():
+        if name in traits and name in ranges and trait.is_unfamiliar(traits[name], *ranges[name]):
+            trained_on = " to ".join(dict.fromkeys(f"{value:g}" for value in ranges[name]))
+            differences.append(f"{trait.words} {traits[name]:g}{trait.unit} (trained on {trained_on})")
+    if not differences:
+        return ""
+    return f"Unlike the scans that the model learned from: {', '.join(differences)}. Check its proposal with care."

@@ -1,0 +1,38 @@
+import numpy as np
+
+from models_zoo.cleaning import drop_islands, drop_strays
+from tests.trained import LESIONS
+
+
+def two_lungs():
+    mask = np.zeros((10, 50, 50), np.uint8)
+    mask[:8, 5:30, 5:20], mask[:8, 5:30, 35:45] = 1, 2
+    return mask
+
+
+def test_a_speck_far_from_the_lungs_is_dropped():
+    mask = two_lungs()
+    mask[9, 48:, 48:] = 2
+
+    drop_islands(mask)
+
+    assert np.array_equal(mask, two_lungs())
+
+
+def test_a_lesion_outside_the_lungs_is_dropped_but_not_one_that_sticks_out_nor_an_effusion():
+    lesions = np.zeros((10, 50, 50), np.uint8)
+    lesions[2, 24:40, 8:12], lesions[5, 40:44, 8:20] = 2, 3
+    wanted = lesions.copy()
+    lesions[7:, 41:, 41:] = 1
+
+    drop_strays(lesions, LESIONS, two_lungs())
+
+    assert np.array_equal(lesions, wanted)
+
+
+def test_lesions_stay_when_no_lungs_were_found():
+    lesions = two_lungs()
+
+    drop_strays(lesions, LESIONS, np.zeros_like(lesions))
+
+    assert np.array_equal(lesions, two_lungs())
