@@ -104,15 +104,19 @@ class ReadingSerializer(ReadingSummarySerializer):
     seen = serializers.ListField(child=count_field())
     to_revisit = serializers.ListField(child=count_field())
     proposal_pending = serializers.SerializerMethodField()
+    cautions = serializers.SerializerMethodField(help_text="Reasons to distrust the proposals it started from.")
 
     class Meta(ReadingSummarySerializer.Meta):
         fields = [
             *ReadingSummarySerializer.Meta.fields,
-            *("scan", "ai_layers", "seen", "to_revisit", "proposal_pending", "work_seconds"),
+            *("scan", "ai_layers", "seen", "to_revisit", "proposal_pending", "cautions", "work_seconds"),
         ]
 
     def get_proposal_pending(self, reading: Reading) -> bool:
         return proposal_pending(reading)
+
+    def get_cautions(self, reading: Reading) -> list[str]:
+        return sorted(set(reading.proposals.exclude(caution="").values_list("caution", flat=True)))
 
 
 class WorkSpanSerializer(serializers.Serializer):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from imaging.errors import InputError
-from imaging.layers import Layer
+from imaging.layers import IMAGES, Layer
 from imaging.layout import Layout
 from imaging.masks import Mask
 from imaging.readers.found import FoundMask, FoundScan, PictureOptions, Skipped
@@ -19,10 +19,10 @@ from models_zoo.example import Example
 
 def find_examples(folder: Path, layer: Layer, scratch: Path) -> tuple[list[Example], list[Skipped]]:
     """The scans in `folder`/images that have a mask in `folder`/LAYER, and the files left out."""
-    for name in ("images", layer.name):
+    for name in (IMAGES, layer.name):
         if not (folder / name).is_dir():
             raise InputError(f"{folder} has no folder {name}; put the scans in images and their masks in {layer.name}.")
-    found = Search(scratch, PictureOptions()).run([as_source(folder / "images")])
+    found = Search(scratch, PictureOptions()).run([as_source(folder / IMAGES)])
     references = Search(scratch, PictureOptions()).run([as_source(folder / layer.name)], are_masks=True)
     scans = {Candidate((scan.name,), scan.location, scan.grid.shape): scan for scan in found.scans}
     matcher, masks = Matcher(scans), {}

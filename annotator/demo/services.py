@@ -1,13 +1,12 @@
 """Creating the demo project."""
 
-from itertools import count
-
 from django.db import transaction
 
 from annotator.accounts.models import User
 from annotator.jobs.kinds import JobKind, Queue
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
+from annotator.naming import unused_name
 from annotator.projects.models import Project
 from annotator.projects.services import create_project, revise_protocol
 from imaging.layers import preset
@@ -29,8 +28,7 @@ first iteration.
 @transaction.atomic
 def record_demo(lead: User | None) -> Job:
     """Create an empty demo project, and the job that fills it, for the caller to send or to run."""
-    names = ("Demo" if number == 1 else f"Demo {number}" for number in count(1))
-    name = next(name for name in names if not Project.objects.filter(name__iexact=name).exists())
+    name = unused_name("Demo", Project.objects.all(), separator=" ")
     project = create_project(name, preset("covid"), lead=lead, synthetic=True, train_seconds=40)
     revise_protocol(project, text=PROTOCOL, author=None)
     return record_job(PHANTOMS, project, by=lead)

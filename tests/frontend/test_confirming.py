@@ -130,3 +130,10 @@ def test_a_reader_who_began_before_the_proposal_is_offered_it_for_what_they_have
     assert desk.saved("lungs")[:, 0, 0].tolist() == [1, 1, 1, CONFIRMED, 1, 1]
     desk.press("Control+z")
     desk.shows("#notice", "A proposal is ready")
+
+
+def test_a_reason_to_distrust_the_proposal_is_shown_above_the_images(scan_with, sit_at):
+    scan = scan_with(lungs=ONES * 0, lesions=ONES * 0)
+    scan.proposals.update(caution="No lungs were found.")
+
+    expect(sit_at(scan).page.locator("#notice")).to_have_text("No lungs were found.")

@@ -1,6 +1,6 @@
 /** The sidebar's account of AI help: whether it is on, what it offers, and how good the mask is thought to be. */
 
-import { el, fill } from "../lib/dom.js";
+import { byId, el, fill } from "../lib/dom.js";
 import { counted } from "../lib/wording.js";
 import { keyButton } from "../viewer/ui/buttons.js";
 
@@ -57,6 +57,7 @@ export function addPanel(viewer, adviser, proposals) {
     news.className = waiting ? "ready" : "muted";
     news.ariaBusy = String(adviser.isLearning);
     fill(dice, ...estimate(adviser.advice?.dice ?? null, waiting > 0));
+    byId("assist").hidden = !viewer.editable;
     off.hidden = !off.textContent;
     advice.hidden = !!adviser.withheld || (!!adviser.status?.learning_off && !adviser.advice);
     offer.hidden = !waiting;

@@ -61,17 +61,7 @@ export function swatch(color) {
   return element;
 }
 
-/** @param {string} timestamp */
-export function when(timestamp) {
-  return new Date(timestamp).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-}
-
 /** The API address of the project that this page belongs to. */
 export function projectApi() {
   return `/api/projects/${byId("project").dataset.id}/`;
-}
-
-/** "1 slice", "1,200 slices". @param {number} count @param {string} noun */
-export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

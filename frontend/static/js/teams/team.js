@@ -47,6 +47,7 @@ async function refresh() {
 onSubmit(byId("invite", HTMLFormElement), async ({ invitee, role }) => {
   const { link } = await api("POST", `${projectApi()}invitations/`, { invitee, role: Number(role) });
   showSecret(`Send this link to ${invitee || "one person"}. It works once, within a week, and is not shown again.`, link);
+  byId("local-link").hidden = !["127.0.0.1", "[::1]", "localhost"].includes(new URL(link).hostname);
   await refresh();
 });
 attempt(refresh);

@@ -35,6 +35,7 @@
  * @property {number[]} seen
  * @property {number[]} to_revisit
  * @property {boolean} proposal_pending
+ * @property {string[]} cautions
  * @property {number} work_seconds
  */
 

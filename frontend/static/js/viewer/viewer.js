@@ -33,7 +33,7 @@ export class Viewer extends Scene {
   /** Until the server has answered. @type {import("./types.js").Reading} */
   reading = {
     ...{ id: 0, head: 0, status: "open", mine: false, reader: null, source: "", edited_at: null, ai_layers: [] },
-    ...{ seen: [], to_revisit: [], proposal_pending: false, work_seconds: 0 },
+    ...{ seen: [], to_revisit: [], proposal_pending: false, cautions: [], work_seconds: 0 },
   };
   seen = new Seen(this.reading);
   /** Resolves with the head once every edit is on the server. Autosave takes this over. */

@@ -44,9 +44,11 @@ function notice({ scan, reading, readings, lateSlices }) {
 function showStanding(viewer) {
   const [words, buttons] = notice(viewer) ?? ["", {}];
   const controls = Object.entries(buttons).map(([command, text]) => commandButton(command, { className: "small" }, text));
-  fill(byId("notice"), el("span", {}, words), ...controls);
-  byId("notice").hidden = !words;
-  byId("finish-next").textContent = viewer.editable ? "Finish and open next" : "Open next";
+  const caution = viewer.editable ? viewer.reading.cautions.join(" ") : "";
+  fill(byId("notice"), el("span", {}, caution && el("span", { className: "caution" }, caution, " "), words), ...controls);
+  byId("notice").hidden = !words && !caution;
+  byId("finish-next").textContent = viewer.editable ? "Finish and open next" : "Next scan to read";
+  byId("finish-next").classList.toggle("primary", viewer.reading.mine);
   byId("finish").hidden = byId("confirm-buttons").hidden = !viewer.editable;
   byId("save-state").hidden = !viewer.reading.mine;
 }
