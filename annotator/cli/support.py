@@ -17,16 +17,21 @@ project_option = click.option("--project", "project_name", required=True, metava
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-def open_database() -> None:
-    """Set Django up, and create or migrate the database."""
+def set_up_django() -> None:
     import django
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "annotator.settings")
+    django.setup()
+
+
+def open_database() -> None:
+    """Create or migrate it."""
     from django.conf import settings
     from django.core.management import call_command
     from django.db import OperationalError, connection
     from django.db.migrations.executor import MigrationExecutor
 
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "annotator.settings")
-    django.setup()
+    set_up_django()
     with (settings.HOME / "migration.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:

@@ -23,17 +23,12 @@ def serve(host: str, port: int, web_processes: int | None, workers: bool) -> Non
 
 @click.command()
 @click.argument("queues", nargs=-1, type=click.Choice([queue.value for queue in Queue]))
-@click.option("--bare", is_flag=True, hidden=True, help="Be the one worker, with no supervisor.")
-def worker(queues: tuple[str, ...], bare: bool) -> None:
+def worker(queues: tuple[str, ...]) -> None:
     """Run a worker for each queue named, or for all of them."""
     open_installation()
     from annotator.operations.serving import run_processes
-    from annotator.operations.workers import run_worker
 
-    if bare:
-        run_worker(Queue(queues[0]))
-    else:
-        run_processes([Queue(queue) for queue in queues or Queue], web={})
+    run_processes([Queue(queue) for queue in queues or Queue], web={})
 
 
 @click.command()

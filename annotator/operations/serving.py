@@ -55,7 +55,7 @@ class Housekeeping:
 
 
 def run_processes(queues: Sequence[Queue], web: dict[str, Sequence[str]], keep_open: Sequence[int] = ()) -> None:
-    workers = {f"{queue} worker": ["annotator.cli", "worker", "--bare", queue] for queue in queues}
+    workers = {f"{queue} worker": ["annotator.operations.worker_process", queue] for queue in queues}
     # Jobs left by a power cut or a SIGKILL are found now, so that their workers take them up as they start.
     release_dead_jobs()
     stopped = supervise({**web, **workers}, tick=Housekeeping(), keep_open=keep_open)

@@ -20,15 +20,6 @@ from annotator.operations.tidying import forget_deleted_patients
 from annotator.outages import riding_out_outages
 
 BEAT_SECONDS = 3
-# The operating system favours the reader's clicks and saves over everything that can wait.
-NICENESS = {
-    Queue.INTERACTIVE: 0,
-    Queue.ADAPTATION: 3,
-    Queue.IMPORTS: 5,
-    Queue.EXPORTS: 10,
-    Queue.PROPOSALS: 10,
-    Queue.TRAINING: 15,
-}
 # A reader waits on these queues, so their workers look for messages more often and load torch before it is needed.
 EAGER_POLL_SECONDS = {Queue.INTERACTIVE: 0.005, Queue.ADAPTATION: 0.05}
 THREADS = ["--pool=threads", "--concurrency=2", "--prefetch-multiplier=0"]
@@ -53,7 +44,6 @@ def beat(name: str, queue: Queue) -> None:
 
 
 def run_worker(queue: Queue) -> None:
-    os.nice(NICENESS[queue])
     warnings.simplefilter("ignore", SecurityWarning)  # As root, each worker would advise an option that we lack.
     name = worker_name(queue, os.getpid())
     if settings.CELERY_BROKER_URL == "filesystem://" and queue in EAGER_POLL_SECONDS:

@@ -11,6 +11,7 @@ from benchmarks.harness.waiting import wait_for
 from benchmarks.load.sizes import KILLS
 
 SAVES_BETWEEN_KILLS = 5
+WORKER = "annotator.operations.worker_process"
 
 
 def living(supervisor: psutil.Process, kind: str) -> list[psutil.Process]:
@@ -20,7 +21,7 @@ def living(supervisor: psutil.Process, kind: str) -> list[psutil.Process]:
     with suppress(psutil.NoSuchProcess):
         servers = running(supervisor, "gunicorn")
         processes = [process for server in servers for process in running(server, "gunicorn")]
-        return {"web server": servers, "web process": processes, "worker": running(supervisor, "worker")}[kind]
+        return {"web server": servers, "web process": processes, "worker": running(supervisor, WORKER)}[kind]
     return []
 
 
