@@ -10,9 +10,11 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import Max
 
 from annotator.accounts.models import User
+from annotator.annotation.models import Reading
 from annotator.imports.models import Import, Link
 from annotator.jobs.models import Worker
 from annotator.operations.backup import FILES, MANIFEST, ROWS, applied_migrations
@@ -20,10 +22,11 @@ from annotator.operations.identity import key_fingerprint, key_source
 from annotator.operations.models import Identity
 from annotator.pacs.models import Server
 from annotator.projects.models import Project
-from annotator.scans.models import Scan
+from annotator.scans.models import Patient, Scan
 from imaging.errors import InputError
 from imaging.progress import Progress
 
+SKIPPED_NUMBERS = 100_000
 WITHOUT_KEY = (
     "The link table and the PACS passwords are gone. "
     "A patient who is imported again gets a new pseudonym, and may land in another split."
@@ -43,6 +46,22 @@ def forget_what_is_sealed() -> None:
     Link.objects.all().delete()
     Import.objects.all().delete()
     Server.objects.update(secret=None)
+
+
+def skip_used_numbers() -> None:
+    """Numbers above the backup's highest may have been given out too, to rows that were deleted or made after it.
+
+    The audit log, patients' folders and browsers' unsent work still go by them, so no new row may take one.
+    """
+    with connection.cursor() as cursor:
+        for model in (Patient, Scan, Reading):
+            table = model._meta.db_table
+            last = model._default_manager.aggregate(last=Max("pk", default=0))["last"] + SKIPPED_NUMBERS
+            if settings.EMBEDDED:
+                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last])
+            else:
+                cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last])
 
 
 def restore_files(archive: zipfile.ZipFile, names: list[str], progress: Progress) -> None:
@@ -73,6 +92,7 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
             with transaction.atomic():
                 call_command("loaddata", archive.extract(ROWS, folder), verbosity=0)
                 Identity(pk=1, key_fingerprint=key_fingerprint()).save()
+                skip_used_numbers()
                 if other_key:
                     forget_what_is_sealed()
     except (zipfile.BadZipFile, zlib.error, KeyError) as error:

@@ -83,7 +83,8 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
 
 
 def test_a_backup_lacks_the_key_and_without_it_restores_all_but_links(transactional_db, project, settings, tmp_path):
-    (scan,) = add_tiny_scans(project, 1)
+    scan, deleted = add_tiny_scans(project, 2)
+    project.patients.filter(scans=deleted).delete()
     read(scan, project.memberships.get().user, band(0, 4))
     record_link(scan, Origin(header={"PatientName": "Doe"}), [], "pseudonym")
     write_backup(tmp_path / "backup.zip", quietly)
@@ -97,6 +98,7 @@ def test_a_backup_lacks_the_key_and_without_it_restores_all_but_links(transactio
     check_secret_key()
     assert not Link.objects.exists()
     assert np.array_equal(read_truth(Reading.objects.get(is_truth=True), "lesions"), band(0, 4))
+    assert add_tiny_scans(project, 1)[0].pk > deleted.pk
 
 
 def test_a_proposal_replaced_during_the_backup_leaves_no_row_without_its_file(transactional_db, project, tmp_path):
