@@ -30,12 +30,13 @@ def slices_at(reading: Reading, number: int) -> list[SliceEdit]:
     while number in bases:
         set_aside.append(number)
         number = min(bases[number], number - 1)
-    slices = {
-        (proposal.layer, index): SliceEdit(proposal.layer, index, marks)
+    marks = {
+        (proposal.layer, index): (packed, False)
         for proposal in reading.proposals.all()
-        for index, marks in proposal_slices(proposal).items()
+        for index, packed in proposal_slices(proposal).items()
     }
     saves = [saved_slices(reading, layer.name, number) for layer in reading.scan.project.layers]
     for versions in (*saves, reading.slices.filter(revision__number__in=set_aside).order_by("pk")):
-        slices |= {(v.layer, v.index): SliceEdit(v.layer, v.index, bytes(v.marks), v.edited) for v in versions}
-    return list(slices.values())
+        rows = versions.values_list("layer", "index", "marks", "edited")
+        marks |= {(layer, index): (bytes(packed), edited) for layer, index, packed, edited in rows}
+    return [SliceEdit(*place, *content) for place, content in marks.items()]
