@@ -14,8 +14,8 @@ const start = byId("start", HTMLButtonElement);
 
 /** @param {Region} region @param {number} index */
 function row(region, index) {
-  const scan = el("a", { href: `/scans/${region.scan}/?slice=${region.slice}` }, region.scan_name);
-  const chance = region.calibrated ? percent(region.wrong) : "–";
+  const scan = el("a", { href: regionAddress(region) }, region.scan_name);
+  const chance = region.calibrated && percent(region.wrong);
   return tableRow(index + 1, scan, region.slice + 1, KINDS[region.kind], whyChosen(region), chance, badge(region.outcome, TONES[region.outcome]));
 }
 
@@ -25,6 +25,7 @@ async function refresh() {
   const left = regions.filter(({ outcome }) => outcome === "open").length;
   byId("ranking").textContent = ranking;
   fill(byId("queue"), ...regions.map(row));
+  byId("chance-heading").textContent = regions.some(({ calibrated }) => calibrated) ? "Needs correction" : "";
   byId("table").hidden = regions.length === 0;
   byId("none").hidden = regions.length > 0;
   byId("finished").hidden = regions.length === 0 || left > 0;
