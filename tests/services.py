@@ -10,8 +10,7 @@ import sys
 
 import boto3
 
-from benchmarks.harness.services import NotInstalled, PostgreSQL, Redis, Server  # noqa: F401
-from benchmarks.harness.waiting import wait_for  # noqa: F401
+from benchmarks.harness.services import PostgreSQL, Redis, Server
 
 
 class S3(Server):

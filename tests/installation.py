@@ -1,1 +1,0 @@
-from benchmarks.harness.installation import Installation, free_port  # noqa: F401
