@@ -1,6 +1,6 @@
 """Dice of the default models and the classical lungs, on patients and sites they were not trained on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.datasets import FOLDS, WITHOUT_LESIONS, covid_slices, covid_volumes
 from benchmarks.fold_models import LAYERS, SECONDS, fold_models, trained
+from benchmarks.stopwatch import shown
 from imaging.layers import LESIONS, LUNGS, Layer, preset
 from imaging.masks import Mask
 from imaging.metrics.overlap import dice
@@ -17,10 +18,16 @@ from models_zoo.segment import segment
 
 # The two side studies train lesions alone, for less time than a fold.
 SIDE_STUDY_SECONDS = 120
+LESIONS_ALONE = [layer for layer in LAYERS if layer.name == LESIONS]
 
 
 def measure() -> dict[str, Any]:
-    return by_fold() | infnet() | unseen_site() | {"fold_seconds": SECONDS, "side_study_seconds": SIDE_STUDY_SECONDS}
+    return (
+        shown(by_fold())
+        | shown(infnet())
+        | unseen_site()
+        | {"fold_seconds": SECONDS, "side_study_seconds": SIDE_STUDY_SECONDS}
+    )
 
 
 def by_fold() -> dict[str, Any]:
@@ -33,8 +40,8 @@ def by_fold() -> dict[str, Any]:
         else:
             lesions[example.name] = dice(mask, truth)
         if example.truth(LUNGS) is not None:
-            lungs[example.name] = dice(*_both(example, LAYERS, LUNGS, models))
-            classical[example.name] = dice(*_both(example, LAYERS, LUNGS, {}))
+            lungs[example.name] = dice(*_both(example, LAYERS[:1], LUNGS, models))
+            classical[example.name] = dice(*_both(example, LAYERS[:1], LUNGS, {}))
     folds = {case.example.name: case.fold for case in covid_volumes()}
     return {
         "lesion_dice": fmean(lesions.values()),
@@ -64,17 +71,26 @@ def _infection(mask: Mask) -> Mask:
 
 
 def unseen_site() -> dict[str, Any]:
-    layers, cases, by_site = [layer for layer in LAYERS if layer.name == LESIONS], covid_volumes(), {}
-    for site in sorted({case.site for case in cases}):
-        others = [case.example for case in cases if case.site != site]
-        models = trained(f"without-{site}", others, layers, SIDE_STUDY_SECONDS)
-        tested = [case.example for case in cases if case.site == site and case.example.name != WITHOUT_LESIONS]
-        by_site[site] = fmean(dice(*_both(example, layers, LESIONS, models)) for example in tested)
+    by_site = across_sites(lambda site, others: trained(f"without-{site}", others, LESIONS_ALONE, SIDE_STUDY_SECONDS))
     return {"unseen_site_dice": fmean(by_site.values()), "unseen_site_dice_by_test_site": by_site}
 
 
+def across_sites(
+    train: Callable[[str, list[Example]], Mapping[str, LayerModel]],
+    prepare: Callable[[Example], Example] = lambda example: example,
+    layers: Sequence[Layer] = LAYERS,
+) -> dict[str, float]:
+    """Each site's mean lesion Dice, by a model of the other site's scans."""
+    cases, by_site = covid_volumes(), {}
+    for site in sorted({case.site for case in cases}):
+        models = train(site, [prepare(case.example) for case in cases if case.site != site])
+        tested = [case.example for case in cases if case.site == site and case.example.name != WITHOUT_LESIONS]
+        by_site[site] = fmean(dice(*_both(prepare(example), layers, LESIONS, models)) for example in tested)
+    return by_site
+
+
 def _both(example: Example, layers: Sequence[Layer], name: str, models: Mapping[str, LayerModel]) -> tuple[Mask, Mask]:
-    """The proposal for one layer, and its truth."""
+    """The proposal for one layer, made together with the others as in a project, and its truth."""
     truth = example.truth(name)
     assert truth is not None
-    return segment(example.volume(), [layer for layer in layers if layer.name == name], models)[name], truth
+    return segment(example.volume(), layers, models)[name], truth

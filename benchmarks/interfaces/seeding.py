@@ -36,6 +36,7 @@ from imaging.grid import Grid
 from imaging.layers import LESIONS, LUNGS
 from imaging.masks import confirm, pack_slice
 from imaging.volume import Volume
+from models_zoo.architectures import FAST
 
 PHANTOM_SLICES = 10
 LEAD = "lead"
@@ -86,6 +87,7 @@ def add_models(scan: Scan) -> dict[str, Any]:
     for iteration in iterations:
         state = {"accepted": True, "active": iteration == iterations[-1], "validation_dice": 0.8, "previous_dice": 0.7}
         record = {"losses": [[step, 1.0] for step in range(100)], "notes": [], "seconds": 60}
+        record |= {"steps": 100, "settings": {"architecture": FAST}}
         model = project.model_versions.create(iteration=iteration, layer=LESIONS, record=record, **state)
         for patient in validation:
             model.scores.create(patient=patient, dice=0.8, previous_dice=0.7, assisted=False)

@@ -19,7 +19,8 @@ def test_every_weight_learns_from_pictures_of_any_size(name):
     network, planes = build_segmenter(ARCHITECTURES[name], classes=3), torch.randn(2, 3, 37, 21)
     before = {key: weight.clone() for key, weight in network.named_parameters()}
 
-    fit(network, lambda: run(network, planes).square().mean(), Budget(steps=1), 1e-3, lambda fraction: None)
+    # ResNet's blocks start switched off, and the first step switches them on.
+    fit(network, lambda: run(network, planes).square().mean(), Budget(steps=2), 1e-3, lambda fraction: None)
 
     assert run(network, planes).shape == (2, 3, 37, 21)
     assert [key for key, weight in network.named_parameters() if weight.equal(before[key])] == []

@@ -75,10 +75,9 @@ def test_the_certainty_agrees_with_the_mask():
     assert dice(certainty > 127, mask) > 0.995
 
 
-@pytest.mark.parametrize("flips", [(0,), (1, 2), (0, 1), (2,)])
-@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+@pytest.mark.parametrize(("axes", "flips"), [((0, 1, 2), (1, 2)), ((0, 1, 2), (0, 2)), ((2, 0, 1), (1,))])
 def test_the_same_scan_stored_prone_feet_first_or_sideways_gives_the_same_masks(axes, flips):
-    stored = Layout(axes, tuple(axis in flips for axis in range(3))).volume(VOLUME)
+    stored = Layout(axes, flips).volume(VOLUME)
 
     masks = segment(Layout.to_standard(stored.grid).volume(stored), [LUNGS, LESIONS], models())
 

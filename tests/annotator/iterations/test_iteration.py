@@ -114,7 +114,7 @@ def test_a_worse_model_is_recorded_but_not_used_until_the_lead_chooses_it(projec
     versions = []
     for number, (new, previous) in enumerate([(0.8, 0.6), (0.7, 0.8)], start=1):
         iteration = project.iterations.create(number=number, scans=1, slices=6)
-        record = {"notes": [], "seconds": 1}
+        record = {"notes": [], "seconds": 1, "steps": 20, "settings": {"architecture": "fast"}}
         versions.append(ModelVersion(project=project, iteration=iteration, layer="lesions", record=record))
         judge(versions[-1], [ValidationScore(patient=patient, dice=new, previous_dice=previous, assisted=False)])
 

@@ -1,0 +1,31 @@
+"""`contourloop compare` on a project of `covid-volumes` in which fold 0 is the validation split."""
+
+from typing import Any
+
+from annotator.cli.support import run_here
+from benchmarks.datasets import covid_volumes
+from benchmarks.fold_models import LAYERS
+from benchmarks.own_installation import add_scan, own_installation
+from benchmarks.stopwatch import shown
+from models_zoo.catalogue import offered_for
+
+SECONDS = 20
+
+
+def measure() -> dict[str, Any]:
+    with own_installation():
+        from annotator.annotation.models import Reading
+        from annotator.annotation.readings import store_confirmed
+        from annotator.projects.services import create_project
+        from annotator.reports.comparison.ordering import record_comparison
+
+        project = create_project("Zoo", LAYERS)
+        for case in covid_volumes():
+            scan = add_scan(project, case.example, case.patient, "train" if case.fold else "validation")
+            project.scans.filter(pk=scan.pk).update(site=case.site)
+            masks = {each.name: mask for each in LAYERS if (mask := case.example.truth(each.name)) is not None}
+            store_confirmed(scan, masks, source=Reading.Source.IMPORTED)
+        return {
+            layer.name: shown(run_here(record_comparison(project, layer.name, offered_for(layer), SECONDS)))
+            for layer in LAYERS
+        }
