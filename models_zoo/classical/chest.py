@@ -12,7 +12,6 @@ from models_zoo.classical.pleura import out_to_pleura
 # Well above the usual -500, so that ground glass stays in, and still safely below fat.
 AERATED_BELOW_HU = -330
 GAS_BELOW_HU = -940
-LONGEST_UNSEEN_TRACHEA_MM = 14
 
 
 class Chest:
@@ -27,7 +26,7 @@ class Chest:
         inside = _air_inside(scan, self.trunk)
         self.airways = _airways(scan, inside, self.centre)
         walled = grow(self.airways, scan.pixels(3.5))
-        self.air = _without_gut(scan, _largest_parts(inside & ~walled, share=0.04))
+        self.air = _without_gut(scan, _largest_parts(inside & ~walled, share=0.04), self.centre)
         self.other_air = walled | ((scan.hu < AERATED_BELOW_HU) & ~self.air)
 
     @cached_property
@@ -98,13 +97,13 @@ def _airways(scan: CoarseScan, air: Region, centre: NDArray[np.float64]) -> Regi
         airways |= parts.select(small & holds_gas & (side_mm < 28) & (depth_mm < 45))
     # Where even that wall does not show, the trachea goes on from the slices above to those below.
     above, below = airways.copy(), airways.copy()
-    for step in range(1, int(LONGEST_UNSEEN_TRACHEA_MM / scan.spacing_mm[0]) + 1)[: len(air)]:
+    for step in range(1, scan.slices(14) + 1):
         above[step:] |= airways[:-step]
         below[:-step] |= airways[step:]
     return above & below
 
 
-def _without_gut(scan: CoarseScan, air: Region) -> Region:
+def _without_gut(scan: CoarseScan, air: Region, centre: NDArray[np.float64]) -> Region:
     """Drop gas in the stomach and colon, which thick slices join to the lung through the diaphragm."""
     if not air.any():
         return air
@@ -112,7 +111,13 @@ def _without_gut(scan: CoarseScan, air: Region) -> Region:
     gas = scan.hu < GAS_BELOW_HU
     depth = parts.mean(np.arange(len(air))[:, None, None])
     # Emphysema is as dark as gas, so a part must be much darker than this patient's lungs.
-    gut = (parts.mean(gas) > 0.1 + 3 * gas[air].mean()) & (depth > np.average(depth, weights=parts.size))
+    dark = parts.mean(gas) > 0.1 + 3 * gas[air].mean()
+    # The edge of a lung hangs from the lung above it, while bubbles in food have the diaphragm over them.
+    hanging = air.copy()
+    for step in range(1, scan.slices(12) + 1):
+        hanging[step:] &= air[:-step]
+    small_in_front = (parts.size * scan.pixel_mm**2 < 1000) & ((parts.centre()[0] - centre[0]) * scan.pixel_mm < 30)
+    gut = (dark | (small_in_front & (parts.mean(hanging) < 0.3))) & (depth > np.average(depth, weights=parts.size))
     return _largest_parts(parts.select(~gut), share=0.04)
 
 

@@ -42,6 +42,10 @@ class CoarseScan:
     def pixels(self, mm: float) -> int:
         return max(1, round(mm / self.pixel_mm))
 
+    def slices(self, mm: float) -> int:
+        """How many whole slices fit in `mm`, and in the scan."""
+        return min(int(mm / self.spacing_mm[0]), len(self.hu))
+
     def paint(self, mask: Mask, region: Region, label: int, within: Mask | None = None) -> None:
         """Write `label` into the full-size `mask` over `region`, with a smooth outline, and only `within` a mask."""
         for index in range(len(mask)):

@@ -19,11 +19,10 @@ def find_air(chest: Chest) -> Region:
 
 
 def outline_lesions(scan: CoarseScan, lungs: Region, rise_hu: Field) -> Region:
-    bright = bright_membership(rise_hu, RISE_WINDOW_HU, lungs)
+    candidates = lungs & (bright_membership(rise_hu, RISE_WINDOW_HU, lungs) > 0.5)
     steps = scan.pixels(3.5)
     # C-means finds two clusters in a healthy lung too, so a seed must also be dense, and wider than a vessel.
-    seeds = shrink(lungs & (bright > SEED_MEMBERSHIP) & (rise_hu > SURE_RISE_HU), steps)
-    candidates = lungs & (bright > 0.5)
+    seeds = shrink(candidates & (rise_hu > SURE_RISE_HU), steps)
     return joined_to(seeds, candidates & grow(shrink(candidates, steps), steps + 1))
 
 

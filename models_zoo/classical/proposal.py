@@ -29,10 +29,10 @@ def draw_layers(volume: Volume, layers: Sequence[Layer], method: str) -> dict[st
         return masks
     chest = chest_of(volume)
     scan = chest.scan
-    if not chest.air.any():
+    if not (chest.air.any() and (air := _find_air(chest, method)).any()):
         logger.warning(NO_LUNGS)
         return masks
-    right, left = chest.lungs(_find_air(chest, method))
+    right, left = chest.lungs(air)
     if LUNGS in named:
         scan.paint(masks[LUNGS], right, _label(named[LUNGS], "right_lung"))
         scan.paint(masks[LUNGS], left, _label(named[LUNGS], "left_lung"))

@@ -28,13 +28,15 @@ def up_to_ribs(scan: CoarseScan, lung: Region, outwards: int) -> Region:
     # Thinner gaps are the fat and muscle that line every chest.
     steps = scan.pixels(3.5)
     parts, clear_of_lung = Parts(grow(shrink(gap, steps), steps), in_plane=True), ~grow(lung, 2)
-    holds_air = parts.mean(scan.hu < DARKER_THAN_FAT_HU, clear_of_lung) > 0.3
-    fat, effusion = (
+    air_share = parts.mean(scan.hu < DARKER_THAN_FAT_HU, clear_of_lung)
+    fat, fluid = (
         parts.mean((scan.hu > low) & (scan.hu < high), clear_of_lung) > 0.5 for low, high in (FAT_HU, FLUID_HU)
     )
+    # Half-aerated lung has the mean density of fat or of an effusion, but is mottled with air.
+    not_lung = (fat | fluid) & (air_share < 0.02)
     # A part with air outside it, and none in it or beneath it, is the diaphragm.
     on_ribs, over_lung = parts.mean(fan.between(last, pleura)) > 0.5, parts.mean(from_beneath(lung)) > 0.5
-    return grow(parts.select((on_ribs | over_lung | holds_air) & ~fat & ~effusion), 2) & gap
+    return grow(parts.select((on_ribs | over_lung | (air_share > 0.3)) & ~not_lung), 2) & gap
 
 
 def _pleura(scan: CoarseScan, rays_hu: Field, last_air: NDArray[np.intp]) -> Field:
@@ -46,7 +48,7 @@ def _pleura(scan: CoarseScan, rays_hu: Field, last_air: NDArray[np.intp]) -> Fie
     bone_hu = min(RIB_ABOVE_HU, (SOFT_TISSUE_HU + np.percentile(rays_hu[beyond], 99)) / 2)
     rib = np.where(beyond & (rays_hu > bone_hu), steps, no_rib).min(axis=2)
     # A ray that passes between two ribs takes the nearer of them.
-    cage = ndimage.minimum_filter(rib, (int(RIB_PITCH_MM / scan.spacing_mm[0]) | 1, 3))
+    cage = ndimage.minimum_filter(rib, (scan.slices(RIB_PITCH_MM) | 1, 3))
     cage = ndimage.grey_opening(cage, (1, 9))
     # Where a faint rib was missed, the air of the other slices still bounds the chest.
     widest = ndimage.maximum_filter1d(last_air.max(axis=0), 9) + scan.pixels(BEYOND_ALL_AIR_MM)

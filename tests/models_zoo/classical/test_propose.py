@@ -142,6 +142,14 @@ def test_an_effusion_is_not_taken_for_lung():
     assert np.mean(proposed(hu)["lungs"][effusion] > 0) < 0.25
 
 
+def test_bubbles_in_the_stomach_are_not_lung_even_where_they_touch_it():
+    hu = PHANTOM.hu.copy()
+    lowest = np.flatnonzero(PHANTOM.lungs[:, 60, 86])[-1]
+    hu[lowest : lowest + 3, 60, 86] = hu[lowest + 2 :, 57:64, 83:90] = -600
+
+    assert not proposed(hu)["lungs"][lowest + 2 :, 57:64, 83:90].any()
+
+
 def test_an_unknown_method_is_refused_with_the_choices():
     with pytest.raises(InputError, match=r"'otsu'.*fargs"):
         proposed(SMALL.hu, method="otsu")
