@@ -95,7 +95,7 @@ export class Regions {
     this.viewer.jumpTo([region.slice, (top + bottom) >> 1, (left + right) >> 1], { rows: bottom - top, columns: right - left });
     const place = this.inQueue ? `no. ${(region.position ?? 0) + 1}` : `${this.regions.indexOf(region) + 1} of ${this.regions.length}`;
     const heading = el("p", { className: "row spread" }, el("strong", {}, KINDS[region.kind]), el("span", { className: "muted" }, place));
-    fill(this.about, heading, el("p", {}, whyChosen(region), " Put the lesions inside the square right, then confirm."), figures(region));
+    fill(this.about, heading, el("p", {}, whyChosen(region), " Correct the lesions in the square, then confirm."), figures(region));
     fill(this.similar);
     this.confirmButton.hidden = false;
     byId("regions", HTMLDetailsElement).open = true;

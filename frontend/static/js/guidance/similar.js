@@ -23,7 +23,7 @@ function card({ scan, name, reading, slice, picture, labels, findings, readers, 
   const text = el(
     "div",
     {},
-    el("a", { href, target: "_blank" }, `${name}, slice ${slice + 1}`),
+    el("a", { href, target: "_blank" }, `${name}, slice\u00a0${slice + 1}`),
     el("p", {}, labels.join(", ") || "No lesion"),
     findings.length > 0 && el("p", { className: "muted" }, findings.join("; ")),
     agreement !== null && el("p", { className: "muted" }, `${counted(readers, "reader")}, Dice ${agreement.toFixed(2)}`),

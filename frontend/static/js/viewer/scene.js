@@ -15,8 +15,8 @@ import { Voxels } from "./voxels.js";
 const UNSURE_LABEL = { value: UNSURE, name: "Unsure", color: "#b9a8ff" };
 // Reformats take in arriving slices this often, and leave the frames between to the reader.
 const CATCH_UP_MS = 250;
-// A zoom to a small lesion still shows this much around it.
-const MIN_VIEW_MM = 90;
+// A zoom to a small lesion still shows this much, so that the reader can tell where in the chest it is.
+const MIN_VIEW_MM = 140;
 
 export class Scene {
   /** @type {Record<string, ((detail: any) => void)[]>} */
