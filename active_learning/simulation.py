@@ -13,6 +13,7 @@ from active_learning.simulated_reader import GOALS, Reading, clicked
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import IGNORE
+from imaging.progress import Progress
 from models_zoo.example import Example
 from models_zoo.layer_model import LayerModel
 from models_zoo.segment import segment
@@ -40,7 +41,7 @@ def simulate(
     examples: Sequence[Example],
     layer: Layer,
     model: LayerModel | None,
-    on_progress: Callable[[float, str], None] = lambda fraction, message: None,
+    on_progress: Progress = lambda fraction, message: None,
 ) -> dict[str, Any]:
     """Let the simulated reader finish each scan in every way, starting from `model`, and sum up the counts."""
     scans, skipped = [], []

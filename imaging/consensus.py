@@ -6,6 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from imaging.masks import IGNORE, Mask
+from imaging.metrics.boxes import box_around
 
 STAPLE_ROUNDS = 30
 
@@ -38,8 +39,7 @@ def staple(truths: Sequence[Mask]) -> Mask:
     marked &= known
     if not marked.any():
         return agreed
-    spans = [np.flatnonzero(marked.any(axis=others)) for others in [(1, 2), (0, 2), (0, 1)]]
-    box = tuple(slice(span[0], span[-1] + 1) for span in spans)
+    box = box_around(marked)
     estimator = sitk.MultiLabelSTAPLEImageFilter()
     estimator.SetLabelForUndecidedPixels(IGNORE)
     estimator.SetMaximumNumberOfIterations(STAPLE_ROUNDS)

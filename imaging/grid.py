@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 # Scanners round slice positions, so a grid counts as regular while no slice strays further than this.
 REGULAR_WITHIN_MM = 0.05
+# NIfTI's first two axes point the other way, so one matrix converts in both directions.
+SWAP_LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,8 @@ from pydicom.filebase import DicomBytesIO
 from pydicom.filereader import read_dataset
 from pydicom.filewriter import write_data_element
 
+from imaging.deidentify.repair import UTF_8
+
 LENGTH = struct.Struct("<I")
 
 
@@ -39,7 +41,7 @@ def _encoded(element: Any) -> bytes:
     buffer = DicomBytesIO()
     buffer.is_implicit_VR, buffer.is_little_endian = False, True
     try:
-        write_data_element(buffer, element, ["ISO_IR 192"])
+        write_data_element(buffer, element, [UTF_8])
     except Exception:  # A malformed element was read tolerantly, but is not worth passing on.
         return b""
     return buffer.getvalue()

@@ -14,6 +14,8 @@ from annotator.diagnosis.labelling import classes_of, counted_scans, reference_c
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
+from annotator.wording import counted
+from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
 from models_zoo.classifiers.calibrated import Lessons
 
@@ -95,15 +97,18 @@ def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Coho
         if each.learned and each not in learned
     ]
     if mixed := len(labelled) - len(alike):
-        notes.append(f"CT and X-rays are not mixed, so {mixed} scan(s) of the rarer kind are left out.")
+        notes.append(f"CT and X-rays are not mixed, which leaves out {counted(mixed, 'scan')} of the rarer kind.")
     if unknown := sum(bool(scan.diagnosis) and scan.pk not in reference for scan in everything):
-        notes.append(f"{unknown} scan(s) are left out because their table's diagnosis is none of the classes.")
+        notes.append(f"Left out {counted(unknown, 'scan')} whose diagnosis in the case table is none of the classes.")
     if outside:
         known = {scan.checksum for scan in everything}
-        others = [scan for scan in scans_of(outside) if scan.is_xray == is_xray and scan.checksum not in known]
+        # A pseudonym is one person in every project, whereas names such as "7" recur by chance.
+        here = set(filter(PSEUDONYM.fullmatch, (scan.patient.name for scan in everything)))
+        strangers = [scan for scan in scans_of(outside) if scan.checksum not in known and scan.patient.name not in here]
+        others = [scan for scan in strangers if scan.is_xray == is_xray]
         tests.append(cohort_of(f"Outside: {outside.name}", learned, others, reference_classes(outside, classes)))
         if not tests[-1].scans:
             raise InputError(
-                f"{outside.name} has no scan of this kind, in one of these classes, that is not also here."
+                f"{outside.name} has no scan of this kind, in one of these classes, whose patient is not also here."
             )
     return cohort_of("Cross-validation", learned, taught, reference), [x for x in tests if x.scans], notes

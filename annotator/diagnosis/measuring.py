@@ -13,12 +13,21 @@ from annotator.diagnosis.plots import burden_plots
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
+from annotator.scans.models import Scan
 from imaging.burden.measures import Chest
 from imaging.burden.severity import LOBES_LAYER
 from imaging.burden.surface import surface_points
 from imaging.errors import InputError
 from imaging.layers import LESIONS, LUNGS
-from imaging.masks import IGNORE, labels_of, truth_of
+from imaging.masks import IGNORE, Mask, labels_of, truth_of
+from models_zoo.classical import propose
+
+
+def proposed_lungs(scan: Scan) -> Mask:
+    """After an import from the command line, no worker may have proposed any yet."""
+    if proposal := scan.proposals.filter(layer=LUNGS, current=True).first():
+        return proposal_mask(proposal)
+    return propose(scan.volume(), [scan.project.layer(LUNGS)])[LUNGS]
 
 
 def measure(reading: Reading, *, draw: bool = False) -> Burden:
@@ -31,9 +40,8 @@ def measure(reading: Reading, *, draw: bool = False) -> Burden:
     confirmed = {name for name, marks in masks.items() if all((truth_of(image) != IGNORE).all() for image in marks)}
     masks = {name: labels_of(marks) for name, marks in masks.items()}
     # Lesion masks are often imported alone, and a percentage needs lungs.
-    imported_alone = reading.source == Reading.Source.IMPORTED and LUNGS in masks and not masks[LUNGS].any()
-    if imported_alone and (proposal := scan.proposals.filter(layer=LUNGS, current=True).first()):
-        masks[LUNGS], confirmed = proposal_mask(proposal), confirmed - {LUNGS}
+    if reading.source == Reading.Source.IMPORTED and LUNGS in masks and not masks[LUNGS].any():
+        masks[LUNGS], confirmed = proposed_lungs(scan), confirmed - {LUNGS}
     chest = Chest(scan.volume(), layers, masks, scan.measured)
     figures, surfaces = chest.figures(), None
     if draw and chest.has_size:

@@ -14,6 +14,7 @@ from annotator.diagnosis.trials import Trial
 from annotator.projects.models import Project
 from annotator.reports.statistics.agreement import correlation, paired
 from annotator.reports.validation.tables import Table
+from annotator.wording import counted
 from imaging.metrics.classification import call_measures, confusion
 
 IN_THE_LEAGUE = ("AUC", "Accuracy", "Sensitivity", "Specificity", "F1", "MCC", "Kappa")
@@ -69,8 +70,8 @@ def readers_table(project: Project) -> Table:
     found = [call_measures([reference[call.scan_id].positive for call in calls], each) for each in called.values()]
     rows = [[name, *(each[name] for each in found)] for name in found[0]] if calls else []
     note = (
-        f"On the {len(calls)} call(s) for which a reader saw a suggestion and the case table gives a diagnosis. "
-        "The model is whichever made that suggestion, and had not seen the patient."
+        f"On the {counted(len(calls), 'call')} for which a reader saw a suggestion and the case table gives a "
+        "diagnosis. The model is whichever made that suggestion, and had not seen the patient."
     )
     return Table("readers", "Readers and the model", ["Measure", *called], rows, note)
 

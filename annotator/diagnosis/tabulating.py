@@ -8,6 +8,7 @@ from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.suggesting import suggest
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
+from annotator.wording import counted
 
 
 def run_tabulating(job: Job, progress: Progress) -> dict[str, Any]:
@@ -17,4 +18,4 @@ def run_tabulating(job: Job, progress: Progress) -> dict[str, Any]:
         for done, scan in enumerate(scans):
             progress(0.5 + done / len(scans) / 2, "Classifying")
             suggest(classifier, scan)
-    return {"summary": f"Measured {measured} scan(s) and classified {len(scans)}."}
+    return {"summary": f"Measured {counted(measured, 'scan')} and classified {len(scans)}."}

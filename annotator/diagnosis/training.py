@@ -12,7 +12,6 @@ from active_learning.diagnosis.choices import CONTROL, LEAGUE, Recipe
 from active_learning.diagnosis.pictures import sampled_slices
 from active_learning.diagnosis.recipes import trainer
 from annotator.diagnosis.cohort import Cohort, cohorts
-from annotator.diagnosis.deleting import delete_classifiers
 from annotator.diagnosis.document import report_files
 from annotator.diagnosis.features import looks_of
 from annotator.diagnosis.measuring import measure_truths
@@ -26,8 +25,9 @@ from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.reports.models import Report
-from annotator.reports.validation.storing import delete_reports, store_report
+from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
+from annotator.stored_rows import delete_with_files
 from imaging.errors import InputError
 from models_zoo.classifiers.backbones import MissingWeights
 from models_zoo.classifiers.calibrated import Calibrated, Lessons, cross_validate
@@ -81,7 +81,7 @@ def put_to_use(project: Project, calibrated: Calibrated, best: Trial, control: T
         if patients.update(split_fixed=True) < len(set(cohort.patients)):
             default_storage.delete(file)
             raise InputError("A patient was deleted or moved to another split during the training. Retry it.")
-        delete_classifiers(Classifier.objects.filter(project=project))
+        delete_with_files(Classifier.objects.filter(project=project))
         classifier = Classifier.objects.create(
             project=project,
             recipe=str(best.recipe),
@@ -121,7 +121,7 @@ def run_training(job: Job, progress: Progress) -> dict[str, Any]:
         f"patients; the pictures' borders alone give {control.auc:.3f}."
     )
     files = report_files(project, summary, [*notes, *missing], trials, control, tests, burdens)
-    delete_reports(project.reports.filter(job=job))
+    delete_with_files(project.reports.filter(job=job))
     report = store_report(job, files, summary=summary, patient_ids=list(project.patients.values_list("pk", flat=True)))
     put_to_use(project, calibrated, best, control, report)
     return {

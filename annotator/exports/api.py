@@ -12,12 +12,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator.api import user_of, validated
-from annotator.exports.archives import EXPORT, delete_exports
+from annotator.exports.archives import EXPORT
 from annotator.exports.models import Export
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.queueing import enqueue
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
+from annotator.stored_rows import delete_with_files
 from imaging.writers.formats import FORMATS
 
 
@@ -56,7 +57,7 @@ class ExportDetail(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: int, export_id: int) -> Response:
         export = get_object_or_404(exports_for(request, project_id), pk=export_id)
-        delete_exports(Export.objects.filter(pk=export.pk))
+        delete_with_files(Export.objects.filter(pk=export.pk))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

@@ -7,9 +7,8 @@ from typing import IO, Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
 
-from annotator.exports.manifest import MANIFEST, Manifest, plan_export
+from annotator.exports.manifest import Manifest, plan_export
 from annotator.exports.models import Export
 from annotator.exports.writing import summarise, write_export
 from annotator.files import store_file
@@ -18,10 +17,10 @@ from annotator.jobs.kinds import JobKind, Queue
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.projects.services import lock_project
-from annotator.scans.models import Patient
 from imaging.errors import InputError
+from imaging.readers.side_files import MANIFEST
 
-EXPORT = JobKind("Export", "annotator.exports.archives.run_export", Queue.IMPORTS)
+EXPORT = JobKind("Export", "annotator.exports.archives.run_export", Queue.EXPORTS)
 COMPRESSED_ALREADY = {".gz", ".nrrd", ".png"}
 
 
@@ -69,17 +68,3 @@ def record_export(job: Job, manifest: Manifest, file: str) -> Export:
         )
         export.patients.set({patients[scan["checksum"]] for scan in manifest["scans"]})
         return export
-
-
-@transaction.atomic
-def delete_exports(exports: QuerySet[Export]) -> None:
-    for file in exports.values_list("file", flat=True):
-        transaction.on_commit(partial(default_storage.delete, file))
-    exports.only("pk").delete()
-
-
-@transaction.atomic
-def delete_exports_of(patient: Patient) -> None:
-    """Call it in the transaction that deletes the patient; the lock keeps out an export that is just finishing."""
-    lock_project(patient.project)
-    delete_exports(patient.exports.all())

@@ -29,6 +29,8 @@ def case_of(revision: Revision, layers: Sequence[Layer]) -> Case:
         masks={layer: scan.to_acquired.array(truth) for layer, truth in truths.items() if truth is not None},
         contoured_at=revision.created_at,
         assisted=reading.ai_layers,
+        measured=scan.measured,
+        is_xray=scan.is_xray,
     )
 
 

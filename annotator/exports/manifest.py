@@ -17,8 +17,6 @@ from imaging.errors import InputError
 from imaging.masks import IGNORE
 from imaging.writers.formats import FORMATS, Format
 
-MANIFEST = "manifest.json"
-
 Manifest = dict[str, Any]
 # The layers of a reading that have anything confirmed, and how many of their slices are so throughout.
 Confirmed = dict[str, int]

@@ -22,6 +22,8 @@ class ScanEntrySerializer(serializers.Serializer):
     checksum = serializers.CharField()
     patient = serializers.CharField()
     split = serializers.ChoiceField(Split.choices)
+    site = serializers.CharField(allow_blank=True)
+    diagnosis = serializers.CharField(allow_blank=True)
     complete = serializers.BooleanField()
     resampled = serializers.BooleanField()
     reading = IdField()

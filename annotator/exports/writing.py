@@ -5,19 +5,25 @@ import json
 import tempfile
 from pathlib import Path
 
-from django.template.defaultfilters import pluralize
-
 from annotator.exports.cases import cases_of
-from annotator.exports.manifest import MANIFEST, Manifest
+from annotator.exports.manifest import Manifest
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
+from annotator.spreadsheet import csv_bytes
+from annotator.wording import counted
 from imaging.errors import InputError
+from imaging.readers.side_files import MANIFEST
 from imaging.writers.formats import FORMATS, write_cases
+
+CASE_TABLE, CASE_COLUMNS = "cases.csv", ["patient", "site", "split", "diagnosis"]
 
 
 def write_export(project: Project, manifest: Manifest, folder: Path, progress: Progress) -> Manifest:
     """Write what `manifest` describes into an empty folder, and return it with the checksums of the files."""
     write_cases(manifest["format"], cases_of(project, manifest, progress), folder)
+    # Whoever trains on the export, or imports it, needs to know which scans are one patient's.
+    rows = ([scan[key] for key in ("name", *CASE_COLUMNS)] for scan in manifest["scans"])
+    (folder / CASE_TABLE).write_bytes(csv_bytes(["case", *CASE_COLUMNS], rows))
     written = manifest | {"files": checksums(folder)}
     (folder / MANIFEST).write_text(json.dumps(written, indent=2) + "\n")
     return written
@@ -53,5 +59,5 @@ def summarise(manifest: Manifest) -> str:
         "X-rays left out of this CT format": manifest["left_out"].get("xrays"),
         "Tilted or uneven, and so resampled": sum(scan["resampled"] for scan in scans),
     }
-    opening = f"Exported {len(scans)} scan{pluralize(len(scans))} as {FORMATS[manifest['format']].title}."
+    opening = f"Exported {counted(len(scans), 'scan')} as {FORMATS[manifest['format']].title}."
     return " ".join([opening, *(f"{note}: {count}." for note, count in notes.items() if count)])

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from annotator.accounts.models import User
@@ -13,6 +12,7 @@ from annotator.files import delete_folder, stored_names
 from annotator.imports.models import Import
 from annotator.imports.scratch import sweep_scratch
 from annotator.imports.sealing import seal, unseal
+from annotator.imports.uploads import require_complete
 from annotator.jobs.kinds import JobKind, Queue
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import cancel, enqueue
@@ -38,8 +38,7 @@ def require_open(batch: Import) -> None:
 def start_check(batch: Import, pictures: dict[str, Any], server_path: str = "") -> None:
     """Look at everything received so far, and at `server_path` too."""
     require_open(batch)
-    if batch.uploads.exclude(received_bytes=F("size_bytes")).exists():
-        raise InputError("An upload has not finished. Add the same files again to resume it.")
+    require_complete(batch)
     if server_path:
         if not Path(server_path).is_absolute():
             raise InputError("Give the whole path on the server, starting with /.")

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
-from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, part_of, suggested_scans
+from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, suggested_scans
 from annotator.imports.label_choices import described, fitting_preset, mapped
 from annotator.imports.report import Report
 from annotator.imports.scratch import scratch_folder
-from annotator.imports.surveying import Progress, Sources, Survey, scan_id, survey
+from annotator.imports.surveyed import Survey
+from annotator.imports.surveying import Sources, scan_id, survey
 from annotator.projects.models import Project
 from annotator.projects.services import check_name, create_project
 from imaging.errors import InputError
 from imaging.layers import Layer, preset
+from imaging.progress import Progress, part_of
 from imaging.readers.found import PictureOptions
 from imaging.readers.walk import as_source
 

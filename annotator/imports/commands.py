@@ -6,19 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from annotator.cli.support import json_option, open_installation, progress_bar, project_option
-from annotator.imports.options import numbers, picture_options
+from annotator.imports.options import EXISTING, layer_and_path, numbers, picture_options
 
 if TYPE_CHECKING:
     from imaging.readers.found import PictureOptions
-
-EXISTING = click.Path(exists=True, path_type=Path)
-
-
-def layer_and_path(text: str) -> tuple[str, Path]:
-    layer, equals, path = text.partition("=")
-    if not (layer and equals and path):
-        raise ValueError("give it as LAYER=PATH, such as lesions=masks/.")
-    return layer, EXISTING.convert(Path(path).expanduser(), None, None)
 
 
 def show(result: dict[str, Any], lines: Iterable[str], *, as_json: bool) -> None:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.imports.patients import apply_case
-from annotator.imports.report import Outcome, Report, counted
+from annotator.imports.report import Outcome, Report
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.storing import store_found, store_masks
-from annotator.imports.surveying import Progress, Sources, Survey, scan_id, survey
+from annotator.imports.surveyed import Survey
+from annotator.imports.surveying import Sources, scan_id, survey
 from annotator.projects.models import Project
+from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.masks import Mask
+from imaging.progress import Progress, part_of
 from imaging.readers.case_table import Case
 from imaging.readers.composing import Composition
 from imaging.readers.found import Skipped
@@ -32,10 +35,6 @@ class Choices:
     destinations: Mapping[str, Mapping[str, Destination]] = field(default_factory=dict)
     layers: Mapping[str, str] = field(default_factory=dict)
     as_proposals: bool = False
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    return lambda fraction, message: progress(start + (end - start) * fraction, message)
 
 
 def import_paths(project: Project, paths: Iterable[Path], progress: Progress = lambda *_: None) -> Report:

@@ -1,6 +1,6 @@
 """Describing scans and masks without storing anything. It needs no database."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from imaging.errors import InputError
 from imaging.grid import Grid
+from imaging.progress import Progress
 from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, Segment
 from imaging.readers.matching import Candidate, Matcher
 from imaging.readers.search import find
@@ -18,7 +19,7 @@ Point = tuple[float, ...]
 
 
 def inspect_paths(
-    paths: Iterable[Path], probes: Sequence[Point], pictures: PictureOptions, progress: Callable[[float, str], None]
+    paths: Iterable[Path], probes: Sequence[Point], pictures: PictureOptions, progress: Progress
 ) -> dict[str, Any]:
     if not all(len(probe) == 3 and np.abs(probe).max() < 1e9 for probe in probes):
         raise InputError("A probe is X,Y,Z in LPS millimetres.")

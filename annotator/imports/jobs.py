@@ -9,17 +9,19 @@ from typing import Any
 from django.utils import timezone
 
 from annotator.imports import batches
-from annotator.imports.importing import Choices, carry_out, cases_of, part_of, suggested_scans, table_notes
+from annotator.imports.importing import Choices, carry_out, cases_of, suggested_scans, table_notes
 from annotator.imports.models import Import
-from annotator.imports.report import counted
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import seal, unseal
-from annotator.imports.surveying import Sources, Survey, scan_id, survey
+from annotator.imports.surveyed import Survey
+from annotator.imports.surveying import Sources, scan_id, survey
 from annotator.imports.uploads import unpack_upload
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
+from annotator.wording import counted
 from imaging.errors import InputError
+from imaging.progress import part_of
 from imaging.readers.found import Format, Modality, PictureKind, PictureOptions
 from imaging.readers.label_mapping import Destination, MaskGroup, destination_names, suggest
 from imaging.readers.matching import Candidate

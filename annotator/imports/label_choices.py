@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from annotator.imports.surveying import Survey
+from annotator.imports.surveyed import Survey
 from imaging.errors import InputError
-from imaging.layers import PRESETS, Layer
+from imaging.layers import LUNGS, PRESETS, Layer
 from imaging.masks import IGNORE
 from imaging.readers.label_mapping import BY_SIDE, Destination, destination_names, sides_of, suggest
 
@@ -12,12 +12,11 @@ Destinations = dict[str, dict[str, Destination]]
 
 
 def fitting_preset(found: Survey) -> list[Layer]:
-    """The labels for a new project: `covid`, unless the masks do not tell its kinds of lesion apart."""
-    for group in found.groups.values():
-        suggestion = suggest(group, PRESETS["covid"])
-        if suggestion.doubt or list(group.segments) == ["1"]:
-            return PRESETS["lesion"]
-    return PRESETS["covid"]
+    """The labels for a new project: `covid`, unless the masks do not suit its labels or are only unsided lungs."""
+    groups = found.groups.values()
+    only_unsided_lungs = {(group.layer, *group.segments) for group in groups} == {(LUNGS, "1")}
+    suits_covid = not (only_unsided_lungs or any(suggest(group, PRESETS["covid"]).doubt for group in groups))
+    return PRESETS["covid" if suits_covid else "lesion"]
 
 
 def mapped(found: Survey, layers: Sequence[Layer], rules: Sequence[str]) -> Destinations:
@@ -33,7 +32,8 @@ def mapped(found: Survey, layers: Sequence[Layer], rules: Sequence[str]) -> Dest
                 stated[segment] = _destination(target.strip(), layer)
                 unused.discard(rule)
         if suggestion.doubt and not stated:
-            example = f"{layer.name}:{next(iter(group.segments))}={layer.labels[-1].name}"
+            unmapped = next(segment for segment in group.segments if segment not in suggestion.destinations)
+            example = f"{layer.name}:{unmapped}={layer.labels[0].name}"
             raise InputError(
                 f"The masks for {layer.name} need their labels mapped. {suggestion.doubt} "
                 f'Give --map "{example}" for each value to keep, or use a project with other labels.'

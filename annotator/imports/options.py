@@ -1,10 +1,20 @@
-"""The command-line options that say what pictures cannot."""
+"""The command-line options that several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
+
+EXISTING = click.Path(exists=True, path_type=Path)
+
+
+def layer_and_path(text: str) -> tuple[str, Path]:
+    layer, equals, path = text.partition("=")
+    if not (layer and equals and path):
+        raise ValueError("give it as LAYER=PATH, such as lesions=masks/.")
+    return layer, EXISTING.convert(Path(path).expanduser(), None, None)
 
 
 def numbers(text: str) -> tuple[float, ...]:
@@ -15,7 +25,7 @@ def numbers(text: str) -> tuple[float, ...]:
 
 
 def picture_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options, and hand them to the command as one argument, `pictures`."""
+    """Add the options that say what pictures cannot, and hand them to the command as one argument, `pictures`."""
 
     @click.option("--spacing", type=numbers, metavar="X,Y,Z", help="Pictures' spacing in mm; Z rises towards the head.")
     @click.option("--origin", type=numbers, metavar="X,Y,Z", help="LPS position of the first picture's first pixel.")

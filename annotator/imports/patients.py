@@ -2,12 +2,13 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import PurePosixPath
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import ManyToOneRel, QuerySet
 
 from annotator.annotation.truth import lock_scan
 from annotator.files import store_file
@@ -83,6 +84,8 @@ def _give_to(scan: Scan, stated: str, stated_patients: Mapping[int, str]) -> Non
     name = pseudonyms().patient(stated) if is_dicom and not scan.project.keep_identifiers else stated
     others = {stated_patients.get(pk) or stated for pk in current.scans.values_list("pk", flat=True)}
     if wanted is None and others == {stated}:
+        # Deleting a patient finds their copies in simulated studies by name.
+        Patient.objects.filter(project__study__source=scan.project, name=current.name).update(name=name)
         current.name = name
         current.save(update_fields=["name"])
     elif current.split_fixed:
@@ -101,13 +104,23 @@ def _move(scan: Scan, patient: Patient) -> None:
         return copy
 
     lock_scan(scan)
+    if Scan.objects.filter(project__study__source=scan.project, checksum=scan.checksum).exists():
+        raise InputError(f"A simulated study has used {scan.name}, so the table cannot give it to another patient.")
     former, scan.patient = scan.patient, patient
     scan.voxels_file, scan.headers_file = moved(scan.voxels_file), scan.headers_file and moved(scan.headers_file)
     scan.save(update_fields=["patient", "voxels_file", "headers_file"])
-    for proposal in scan.proposals.all():
-        scan.proposals.filter(pk=proposal.pk).update(file=moved(proposal.file))
+    for rows in _rows_with_files(scan):
+        for pk, file in list(rows.values_list("pk", "file")):
+            rows.filter(pk=pk).update(file=moved(file))
     patient.exports.add(*former.exports.all())
     patient.reports.add(*former.reports.all())
     if not former.scans.exists():
         former.delete()
     enqueue_once(PROPOSE, scan.project)
+
+
+def _rows_with_files(scan: Scan) -> Iterator[QuerySet]:
+    """Its proposals, features and whatever else other apps keep in its patient's folder."""
+    for relation in Scan._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ManyToOneRel) and hasattr(relation.field.model, "file"):
+            yield QuerySet(relation.field.model).filter(**{relation.field.name: scan})

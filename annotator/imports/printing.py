@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.imports.report import counted
+from annotator.wording import counted
 
 
 def inspection_lines(result: dict[str, Any]) -> Iterator[str]:

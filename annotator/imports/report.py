@@ -3,11 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from annotator.wording import counted
 from imaging.readers.found import Skipped
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass

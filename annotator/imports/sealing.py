@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from base64 import b64decode, b64encode
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -43,3 +44,12 @@ def seal(value: Any) -> bytes:
 
 def unseal(sealed: bytes | memoryview) -> Any:
     return json.loads(zlib.decompress(unseal_bytes(sealed)))
+
+
+def seal_text(value: Any) -> str:
+    """For a job's arguments, which are JSON and are kept."""
+    return b64encode(seal(value)).decode()
+
+
+def unseal_text(sealed: str) -> Any:
+    return unseal(b64decode(sealed))

@@ -1,28 +1,23 @@
 """Working out what some files hold and what belongs with what, before anything is stored."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
+from annotator.imports.attaching import attach_masks
 from annotator.imports.links import Origin, stored_candidates
 from annotator.imports.patients import dicom_identity
+from annotator.imports.surveyed import Survey
 from annotator.projects.models import Project
 from imaging.errors import InputError
-from imaging.grid import Grid
-from imaging.readers import matching
+from imaging.progress import Progress, part_of
 from imaging.readers.case_table import Case, CaseTable, read_case_table
-from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, PlacedMask, SourceFile
-from imaging.readers.label_mapping import MaskGroup
-from imaging.readers.matching import Candidate, Match, Matcher
+from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
+from imaging.readers.matching import Candidate
 from imaging.readers.names import stem
 from imaging.readers.search import Search
 from imaging.readers.series_choice import suggested
-
-Progress = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
@@ -34,37 +29,6 @@ class Sources:
     cases: SourceFile | None = None
     pictures: PictureOptions = field(default_factory=PictureOptions)
     take_all: bool = False
-
-
-@dataclass(frozen=True)
-class Attachment:
-    """A mask file and where it goes: on the whole scan, or on the slice at `index`."""
-
-    mask: FoundMask
-    group: str
-    index: int | None
-
-    def read(self, grid: Grid) -> PlacedMask:
-        if self.index is None:
-            return self.mask.read(grid)
-        placed = self.mask.read(replace(grid, shape=(1, *grid.shape[1:]), origins=grid.origins[[self.index]]))
-        before = np.int32(self.index * grid.shape[1] * grid.shape[2])
-        return replace(placed, segments=[replace(part, voxels=part.voxels + before) for part in placed.segments])
-
-
-@dataclass
-class Survey:
-    """`new` are the scans found and `stored` the project's own. Files left out are in `found.skipped`."""
-
-    found: Found
-    new: dict[Candidate, FoundScan]
-    stored: dict[Candidate, int] = field(default_factory=dict)
-    attachments: dict[Candidate, list[Attachment]] = field(default_factory=lambda: defaultdict(list))
-    groups: dict[str, MaskGroup] = field(default_factory=dict)
-    table: CaseTable | None = None
-    table_file: SourceFile | None = None
-    # Masks that the user asked for by layer, and that cannot be used.
-    refused_masks: list[str] = field(default_factory=list)
 
 
 def scan_id(scan: FoundScan) -> str:
@@ -112,7 +76,7 @@ def survey(sources: Sources, project: Project | None, scratch: Path, progress: P
         _take_table(result)
     if project and (asked or found.masks or result.table):
         result.stored = stored_candidates(project)
-    _attach_all(result, asked, project, progress)
+    attach_masks(result, asked, project, part_of(progress, 0.6, 1))
     return result
 
 
@@ -155,67 +119,3 @@ def _require_one_split_per_patient(table: CaseTable, new: dict[Candidate, FoundS
                     f"Lines {first.line} and {case.line} of the case table give different splits to scans whose "
                     "headers name one patient. If they are different people, add a `patient` column."
                 )
-
-
-def _attach_all(
-    result: Survey, asked: list[tuple[str, SourceFile, Found]], project: Project | None, progress: Progress
-) -> None:
-    matchers = Matcher(result.new), Matcher(result.stored)
-    pending = [("", mask, match) for mask, match in _matched(result.found.masks, result, matchers)]
-    for layer, source, found in asked:
-        matched = _matched(found.masks, result, matchers, named_by_user=source.path.is_file())
-        pending += [(layer, mask, match) for mask, match in matched]
-        result.refused_masks += [f"{skipped.path}: {skipped.reason}" for skipped in found.skipped if skipped.failed]
-        if not matched:
-            result.refused_masks.append(f"No mask in {source.shown} belongs to any of the scans.")
-    for done, (layer, mask, match) in enumerate(pending):
-        progress(0.6 + 0.4 * done / len(pending), f"Looking at mask {done + 1:,} of {len(pending):,}")
-        try:
-            _attach(result, layer, mask, match, project)
-        except InputError as error:
-            result.found.skip(mask.files, str(error), failed=True)
-            result.refused_masks += [f"{mask.location}: {error}"] if layer else []
-
-
-def _matched(
-    masks: list[FoundMask], result: Survey, matchers: tuple[Matcher, Matcher], *, named_by_user: bool = False
-) -> list[tuple[FoundMask, Match]]:
-    folders = {matching.identity(mask.location.parent) for mask in masks if mask.format is Format.PICTURES}
-    options = {
-        mask: next(filter(None, (m.matches(mask, folder_must_agree=len(folders) > 1) for m in matchers)), [])
-        for mask in masks
-    }
-    taken = {match.scan for matches in options.values() for match in matches}
-    only = [] if taken else [scan for scan in result.new if scan.suggested] or list(result.stored)
-    # With no name to go by, masks that come with a single scan are taken to be its own.
-    for mask in [mask for mask, matches in options.items() if not matches]:
-        beside = [] if taken.intersection(near := matchers[0].beside(mask)) else near
-        options[mask] = _if_only(beside or only, mask, trusted=named_by_user or len(masks) == 1)
-    for mask, matches in options.items():
-        if len(matches) != 1:
-            reason = "several scans equally well" if matches else "no scan, by its name or its references"
-            result.found.skip(mask.files, f"A mask that matches {reason}.")
-    return [(mask, matches[0]) for mask, matches in options.items() if len(matches) == 1]
-
-
-def _if_only(scans: list[Candidate], mask: FoundMask, *, trusted: bool) -> list[Match]:
-    if len(scans) != 1:
-        return []
-    if mask.format is Format.PICTURES:
-        return [Match(scans[0], 0)] if trusted and scans[0].shape[0] == 1 else []
-    plausible = matching.may_share_a_frame(mask, scans[0]) and (trusted or matching.fits(mask, scans[0]))
-    return [Match(scans[0])] if plausible else []
-
-
-def _attach(result: Survey, layer: str, mask: FoundMask, match: Match, project: Project | None) -> None:
-    if match.scan in result.new:
-        grid = result.new[match.scan].grid
-    else:
-        assert project
-        scan = project.scans.get(pk=result.stored[match.scan])
-        grid = scan.to_acquired.grid(scan.grid)
-    pattern = matching.naming_pattern(mask, match.scan)
-    attachment = Attachment(mask, f"{layer}={pattern}", match.index)
-    segments = attachment.read(grid).segments
-    result.groups.setdefault(attachment.group, MaskGroup(pattern, layer)).count(match.scan, segments, grid)
-    result.attachments[match.scan].append(attachment)

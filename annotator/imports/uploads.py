@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import F
 
 from annotator.files import store_file
 from annotator.imports.models import Import, Upload
@@ -70,6 +71,11 @@ def receive_part(upload: Upload, offset: int, data: bytes) -> Upload:
     else:
         default_storage.delete(part)
     return upload
+
+
+def require_complete(batch: Import) -> None:
+    if batch.uploads.exclude(received_bytes=F("size_bytes")).exists():
+        raise InputError("An upload has not finished. Add the same files again.")
 
 
 def unpack_upload(upload: Upload, folder: Path, on_part: Callable[[int], None]) -> SourceFile:

@@ -15,5 +15,7 @@ def servers(request: HttpRequest) -> HttpResponse:
 
 def project_pacs(request: HttpRequest, project_id: int) -> HttpResponse:
     project = project_for(request, project_id, Role.LEAD)
-    allowed = [(server, len(unsent_revisions(project, server))) for server in project.pacs_servers.all()]
+    allowed = [
+        (server, len(unsent)) for server, unsent in unsent_revisions(project, project.pacs_servers.all()).items()
+    ]
     return render_project_page(request, project, "pacs/project.html", servers=allowed)

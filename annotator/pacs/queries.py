@@ -77,10 +77,9 @@ def query(server: Server, path: str, filters: dict[str, str], key: str, limit: i
     try:
         with connected(server) as session:
             while len(matches.rows) < limit:
-                # The server chooses the page size: Orthanc applies a limit before the offset, and so would end early.
-                # It also takes an escaped wildcard literally.
+                # Orthanc takes an escaped wildcard or comma literally.
                 paging = {"limit": limit, "offset": offset}
-                url = f"{server.url}/{path}?{urlencode(filters | paging, safe='*', quote_via=quote)}"
+                url = f"{server.url}/{path}?{urlencode(filters | paging, safe='*,', quote_via=quote)}"
                 rows, warned = fetch_page(server, session, url, deadline)
                 if not (new := {row[key]: row for row in rows if row[key] and row[key] not in matches.rows}):
                     # The end, or else a server that ignores the offset and repeats its first page.
@@ -98,4 +97,6 @@ def studies(server: Server, filters: dict[str, str], limit: int = MAX_MATCHES) -
 
 
 def series_of(server: Server, study_uid: str) -> dict[str, Row]:
-    return query(server, f"studies/{quote(study_uid, safe='')}/series", {}, "series_uid").rows
+    # Some servers send these only when asked, and without the count a series with slices missing goes unnoticed.
+    wanted = {"includefield": ",".join(TAGS[name] for name in ("number", "description", "images"))}
+    return query(server, f"studies/{quote(study_uid, safe='')}/series", wanted, "series_uid").rows

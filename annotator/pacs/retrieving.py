@@ -2,22 +2,24 @@
 
 from typing import Any
 
-from annotator.imports.importing import import_paths, part_of
+from annotator.imports.importing import import_paths
 from annotator.imports.report import Outcome, Report
 from annotator.imports.scratch import scratch_folder
+from annotator.imports.sealing import seal_text, unseal_text
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.pacs.connection import Unavailable
 from annotator.pacs.models import Server
-from annotator.pacs.queueing import Series, sealed_series, server_of, wanted_series
+from annotator.pacs.queueing import Series, server_of
 from annotator.pacs.transfers import download_series
 from annotator.projects.models import Project
 from imaging.errors import InputError
+from imaging.progress import part_of
 
 
 def retrieve(job: Job, progress: Progress) -> dict[str, Any]:
     """Each series is struck off the job once it is in, so trying again fetches only the rest."""
-    server, wanted = server_of(job), wanted_series(job)
+    server, wanted = server_of(job), unseal_text(job.arguments["series"])
     remaining, report, causes = list(wanted), Report(), set[str]()
     for done, series in enumerate(wanted):
         part = part_of(progress, done / len(wanted), (done + 1) / len(wanted))
@@ -29,7 +31,7 @@ def retrieve(job: Job, progress: Progress) -> dict[str, Any]:
                 break
         else:
             remaining.remove(series)
-            Job.objects.filter(pk=job.pk).update(arguments=job.arguments | {"series": sealed_series(remaining)})
+            Job.objects.filter(pk=job.pk).update(arguments=job.arguments | {"series": seal_text(remaining)})
     if remaining:
         raise InputError(" ".join([report.summary, f"Not imported: {len(remaining)} series.", *sorted(causes)]).strip())
     return {"summary": report.summary}

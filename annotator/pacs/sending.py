@@ -8,7 +8,6 @@ from pydicom import Dataset
 from annotator.annotation.models import Revision
 from annotator.exports.cases import case_of
 from annotator.imports.links import reidentified_headers
-from annotator.imports.report import counted
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.pacs.connection import Unavailable
@@ -16,13 +15,14 @@ from annotator.pacs.models import Server
 from annotator.pacs.queries import series_of, studies
 from annotator.pacs.queueing import server_of, unsent_revisions
 from annotator.pacs.transfers import store
+from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.writers.seg_of_original import segmentations_of_original
 
 
 def send_results(job: Job, progress: Progress) -> dict[str, Any]:
     server = server_of(job)
-    unsent = unsent_revisions(job.project, server)
+    unsent = unsent_revisions(job.project, [server])[server]
     sent, elsewhere, causes = 0, 0, set[str]()
     for done, pk in enumerate(unsent):
         progress(done / len(unsent), f"Sending scan {done + 1} of {len(unsent)}")

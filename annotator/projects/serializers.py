@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from annotator.projects.models import Project, Protocol
 from annotator.projects.services import check_name
-from imaging.layers import PRESETS
+from imaging.layers import IMAGES, PRESETS
 from imaging.masks import MAX_LABEL
 
 MAX_LAYERS = 8
@@ -31,8 +31,10 @@ class LayerSerializer(serializers.Serializer):
     labels = serializers.ListField(child=LabelSerializer(), min_length=1, max_length=MAX_LABEL)
 
     def validate_name(self, name: str) -> str:
-        if name == "images":
-            raise serializers.ValidationError("Exports keep the scans in a folder called images; choose another name.")
+        if name == IMAGES:
+            raise serializers.ValidationError(
+                f"Exports keep the scans in a folder called {IMAGES}; choose another name."
+            )
         return name
 
     def validate_labels(self, labels: list[dict[str, Any]]) -> list[dict[str, Any]]:

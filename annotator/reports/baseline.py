@@ -7,6 +7,7 @@ from django.db import transaction
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
+from annotator.wording import counted
 from imaging.errors import InputError
 
 
@@ -17,9 +18,7 @@ def pick_unassisted(project: Project, count: int, seed: int | None = None) -> li
     unopened = scans.filter(patient__split=Split.TRAIN, status=Scan.Status.NEW, unassisted=False, readings=None)
     candidates = list(unopened.order_by("pk").values_list("pk", flat=True))
     if len(candidates) < count:
-        raise InputError(
-            f"Only {len(candidates)} training scan(s) have not been opened yet, so {count} cannot be picked."
-        )
+        raise InputError(f"Only {counted(len(candidates), 'training scan')} that nobody has opened can be picked.")
     picked = scans.filter(pk__in=random.Random(seed).sample(candidates, count))
     picked.update(unassisted=True)
     return list(picked)

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
-from annotator.imports.commands import layer_and_path
+from annotator.imports.options import layer_and_path
 
 SECONDS = click.FloatRange(min=1, max=3600)
 

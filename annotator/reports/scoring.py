@@ -13,6 +13,7 @@ from annotator.annotation.truth import lock_scan
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.reports.models import ALL_LABELS, ProposalScore
+from annotator.wording import counted
 from imaging.metrics.overlap import Overlap
 
 
@@ -53,4 +54,4 @@ def score_readings(job: Job, progress: Progress) -> dict[str, Any]:
         progress(done / len(waiting), f"Reading {done + 1} of {len(waiting)}")
         if reading := finished.filter(pk=reading_id).select_related("scan__project").first():
             score_reading(reading)
-    return {"summary": f"Compared the proposals with the final masks of {len(waiting)} reading(s)."}
+    return {"summary": f"Compared the proposals with the final masks of {counted(len(waiting), 'reading')}."}

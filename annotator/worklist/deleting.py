@@ -5,9 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from annotator.diagnosis.deleting import delete_classifiers
 from annotator.diagnosis.models import Classifier
-from annotator.exports.archives import delete_exports
 from annotator.exports.models import Export
 from annotator.iterations.models import ModelVersion
 from annotator.jobs.kinds import TRAIN, JobKind, Queue
@@ -16,8 +14,8 @@ from annotator.jobs.queueing import cancel, enqueue
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.reports.models import Report
-from annotator.reports.validation.storing import delete_reports
 from annotator.scans.models import Patient, Scan
+from annotator.stored_rows import delete_with_files
 
 ERASE_FILES = JobKind("Deletion", "annotator.worklist.erasing.erase_files", Queue.IMPORTS)
 
@@ -54,9 +52,9 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
         cancel(iteration)
     for study in project.studies.select_related("project"):
         delete_patients(study.project, study.project.patients.filter(name__in=patients.values("name")))
-    delete_exports(Export.objects.filter(pk__in=patients.values("exports")))
-    delete_reports(Report.objects.filter(pk__in=patients.values("reports")))
-    delete_classifiers(Classifier.objects.filter(pk__in=patients.values("classifiers")))
+    delete_with_files(Export.objects.filter(pk__in=patients.values("exports")))
+    delete_with_files(Report.objects.filter(pk__in=patients.values("reports")))
+    delete_with_files(Classifier.objects.filter(pk__in=patients.values("classifiers")))
     patients.delete()
     project.imports.exclude(report=None).delete()  # Their reports name the files that the scans came from.
     enqueue(ERASE_FILES, project, folders=folders)

@@ -13,6 +13,7 @@ from imaging.burden.bispectrum import principal, radon_bispectrum
 from imaging.burden.severity import LOBES, LOBES_LAYER, lobe_score
 from imaging.layers import LESIONS, LUNGS, Layer
 from imaging.masks import Mask
+from imaging.metrics.overlap import volume_ml
 from imaging.metrics.sides import split_lungs
 from imaging.volume import Volume
 
@@ -56,7 +57,7 @@ class Chest:
         return self.measured and self.volume.grid.shape[0] > 1
 
     def size(self, region: Region) -> float:
-        return float(np.array([np.count_nonzero(image) for image in region]) @ self.volume.grid.voxel_ml)
+        return volume_ml(region, self.volume.grid)
 
     def ml(self, region: Region | None) -> float | None:
         return self.size(region) if self.has_size and region is not None else None

@@ -8,22 +8,14 @@ from pydicom.tag import Tag
 
 from imaging.readers.dicom_files import text
 
+UTF_8 = "ISO_IR 192"
 SERIES_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
-PRESENT_EVEN_IF_EMPTY = (
-    "PatientName",
-    "PatientID",
-    "PatientBirthDate",
-    "PatientSex",
-    "StudyDate",
-    "StudyTime",
-    "StudyID",
-    "AccessionNumber",
-    "ReferringPhysicianName",
-    "SeriesNumber",
-    "InstanceNumber",
-    "Manufacturer",
-    "PositionReferenceIndicator",
+# DICOM wants these present, but lets them be empty.
+PATIENT_AND_STUDY = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex"),
+    *("StudyDate", "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName"),
 )
+OF_THE_SERIES = ("SeriesNumber", "InstanceNumber", "Manufacturer", "PositionReferenceIndicator")
 CLASS_OF_MODALITY = {"CR": uid.ComputedRadiographyImageStorage, "DX": uid.DigitalXRayImageStorageForPresentation}
 
 
@@ -36,11 +28,11 @@ def repaired(headers: list[Dataset], seed: str) -> list[Dataset]:
     """Copies with valid UIDs, in UTF-8. Blank UIDs are made from `seed`, so the same scan gets the same ones again."""
     first = headers[0]
     modality = text(first, "Modality") or "CT"
-    defaults = elements(**dict.fromkeys(PRESENT_EVEN_IF_EMPTY))
+    defaults = elements(**dict.fromkeys((*PATIENT_AND_STUDY, *OF_THE_SERIES)))
     shared = elements(
         **{keyword: _valid(text(first, keyword), f"{seed} {keyword}") for keyword in SERIES_UIDS},
         SOPClassUID=text(first, "SOPClassUID") or CLASS_OF_MODALITY.get(modality, uid.CTImageStorage),
-        SpecificCharacterSet="ISO_IR 192",
+        SpecificCharacterSet=UTF_8,
         Modality=modality,
     )
     instances = [text(header, "SOPInstanceUID") for header in headers]
@@ -50,9 +42,16 @@ def repaired(headers: list[Dataset], seed: str) -> list[Dataset]:
     copies = []
     for index, (header, instance) in enumerate(zip(headers, instances, strict=True)):
         own = elements(SOPInstanceUID=_valid(instance, f"{seed} {index}"))
-        copies.append(Dataset(defaults | dict(header.items()) | shared | own))
+        # Long values, such as icons and overlays, were never decoded, and nothing that is stored needs them.
+        decoded = {tag: element for tag, element in header.items() if not element.is_raw}
+        copies.append(Dataset(defaults | decoded | shared | own))
     return copies
 
 
 def _valid(value: str, seed: str) -> str:
-    return value if uid.UID(value).is_valid else f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, value or seed).int}"
+    return value if uid.UID(value).is_valid else uid_from(value or seed)
+
+
+def uid_from(seed: str) -> uid.UID:
+    """The UID of a name-based UUID (PS3.5 B.2), which needs no registered root."""
+    return uid.UID(f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, seed).int}")

@@ -8,10 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import roc_auc_score
 
 from imaging.metrics.agreement import Confusion
-
-
-def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else nan
+from imaging.metrics.overlap import share
 
 
 def confusion(truth: ArrayLike, called: ArrayLike, classes: int) -> NDArray[np.int64]:
@@ -30,18 +27,18 @@ def call_measures(diseased: ArrayLike, called: ArrayLike) -> dict[str, float]:
     counts = confusion(diseased, called, 2)
     tn, fp, fn, tp = counts.ravel().tolist()
     return {
-        "Accuracy": _ratio(tp + tn, tp + tn + fp + fn),
-        "Sensitivity": _ratio(tp, tp + fn),
-        "Specificity": _ratio(tn, tn + fp),
-        "Precision": _ratio(tp, tp + fp),
-        "NPV": _ratio(tn, tn + fn),
-        "False positive rate": _ratio(fp, fp + tn),
-        "False discovery rate": _ratio(fp, fp + tp),
-        "False negative rate": _ratio(fn, fn + tp),
-        "F1": _ratio(2 * tp, 2 * tp + fp + fn),
-        "MCC": _ratio(tp * tn - fp * fn, sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
+        "Accuracy": share(tp + tn, tp + tn + fp + fn),
+        "Sensitivity": share(tp, tp + fn),
+        "Specificity": share(tn, tn + fp),
+        "Precision": share(tp, tp + fp),
+        "NPV": share(tn, tn + fn),
+        "False positive rate": share(fp, fp + tn),
+        "False discovery rate": share(fp, fp + tp),
+        "False negative rate": share(fn, fn + tp),
+        "F1": share(2 * tp, 2 * tp + fp + fn),
+        "MCC": share(tp * tn - fp * fn, sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
         "Kappa": kappa(counts),
-        "Diagnostic odds ratio": _ratio(tp * tn, fp * fn),
+        "Diagnostic odds ratio": share(tp * tn, fp * fn),
     }
 
 
@@ -54,6 +51,6 @@ def risk_measures(truth: NDArray, probabilities: NDArray, positive: Sequence[int
         **call_measures(diseased, risk >= 0.5),
         "MAE": float(np.abs(risk - diseased).mean()),
         "RMSE": sqrt(((risk - diseased) ** 2).mean()),
-        "Accuracy over all classes": _ratio(counts.trace(), counts.sum()),
+        "Accuracy over all classes": share(int(counts.trace()), int(counts.sum())),
         "Kappa over all classes": kappa(counts),
     }

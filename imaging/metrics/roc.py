@@ -24,7 +24,10 @@ class Roc:
         counts = np.zeros(2 * LEVELS, dtype=np.int64)
         for scored, true in zip(scores, truth, strict=True):
             known = true != IGNORE
-            counts += np.bincount(scored[known] + LEVELS * (true[known] != 0), minlength=2 * LEVELS)
+            # Most voxels are background with a score of 0, and only need counting.
+            marked = known & ((scored | true) != 0)
+            counts += np.bincount(scored[marked] + LEVELS * (true[marked] != 0), minlength=2 * LEVELS)
+            counts[0] += np.count_nonzero(known) - np.count_nonzero(marked)
         return cls(counts.reshape(2, LEVELS))
 
     def __add__(self, other: Self) -> Self:

@@ -22,8 +22,8 @@ def split_lungs(lungs: NDArray[np.bool_], midline: int | None = None) -> tuple[N
     is_left = np.arange(lungs.shape[2]) >= (midline_column(lungs) if midline is None else midline)
     left = np.zeros_like(lungs)
     for index in np.flatnonzero(lungs.any(axis=(1, 2))):
-        pieces, count = ndimage.label(lungs[index])
-        on_left = np.bincount(pieces[:, is_left].ravel(), minlength=count + 1)
-        leftness = (on_left / np.bincount(pieces.ravel()).clip(1))[pieces]
-        left[index] = lungs[index] & ((leftness >= ONE_SIDED) | ((leftness > 1 - ONE_SIDED) & is_left))
+        lung = lungs[index]
+        pieces, on_left = ndimage.label(lung)[0][lung], np.broadcast_to(is_left, lung.shape)[lung]
+        leftness = np.bincount(pieces, on_left) / np.bincount(pieces).clip(1)
+        left[index][lung] = (leftness >= ONE_SIDED)[pieces] | ((leftness > 1 - ONE_SIDED)[pieces] & on_left)
     return lungs & ~left, left

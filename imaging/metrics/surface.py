@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from imaging.grid import Grid
 from imaging.masks import Mask
+from imaging.metrics.boxes import marked_box
 from imaging.metrics.overlap import known_parts, share
 
 
@@ -59,11 +60,17 @@ def surface_distances(
     # Imported here, so that pages which only draw outlines never wait for SciPy.
     from scipy.spatial import KDTree
 
+    box = marked_box(mask, truth)
+
+    def positions(voxels: NDArray[np.bool_]) -> NDArray[np.float64]:
+        indices = np.column_stack(np.unravel_index(np.flatnonzero(voxels), voxels.shape))
+        return grid.positions(indices + np.array([span.start for span in box]))
+
     def distances(source: NDArray[np.bool_], target: NDArray[np.bool_]) -> NDArray[np.float64]:
-        tree = KDTree(grid.positions(np.argwhere(target)), balanced_tree=False)
-        apart, _ = tree.query(grid.positions(np.argwhere(source & ~target)))
+        tree = KDTree(positions(target), balanced_tree=False, compact_nodes=False)
+        apart, _ = tree.query(positions(source & ~target))
         return np.concatenate([apart, np.zeros(np.count_nonzero(source & target))])
 
-    found, wanted, known = known_parts(mask, truth, label)
+    found, wanted, known = known_parts(mask[box], truth[box], label)
     ours, theirs = (surface_of(region, known, in_plane=in_plane or len(mask) == 1) for region in (found, wanted))
     return SurfaceDistances(distances(ours, theirs), distances(theirs, ours))

@@ -14,6 +14,7 @@ from typing import IO, Any
 from imaging.errors import InputError
 from imaging.readers import limits
 from imaging.readers.kinds import HEAD_BYTES, Kind, kind_of
+from imaging.readers.side_files import SIDE_FILES
 
 
 @dataclass
@@ -72,7 +73,7 @@ def _write(member: IO[bytes], name: PurePosixPath, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.open("wb") as file:
         file.write(head)
-        if kind_of(name, head):
+        if kind_of(name, head) or name.name in SIDE_FILES:
             shutil.copyfileobj(member, file, 2**20)
 
 

@@ -1,6 +1,6 @@
 """Painting the segments of mask files into a scan's layers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +23,7 @@ class Composition:
     """Collects segments, as flat indices into a scan in the order it came."""
 
     _covered: dict[str, set[int | None]] = field(default_factory=lambda: defaultdict(set))
+    _files: Counter[tuple[Destination, int | None]] = field(default_factory=Counter)
     _voxels: dict[Destination, list[NDArray[np.int32]]] = field(default_factory=lambda: defaultdict(list))
 
     def add(
@@ -37,6 +38,7 @@ class Composition:
         numbered = [destination for key, destination in destinations.items() if key.isdigit()]
         for name in {layer, *(destination.layer for destination in numbered), *(to.layer for _, to in mapped)} - {""}:
             self._covered[name].add(index)
+        self._files.update({(destination, index) for _, destination in mapped})
         for segment, destination in mapped:
             self._voxels[destination].append(segment.voxels)
 
@@ -50,6 +52,8 @@ class Composition:
                 masks[layer.name] = np.ascontiguousarray(turn.array(mask))
                 if (sides := sides_of(layer)) and Destination(layer.name, BY_SIDE) in self._voxels:
                     _share_out(masks[layer.name], sides)
+                if any(to.layer == layer.name and files > 1 for (to, _), files in self._files.items()):
+                    notes.append(f"Several files hold the same label of {layer.name}; they were united.")
                 if overlap:
                     notes.append(f"Labels of {layer.name} overlapped in {overlap:,} voxels; the smaller one was kept.")
         return masks, notes

@@ -56,10 +56,11 @@ def _series(slices: Iterable[Slice]) -> list[Stack]:
 
     groups = _grouped(slices, by_uid)
     # Some anonymisers give every slice a series UID of its own.
-    loners = _grouped((group[0] for group in groups if len(group) == 1), by_folder)
-    joined = [group for group in loners if len(_planes(group)) == 1 and not _repeats(group)]
-    apart = [[item] for group in loners if group not in joined for item in group]
-    return [group for group in groups if len(group) > 1] + joined + apart
+    series = [group for group in groups if len(group) > 1]
+    for loners in _grouped((group[0] for group in groups if len(group) == 1), by_folder):
+        belong_together = len(_planes(loners)) == 1 and not _repeats(loners)
+        series += [loners] if belong_together else [[item] for item in loners]
+    return series
 
 
 def _planes(series: Stack) -> list[Stack]:

@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
+from imaging.readers.side_files import SIDE_FILES
+
 HEAD_BYTES = 600
 
 
@@ -58,6 +60,8 @@ def why_unknown(path: PurePosixPath, head: bytes) -> str:
         return "A file that the operating system keeps for itself."
     if not head:
         return "The file is empty."
+    if path.name in SIDE_FILES:
+        return "It only describes other files."
     if path.suffix.lower() in (".7z", ".rar", ".iso"):
         return f"{path.suffix} archives cannot be opened; unpack it first, or use zip."
     return "Not a DICOM, NIfTI, NRRD, MetaImage, PNG or JPEG file."

@@ -11,12 +11,11 @@ from imaging.layers import LESIONS, LUNGS, Layer
 from imaging.masks import IGNORE
 from imaging.readers.found import Segment
 from imaging.readers.matching import words_of
+from imaging.readers.side_files import NOT_REVIEWED, Legend
 
 # Not a label: the voxels are shared out between the right and the left lung.
 BY_SIDE = -1
 MAX_LOBES = 5
-# With this many files that hold nothing but 1, it means "lesion", not the first kind of lesion.
-EVIDENTLY_BINARY_FILES = 3
 
 LESION_WORDS = r"\b(lesions?|infections?|infiltrates?|opacit(y|ies)|nodules?|tumou?rs?|gtv)\b"
 LUNG_WORDS = r"^(?!.*\b(vessels?|airways?|arter\w+|veins?|ptv|minus)\b).*\b(lungs?|lobe)\b"
@@ -29,6 +28,7 @@ ROLE_PATTERNS = {
     "left_lung": rf"(?=.*\b(left|lt|l)\b){LUNG_WORDS}|^l[ul]l$",
     "lung": LUNG_WORDS,
 }
+LESION_ROLES = ("ground_glass", "consolidation", "lesion")
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,11 @@ class Tally:
 
 @dataclass
 class MaskGroup:
-    """Mask files that are named alike. `layer` is set if the user said which one they are for."""
+    """Mask files that are named alike and share a `legend`. `layer` is set if the user said which one they are for."""
 
     pattern: str
     layer: str = ""
+    legend: Legend = field(default_factory=dict)
     scans: set[object] = field(default_factory=set)
     segments: dict[str, Tally] = field(default_factory=dict)
 
@@ -82,10 +83,14 @@ class Suggestion:
 
 def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
     allowed = [layer for layer in layers if group.layer in ("", layer.name)]
-    layer = allowed[0] if len(allowed) == 1 else _layer_named_in(group.pattern, layers)
+    layer = (
+        allowed[0]
+        if len(allowed) == 1
+        else _layer_named_in([*group.legend.values(), *group.pattern.split("/")], layers)
+    )
     named = {key: found for key, tally in group.segments.items() if (found := _by_name(tally.name, allowed))}
     if named or not group.segments:
-        return Suggestion(layer.name if layer else "", named)
+        return Suggestion(layer.name if layer else "", named, _lesions_left_out(group, named, allowed))
     if layer is None:
         return Suggestion("", {}, "Nothing in their names says which layer they are for.")
     ignored = {key: Destination(layer.name, IGNORE) for key in _unreviewed(group, layer)}
@@ -115,8 +120,16 @@ def _role(name: str) -> str:
     return next((role for role, pattern in ROLE_PATTERNS.items() if re.search(pattern, plain)), "")
 
 
-def _layer_named_in(pattern: str, layers: Sequence[Layer]) -> Layer | None:
-    for part in reversed(pattern.split("/")):
+def _lesions_left_out(group: MaskGroup, named: dict[str, Destination], layers: Sequence[Layer]) -> str:
+    """A lesion that no label suits would be stored as confirmed healthy lung."""
+    lost = [key for key, tally in group.segments.items() if key not in named and _role(tally.name) in LESION_ROLES]
+    matters = lost and any(layer.name == LESIONS for layer in layers)
+    return f"No label is named like the lesions in {', '.join(lost[:8])}." if matters else ""
+
+
+def _layer_named_in(names: Sequence[str], layers: Sequence[Layer]) -> Layer | None:
+    """The last name that says anything decides."""
+    for part in reversed(names):
         role = _role(part)
         by_role = role and (LUNGS if role.endswith("lung") else LESIONS)
         named = [layer for layer in layers if set(words_of(layer.name)) <= set(words_of(part)) or layer.name == by_role]
@@ -148,6 +161,8 @@ def _value_for(role: str, layer: Layer) -> int | None:
 
 def _unreviewed(group: MaskGroup, layer: Layer) -> list[str]:
     """255 marks what nobody has reviewed in our exports and many others, but the structure itself in a white mask."""
+    if stated := [key for key, tally in group.segments.items() if group.legend.get(tally.value) == NOT_REVIEWED]:
+        return stated
     tally = group.segments.get(str(IGNORE))
     others = {other.value for other in group.segments.values()} - {IGNORE}
     return [str(IGNORE)] if tally and (tally.fills_a_slice or (others and others <= set(layer.values))) else []
@@ -155,6 +170,9 @@ def _unreviewed(group: MaskGroup, layer: Layer) -> list[str]:
 
 def _by_number(tallies: dict[str, Tally], group: MaskGroup, layer: Layer) -> dict[str, int] | None:
     """For segments whose names say nothing. None where any choice would be a guess."""
+    stated = {key: to.value for key, x in tallies.items() if (to := _by_name(group.legend.get(x.value, ""), [layer]))}
+    if len(stated) == len(tallies):
+        return stated
     if any(_role(tally.name) for tally in tallies.values()) or (layer.name == LUNGS and len(tallies) > MAX_LOBES):
         return None
     if len(layer.labels) == 1:
@@ -163,8 +181,8 @@ def _by_number(tallies: dict[str, Tally], group: MaskGroup, layer: Layer) -> dic
         return dict.fromkeys(tallies, value)
     if sides := sides_of(layer):
         return _by_side(tallies, sides) if len(layer.labels) == 2 else _as_numbered(tallies, layer)
-    is_binary = list(tallies) == ["1"] and len(group.scans) >= EVIDENTLY_BINARY_FILES
-    return None if is_binary else _as_numbered(tallies, layer)
+    # A 1 alone may mean any lesion rather than the first kind, and a legend that names no label numbers other things.
+    return None if list(tallies) == ["1"] or group.legend else _as_numbered(tallies, layer)
 
 
 def _as_numbered(tallies: dict[str, Tally], layer: Layer) -> dict[str, int] | None:

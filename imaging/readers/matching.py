@@ -90,7 +90,8 @@ class Matcher:
             if scan.shape[0] == 1:
                 for key in keys:
                     self._by_picture[key].append(Match(scan, 0))
-            for index, picture in enumerate(scan.pictures if len(scan.pictures) > 1 else ()):
+            is_stack = scan.pictures != (stem(scan.location),)
+            for index, picture in enumerate(scan.pictures if is_stack else ()):
                 for folder_key in (None, own):
                     self._by_stack[folder_key, name_key(picture)].append(Match(scan, index))
 
@@ -143,12 +144,16 @@ def _best(options: Sequence[Match], mask: FoundMask) -> list[Match]:
 
 def naming_pattern(mask: FoundMask, scan: Candidate) -> str:
     """The mask's folder and name with the scan's part starred, such as lesions/*. Alike masks share one mapping."""
-    own = {*words_of(scan.case), *identity(scan.location), *(w for n in scan.names + scan.ids for w in name_key(n))}
+    keys = {identity(scan.location), *map(name_key, scan.names + scan.ids)} - {()}
+    own = {*words_of(scan.case), *(word for key in keys for word in key)}
 
     def starred(part: PurePosixPath) -> str:
         if part in scan.location.parents:
             return "*"
-        words = ["*" if word in own or word.isdigit() else word for word in words_of(stem(part))]
+        # A folder of many scans' masks may share a word with some of their names by chance.
+        said = set(name_key(stem(part)))
+        is_own = part == mask.location or said <= own or any(said.issuperset(key) for key in keys)
+        words = ["*" if (is_own and word in own) or word.isdigit() else word for word in words_of(stem(part))]
         return re.sub(r"\*(_\*)+", "*", "_".join(words))
 
     parts = [starred(part) for part in (mask.location, *mask.location.parents) if part.name]

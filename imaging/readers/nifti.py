@@ -15,11 +15,11 @@ from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
 
 from imaging.errors import InputError
+from imaging.grid import SWAP_LPS_RAS
 from imaging.readers import limits
 from imaging.readers.found import Format
 from imaging.readers.volume_files import VolumeFile, checked_grid, require_room
 
-RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MM_PER_UNIT = {1: 1000, 3: 0.001}
 
 
@@ -36,7 +36,7 @@ def open_nifti(path: Path) -> VolumeFile:
     claimed_bytes = prod(image.shape) * image.get_data_dtype().itemsize
     require_room(data_path, claimed_bytes, compressed=data_path.suffix.lower() == ".gz")
     shape = (*image.shape, 1, 1)[:3]
-    grid = checked_grid(shape[::-1], (RAS_TO_LPS @ affine)[:, [2, 1, 0, 3]])
+    grid = checked_grid(shape[::-1], (SWAP_LPS_RAS @ affine)[:, [2, 1, 0, 3]])
     read, first_slice = partial(_values, image, shape), partial(_first_slice, image)
     return VolumeFile(Format.NIFTI, grid, read, data_path, prod(image.shape[3:]), first_slice, notes=notes)
 

@@ -1,53 +1,37 @@
-"""PNG and JPEG files: stacks, single slices, X-rays and their masks."""
+"""Sorting a folder's pictures into stacks, single slices, X-rays and masks."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
 
 from imaging.errors import InputError
 from imaging.grid import Grid
-from imaging.readers import limits, placing
+from imaging.readers import limits
 from imaging.readers.found import (
     Format,
     Found,
-    FoundMask,
     FoundScan,
     Modality,
     PictureKind,
     PictureOptions,
-    PlacedMask,
     ScanData,
-    Segment,
     SourceFile,
 )
-from imaging.readers.isolation import isolated, shared_array, shares
 from imaging.readers.names import natural_order, stem
+from imaging.readers.picture_files import Picture, try_pictures
 from imaging.readers.picture_grids import axial_grid, radiograph_grid
+from imaging.readers.picture_masks import picture_mask
+from imaging.readers.side_files import GEOMETRY, StackGeometry, geometry_in
 from imaging.readers.volume_files import offset_scan
 
-DAMAGED = "The picture is damaged or cut short."
-MAX_MASK_COLOURS = 16
 LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
-# Set on a mask's value to say that the rest of it is a colour.
-COLOUR = 1 << 24
 # Neighbouring CT slices correlate above this, which different patients' pictures seldom do.
 NEIGHBOURS_CORRELATE = 0.95
-
-
-@dataclass(frozen=True)
-class Picture:
-    file: SourceFile
-    shape: tuple[int, int]
-    is_mask: bool
-    thumbnail: list[float]
 
 
 def add_pictures(files: list[SourceFile], options: PictureOptions, found: Found, *, are_masks: bool) -> None:
@@ -64,7 +48,7 @@ def add_pictures(files: list[SourceFile], options: PictureOptions, found: Found,
         if is_mask and not are_masks and (False, pattern) in runs:
             continue
         if is_mask:
-            found.masks += [_mask(picture) for picture in run]
+            found.masks += [picture_mask(picture) for picture in run]
         else:
             run = [picture for picture in pictures if patterns[picture.file] == pattern]
             _add_scans(run, options, found, alone=len(run) == len(pictures), whole=pattern not in damaged)
@@ -77,17 +61,19 @@ def _pattern(file: SourceFile) -> str:
 
 def _add_scans(run: list[Picture], options: PictureOptions, found: Found, *, alone: bool, whole: bool) -> None:
     files = [picture.file for picture in run]
-    if not _is_stack(run, options):
-        found.scans += [_scan([picture], picture.file.shown, options) for picture in run]
-        return
     try:
+        overruled = options.spacing_mm or options.kind is PictureKind.SLICES
+        geometry = None if overruled else geometry_in(files[0].path.parent)
+        if not (geometry or _is_stack(run, options)):
+            found.scans += [_scan([picture], picture.file.shown, options) for picture in run]
+            return
         if not whole:
             raise InputError("Another picture of its stack is damaged, so the scan would be incomplete.")
         if len({picture.shape for picture in run}) > 1:
             raise InputError("The pictures of a stack must all have the same size.")
         folder = files[0].shown.parent
         location = folder if alone else folder / (_pattern(files[0]).replace("#", "").strip("_- ") or folder.name)
-        found.scans.append(_scan(run, location, options))
+        found.scans.append(_exported_scan(run, location, geometry) if geometry else _scan(run, location, options))
         found.scans[-1].notes += _missing_numbers(files)
     except InputError as error:
         found.skip(files, str(error), failed=True)
@@ -117,78 +103,21 @@ def _is_stack(run: list[Picture], options: PictureOptions) -> bool:
 
 def _opened(files: list[SourceFile], found: Found) -> tuple[list[Picture], set[str]]:
     """The readable pictures, and the name patterns of the others."""
-    try:
-        answers = isolated([partial(_survey, files[share.start : share.stop]) for share in shares(len(files))])
-    except InputError as error:
-        if len(files) > 1:
-            # A decoder crashed, and only halving the batch finds the file to blame.
-            first, second = _opened(files[: len(files) // 2], found), _opened(files[len(files) // 2 :], found)
-            return first[0] + second[0], first[1] | second[1]
-        answers = [[str(error)]]
     pictures, damaged = [], set()
-    for file, facts in zip(files, (facts for answer in answers for facts in answer), strict=True):
-        if isinstance(facts, str):
-            found.skip([file], facts, failed=True)
-            damaged.add(_pattern(file))
+    for file, outcome in zip(files, try_pictures(files), strict=True):
+        if isinstance(outcome, Picture):
+            pictures.append(outcome)
         else:
-            pictures.append(Picture(file, tuple(facts[0]), *facts[1:]))
+            found.skip([file], outcome, failed=True)
+            damaged.add(_pattern(file))
     return pictures, damaged
 
 
-def _survey(files: list[SourceFile]) -> list[Any]:
-    """For each file its shape, whether it looks like a mask and a thumbnail of unit length; or what is wrong."""
-    answers: list[Any] = []
-    for file in files:
-        try:
-            image = _open(file)
-        except InputError as error:
-            answers.append(str(error))
-            continue
-        grey = _grey(image)
-        thumbnail = np.array(Image.fromarray(grey.astype(np.float32)).resize((16, 16), Image.Resampling.BOX)).ravel()
-        thumbnail -= thumbnail.mean()
-        is_mask = np.count_nonzero(np.bincount(grey.ravel())) <= MAX_MASK_COLOURS
-        answers.append([grey.shape, bool(is_mask), (thumbnail / (np.linalg.norm(thumbnail) or 1)).tolist()])
-    return answers
-
-
-def _open(file: SourceFile) -> Image.Image:
-    try:
-        with Image.open(file.path, formats=("PNG", "JPEG")) as image:
-            limits.require_plausible(image.size)
-            image.load()
-            return ImageOps.exif_transpose(image) if ExifTags.Base.Orientation in image.getexif() else image
-    except Image.DecompressionBombError as error:
-        raise InputError(f"Its header claims more than {limits.MAX_SIDE:,} pixels along a side.") from error
-    except InputError:
-        raise
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(DAMAGED) from error
-
-
-def _grey(image: Image.Image) -> NDArray[Any]:
-    return np.asarray(image if image.mode.startswith("I") else image.convert("L"))
-
-
-def _labels(image: Image.Image) -> NDArray[Any]:
-    """A palette's indices are the labels. Colours become numbers, so that two of one brightness stay apart."""
-    if image.format == "JPEG":
-        raise InputError("JPEG blurs the labels of a mask; save it as PNG.")
-    if image.mode not in ("RGB", "RGBA", "LA"):
-        return np.asarray(image)
-    rgba = np.asarray(image.convert("RGBA")).astype(np.uint32)
-    return (rgba[..., 0] << 16 | rgba[..., 1] << 8 | rgba[..., 2]) * (rgba[..., 3] > 0) | COLOUR
-
-
-def _decoded(pictures: list[Picture], convert: Any, dtype: Any) -> NDArray[Any]:
-    values = shared_array((len(pictures), *pictures[0].shape), dtype)
-
-    def fill(share: range) -> None:
-        for index in share:
-            values[index] = convert(_open(pictures[index].file))
-
-    isolated([partial(fill, share) for share in shares(len(pictures))])
-    return values
+def _read(pictures: list[Picture], grid: Grid, hu_offset: float | None) -> ScanData:
+    values = np.empty(grid.shape, np.uint16)
+    for plane, picture in zip(values, pictures, strict=True):
+        plane[:] = picture.grey()
+    return offset_scan(values, grid, hu_offset)
 
 
 def _scan(pictures: list[Picture], location: PurePosixPath, options: PictureOptions) -> FoundScan:
@@ -197,32 +126,21 @@ def _scan(pictures: list[Picture], location: PurePosixPath, options: PictureOpti
     is_xray = options.kind is PictureKind.XRAYS
     row_column_mm = options.spacing_mm[1::-1] if options.spacing_mm else None
     grid = radiograph_grid(shape[1:], row_column_mm) if is_xray else axial_grid(shape, options)
-
-    def read() -> ScanData:
-        values = _decoded(pictures, _grey, np.uint16)
-        return offset_scan(values, grid, None if is_xray else options.hu_offset)
-
+    read = partial(_read, pictures, grid, None if is_xray else options.hu_offset)
     files, modality = [picture.file for picture in pictures], Modality.XRAY if is_xray else Modality.CT
     measured = len(options.spacing_mm or ()) >= (2 if len(pictures) == 1 else 3)
     return FoundScan(stem(location), location, files, Format.PICTURES, grid, read, modality, measured)
 
 
-def _mask(picture: Picture) -> FoundMask:
-    def read(grid: Grid) -> PlacedMask:
-        if grid.shape != (1, *picture.shape):
-            rows, columns = picture.shape
-            raise InputError(f"The mask is {columns} x {rows} pixels, which is not the size of its picture.")
-        values = _decoded([picture], _labels, np.uint32)
-        distinct, labels = np.unique(np.append(values, 0), return_inverse=True)
-        runs = placing.voxels_by_value(placing.as_labels(labels[:-1]))
-        segments = [_segment(int(distinct[index]), voxels) for index, voxels in runs.items()]
-        return PlacedMask([segment for segment in segments if segment.value])
+def _exported_scan(pictures: list[Picture], location: PurePosixPath, geometry: StackGeometry) -> FoundScan:
+    grid = geometry.grid
+    if grid.shape != (len(pictures), *pictures[0].shape):
+        raise InputError(f"These are not the pictures that the {GEOMETRY} beside them describes; some may be missing.")
+    limits.require_plausible(grid.shape)
 
-    return FoundMask(stem(picture.file.shown), picture.file.shown, [picture.file], Format.PICTURES, read)
+    def read() -> ScanData:
+        volume = _read(pictures, grid, geometry.hu_offset).volume
+        return ScanData(replace(volume, calibrated=geometry.hounsfield_units))
 
-
-def _segment(value: int, voxels: NDArray[np.int32]) -> Segment:
-    if value < COLOUR:
-        return Segment(value, "", voxels)
-    red, green, blue = (value - COLOUR).to_bytes(3)
-    return Segment(red, "", voxels) if red == green == blue else Segment(value, f"#{value - COLOUR:06x}", voxels)
+    files, modality = [picture.file for picture in pictures], Modality.XRAY if geometry.xray else Modality.CT
+    return FoundScan(stem(location), location, files, Format.PICTURES, grid, read, modality, geometry.spacing_measured)

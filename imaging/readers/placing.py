@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from imaging.errors import InputError
 from imaging.grid import Grid
+from imaging.layout import Layout
 from imaging.readers import limits
 from imaging.readers.values import is_whole
 
@@ -28,20 +29,23 @@ def as_labels(values: NDArray[Any]) -> Labels:
     return values.astype(np.uint8 if values.max() < 2**8 else np.uint16, copy=False)
 
 
-def voxels_by_value(labels: Labels) -> dict[int, NDArray[np.int32]]:
+def voxels_by_value(labels: NDArray[np.integer[Any]]) -> dict[int, NDArray[np.int32]]:
     """The flat indices of each value but 0."""
     flat = labels.ravel()
-    labelled = np.flatnonzero(flat).astype(np.int32)
+    labelled = np.flatnonzero(flat != 0).astype(np.int32)
     counts = np.bincount(flat[labelled])
     values = np.flatnonzero(counts)
     if len(values) > limits.MAX_SEGMENTS:
         raise InputError(f"It is not a mask: it holds more than {limits.MAX_SEGMENTS} different values.")
-    runs = np.split(labelled[np.argsort(flat[labelled], kind="stable")], np.cumsum(counts[values]))
-    return dict(zip(values.tolist(), runs, strict=False))
+    by_value = labelled[np.argsort(flat[labelled], kind="stable")] if len(values) > 1 else labelled
+    return dict(zip(values.tolist(), np.split(by_value, np.cumsum(counts[values])), strict=False))
 
 
 def place(labels: Labels, source: Grid, scan: Grid) -> tuple[Labels, list[str]]:
     """`labels`, which lie on the even grid `source`, as an array on `scan`; and anything the user should know."""
+    there, back = Layout.to_standard(source), Layout.to_standard(scan).inverse
+    if _are_one_grid(back.grid(there.grid(source)), scan):
+        return back.array(there.array(labels)), []
     to_source = np.linalg.inv(source.steps)
     starts, steps = (scan.origins - source.origins[0]) @ to_source, scan.steps[1:] @ to_source
     corners = starts[:, None] + np.array(list(product((0, scan.shape[1] - 1), (0, scan.shape[2] - 1)))) @ steps
@@ -59,6 +63,15 @@ def place(labels: Labels, source: Grid, scan: Grid) -> tuple[Labels, list[str]]:
     return placed, notes + _check_overlap(labels, source, scan, placed)
 
 
+def _are_one_grid(first: Grid, second: Grid) -> bool:
+    """Most masks were drawn on the scan's own voxels, and need at most turning, which is far quicker than sampling."""
+    return (
+        first.shape == second.shape
+        and np.abs(first.origins - second.origins).max() < 0.01
+        and np.abs(first.steps[1:] - second.steps[1:]).max() < 1e-5
+    )
+
+
 def sample_plane(labels: Labels, start: NDArray[np.float64], steps: NDArray[np.float64], shape: Any) -> Labels:
     """The labels nearest to `start` + row * `steps[0]` + column * `steps[1]`, and 0 beyond the array."""
     rows, columns = np.ogrid[: shape[0], : shape[1]]
@@ -73,7 +86,7 @@ def sample_plane(labels: Labels, start: NDArray[np.float64], steps: NDArray[np.f
 
 
 def _check_overlap(labels: Labels, source: Grid, scan: Grid, placed: Labels) -> list[str]:
-    labelled = np.flatnonzero(labels)
+    labelled = np.flatnonzero(labels != 0)
     if labelled.size == 0:
         return []
     sample = np.transpose(np.unravel_index(labelled[:: 1 + labelled.size // 20_000], labels.shape))

@@ -1,5 +1,6 @@
 """Fitting a file's values into the 16 bits that scans are held in."""
 
+from collections.abc import Iterable
 from math import ceil, log10
 from typing import Any
 
@@ -21,10 +22,10 @@ def whole_numbers(values: NDArray[Any]) -> NDArray[np.int16]:
     return values.astype(np.int16, copy=False)
 
 
-def calibrated_volume(hu: NDArray[Any], grid: Grid) -> Volume:
+def calibrated_volume(planes: Iterable[NDArray[Any]], grid: Grid) -> Volume:
     """Converts slice by slice, so that a scan stored as floats is never held several times over."""
-    voxels = np.empty(hu.shape, np.int16)
-    for index, plane in enumerate(hu):
+    voxels = np.empty(grid.shape, np.int16)
+    for index, plane in enumerate(planes):
         voxels[index] = whole_numbers(plane)
     return Volume(voxels, grid)
 

@@ -84,7 +84,7 @@ def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None) -> Sc
     People state the offset with either sign, and only subtracting it can bring back the negative values of air.
     """
     if hu_offset is not None:
-        return ScanData(calibrated_volume(values - np.float32(abs(hu_offset)), grid))
+        return ScanData(calibrated_volume((plane - np.float32(abs(hu_offset)) for plane in values), grid))
     volume, scale = uncalibrated_volume(values, grid)
     return ScanData(volume, value_scale=scale)
 

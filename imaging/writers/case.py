@@ -15,15 +15,13 @@ from imaging.volume import Volume
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-# The folder of the scans themselves, beside one for each layer.
-IMAGES = "images"
-
 
 @dataclass(frozen=True, eq=False)
 class Case:
     """One scan and its truth, in the order in which it was acquired. A layer with nothing confirmed is absent.
 
     `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.
+    Unless `measured`, its pixel size is nominal.
     """
 
     name: str
@@ -35,6 +33,8 @@ class Case:
     contoured_at: datetime
     assisted: Sequence[str] = ()
     headers: Sequence["Dataset"] = ()
+    measured: bool = True
+    is_xray: bool = False
 
     def on_regular_grid(self) -> Self:
         hu, grid = self.volume.hu, self.volume.grid

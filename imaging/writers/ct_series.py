@@ -13,17 +13,14 @@ from pydicom import Dataset, config, uid
 from pydicom.dataelem import DataElement
 from pydicom.dataset import FileMetaDataset
 
-from imaging.deidentify.repair import SERIES_UIDS
+from imaging.deidentify.repair import PATIENT_AND_STUDY, SERIES_UIDS, UTF_8
 from imaging.grid import Grid
+from imaging.layers import IMAGES
 from imaging.layout import Layout
-from imaging.writers.case import IMAGES, Case, new_file, slice_name
-from imaging.writers.dicom_values import UTF_8, decimals, derived_uid, item, short_text
+from imaging.writers.case import Case, new_file, slice_name
+from imaging.writers.dicom_values import decimals, derived_uid, item, short_text
 
-# DICOM wants these present, but lets them be empty.
-PATIENT_AND_STUDY = (
-    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex"),
-    *("StudyDate", "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName"),
-)
+# Present even if empty.
 REQUIRED = (*PATIENT_AND_STUDY, "SeriesNumber", "Manufacturer", "PatientPosition", "KVP", "AcquisitionNumber")
 OPTIONAL_OF_PATIENT = (
     *("IssuerOfPatientID", "StudyDescription", "PatientAge", "PatientSize", "PatientWeight"),

@@ -1,7 +1,6 @@
 """Identifiers, references, text and numbers in the forms that DICOM allows."""
 
 import hashlib
-import uuid
 from collections.abc import Iterable
 from importlib.metadata import version
 
@@ -10,18 +9,17 @@ from pydicom import Dataset
 from pydicom.uid import UID
 from pydicom.valuerep import format_number_as_ds
 
-from imaging.deidentify.repair import elements
+from imaging.deidentify.repair import elements, uid_from
 from imaging.layers import Layer
 from imaging.writers.case import Case
 
 SOFTWARE = "ContourLoop"
 VERSION = version("contourloop")
-UTF_8 = "ISO_IR 192"
 
 
 def derived_uid(*parts: object) -> UID:
     """The same UID whenever `parts` are the same, so that an export made again is the same DICOM object."""
-    return UID(f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr(parts)).int}")
+    return uid_from(repr(parts))
 
 
 def content_uid(case: Case, layers: Iterable[Layer], *parts: object) -> UID:

@@ -10,17 +10,16 @@ from nibabel.openers import ImageOpener
 from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
 
-from imaging.grid import Grid
+from imaging.grid import SWAP_LPS_RAS, Grid
+from imaging.layers import IMAGES
 from imaging.resampling import regular_grid, to_regular
-from imaging.writers.case import IMAGES, Case, new_file
-
-LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+from imaging.writers.case import Case, new_file
 
 
 def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid: Grid, description: str = "") -> None:
     """Write voxels indexed (slice, row, column), creating the folder. A tilted or uneven grid is made regular."""
     # Rounding drops the dust that turning a grid there and back leaves where the affine held zero.
-    affine = (LPS_TO_RAS @ regular_grid(grid).affine[:, [2, 1, 0, 3]]).round(10) + 0.0
+    affine = (SWAP_LPS_RAS @ regular_grid(grid).affine[:, [2, 1, 0, 3]]).round(10) + 0.0
     image = nibabel.Nifti1Image(to_regular(voxels, grid).T, affine)
     # nibabel prefers the sform and ITK may prefer the qform, so both say the same.
     image.set_qform(affine, code="scanner")

@@ -10,6 +10,7 @@ import numpy as np
 
 from imaging.layers import Layer
 from imaging.masks import IGNORE
+from imaging.readers.side_files import DATA_SET, NOT_REVIEWED
 from imaging.writers.case import Case, new_file
 from imaging.writers.nifti import write_nifti
 
@@ -63,17 +64,17 @@ class DataSet:
 
     def describe(self) -> None:
         labels = sorted(self.layer.labels, key=lambda label: label.value)
-        names = [f"{x.name} (label)" if x.name in ("background", "ignore") else x.name for x in labels]
+        names = [f"{x.name} (label)" if x.name in ("background", NOT_REVIEWED) else x.name for x in labels]
         description = {
             # "CT" makes nnU-Net normalise all scans alike, which is right only for Hounsfield units.
             "channel_names": {"0": "CT" if self.calibrated else "zscore"},
             "labels": {
-                name: number for number, name in enumerate(["background", *names, *["ignore"] * self.has_ignore])
+                name: number for number, name in enumerate(["background", *names, *[NOT_REVIEWED] * self.has_ignore])
             },
             "numTraining": len(self.patients),
             "file_ending": ".nii.gz",
         }
-        (self.folder / "dataset.json").write_text(json.dumps(description, indent=2) + "\n")
+        (self.folder / DATA_SET).write_text(json.dumps(description, indent=2) + "\n")
         if folds := self.folds():
             (self.folder / "splits_final.json").write_text(json.dumps(folds, indent=2) + "\n")
 

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imaging.grid import Grid
-from imaging.writers.case import IMAGES, Case, new_file, rgb
+from imaging.layers import IMAGES
+from imaging.writers.case import Case, new_file, rgb
 
 
 def write(cases: Iterable[Case], folder: Path) -> None:

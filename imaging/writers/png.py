@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imaging.writers.case import IMAGES, Case, new_file, slice_name
+from imaging.layers import IMAGES
+from imaging.readers.side_files import GEOMETRY, StackGeometry
+from imaging.writers.case import Case, new_file, slice_name
 
 # PNG has no negative values. This offset keeps every 16-bit one, padding far below air included.
 HU_OFFSET = 32768
@@ -19,8 +21,8 @@ def write(cases: Iterable[Case], folder: Path) -> None:
     for case in cases:
         images = ((image.astype(np.int32) + HU_OFFSET).astype(np.uint16) for image in case.volume.hu)
         write_stack(images, folder / IMAGES / case.name)
-        geometry = {"hu_offset": HU_OFFSET, "space": "LPS"} | case.volume.grid.to_json()
-        new_file(folder, IMAGES, case.name, "geometry.json").write_text(json.dumps(geometry) + "\n")
+        geometry = StackGeometry(case.volume.grid, HU_OFFSET, case.volume.calibrated, case.measured, case.is_xray)
+        new_file(folder, IMAGES, case.name, GEOMETRY).write_text(json.dumps(geometry.to_json()) + "\n")
         for layer, mask in case.masks.items():
             write_stack(mask, folder / layer.name / case.name)
 

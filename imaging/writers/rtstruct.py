@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
+from imaging.deidentify.repair import PATIENT_AND_STUDY, UTF_8
 from imaging.layers import LUNGS, Label, Layer
 from imaging.masks import IGNORE
 from imaging.writers.case import Case, new_file, rgb
 from imaging.writers.ct_series import (
     OPTIONAL_OF_PATIENT,
-    PATIENT_AND_STUDY,
     as_dicom_slices,
     copy_valid,
     ct_headers,
@@ -22,7 +22,6 @@ from imaging.writers.ct_series import (
 )
 from imaging.writers.dicom_values import (
     SOFTWARE,
-    UTF_8,
     VERSION,
     content_uid,
     derived_uid,

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from pydicom import Dataset
 
+from imaging.deidentify.repair import PATIENT_AND_STUDY
 from imaging.writers.case import Case
-from imaging.writers.ct_series import PATIENT_AND_STUDY, ct_headers
+from imaging.writers.ct_series import ct_headers
 from imaging.writers.dicom_values import image_reference
 from imaging.writers.seg import segmentation
 

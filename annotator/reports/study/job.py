@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from annotator.annotation.models import Reading
-from annotator.imports.importing import part_of
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress, run_job
@@ -16,6 +15,7 @@ from annotator.scans.models import Scan, Split
 from annotator.scans.patients import patient_named
 from annotator.scans.storing import store_scan
 from imaging.errors import InputError
+from imaging.progress import part_of
 
 COPIED_FIELDS = ("site", "measured", "is_xray")
 POLL_SECONDS = 0.3

@@ -1,22 +1,21 @@
 """Setting a simulated study up."""
 
 import random
-from itertools import count
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.annotation.truth import truth_readings
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
+from annotator.naming import unused_name
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project
 from annotator.reports.kinds import STUDY
 from annotator.reports.models import Study
 from annotator.reports.validation.cases import Case, cases_of
-from annotator.scans.models import Patient, Split
+from annotator.scans.models import Split
 from imaging.errors import InputError
 from imaging.layers import Layer
 
@@ -33,11 +32,6 @@ def usable(source: Project) -> tuple[list[Layer], list[Case]]:
     by_layer = {layer: cases_of(finished, layer.name) for layer in source.layers}
     cases = max(by_layer.values(), key=len)
     return [layer for layer, found in by_layer.items() if found == cases], cases
-
-
-def free_name(source: Project) -> str:
-    names = (f"{source.name[:80]} (simulated{'' if number == 1 else f' {number}'})" for number in count(1))
-    return next(name for name in names if not Project.objects.filter(name__iexact=name).exists())
 
 
 def record_study(
@@ -57,16 +51,10 @@ def record_study(
         )
     held_out = by_split[Split.VALIDATION][:MAX_HELD_OUT_SCANS] + by_split[Split.TEST][:MAX_HELD_OUT_SCANS]
     with transaction.atomic():
-        project = create_project(
-            free_name(source), layers, simulated=True, synthetic=source.synthetic, auto_train=False
-        )
+        name = unused_name(f"{source.name[:80]} (simulated)", Project.objects.all(), separator=" ")
+        project = create_project(name, layers, simulated=True, synthetic=source.synthetic, auto_train=False)
         Study.objects.create(project=project, source=source)
         for membership in source.memberships.filter(role=Role.LEAD):
             project.memberships.create(user=membership.user, role=Role.LEAD)
         plan = {"iterations": iterations, "seconds": seconds or source.train_seconds}
         return record_job(STUDY, project, by=by, training=training, held_out=held_out, **plan)
-
-
-def copies_of(patient: Patient) -> QuerySet[Patient]:
-    """The patient in the studies made from their project, where deleting them must reach too."""
-    return Patient.objects.filter(project__study__source=patient.project, name=patient.name)

@@ -19,7 +19,7 @@ from annotator.projects.models import Role
 from annotator.reports.models import Report
 from annotator.reports.validation.cases import SPLITS
 from annotator.reports.validation.ordering import Order, record_report
-from annotator.reports.validation.storing import delete_reports
+from annotator.stored_rows import delete_with_files
 
 
 class OrderSerializer(serializers.Serializer):
@@ -69,7 +69,7 @@ class Reports(ListAPIView):
 class ReportDetail(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: int, report_id: int) -> Response:
-        delete_reports(Report.objects.filter(pk=report_for(request, project_id, report_id).pk))
+        delete_with_files(Report.objects.filter(pk=report_for(request, project_id, report_id).pk))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

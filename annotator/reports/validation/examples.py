@@ -48,7 +48,7 @@ def example_overlays(result: LayerResult) -> Drawing:
     ranked = sorted(result.scans, key=lambda scan: scan.masks.overlaps[result.main].dice)
     ranks = {len(ranked) // 2: "Median", len(ranked) - 1: "Best", 0: "Worst" if len(ranked) > 1 else "Only scan"}
     file, columns = io.BytesIO(), 1 + len(result.series)
-    with panels(result, len(ranks) * columns, columns, file, height_inches=3.3) as grid:
+    with panels(result, len(ranks) * columns, columns, file, height_inches=3.3, pictures=True) as grid:
         for row, (position, rank) in enumerate(sorted(ranks.items())):
             draw_scan(grid[row * columns : (row + 1) * columns], result, rank, ranked[position])
     caption = (

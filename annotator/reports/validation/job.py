@@ -3,7 +3,6 @@
 from typing import Any
 
 from annotator.annotation.truth import truth_readings
-from annotator.imports.importing import part_of
 from annotator.jobs.models import Job
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
@@ -19,6 +18,7 @@ from annotator.reports.validation.sources import ModelMasks, ReaderMasks, Source
 from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
 from imaging.errors import InputError
+from imaging.progress import part_of
 
 # Where there are no test patients, a model is best judged on those it was not trained on. Other masks have seen none.
 MODEL_SPLITS = [Split.TEST.value, Split.VALIDATION.value, Split.TRAIN.value]

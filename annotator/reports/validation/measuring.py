@@ -95,19 +95,21 @@ class Measurement:
 
 def measure(answer: Answer, reference: Reference) -> Measurement:
     layer, truth, main = reference.layer, reference.truth, main_part(reference.layer)
+    result = Measurement()
+    add_overlaps(result, answer, reference)
+    if reference.measured:  # Before the regions below, so that its arrays and theirs are never held together.
+        add_shape(result, answer.mask, reference)
     found, wanted, known = known_parts(answer.mask, truth)
     scores = found.view(np.uint8) if answer.scores is None else answer.scores
-    result, regions = Measurement(rocs={main: Roc.of(scores, truth)}), {main: (found, wanted)}
-    add_overlaps(result, answer, reference)
+    result.rocs[main], regions = Roc.of(scores, truth), {main: (found, wanted)}
     if layer.name == LUNGS:
         halves = {RIGHT: np.s_[..., : reference.midline], LEFT: np.s_[..., reference.midline :]}
         for side, lung in lung_sides(answer.mask * known, layer, reference.midline).items():
             regions[side] = (lung, reference.sides[side])
-            side_truth = np.where(known, reference.sides[side], np.uint8(IGNORE))
-            result.overlaps[side] = Overlap.of(lung.view(np.uint8), side_truth)
+            side_truth = (np.where(*pair, np.uint8(IGNORE)) for pair in zip(known, reference.sides[side], strict=True))
+            result.overlaps[side] = sum(map(Overlap.of, lung.view(np.uint8), side_truth), Overlap())
             result.rocs[side] = Roc.of(scores[halves[side]], truth[halves[side]])
     if reference.measured:
-        add_shape(result, answer.mask, reference)
         add_sizes(result, regions, reference)
     return result
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from annotator.accounts.models import User
-from annotator.imports.sealing import seal
+from annotator.imports.sealing import seal_text
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project
@@ -36,7 +36,7 @@ class Order:
 
 def sealed_paths(project: Project, masks: Sequence[tuple[str, Path]]) -> str:
     """File names may identify patients, and a job's arguments are kept."""
-    return seal([[project.layer(layer).name, str(path.absolute())] for layer, path in masks]).hex() if masks else ""
+    return seal_text([[project.layer(layer).name, str(path.absolute())] for layer, path in masks]) if masks else ""
 
 
 def record_report(project: Project, order: Order, by: User | None = None) -> Job:

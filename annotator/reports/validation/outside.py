@@ -6,16 +6,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from django.db.models import F
-from django.template.defaultfilters import pluralize
-
 from annotator.imports.batches import discard
 from annotator.imports.importing import Choices, composed_masks
 from annotator.imports.label_choices import described, mapped
 from annotator.imports.scratch import scratch_folder
-from annotator.imports.sealing import unseal
-from annotator.imports.surveying import Sources, Survey, survey
-from annotator.imports.uploads import unpack_upload
+from annotator.imports.sealing import unseal_text
+from annotator.imports.surveyed import Survey
+from annotator.imports.surveying import Sources, survey
+from annotator.imports.uploads import require_complete, unpack_upload
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.reports.validation.cases import Case
@@ -23,6 +21,7 @@ from annotator.reports.validation.measuring import Answer
 from annotator.reports.validation.ordering import Order
 from annotator.reports.validation.sources import Origin
 from annotator.scans.models import Scan
+from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.readers.found import SourceFile
@@ -57,8 +56,8 @@ class OutsideMasks:
         skipped = len(self.found.found.skipped)
         labelled = {key: group for key, group in self.found.groups.items() if group.layer not in self.unlabelled}
         return [
-            f"The outside masks matched {len(self.candidates)} scan{pluralize(len(self.candidates))}, and only those "
-            f"are measured; {skipped} file{pluralize(skipped)} matched none.",
+            f"The outside masks matched {counted(len(self.candidates), 'scan')}, and only those "
+            f"are measured; {counted(skipped, 'file')} matched none.",
             *described(replace(self.found, groups=labelled), self.project.layers, self.choices.destinations),
         ]
 
@@ -86,14 +85,13 @@ class OutsideMasks:
 def mask_files(project: Project, order: Order, scratch: Path) -> Iterator[list[tuple[str, SourceFile]]]:
     """An upload is removed afterwards, whatever happens."""
     if order.upload is None:
-        yield [(layer, as_source(path)) for layer, path in unseal(bytes.fromhex(order.paths))]
+        yield [(layer, as_source(path)) for layer, path in unseal_text(order.paths)]
         return
     batch = project.imports.filter(pk=order.upload).first()
     if batch is None:
         raise InputError("The uploaded masks are no longer kept. Upload them again.")
     try:
-        if batch.uploads.exclude(received_bytes=F("size_bytes")).exists():
-            raise InputError("The upload had not finished. Upload the masks again.")
+        require_complete(batch)
         yield [(order.layer, unpack_upload(upload, scratch, lambda _: None)) for upload in batch.uploads.all()]
     finally:
         discard(batch)

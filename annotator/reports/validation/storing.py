@@ -3,19 +3,16 @@
 import re
 import zipfile
 from collections.abc import Collection, Mapping
-from functools import partial
 from pathlib import Path
 from typing import IO
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
 
 from annotator.files import local_path, store_file
 from annotator.jobs.models import Job
 from annotator.projects.services import lock_project
 from annotator.reports.models import Report
-from annotator.scans.models import Patient
 from imaging.errors import InputError
 
 PAGE = "report.html"
@@ -39,20 +36,6 @@ def store_report(job: Job, files: Mapping[str, bytes], *, summary: str, patient_
 
 def open_report(report: Report) -> zipfile.ZipFile:
     return zipfile.ZipFile(local_path(report.file))
-
-
-@transaction.atomic
-def delete_reports(reports: QuerySet[Report]) -> None:
-    for file in reports.values_list("file", flat=True):
-        transaction.on_commit(partial(default_storage.delete, file))
-    reports.delete()
-
-
-@transaction.atomic
-def delete_reports_of(patient: Patient) -> None:
-    """Call it in the transaction that deletes the patient; the lock keeps out a report that is just finishing."""
-    lock_project(patient.project)
-    delete_reports(patient.reports.all())
 
 
 def write_to_folder(report: Report, folder: Path) -> None:

@@ -11,7 +11,9 @@ from active_learning.diagnosis.classes import PRESETS
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import store_confirmed
 from annotator.cli import main
+from annotator.diagnosis.cohort import cohorts
 from annotator.diagnosis.labelling import make_call, reference_classes, set_classes
+from annotator.diagnosis.measuring import measure
 from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.tables import readers_table
 from annotator.jobs.kinds import Queue
@@ -115,3 +117,26 @@ def test_a_scans_class_is_the_tables_or_else_that_of_most_first_calls(project, l
     assert found == {tabled.pk: "Atypical", agreed.pk: "Negative"}
     with pytest.raises(InputError, match="already used Negative, Typical"):
         set_classes(project, PRESETS["co-rads"])
+
+
+def test_a_patient_who_was_trained_on_is_no_part_of_the_outside_test(project, labelled, add_case):
+    other, pseudonym = make_project("Elsewhere"), "CL-AAAAAAAAAA"
+    add_case("first visit", 1, patient=pseudonym, diagnosis="Ill")
+    add_case("second visit", 1, to=other, patient=pseudonym, diagnosis="Ill")
+    namesake = add_case("p1", 1, to=other, diagnosis="Ill")
+
+    _, tests, _ = cohorts(project, 5, other)
+
+    assert tests[-1].scans == [namesake]
+
+
+def test_lesions_imported_alone_get_a_percentage_before_any_worker_has_run(db, project):
+    volume, masks = phantom_case()
+    reading = store_confirmed(add_scan(project, volume), {"lesions": masks["lesions"]}, source=Reading.Source.IMPORTED)
+    reading.refresh_from_db()
+
+    burden = measure(reading)
+
+    true_percent = 100 * np.count_nonzero(masks["lesions"]) / np.count_nonzero(masks["lungs"] | masks["lesions"])
+    assert burden.figures["lesion_percent"] == pytest.approx(true_percent, rel=0.25)
+    assert not burden.lungs_confirmed

@@ -18,7 +18,7 @@ def test_a_lead_exports_downloads_and_deletes_from_the_page(page, live_server, p
 
     page.click("#start-export")
     expect(page.locator("#export-jobs")).to_contain_text("queued")
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.EXPORTS)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
 

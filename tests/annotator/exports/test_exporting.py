@@ -17,13 +17,13 @@ from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import finish_reading, open_reading, set_exclusion, store_confirmed
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.cli import main
-from annotator.exports.archives import delete_exports_of
 from annotator.exports.manifest import plan_export
 from annotator.exports.writing import export_to_folder
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
 from annotator.scans.models import Split
 from annotator.scans.patients import set_split
+from annotator.worklist.deleting import delete_patients
 from imaging.masks import CONFIRMED, IGNORE, UNSURE, confirm, pack_slice
 from imaging.readers.single import read_mask, read_scan
 from imaging.writers.formats import FORMATS
@@ -130,7 +130,7 @@ def test_the_manifest_has_checksums_readers_revisions_time_findings_and_model(pr
     assert manifest["layers"][1]["labels"][0]["name"] == "Ground glass"
     assert manifest["files"] == {
         name: hashlib.sha256((tmp_path / "out" / name).read_bytes()).hexdigest()
-        for name in ("images/scan.nrrd", "segmentations/scan.seg.nrrd")
+        for name in ("cases.csv", "images/scan.nrrd", "segmentations/scan.seg.nrrd")
     }
 
 
@@ -227,7 +227,7 @@ def test_exports_are_for_leads_and_go_when_one_of_their_patients_does(transactio
     for seed in range(2):
         scan = finished(project, f"scan{seed}", seed)
         api.post(url, {"format": "seg"})
-        run_jobs(Queue.IMPORTS)
+        run_jobs(Queue.EXPORTS)
     both, first = project.exports.all()
     reviewer = client_of(make_user("reviewer", project, Role.REVIEWER))
 
@@ -236,7 +236,7 @@ def test_exports_are_for_leads_and_go_when_one_of_their_patients_does(transactio
     archive = zipfile.ZipFile(io.BytesIO(api.get(f"{url}{both.pk}/archive/").getvalue()))
     assert set(archive.namelist()) == {"manifest.json", *api.get(f"{url}{both.pk}/manifest/").json()["files"]}
 
-    delete_exports_of(scan.patient)
+    delete_patients(project, project.patients.filter(scans=scan))
 
     assert list(project.exports.all()) == [first]
     assert [default_storage.exists(made.file) for made in (both, first)] == [False, True]

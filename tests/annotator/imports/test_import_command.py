@@ -7,11 +7,15 @@ from PIL import Image
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Proposal, Reading, Revision
 from annotator.annotation.proposals import proposal_mask
+from annotator.diagnosis.models import Features
+from annotator.files import local_path, store_file
 from annotator.projects.models import Project
+from annotator.reports.models import Study
 from annotator.scans.models import Patient, Scan
+from imaging.header_files import read_headers
 from imaging.layers import LESIONS, LUNGS
 from imaging.masks import IGNORE
-from tests.factories import phantom_case
+from tests.factories import add_scan, make_project, phantom_case
 from tests.scan_files import GRID, blocks, noise, write_nifti, write_series
 
 
@@ -126,13 +130,44 @@ def test_a_scans_only_mask_in_the_wrong_place_stops_the_import(command, study):
 
 
 def test_binary_lesions_are_not_passed_off_as_ground_glass(command, study):
-    assert "--map" in command(*with_masks(study, "--labels=covid"), fails=True)
+    one_scan = ["import", study / "images/case_1.nii.gz", *with_masks(study)[2:]]
+    for asked in (one_scan, with_masks(study)):
+        assert "--map" in command(*asked, "--labels=covid", fails=True)
     assert not Project.objects.exists()
 
     result = command(*with_masks(study, "--labels=covid", "--map=lesions:1=consolidation"))
 
     assert np.array_equal(truth("case_1"), blocks(2))
     assert "took 1 as Consolidation" in result["notes"][0]
+
+
+def test_binary_lungs_do_not_cost_a_new_project_its_kinds_of_lesion(command, tmp_path):
+    for name, voxels in {"ct": noise(), "a": blocks(1), "b": blocks(1, 2)}.items():
+        write_nifti(tmp_path / f"{name}.nii", voxels)
+
+    masks = f"--masks=lungs={tmp_path / 'a.nii'}", f"--masks=lesions={tmp_path / 'b.nii'}"
+    command("import", tmp_path / "ct.nii", "--project=p", *masks)
+
+    assert np.array_equal(truth("ct"), blocks(1, 2))
+
+
+def test_two_readers_masks_of_one_scan_are_not_united_silently(command, study):
+    write_nifti(study / "drawn/case_1_second.nii.gz", blocks(0, 1))
+
+    result = command(*with_masks(study))
+
+    assert [scan["name"] for scan in result["scans"] if "united" in str(scan["notes"])] == ["case_1"]
+
+
+def test_a_series_with_icons_and_overlays_imports_without_them(command, tmp_path):
+    def with_overlay(header):
+        header.add_new(0x60003000, "OW", b"Smith." * 700)
+
+    write_series(tmp_path, edit=with_overlay, ImageComments="Smith " * 300)
+
+    command("import", tmp_path, "--project=p")
+
+    assert "Smith" not in str([str(header) for header in read_headers(local_path(Scan.objects.get().headers_file))])
 
 
 @pytest.mark.parametrize("numbering", [[0, 1, 1], [0, 2, 1], [0, 1, 2]])
@@ -182,14 +217,30 @@ def test_masks_and_a_table_reach_a_pseudonymous_scan_by_its_original_name(comman
 
 def test_a_later_table_joins_two_scans_under_one_patient_with_their_files(command, study):
     command(*with_masks(study, "--as-proposals"))
+    for scan in Scan.objects.all():
+        Features.objects.create(scan=scan, file=store_file(scan.patient.folder, ".npy", lambda file: file.write(b"0")))
 
     command("import", "--project=p", write_table(study, "case,patient\ncase_1,a\ncase_2,a\n"))
 
     patient = Patient.objects.get(name="a")
     assert (Patient.objects.count(), patient.scans.count()) == (2, 2)
     for scan in patient.scans.all():
-        assert all(file.startswith(patient.folder) for file in (scan.voxels_file, scan.proposals.get().file))
+        files = (scan.voxels_file, scan.proposals.get().file, Features.objects.get(scan=scan).file)
+        assert all(file.startswith(patient.folder) for file in files)
     assert np.array_equal(scan.to_acquired.array(scan.volume().hu), noise(int(scan.name[-1])))
+
+
+def test_a_table_keeps_a_patient_tied_to_their_copy_in_a_simulated_study(command, study):
+    command("import", study / "images", "--project=p")
+    scan, simulated = Scan.objects.get(name="case_1"), make_project("Simulated")
+    Study.objects.create(project=simulated, source=scan.project)
+    copy = add_scan(simulated, scan.volume(), name="case_1")
+
+    command("import", "--project=p", write_table(study, "case,patient\ncase_1,a\n"))
+    refusal = command("import", "--project=p", write_table(study, "case,patient\ncase_1,case_2\n"), fails=True)
+
+    assert Patient.objects.get(scans=copy).name == "a"
+    assert "A simulated study has used case_1" in refusal
 
 
 def test_a_table_cannot_move_a_patient_who_has_been_trained_on(command, study):

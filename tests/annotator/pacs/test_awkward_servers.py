@@ -151,7 +151,7 @@ def test_a_series_that_arrives_in_part_is_not_imported(transactional_db, pacs, a
     pacs.answer = lambda path, query: listing if path.endswith("/series") else answer(files)
 
     api.post(f"{pacs.api}retrieve/", {"series": [{"study_uid": "1", "series_uid": uid} for uid in ("1.1", "1.2")]})
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.IMPORTS, Queue.EXPORTS)
 
     job = Job.objects.get(title="From PACS")
     assert (job.state, job.project.scans.count()) == ("failed", 0)

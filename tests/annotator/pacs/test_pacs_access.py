@@ -7,8 +7,8 @@ from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job
 from annotator.pacs.models import Server
 from annotator.projects.models import Role
+from benchmarks.harness.installation import free_port
 from tests.factories import client_of, make_project, make_user, run_jobs
-from tests.installation import free_port
 
 ADDRESS = {"name": "Radiology", "url": f"http://127.0.0.1:{free_port()}/dicom-web", "projects": []}
 
@@ -46,7 +46,7 @@ def test_a_waiting_job_stops_when_its_project_loses_the_pacs(transactional_db, a
     job = api.post(f"/api/projects/{project.pk}/pacs/{server.pk}/retrieve/", {"series": series}).json()
     server.projects.clear()
 
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.IMPORTS, Queue.EXPORTS)
 
     assert "taken this PACS away" in Job.objects.get(pk=job["id"]).message
 

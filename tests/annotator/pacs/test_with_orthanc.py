@@ -24,7 +24,7 @@ def url(transactional_db, project, archive):
 
 
 def outcome(response):
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.IMPORTS, Queue.EXPORTS)
     return Job.objects.get(pk=response.json()["id"])
 
 
@@ -196,7 +196,7 @@ def test_an_administrator_adds_a_pacs_imports_from_it_and_sends_back(
     expect(page.get_by_label("Lung 1.0")).to_be_checked()
     page.get_by_role("button", name="Import 1 series").click()
     expect(page.locator("#pacs-jobs")).to_contain_text("queued")
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.IMPORTS, Queue.EXPORTS)
     expect(page.locator("#pacs-jobs")).to_contain_text("Imported 1 scan.")
 
     finish(project.scans.get(description="Lung 1.0"))
@@ -204,6 +204,6 @@ def test_an_administrator_adds_a_pacs_imports_from_it_and_sends_back(
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Send to Radiology").click()
     expect(page.locator("#pacs-jobs")).to_contain_text("queued")
-    run_jobs(Queue.IMPORTS)
+    run_jobs(Queue.IMPORTS, Queue.EXPORTS)
     expect(page.locator("#pacs-jobs")).to_contain_text("Sent the masks of 1 scan")
     assert len(archive.segmentations()) == 1

@@ -18,8 +18,9 @@ from annotator.cli import main
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
 from annotator.reports.validation.ordering import Order, record_report
-from annotator.reports.validation.storing import delete_reports_of, store_report
+from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
+from annotator.worklist.deleting import delete_patients
 from imaging.grid import Grid
 from imaging.masks import IGNORE
 from imaging.volume import Volume
@@ -51,7 +52,7 @@ def test_the_command_writes_a_models_whole_report_in_which_names_stay_text(trans
     for name in ("lesions-sites.csv", "mine.csv"):
         (tmp_path / "tables" / name).touch()
 
-    done = command("report", "--project", MARKUP, "--out", tmp_path, "--site-seconds", 1, "--json")
+    done = command("report", "--project", MARKUP, "--out", tmp_path, "--iteration", 1, "--site-seconds", 1, "--json")
 
     found = json.loads(done.stdout)["layers"]["lungs"]
     assert (found["masks"], found["split"], found["patients"]) == ("Model of iteration 1", "test", 3)
@@ -153,6 +154,6 @@ def test_only_a_lead_of_the_project_reaches_its_reports(api, project, stored):
 
 def test_a_report_goes_with_any_of_its_patients(project, stored, django_capture_on_commit_callbacks):
     with django_capture_on_commit_callbacks(execute=True):
-        delete_reports_of(stored.patients.get())
+        delete_patients(project, project.patients.filter(pk=stored.patients.get().pk))
     assert not project.reports.exists()
     assert not default_storage.exists(stored.file)

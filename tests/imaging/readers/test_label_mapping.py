@@ -9,15 +9,14 @@ from imaging.readers.rtstruct import fill
 from tests.scan_files import GRID
 
 
-def suggestion(labels, segments, layer="", pattern="masks/*", files=1):
+def suggestion(labels, segments, layer="", pattern="masks/*", legend=None):
     """`segments` are numbers or names. The first lies at the patient's right edge, and the others at the left."""
-    group = MaskGroup(pattern, layer)
-    for file in range(files):
-        parts = [
-            Segment(*((1, each) if isinstance(each, str) else (each, "")), np.array([0 if position == 0 else 9]))
-            for position, each in enumerate(segments)
-        ]
-        group.count(file, parts, GRID.axial(GRID.shape, (5, 20, 20)))
+    group = MaskGroup(pattern, layer, legend or {})
+    parts = [
+        Segment(*((1, each) if isinstance(each, str) else (each, "")), np.array([0 if position == 0 else 9]))
+        for position, each in enumerate(segments)
+    ]
+    group.count("scan", parts, GRID.axial(GRID.shape, (5, 20, 20)))
     found = suggest(group, preset(labels))
     return None if found.doubt else {key: (to.layer, to.value) for key, to in found.destinations.items()}
 
@@ -47,6 +46,16 @@ def test_a_folder_or_file_name_tells_the_layer_or_label():
     assert suggestion("covid", [255], pattern="*/consolidation") == {"255": ("lesions", 2)}
 
 
+def test_a_data_sets_own_names_outrank_its_numbers():
+    legend = {1: "consolidation", 2: "GGO", 3: "ignore"}
+
+    assert suggestion("covid", [1, 2, 3], pattern="labelstr/*", legend=legend) == {
+        "1": ("lesions", 2),
+        "2": ("lesions", 1),
+        "3": ("lesions", IGNORE),
+    }
+
+
 def test_255_is_unreviewed_beside_labels_but_the_structure_in_a_white_mask():
     assert suggestion("lesion", [1, 255], "lesions") == {"1": ("lesions", 1), "255": ("lesions", IGNORE)}
     assert suggestion("lesion", [255], "lesions") == {"255": ("lesions", 1)}
@@ -55,7 +64,9 @@ def test_255_is_unreviewed_beside_labels_but_the_structure_in_a_white_mask():
 @pytest.mark.parametrize(
     ("segments", "options"),
     [
-        ([1], {"layer": "lesions", "files": 3}),
+        ([1], {"layer": "lesions"}),
+        ([1, 2], {"layer": "lesions", "legend": {1: "liver", 2: "spleen"}}),
+        (["GGO", "tumour"], {"layer": "lesions"}),
         ([1, 7], {"layer": "lesions"}),
         (["Liver"], {"layer": "lesions"}),
         (range(1, 30), {"layer": "lungs"}),

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imaging.readers.found import PictureKind, PictureOptions
 from imaging.readers.search import find
 from imaging.readers.single import read_mask, read_scan
 from imaging.writers.formats import FORMATS, write_cases
-from imaging.writers.png import HU_OFFSET
 from tests.cases import oblique_grid, random_case, tilted
 
 
@@ -48,11 +46,10 @@ def named_masks(paths, case, grid):
 def read_back(name, folder, case):
     """The scan's grid, its voxels and its masks."""
     if name == "png":
-        pictures = PictureOptions(hu_offset=HU_OFFSET, kind=PictureKind.STACK)
-        volume = read_scan(folder / "images/chest", pictures)
+        volume = read_scan(folder / "images/chest")
         flat = type(volume.grid).axial((1, *volume.grid.shape[1:]), (1, 1, 1))
         stacks = [sorted(folder.glob(f"{layer.name}/chest/*")) for layer in case.masks]
-        return case.volume.grid, volume.hu, [np.concatenate([read_mask(x, flat) for x in stack]) for stack in stacks]
+        return volume.grid, volume.hu, [np.concatenate([read_mask(x, flat) for x in stack]) for stack in stacks]
     volume = read_scan(next(folder.glob("Dataset002*/imagesTr/*" if name == "nnunet" else "images/*")))
     if name in ("nifti", "nnunet"):
         paths = [next(folder.glob(f"*{layer.name}/**/chest.nii.gz")) for layer in case.masks]

@@ -1,0 +1,43 @@
+"""What a survey of some files has found, and what belongs with what."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from imaging.grid import Grid
+from imaging.readers.case_table import CaseTable
+from imaging.readers.found import Found, FoundMask, FoundScan, PlacedMask, SourceFile
+from imaging.readers.label_mapping import MaskGroup
+from imaging.readers.matching import Candidate
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A mask file and where it goes: on the whole scan, or on the slice at `index`."""
+
+    mask: FoundMask
+    group: str
+    index: int | None
+
+    def read(self, grid: Grid) -> PlacedMask:
+        if self.index is None:
+            return self.mask.read(grid)
+        placed = self.mask.read(replace(grid, shape=(1, *grid.shape[1:]), origins=grid.origins[[self.index]]))
+        before = np.int32(self.index * grid.shape[1] * grid.shape[2])
+        return replace(placed, segments=[replace(part, voxels=part.voxels + before) for part in placed.segments])
+
+
+@dataclass
+class Survey:
+    """`new` are the scans found and `stored` the project's own. Files left out are in `found.skipped`."""
+
+    found: Found
+    new: dict[Candidate, FoundScan]
+    stored: dict[Candidate, int] = field(default_factory=dict)
+    attachments: dict[Candidate, list[Attachment]] = field(default_factory=lambda: defaultdict(list))
+    groups: dict[str, MaskGroup] = field(default_factory=dict)
+    table: CaseTable | None = None
+    table_file: SourceFile | None = None
+    # Masks that the user asked for by layer, and that cannot be used.
+    refused_masks: list[str] = field(default_factory=list)

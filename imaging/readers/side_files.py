@@ -1,0 +1,100 @@
+"""The JSON files that exports and data sets keep beside their pictures and masks."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imaging.errors import InputError
+from imaging.grid import Grid
+from imaging.layers import Layer
+from imaging.readers import limits
+
+GEOMETRY, DATA_SET, MANIFEST = SIDE_FILES = ("geometry.json", "dataset.json", "manifest.json")
+# nnU-Net's name for the value of voxels that nobody has reviewed.
+NOT_REVIEWED = "ignore"
+
+# What each value of a mask is called.
+Legend = dict[int, str]
+
+
+@dataclass(frozen=True)
+class StackGeometry:
+    """What the pictures of a PNG export cannot say for themselves."""
+
+    grid: Grid
+    hu_offset: int
+    hounsfield_units: bool
+    spacing_measured: bool
+    xray: bool
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {name: value for name, value in vars(self).items() if name != "grid"}
+        return facts | {"space": "LPS"} | self.grid.to_json()
+
+
+def geometry_in(folder: Path) -> StackGeometry | None:
+    """None unless the folder's pictures were exported from here."""
+    stated = _read(folder / GEOMETRY)
+    if stated.pop("space", None) != "LPS" or "hu_offset" not in stated:
+        return None
+    try:
+        flags = [bool(stated.pop(name)) for name in ("hounsfield_units", "spacing_measured", "xray")]
+        hu_offset, grid = int(stated.pop("hu_offset")), Grid.from_json(stated)
+        if not (np.abs([*grid.origins, *grid.steps, [hu_offset] * 3]).max() < 1e6 and min(grid.thickness_mm) > 0):
+            raise ValueError
+    except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The {GEOMETRY} beside it is damaged.") from error
+    return StackGeometry(grid, hu_offset, *flags)
+
+
+def legend_of(mask: Path) -> Legend:
+    """From the data set (labelsTr/NAME) or the export (LAYER/NAME, LAYER/NAME/SLICE) that a mask lies in, if any."""
+    if mask.parent.name.startswith("labels"):
+        return _legends(mask.parent.parent / DATA_SET).get("", {})
+    legends = (_legends(folder.parent / MANIFEST).get(folder.name) for folder in mask.parents[:2])
+    return next(filter(None, legends), {})
+
+
+def _legends(path: Path) -> dict[str, Legend]:
+    return _parsed_legends(path, path.stat().st_mtime_ns) if path.is_file() else {}
+
+
+@lru_cache(maxsize=16)
+def _parsed_legends(path: Path, modified_ns: int) -> dict[str, Legend]:
+    """By layer; a data set has one, without a name. Thousands of masks may share a file, so it is read once."""
+    stated = _read(path)
+    try:
+        if path.name == DATA_SET:
+            return {"": _data_set_legend(stated.get("labels"))}
+        return {
+            layer.name: {label.value: str(label.name) for label in layer.labels}
+            | {stated["ignore_value"]: NOT_REVIEWED}
+            for layer in map(Layer.from_json, stated["layers"] if "contourloop" in stated else [])
+        }
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The labels in the {path.name} that describes it cannot be read.") from error
+
+
+def _data_set_legend(labels: Any) -> Legend:
+    """nnU-Net v2 gives each name its value, or a region a list of them. The Decathlon gives each value its name."""
+    texts = [(str(key), str(value)) for key, value in labels.items()] if isinstance(labels, dict) else []
+    pairs = (pair[::-1] if pair[1].isdecimal() else pair for pair in texts)
+    return {int(value): name for value, name in pairs if value.isdecimal() and int(value)}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    if path.stat().st_size > limits.MAX_TABLE_BYTES:
+        raise InputError(
+            f"The {path.name} that describes it is over the limit of {limits.MAX_TABLE_BYTES // 10**6} MB."
+        )
+    try:
+        stated = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The {path.name} that describes it is not JSON; mend or remove that file.") from error
+    return stated if isinstance(stated, dict) else {}
