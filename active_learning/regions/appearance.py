@@ -16,14 +16,15 @@ from active_learning.texture.neighbourhood import Grey, grey_levels
 Texture = Callable[[Grey, Owners, int], Features]
 
 DENSITY_CUTS_HU = (-900, -800, -700, -550, -350, -100)
+DENSITY_BANDS = len(DENSITY_CUTS_HU) + 1
 MOST_THREADS = 4
 
 
 def _appearance(hu: Planes, owners: Owners, patches: int, texture: Texture) -> Features:
     """(patch, feature): the root shares in seven bands of density, then the texture."""
-    bands, owned = len(DENSITY_CUTS_HU) + 1, owners > 0
-    places = (owners[owned] - 1) * bands + np.searchsorted(DENSITY_CUTS_HU, hu[owned])
-    counts = np.bincount(places, minlength=patches * bands).reshape(-1, bands)
+    owned = owners > 0
+    places = (owners[owned] - 1) * DENSITY_BANDS + np.searchsorted(DENSITY_CUTS_HU, hu[owned])
+    counts = np.bincount(places, minlength=patches * DENSITY_BANDS).reshape(-1, DENSITY_BANDS)
     density = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(1), dtype=np.float32)
     return np.hstack([density, texture(grey_levels(hu), owners, patches)])
 

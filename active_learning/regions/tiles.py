@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from active_learning.concepts.lexicon import TILE_MEASURES
 from active_learning.concepts.svm import Features
-from active_learning.regions.appearance import Texture, tile_appearance
+from active_learning.regions.appearance import DENSITY_BANDS, Texture, tile_appearance
 from active_learning.regions.canvas import Planes, tile_means
 from active_learning.regions.context import tile_context
 from active_learning.regions.prediction import Prediction
@@ -38,6 +38,12 @@ class Tiles:
         planes = np.zeros(self.kept.shape, dtype=np.float32)
         planes[self.kept] = values
         return planes
+
+    @property
+    def densities(self) -> list[Planes]:
+        """For each band of density, the share of each tile that is such lung."""
+        lung = tile_means(self.prediction.lungs)
+        return [self.spread(roots**2) * lung for roots in self.image.T[:DENSITY_BANDS]]
 
     def measures(self, truth: Mask) -> Features:
         """(row, `TILE_MEASURES`) against the whole scan's truth; NaN for tiles that are not confirmed."""

@@ -56,6 +56,7 @@ class Engine:
             about["judge"] = {
                 "observer": _pack_observer(judge.observer, "judge", arrays),
                 "fusion": _pack(judge.fusion, "fusion", arrays),
+                "with_network": judge.with_network,
                 "trial": asdict(judge.trial),
                 "calibration": judge.calibration,
             }
@@ -67,7 +68,7 @@ class Engine:
         about = json.loads(arrays["about"].tobytes())
         if judge := about["judge"]:
             observer, fusion = _unpack_observer(judge["observer"], arrays), Fusion(**_unpack(judge["fusion"], arrays))
-            judge = Judge(observer, fusion, Trial(**judge["trial"]), judge["calibration"])
+            judge = Judge(observer, fusion, judge["with_network"], Trial(**judge["trial"]), judge["calibration"])
         return cls(judge, about["findings"] and _unpack_observer(about["findings"], arrays))
 
 

@@ -1,4 +1,4 @@
-"""Boosted trees that turn all that is known of a tile into its probability of being wrong."""
+"""Extremely randomised trees that turn what is known of a tile into its probability of being wrong."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from active_learning.concepts.svm import Features
 
-TREES, DEPTH, RATE = 120, 4, 0.06
-NODES = 2 ** (DEPTH + 1) - 1
+TREES, DEPTH = 50, 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,26 +22,18 @@ class Fusion:
     value: NDArray[np.float64]
 
     @classmethod
-    def train(cls, features: Features, targets: NDArray[np.floating]) -> Self:
+    def train(cls, features: Features, targets: NDArray[np.floating], weights: NDArray[np.floating]) -> Self:
         """Regress `targets`, which lie between 0 and 1."""
-        from sklearn.ensemble import GradientBoostingRegressor
+        from sklearn.ensemble import ExtraTreesRegressor
 
-        boosted = GradientBoostingRegressor(
-            n_estimators=TREES,
-            max_depth=DEPTH,
-            learning_rate=RATE,
-            min_samples_leaf=int(np.clip(len(targets) // 200, 8, 40)),
-            max_features=min(features.shape[1], 8),
-            subsample=0.5,
-            init="zero",
-            random_state=0,
-        ).fit(features, targets)
-        feature, lower, upper = np.zeros((3, TREES, NODES), dtype=np.int64)
-        threshold, value = np.zeros((2, TREES, NODES))
-        for number, (estimator,) in enumerate(boosted.estimators_):
-            tree = estimator.tree_
+        forest = ExtraTreesRegressor(TREES, max_depth=DEPTH, min_samples_leaf=10, max_features=0.25, random_state=0)
+        trees = [estimator.tree_ for estimator in forest.fit(features, targets, weights).estimators_]
+        shape = (TREES, max(tree.node_count for tree in trees))
+        feature, lower, upper = np.zeros((3, *shape), dtype=np.int64)
+        threshold, value = np.zeros((2, *shape))
+        for number, tree in enumerate(trees):
             at, own, is_leaf = (number, slice(tree.node_count)), np.arange(tree.node_count), tree.children_left < 0
-            feature[at], threshold[at], value[at] = tree.feature.clip(0), tree.threshold, RATE * tree.value.ravel()
+            feature[at], threshold[at], value[at] = tree.feature.clip(0), tree.threshold, tree.value.ravel()
             lower[at], upper[at] = (np.where(is_leaf, own, side) for side in (tree.children_left, tree.children_right))
         return cls(feature, threshold, lower, upper, value)
 
@@ -53,4 +44,4 @@ class Fusion:
             for _ in range(DEPTH):
                 nodes = np.where(features[rows, feature[nodes]] <= threshold[nodes], lower[nodes], upper[nodes])
             total += value[nodes]
-        return total
+        return total / TREES

@@ -20,7 +20,7 @@ Chances = dict[str, NDArray[np.float64]]
 
 FEWEST_PATIENTS, FEWEST_OF_EACH = 3, 40
 MOST_TILES = 12_000
-# Out of fold, the engine must beat entropy by this factor on average, and for most patients.
+# Out of fold, a ranking must beat a simpler one by this factor on average, and for most patients.
 LEAST_GAIN = 1.02
 
 
@@ -35,7 +35,7 @@ class Trial:
 
     @property
     def won(self) -> bool:
-        return self.engine_ap >= LEAST_GAIN * self.entropy_ap and 2 * self.patients_better > self.patients
+        return _wins(self.engine_ap / self.entropy_ap, self.patients_better / self.patients)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +75,46 @@ class Schooling:
         share = self.tiles.measures[:, TILE_MEASURES.index(concept.measure)]
         return (0.5 + (share / concept.cuts[0] - 1) / 1.6).clip(0, 1)
 
+    @property
+    def balance(self) -> NDArray[np.float64]:
+        """Weights by which a patient with few errors counts about as much as one with many."""
+        numbers = np.unique(self.rows.patients, return_inverse=True)[1]
+        return 1 / (np.bincount(numbers, self.wrong) + 30)[numbers]
+
+    def fuse(self, inputs: Features, taught: NDArray[np.bool_] | slice = slice(None)) -> Fusion:
+        return Fusion.train(inputs[taught], self.targets[taught], self.balance[taught])
+
+    def out_of_fold(self, inputs: Features) -> NDArray[np.float64]:
+        """Each tile's score by a fusion that never saw its patient."""
+        scores = np.zeros(len(inputs))
+        for held_out in self.rows.folds():
+            scores[held_out] = self.fuse(inputs, ~held_out)(inputs[held_out])
+        return scores
+
+    def precisions(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
+        """The average precision of `scores` for each patient who has a wrong tile."""
+        from sklearn.metrics import average_precision_score
+
+        wrong, patients = self.wrong, self.rows.patients
+        return np.array(
+            [
+                average_precision_score(wrong[own], scores[own], sample_weight=self.tiles.weights[own])
+                for own in patients == np.unique(patients[wrong])[:, None]
+            ]
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """`calibration` is the slope and offset that turn a score into log odds.
+    """Ranks by the simplest of three scores that no other clearly beat on the project's own patients.
 
-    The score is the fusion's if that won its trial, and otherwise the tile's entropy alone.
+    They are the tile's entropy, the fusion of its context, and, if `with_network`, the fusion of its context with the
+    SVMs and the network. `calibration` is the slope and offset that turn the score into log odds.
     """
 
     observer: Observer
     fusion: Fusion
+    with_network: bool
     trial: Trial
     calibration: Sequence[float]
 
@@ -92,25 +122,30 @@ class Judge:
     def learn(cls, schooling: Schooling) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        tiles, targets = schooling.tiles, schooling.targets
-        inputs = fusion_inputs(tiles.context, schooling.margins, chances_of(schooling.observer, schooling.margins))
-        scores = np.zeros(len(inputs))
-        for held_out in schooling.rows.folds():
-            scores[held_out] = Fusion.train(inputs[~held_out], targets[~held_out])(inputs[held_out])
-        trial = _try_out(scores, schooling)
-        used = _stretched(scores) if trial.won else tiles.context[:, ENTROPY]
+        context, margins = schooling.tiles.context, schooling.margins
+        everything = fusion_inputs(context, margins, chances_of(schooling.observer, margins))
+        by_entropy = context[:, ENTROPY]
+        by_context, by_everything = schooling.out_of_fold(context), schooling.out_of_fold(everything)
+        entropy_ap, context_ap, everything_ap = map(schooling.precisions, (by_entropy, by_context, by_everything))
+        with_network = _wins(everything_ap.mean() / context_ap.mean(), (everything_ap > context_ap).mean())
+        inputs, scores, ap = (
+            (everything, by_everything, everything_ap) if with_network else (context, by_context, context_ap)
+        )
+        trial = Trial(len(ap), float(ap.mean()), float(entropy_ap.mean()), int((ap > entropy_ap).sum()))
+        used = _stretched(scores) if trial.won else by_entropy
         line = LogisticRegression(C=100).fit(used[:, None], schooling.wrong)
         # A falling line would turn the order upside down.
         calibration = [max(float(line.coef_[0, 0]), 0.1), float(line.intercept_[0])]
-        return cls(schooling.observer, Fusion.train(inputs, targets), trial, calibration)
+        return cls(schooling.observer, schooling.fuse(inputs), with_network, trial, calibration)
 
     def __call__(self, image: Features, context: Features) -> Chances:
         """For each concept, each tile's probability of its last state, which is "yes"."""
         margins = self.observer.margins(np.hstack([image, context]))
         chances = chances_of(self.observer, margins)
-        fused = _stretched(self.fusion(fusion_inputs(context, margins, chances))) if self.trial.won else None
+        inputs = fusion_inputs(context, margins, chances) if self.with_network else context
+        scores = _stretched(self.fusion(inputs)) if self.trial.won else context[:, ENTROPY]
         slope, offset = self.calibration
-        return chances | {NEEDS_CORRECTION: expit(slope * (context[:, ENTROPY] if fused is None else fused) + offset)}
+        return chances | {NEEDS_CORRECTION: expit(slope * scores + offset)}
 
 
 def chances_of(observer: Observer, margins: Margins) -> Chances:
@@ -125,7 +160,7 @@ def fusion_inputs(context: Features, margins: Margins, chances: Chances) -> Feat
 
 
 def _stretched(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Roughly the log odds, and rising everywhere: a regression may stray a little outside 0 to 1."""
+    """Roughly the log odds, but finite at 0 and 1."""
     return np.arcsinh(scores / 0.02) - np.arcsinh((1 - scores) / 0.02)
 
 
@@ -133,17 +168,5 @@ def _needs_correction(concepts: Sequence[Concept], states: Integers) -> NDArray[
     return states[:, [concept.name for concept in concepts].index(NEEDS_CORRECTION)] == 1
 
 
-def _try_out(scores: NDArray[np.float64], schooling: Schooling) -> Trial:
-    from sklearn.metrics import average_precision_score
-
-    tiles, wrong, patients = schooling.tiles, schooling.wrong, schooling.rows.patients
-    engine, entropy = np.transpose(
-        [
-            [
-                average_precision_score(wrong[own], ranking[own], sample_weight=tiles.weights[own])
-                for ranking in (scores, tiles.context[:, ENTROPY])
-            ]
-            for own in patients == np.unique(patients[wrong])[:, None]
-        ]
-    )
-    return Trial(len(engine), float(engine.mean()), float(entropy.mean()), int((engine > entropy).sum()))
+def _wins(gain: float, share_of_patients_better: float) -> bool:
+    return bool(gain >= LEAST_GAIN and share_of_patients_better > 0.5)

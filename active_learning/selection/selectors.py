@@ -1,11 +1,12 @@
 """The ways of choosing regions, behind one interface."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from active_learning.selection.region import Region
+from active_learning.selection.region import REGION_TILES, Region
 
 Scores = NDArray[np.float64]
 
@@ -110,17 +111,55 @@ class MostWrong(Selector):
 
 
 class Rilml(MostWrong):
-    """Expected errors for the drawing that they cost, spread over patients and over kinds and labels of region."""
+    """What teaches most for the drawing that it costs, spread over patients, labels and looks.
 
-    # Finding one's way in a region takes about as long as drawing this much.
-    LOOKING_MM = 30
+    Nearly all drawing goes into lesions, and a model learns as much from a few varied ones as from many. So only one
+    region in `CYCLE` is chosen for its lesions. The others are doubts that take little drawing to settle, such as
+    vessels mistaken for disease.
+    """
+
+    CYCLE = 4
+    # Finding one's way round a lesion takes about as long as drawing this much.
+    LOOKING_MM = 60
+    # A doubt loses two thirds of its worth with each such length of outline.
+    CHEAP_MM = 15
+    # Looks that lie closer than this teach much the same.
+    ALIKE = 0.3
 
     def scores(self, chosen: Sequence[int], count: int) -> Scores:
-        patients = self.column("patient")
-        classes = self.column("kind") + 4 * self.column("label_entropy").argmax(axis=1)
-        same_patient, same_class = ((each[:, None] == each[list(chosen)]).sum(axis=1) for each in (patients, classes))
-        worth = super().scores(chosen, count) / (self.LOOKING_MM + self.column("contour_mm"))
-        return worth / (1 + same_patient) / np.sqrt(1 + same_class)
+        for_lesions = len(chosen) % self.CYCLE == 0
+        fellows = [index for turn, index in enumerate(chosen) if (turn % self.CYCLE == 0) == for_lesions]
+        worth = self._lesion_worth if for_lesions else self._doubt_worth
+        labels, patients = self.column("label_entropy").argmax(axis=1), self.column("patient")
+        repeats = (1 + _matches(patients, chosen)) * np.sqrt(1 + _matches(labels, fellows))
+        return np.where(self.column("kind") > 0, worth * self._novelty(fellows) / repeats, -np.inf)
+
+    @cached_property
+    def _lesion_worth(self) -> Scores:
+        """Highest where the model and the lung's density agree on a lesion, since a young model alone is no guide."""
+        found, hazy = self.column("lesion_tiles"), self.column("hazy_tiles")
+        lesion_tiles = np.sqrt((found + hazy / 5) * (hazy + found / 5))
+        return lesion_tiles * (1 + self.column("wrong_tiles")) / (self.LOOKING_MM + self.column("contour_mm"))
+
+    @cached_property
+    def _doubt_worth(self) -> Scores:
+        return (self.column("wrong_tiles") + 0.1) * np.exp(-self.column("contour_mm") / self.CHEAP_MM)
+
+    @cached_property
+    def _looks(self) -> Scores:
+        """Root shares of the region: its bands of density, and what the model makes of it."""
+        tiles = np.column_stack([self.column("densities"), 2 * self.column("lesion_tiles"), self.column("entropy")])
+        return np.sqrt(tiles) / REGION_TILES
+
+    def _novelty(self, fellows: Sequence[int]) -> Scores:
+        """From a little for the twin of a region already chosen, to 1 for one unlike any."""
+        nearest = np.square(self._looks[:, None] - self._looks[fellows]).sum(axis=2).min(axis=1, initial=np.inf)
+        return 1 - 0.95 * np.exp(-nearest / self.ALIKE**2)
+
+
+def _matches(values: NDArray, indices: Sequence[int]) -> NDArray[np.intp]:
+    """For each value, how many of those at `indices` equal it."""
+    return (values[:, None] == values[list(indices)]).sum(axis=1)
 
 
 SELECTORS: dict[str, type[Selector]] = {

@@ -10,19 +10,16 @@ from scipy import ndimage
 
 from active_learning.concepts.lexicon import DISEASED, MISSED, NEEDS_CORRECTION, OVERDRAWN
 from active_learning.regions.candidates import Kind, candidate_kinds
-from active_learning.regions.canvas import PIXEL_MM, TILE_PIXELS, Planes, tile_means
+from active_learning.regions.canvas import Planes, tile_means
 from active_learning.regions.context import ENTROPY
 from active_learning.regions.prediction import certainty, local_consistency
 from active_learning.regions.tiles import Tiles
 from active_learning.selection.judge import Judge
 from active_learning.selection.region import REGION_TILES, Region
 from imaging.masks import IGNORE, Mask
-from models_zoo.classical.coarse import shrink
 
 # The mean entropy, in bits, at which a tile is taken to be as likely wrong as right until corrections say otherwise.
 EVEN_ODDS_BITS = 0.2
-# Readers' outlines tend to run wider than a young model's, so the cost of drawing is judged at this chance.
-OUTLINE_CHANCE = 0.25
 MOST_EMPHASIS = 2
 
 
@@ -71,7 +68,6 @@ class Survey:
         offered = self.tiles.kept.copy()
         if truth is not None:
             offered &= _around(np.array([frame.tile_means(truth[index] != IGNORE) for index in frame.indices])) == 0
-        outline = prediction.lesion > OUTLINE_CHANCE
         columns = {
             "kind": self._region_kinds(),
             "wrong": ndimage.maximum_filter(self.wrong, (1, REGION_TILES, REGION_TILES), mode="constant"),
@@ -79,7 +75,7 @@ class Survey:
             "entropy": _around(self.entropy),
             "label_entropy": np.stack([_around(each) for each in prediction.label_entropy.swapaxes(0, 1)], axis=-1),
             "lesion_tiles": _around(tile_means(prediction.found)),
-            "contour_mm": _around(tile_means(outline & ~shrink(outline))) * TILE_PIXELS**2 * PIXEL_MM,
+            "densities": np.stack([_around(each) for each in self.tiles.densities], axis=-1),
         }
         rows = zip(np.argwhere(offered).tolist(), *(each[offered].tolist() for each in columns.values()), strict=True)
         return [
@@ -95,12 +91,17 @@ class Survey:
         ]
 
     def _region_kinds(self) -> NDArray[np.intp]:
-        """A lesion if its middle tile is mostly one; a border if it holds any; else suspect, or no candidate."""
+        """A lesion if its middle tile is mostly one; a border if it holds any; else suspect, or no candidate.
+
+        Nor is a square that holds no lung a candidate, since proposals drop the lesions that stray so far.
+        """
+        lungs = self.tiles.prediction.canvas.lungs
+        in_reach = (_around(tile_means(lungs)) > 0) | ~lungs.any()
         lesion, border, suspect = (tile_means(self.kinds == kind) for kind in (Kind.LESION, Kind.BORDER, Kind.SUSPECT))
         edge = _around(lesion) > 0
         small = lesion > 0.6 * _around(lesion)
         conditions = [(lesion > 0.5) | small, edge & (lesion + border + suspect > 0), border + suspect > 0]
-        return np.select(conditions, [Kind.LESION, Kind.BORDER, Kind.SUSPECT])
+        return np.select(conditions, [Kind.LESION, Kind.BORDER, Kind.SUSPECT]) * in_reach
 
     def explain(self, region: Region, sure_at: float) -> dict[str, Any]:
         """RILML's certainty and local consistency over a region's candidate pixels, and what the network expects."""

@@ -70,9 +70,10 @@ def answer(finding: Finding, answers: Mapping[str, str | None]) -> Finding:
 def _infer(finding: Finding) -> Finding:
     """Where the reader gets no AI help with lesions, nothing is inferred and every question is asked."""
     reading = finding.reading
-    learned = newest_engine(reading.scan.project) if LESIONS in reading.ai_layers else None
+    features = np.array(finding.features, dtype=np.float32) if LESIONS in reading.ai_layers else None
+    learned = newest_engine(reading.scan.project)
     observer = load_engine(learned.file).findings if learned else None
-    outcome = interview(lexicon().lesion, observer, np.array(finding.features, dtype=np.float32), finding.answered)
+    outcome = interview(lexicon().lesion, observer, features, finding.answered)
     finding.inferred = {
         name: {"state": state, "probability": round(probability, 3)}
         for name, (state, probability) in outcome.inferred.items()

@@ -29,7 +29,8 @@ MOST_SCANS = 200
 
 def queued(project: Project) -> QuerySet[Region]:
     regions = Region.objects.filter(survey__scan__project=project, position__isnull=False)
-    return regions.select_related("survey__scan__patient", "survey__scan__project").order_by("position")
+    regions = regions.select_related("survey__scan__patient", "survey__scan__project")
+    return regions.defer("survey__scan__geometry").order_by("position")
 
 
 @transaction.atomic
@@ -61,7 +62,8 @@ def is_confirmed(region: Region) -> bool:
 def next_region(project: Project, reader: User, *, after: int | None = None) -> Region | None:
     """Reserve the scan of the first region left that is open to the reader.
 
-    The region `after` is closed first: as confirmed if its saved marks say so, and else as skipped.
+    The region `after` is closed first: as confirmed if its saved marks say so, and else as skipped. The other regions
+    of its scan come next, since that is loaded already.
     """
     project = lock_project(project)
     left = queued(project).filter(outcome=Region.Outcome.OPEN)
@@ -69,7 +71,7 @@ def next_region(project: Project, reader: User, *, after: int | None = None) -> 
     closed, chosen = 0, None
     if last := left.filter(pk=after or 0).first():
         closed += _close(last, Region.Outcome.CONFIRMED if is_confirmed(last) else Region.Outcome.SKIPPED)
-    for region in open_to_reader:
+    for region in sorted(open_to_reader, key=lambda each: last is None or each.survey_id != last.survey_id):
         if is_confirmed(region):
             closed += _close(region, Region.Outcome.CONFIRMED)
         elif LESIONS in ai_layers_of(region.survey.scan):

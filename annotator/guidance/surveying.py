@@ -74,6 +74,6 @@ class Surveyor:
         if self.selector != Policy.Selector.RILML:
             return f"Ordered by: {Policy.Selector(self.selector).label}."
         if not self.by_engine:
-            return "Ordered by the model's uncertainty alone."
+            return ""
         share = judged.wrong.sum() / max(judged.tiles.kept.sum(), 1)
         return f"About {share:.0%} of the lung is expected to need correction."

@@ -3,22 +3,41 @@
 Every training is bounded by steps, so only the figures of `speed` depend on the machine's load.
 """
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
+
+from benchmarks.datasets import FOLDS
+from benchmarks.selection import curves, errors, questions, speed, trials
+from benchmarks.selection.scans import LabelledScan, labelled_scans
+from benchmarks.selection.workers import side_by_side
+from models_zoo.layer_model import LayerModel
 
 
 def measure() -> dict[str, Any]:
-    from benchmarks.selection import curves, errors, questions, speed
-    from benchmarks.selection.scans import labelled_scans
-    from benchmarks.selection.trials import fold_trials
-
     scans = labelled_scans()
-    by_scan, by_fold = [], []
-    for trial in fold_trials(scans):
-        by_scan += errors.score_fold(trial)
-        by_fold.append(questions.score_fold(trial))
+    thinned = [scan.thinned(curves.SLICE_GAP_MM) for scan in scans]
+    judged, teachers, starts = side_by_side(
+        "Training",
+        [partial(trials.train_judged, scans, fold) for fold in FOLDS],
+        [partial(trials.train_teacher, scans, fold) for fold in FOLDS],
+        [partial(curves.start_of, thinned, seed) for seed in curves.SEEDS],
+    )
+    by_fold, *by_arm = side_by_side(
+        "Folds and learning curves",
+        [partial(_score_fold, scans, fold, judged[fold], teachers) for fold in FOLDS],
+        *([partial(curves.curve_of, start, arm) for start in starts] for arm in curves.ARMS),
+    )
     return {
-        **errors.summarise(by_scan),
-        **questions.summarise(by_fold),
-        **curves.measure(scans),
-        **speed.measure(),
+        **errors.summarise([scan for by_scan, _ in by_fold for scan in by_scan]),
+        **questions.summarise([asked for _, asked in by_fold]),
+        **curves.summarise(dict(zip(curves.ARMS, by_arm, strict=True))),
+        **speed.measure(scans),
     }
+
+
+def _score_fold(
+    scans: Sequence[LabelledScan], fold: int, judged: LayerModel, teachers: Sequence[LayerModel]
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    trial = trials.fold_trial(scans, fold, judged, teachers)
+    return errors.score_fold(trial), questions.score_fold(trial)

@@ -3,14 +3,13 @@
 To keep five seeds of six arms affordable, scans are thinned, pixels are coarse, and each round is a short warm start.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from active_learning.concepts.lexicon import lexicon
 from active_learning.effort import contour_to_draw_mm
@@ -31,7 +30,11 @@ from imaging.volume import Volume
 from models_zoo.inference import predict_mask
 from models_zoo.layer_model import LayerModel
 
-SEEDS, ROUNDS, REGIONS_A_ROUND = 5, 4, 16
+# The contour drawn so far and the validation Dice, at the start and after each round.
+Curve = list[tuple[float, float]]
+
+SEEDS = range(5)
+ROUNDS, REGIONS_A_ROUND = 4, 16
 SLICE_GAP_MM = 18
 FIRST_SLICES, FIRST_STEPS, STEPS_A_ROUND = 2, 120, 70
 COARSE = replace(SETTINGS, pixel_mm=2.5, crop_pixels=48)
@@ -49,10 +52,11 @@ class Start:
     truths: Sequence[Mask]
     contour_mm: float
     model: LayerModel
+    dice: float
     tiles: Sequence[Tiles]
 
 
-def _start(scans: Sequence[LabelledScan], seed: int) -> Start:
+def start_of(scans: Sequence[LabelledScan], seed: int) -> Start:
     rng = np.random.default_rng(seed)
     pool = [scan for scan in scans if scan.fold != seed % 3]
     validation = [scan for scan in scans if scan.fold == seed % 3 and scan.name != WITHOUT_LESIONS]
@@ -67,7 +71,15 @@ def _start(scans: Sequence[LabelledScan], seed: int) -> Start:
     confirmed = [(scan.volume, truth) for scan, truth in zip(pool, truths, strict=True)]
     model = train_segmenter(confirmed, FIRST_STEPS, seed=seed, settings=COARSE)
     tiles = [Tiles.of(predict(model, LESION_LAYER, s.volume, Canvas.of(s.volume, s.lungs))) for s in pool]
-    return Start(seed, pool, validation, truths, contour_mm, model, tiles)
+    return Start(seed, pool, validation, truths, contour_mm, model, _mean_dice(model, validation), tiles)
+
+
+def _mean_dice(model: LayerModel, scans: Sequence[LabelledScan]) -> float:
+    return fmean(dice(predict_mask(model, LESION_LAYER, scan.volume), scan.truth) for scan in scans)
+
+
+def curve_of(start: Start, arm: str) -> Curve:
+    return Arm(start, *ARMS[arm]).curve()
 
 
 class Arm:
@@ -79,20 +91,16 @@ class Arm:
         self.model, self.contour_mm = start.model, start.contour_mm
         self.rng = np.random.default_rng(start.seed)
 
-    def curve(self) -> list[tuple[float, float]]:
-        """The contour drawn so far and the validation Dice, at the start and after each round."""
-        points = [(self.contour_mm, self.validation_dice())]
+    def curve(self) -> Curve:
+        points = [(self.contour_mm, self.start.dice)]
         for iteration in range(1, ROUNDS + 1):
             self.correct(iteration)
             confirmed = [(scan.volume, truth) for scan, truth in zip(self.start.pool, self.truths, strict=True)]
             confirmed += self.machine_labelled(iteration) if self.self_paced else []
             seed = 100 * self.start.seed + iteration
             self.model = train_segmenter(confirmed, STEPS_A_ROUND, seed=seed, settings=WARM, start=self.model)
-            points.append((self.contour_mm, self.validation_dice()))
+            points.append((self.contour_mm, _mean_dice(self.model, self.start.validation)))
         return points
-
-    def validation_dice(self) -> float:
-        return fmean(dice(predict_mask(self.model, LESION_LAYER, s.volume), s.truth) for s in self.start.validation)
 
     def correct(self, iteration: int) -> None:
         pool, tiles = self.start.pool, self.start.tiles
@@ -139,13 +147,8 @@ def _spent_to_reach(target: float, spent: NDArray[np.float64], dices: NDArray[np
     return float(np.interp(target, dices[pair], spent[pair]))
 
 
-def measure(scans: Sequence[LabelledScan]) -> dict[str, Any]:
-    thinned = [scan.thinned(SLICE_GAP_MM) for scan in scans]
-    by_seed: dict[str, list[list[tuple[float, float]]]] = {name: [] for name in ARMS}
-    for seed in tqdm(range(SEEDS), "Learning curves"):
-        start = _start(thinned, seed)
-        for name, (selector, self_paced) in ARMS.items():
-            by_seed[name].append(Arm(start, selector, self_paced).curve())
+def summarise(by_seed: Mapping[str, Sequence[Curve]]) -> dict[str, Any]:
+    """From each arm's curves."""
     means = {name: np.mean(curves, axis=0).T for name, curves in by_seed.items()}
     compared = [means["lesion_random"], means["rilml"]]
     target = min(dices.max() for _, dices in compared)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
@@ -15,7 +16,6 @@ from active_learning.regions.canvas import Frame, Planes
 from active_learning.regions.context import ENTROPY
 from active_learning.regions.prediction import entropy_bits
 from active_learning.regions.tiles import Tiles
-from active_learning.selection.fusion import Fusion
 from active_learning.selection.judge import Judge, Schooling, chances_of, fusion_inputs
 from active_learning.selection.survey import Survey
 from benchmarks.datasets import WITHOUT_LESIONS
@@ -34,21 +34,22 @@ def _ranker(schooling: Schooling, *, context: bool, svms: bool, network: bool) -
         chances = chances_of(schooling.observer, margins) if network else {}
         return fusion_inputs(signs if context else signs[:, [ENTROPY]], margins if svms else {}, chances)
 
-    fusion = Fusion.train(inputs(schooling.tiles.context, schooling.margins), schooling.targets)
+    fusion = schooling.fuse(inputs(schooling.tiles.context, schooling.margins))
 
     def rank(tiles: Tiles) -> Planes:
-        margins = schooling.observer.margins(np.hstack([tiles.image, tiles.context]))
-        return tiles.spread(1 + fusion(inputs(tiles.context, margins)))
+        return tiles.spread(1 + fusion(inputs(tiles.context, _margins(schooling, tiles))))
 
     return rank
 
 
 def _network_alone(schooling: Schooling) -> Ranker:
-    def rank(tiles: Tiles) -> Planes:
-        margins = schooling.observer.margins(np.hstack([tiles.image, tiles.context]))
-        return tiles.spread(chances_of(schooling.observer, margins)[NEEDS_CORRECTION])
+    return lambda tiles: tiles.spread(chances_of(schooling.observer, _margins(schooling, tiles))[NEEDS_CORRECTION])
 
-    return rank
+
+@lru_cache(maxsize=1)
+def _margins(schooling: Schooling, tiles: Tiles) -> Margins:
+    """Most of the rankers share them."""
+    return schooling.observer.margins(np.hstack([tiles.image, tiles.context]))
 
 
 def _image_only(trial: FoldTrial, part: str) -> Schooling:
@@ -71,6 +72,7 @@ def score_fold(trial: FoldTrial) -> list[dict[str, Any]]:
         "entropy_svms": _ranker(schooling, context=False, svms=True, network=False),
         "entropy_svms_network": _ranker(schooling, context=False, svms=True, network=True),
         "entropy_context": _ranker(schooling, context=True, svms=False, network=False),
+        "entropy_context_svms_network": _ranker(schooling, context=True, svms=True, network=True),
     }
     return [_score_scan(held_out, judge, rankers) for held_out in trial.held_out]
 
@@ -96,6 +98,7 @@ def _score_scan(held_out: HeldOut, judge: Judge, rankers: dict[str, Ranker]) -> 
         "expected_wrong_tiles": float(scores["default"][in_lungs].sum()),
         "brier": float(brier_score_loss(wrong, scores["default"][in_lungs])),
         "engine_used": judge.trial.won,
+        "network_used": judge.with_network,
         "ap": {name: float(average_precision_score(wrong, each[in_lungs])) for name, each in scores.items()},
         "wrong_ml": float(errors.sum(axis=(1, 2)) @ scan.volume.grid.voxel_ml),
         "coverage": float(candidates[errors].mean()),

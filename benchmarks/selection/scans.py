@@ -12,18 +12,17 @@ from benchmarks.datasets import covid_volumes
 from imaging.layers import LESIONS, LUNGS, preset
 from imaging.masks import IGNORE, Mask
 from imaging.volume import Volume
-from models_zoo.architectures import architecture_named
+from models_zoo.architectures import FAST
 from models_zoo.classical import propose
 from models_zoo.fitting import Budget
 from models_zoo.layer_model import LayerModel
-from models_zoo.pretrained import load_pretrained
 from models_zoo.scan_view import ScanView
-from models_zoo.segmenter import build_segmenter, fit_segmenter
+from models_zoo.segmenter import fit_segmenter, new_segmenter
 from models_zoo.settings import Settings, settings_for
 from models_zoo.slice_bank import ConfirmedSlices, SliceBank
 
 LUNG_LAYER, LESION_LAYER = preset("lesion")
-SETTINGS = settings_for(LESION_LAYER, "fast", scan_pixel_mm=0)
+SETTINGS = settings_for(LESION_LAYER, FAST, scan_pixel_mm=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +76,11 @@ def train_segmenter(
     if start:
         segmenter = copy.deepcopy(start.segmenter)
     else:
-        architecture = architecture_named(settings.architecture)
-        segmenter = build_segmenter(architecture, classes=2)
-        load_pretrained(segmenter.encoder, architecture.encoder, None)
+        segmenter, _ = new_segmenter(settings.architecture, classes=2)
     slices = [
-        ConfirmedSlices.of(ScanView.of_body(volume, settings.pixel_mm), truth, known, LESION_LAYER.values)
+        ConfirmedSlices.of(
+            ScanView.of_body(volume, settings.pixel_mm, settings.window_hu), truth, known, LESION_LAYER.values
+        )
         for volume, truth in confirmed
         if len(known := np.flatnonzero((truth != IGNORE).any(axis=(1, 2))))
     ]

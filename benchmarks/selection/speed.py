@@ -1,8 +1,7 @@
-"""The figures that depend on the machine. `python -m benchmarks.selection.speed` measures them alone, in a minute."""
+"""The figures that depend on the machine."""
 
-import json
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
@@ -16,7 +15,7 @@ from active_learning.selection.lessons import LesionLesson
 from active_learning.texture.ltrp_var import local_tetra_var, local_transitional_var
 from active_learning.texture.neighbourhood import grey_levels
 from benchmarks.places import DATA
-from benchmarks.selection.scans import labelled_scans
+from benchmarks.selection.scans import LabelledScan
 from imaging.readers.single import read_scan
 
 
@@ -25,7 +24,7 @@ def _median_ms(work: Callable[[], object]) -> float:
     return 1000 * median(timeit.repeat(work, number=1, repeat=21))
 
 
-def measure() -> dict[str, Any]:
+def measure(scans: Sequence[LabelledScan]) -> dict[str, Any]:
     hu = read_scan(DATA / "chest-dicom" / "P002").hu
     grey = grey_levels(hu[len(hu) // 2])
     whole = np.ones(grey.shape, dtype=np.int32)
@@ -37,7 +36,7 @@ def measure() -> dict[str, Any]:
     }
     lessons = [
         (scan.patient, lesson)
-        for scan in labelled_scans()
+        for scan in scans
         if (lesson := LesionLesson.of(Canvas.of(scan.volume, scan.lungs), scan.truth, None))
     ]
     return {
@@ -47,7 +46,3 @@ def measure() -> dict[str, Any]:
         # With the SVMs and their out-of-fold observations.
         "structure_search_seconds": timeit.timeit(lambda: learn_findings(lexicon().lesion, lessons), number=1),
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure()))

@@ -4,12 +4,11 @@ The lessons are the errors that a segmenter trained on one of the other two fold
 way round. In a project, too, they come from an earlier and weaker model than the one that is judged.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
-from tqdm import tqdm
 
 from active_learning.regions.canvas import Canvas, Planes
 from active_learning.regions.prediction import Prediction
@@ -17,6 +16,7 @@ from active_learning.regions.segmenter import label_chances, predict
 from active_learning.regions.tiles import Tiles, tile_images
 from active_learning.selection.lessons import LesionLesson, TileLesson
 from active_learning.texture.riesz import riesz_texture
+from benchmarks.datasets import FOLDS
 from benchmarks.selection.scans import LESION_LAYER, LabelledScan, train_segmenter
 from models_zoo.layer_model import LayerModel
 
@@ -50,21 +50,24 @@ def with_riesz(tiles: Tiles) -> Tiles:
     return replace(tiles, image=tile_images(tiles.prediction, tiles.kept, riesz_texture))
 
 
-def fold_trials(scans: Sequence[LabelledScan]) -> Iterator[FoldTrial]:
-    folds = sorted({scan.fold for scan in scans})
-    teachers = {
-        fold: train_segmenter([(scan.volume, scan.truth) for scan in scans if scan.fold == fold], TEACHING_STEPS)
-        for fold in tqdm(folds, "Training the earlier models")
-    }
-    for fold in tqdm(folds, "Judging folds"):
-        lessons = [
-            _lesson(scan, teachers[taught])
-            for taught, shown in permutations(set(folds) - {fold}, 2)
-            for scan in scans
-            if scan.fold == shown
-        ]
-        model = train_segmenter([(scan.volume, scan.truth) for scan in scans if scan.fold != fold], JUDGED_STEPS)
-        yield FoldTrial(lessons, [_held_out(scan, model) for scan in scans if scan.fold == fold])
+def train_judged(scans: Sequence[LabelledScan], fold: int) -> LayerModel:
+    return train_segmenter([(scan.volume, scan.truth) for scan in scans if scan.fold != fold], JUDGED_STEPS)
+
+
+def train_teacher(scans: Sequence[LabelledScan], fold: int) -> LayerModel:
+    return train_segmenter([(scan.volume, scan.truth) for scan in scans if scan.fold == fold], TEACHING_STEPS)
+
+
+def fold_trial(
+    scans: Sequence[LabelledScan], fold: int, judged: LayerModel, teachers: Sequence[LayerModel]
+) -> FoldTrial:
+    lessons = [
+        _lesson(scan, teachers[taught])
+        for taught, shown in permutations(set(FOLDS) - {fold}, 2)
+        for scan in scans
+        if scan.fold == shown
+    ]
+    return FoldTrial(lessons, [_held_out(scan, judged) for scan in scans if scan.fold == fold])
 
 
 def _lesson(scan: LabelledScan, model: LayerModel) -> Lesson:

@@ -37,7 +37,8 @@ def guided_reading(request: Request, reading_id: int) -> Reading:
 
 
 def regions_of(reading: Reading) -> QuerySet[Region]:
-    return Region.objects.filter(survey__scan=reading.scan).select_related("survey__scan").order_by("pk")
+    regions = Region.objects.filter(survey__scan=reading.scan).select_related("survey__scan")
+    return regions.defer("survey__scan__geometry").order_by("pk")
 
 
 class Queue(APIView):

@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 from active_learning.concepts.lexicon import lexicon
 from active_learning.regions.candidates import Kind
 from active_learning.regions.lattice import window
+from active_learning.regions.tiles import Tiles
 from active_learning.selection.engine import Answered, Engine, learn_findings
 from active_learning.selection.fusion import Fusion
 from active_learning.selection.lessons import LesionLesson, TileLesson
@@ -44,6 +45,7 @@ def test_the_engine_finds_the_lesions_that_a_confident_segmenter_missed(engine, 
     worst = MostWrong(survey.regions(4, 4), 1, np.random.default_rng(0)).choose(1)[0]
 
     assert engine.judge.trial.won
+    assert engine.judge.with_network
     assert average_precision_score(wrong, survey.wrong[tiles.kept]) > 0.8
     assert average_precision_score(wrong, survey.entropy[tiles.kept]) < 0.2
     assert survey.wrong.sum() == pytest.approx(wrong.sum(), rel=0.35)
@@ -60,6 +62,7 @@ def test_an_engine_that_loses_to_entropy_ranks_as_entropy_does(lessons, cases):
     survey = Survey(cases[4][0], judge)
     kept = survey.tiles.kept
     assert not judge.trial.won
+    assert not judge.with_network
     assert (np.diff(survey.wrong[kept][survey.entropy[kept].argsort()]) >= 0).all()
 
 
@@ -99,6 +102,17 @@ def test_no_region_is_offered_where_something_is_confirmed(cases):
     assert all((partly[region.slice_index][window(region.box)] == IGNORE).all() for region in regions)
 
 
+def test_a_square_without_lung_is_no_candidate(cases):
+    tiles, _ = cases[0]
+    lungs = np.zeros_like(tiles.prediction.canvas.lungs)
+    lungs[:, 0, 0] = True
+    stray = replace(tiles.prediction, canvas=replace(tiles.prediction.canvas, lungs=lungs))
+
+    regions = Survey(Tiles.of(stray), None).regions(0, 0)
+
+    assert {region.kind for region in regions if region.lesion_tiles} == {Kind.NONE}
+
+
 def test_a_lesion_that_runs_into_an_unconfirmed_part_teaches_nothing(cases):
     tiles, truth = cases[0]
     striped = truth.copy()
@@ -107,9 +121,12 @@ def test_a_lesion_that_runs_into_an_unconfirmed_part_teaches_nothing(cases):
     assert LesionLesson.of(tiles.prediction.canvas, striped, None) is None
 
 
-def test_the_boosted_trees_learn_an_interaction():
+def test_the_trees_learn_an_interaction():
     features = np.random.default_rng(0).random((600, 3), np.float32)
 
-    fusion = Fusion.train(features, (features[:, 0] > 0.5) * (features[:, 1] > 0.5) * 1.0)
+    fusion = Fusion.train(
+        features.repeat(4, axis=1), (features[:, 0] > 0.5) * (features[:, 1] > 0.5) * 1.0, np.ones(600)
+    )
 
-    assert fusion(np.array([[0.8, 0.8, 0], [0.8, 0.2, 0], [0.2, 0.8, 1]])) == pytest.approx([1, 0, 0], abs=0.1)
+    asked = np.array([[0.8, 0.8, 0], [0.8, 0.2, 0], [0.2, 0.8, 1]]).repeat(4, axis=1)
+    assert fusion(asked) == pytest.approx([1, 0, 0], abs=0.2)

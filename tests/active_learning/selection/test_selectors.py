@@ -11,7 +11,9 @@ from active_learning.selection.self_paced import Pace, machine_labels
 from active_learning.selection.stopping import Standing, standing
 from imaging.masks import IGNORE
 
-PLAIN = Region(0, 0, 0, 0, (0, 0, 48, 48), 1, 0.5, 1, 1, (0.5, 0.5), 1, 50)
+PLAIN = Region(0, 0, 0, 0, (0, 0, 48, 48), 1, 0.5, 1, 1, (0.5, 0.5), 1, (0, 7, 0, 2, 0, 0, 0))
+LESION = {"lesion_tiles": 4, "densities": (0, 4, 0, 4, 1, 0, 0)}
+VESSEL = {"lesion_tiles": 0.3, "densities": (0, 8, 0, 0, 0, 0, 1)}
 
 
 def apart(*changes):
@@ -30,17 +32,25 @@ def test_no_selector_takes_the_same_place_twice(selector):
     assert chosen(selector, [], 4) == []
 
 
+def test_the_default_takes_one_lesion_for_every_three_doubts_that_are_cheap_to_settle():
+    regions = apart(*[VESSEL] * 8, *[LESION | {"lesion_tiles": tiles} for tiles in (2, 4, 6, 8)])
+
+    assert [index >= 8 for index in chosen("rilml", regions, 8)] == [True, False, False, False] * 2
+
+
 def test_the_default_prefers_more_errors_and_less_drawing_and_only_candidates():
-    assert chosen("rilml", apart({}, {"wrong_tiles": 3}, {"contour_mm": 200}, {"kind": 0, "wrong_tiles": 9}), 4) == [
-        1,
-        0,
-        2,
-    ]
+    regions = apart({}, VESSEL, VESSEL | {"wrong_tiles": 3}, LESION, {"kind": 0, "wrong_tiles": 9})
+
+    assert chosen("rilml", regions, 5) == [3, 2, 1, 0]
 
 
-@pytest.mark.parametrize("other", [{"patient": 1}, {"kind": 3}, {"label_entropy": (0, 1)}])
-def test_the_default_spreads_over_patients_kinds_and_labels(other):
-    assert chosen("rilml", apart({"wrong_tiles": 1.3}, {"wrong_tiles": 1.2}, other), 2) == [0, 2]
+@pytest.mark.parametrize("other", [{"patient": 1}, {"label_entropy": (0, 1)}, {"densities": (8, 0, 0, 0, 0, 0, 1)}])
+def test_the_default_spreads_over_patients_labels_and_looks(other):
+    regions = apart(
+        LESION | {"patient": 2}, VESSEL | {"wrong_tiles": 1.3}, VESSEL | {"wrong_tiles": 1.2}, VESSEL | other
+    )
+
+    assert chosen("rilml", regions, 3) == [0, 1, 3]
 
 
 def test_entropy_takes_the_most_uncertain():

@@ -23,12 +23,13 @@ def begun(study, api, lead):
     return scan, url, api.post(url, lesion_points(study, scan)[0]).json()
 
 
-def test_with_nothing_learned_every_question_is_asked_and_a_lesion_has_one_finding(study, api, begun):
+def test_with_nothing_learned_only_what_cannot_be_measured_is_asked_and_a_lesion_has_one_finding(study, api, begun):
     scan, url, finding = begun
 
     answered = api.patch(f"{url}{finding['id']}/", {"answers": {"pattern": "crazy paving"}}, format="json").json()
 
-    assert (finding["question"], answered["question"], answered["inferred"]) == ("pattern", "density", {})
+    assert (finding["question"], answered["question"]) == ("pattern", "")
+    assert answered["inferred"]["side"]["state"] == ("right" if finding["column"] < 48 else "left")
     assert api.post(url, lesion_points(study, scan)[1]).json() == answered
     assert api.patch(f"{url}{finding['id']}/", {"answers": {"pattern": None}}, format="json").json() == finding
     assert api.delete(f"{url}{finding['id']}/").status_code == 204

@@ -103,6 +103,17 @@ def test_the_queue_keeps_readers_apart_and_its_last_region_starts_an_iteration(s
     assert study.project.jobs.of_kind(TRAIN).count() == 1
 
 
+def test_a_reader_stays_in_a_scan_until_its_queued_regions_are_done(study, api):
+    study.add(2)
+    study.rank()
+    url, in_order = f"/api/projects/{study.project.pk}/regions/next/", list(queued(study.project))
+
+    first = api.post(url).json()["region"]
+    second = api.post(url, {"after": first["id"]}).json()["region"]
+
+    assert in_order[1].survey.scan_id != first["scan"] == second["scan"]
+
+
 @pytest.mark.parametrize("change", [{"readers_per_scan": 2}, {"assist_held_out": False}])
 def test_guidance_is_withheld_wherever_the_proposal_is(study, api, lead, change):
     Project.objects.update(assist_held_out=True)
