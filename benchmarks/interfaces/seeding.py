@@ -39,6 +39,7 @@ from imaging.volume import Volume
 from models_zoo.architectures import FAST
 
 PHANTOM_SLICES = 10
+MODEL_BYTES = 3_000_000
 LEAD = "lead"
 
 
@@ -80,15 +81,16 @@ def add_reviews(reading: Reading, readers: Sequence[User]) -> None:
 
 
 def add_models(scan: Scan) -> dict[str, Any]:
-    """A model and an engine for each iteration, and as many regions of the scan. None has weights."""
+    """A model and an engine for each iteration, and as many regions of the scan. The weights are only zeros."""
     project, iterations = scan.project, list(scan.project.iterations.all())
     validation = list(project.patients.filter(split=Split.VALIDATION)[: len(iterations)])
     network = {"nodes": [], "bics": [], "bif": ""}
+    weights = store_file(project.folder, ".safetensors", lambda draft: draft.write(bytes(MODEL_BYTES)))
     for iteration in iterations:
         state = {"accepted": True, "active": iteration == iterations[-1], "validation_dice": 0.8, "previous_dice": 0.7}
         record = {"losses": [[step, 1.0] for step in range(100)], "notes": [], "seconds": 60}
         record |= {"steps": 100, "settings": {"architecture": FAST}}
-        model = project.model_versions.create(iteration=iteration, layer=LESIONS, record=record, **state)
+        model = project.model_versions.create(iteration=iteration, layer=LESIONS, file=weights, record=record, **state)
         for patient in validation:
             model.scores.create(patient=patient, dice=0.8, previous_dice=0.7, assisted=False)
         project.engines.create(iteration=iteration.number, networks={"errors": network})

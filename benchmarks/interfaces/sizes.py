@@ -13,6 +13,6 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "usual": Size(scans=300, slices=100, revisions=150, others=5),
-    "tenfold": Size(scans=3000, slices=1000, revisions=1500, others=50),
+    "usual": Size(scans=300, slices=100, revisions=100, others=5),
+    "tenfold": Size(scans=3000, slices=1000, revisions=1000, others=50),
 }
