@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -29,6 +30,8 @@ SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
     "": "",
 }
+# The first that fits counts: judged by looks, a short table in UTF-8 can pass for Windows-1252.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_LINES_ABOVE_HEADER = 50
 MAX_CELL_LENGTH = 200
 Rows = list[list[str]]
@@ -77,7 +80,8 @@ def _readings(path: Path) -> Iterator[Rows]:
     if zipfile.is_zipfile(path):
         yield from _sheets(path)
         return
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    decodings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=inf)
+    text = min(decodings, key=lambda decoding: ENCODINGS.index(decoding.encoding), default=None)
     if text is None:
         raise InputError("The case table is not text; save it as CSV UTF-8 or as .xlsx.")
     problem = None

@@ -32,7 +32,7 @@ STYLE: dict[Any, Any] = {
 }
 WIDTH_INCHES, MIN_WIDTH_INCHES = 10, 5.5
 # To the left of a panel, below it, to its right and above it.
-PLOT_MARGINS_INCHES, PICTURE_MARGINS_INCHES = (0.6, 0.45, 0.12, 0.38), (0.05, 0.05, 0.05, 0.25)
+PLOT_MARGINS_INCHES, PICTURE_MARGINS_INCHES = (0.65, 0.45, 0.12, 0.38), (0.05, 0.05, 0.05, 0.25)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def panels(
     width_inches = max(MIN_WIDTH_INCHES, WIDTH_INCHES * used / columns)
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(width_inches, 0.6 + height_inches * rows))
-        figure.suptitle(context_of(result), x=0.005, y=1, va="top", ha="left", color="#555555", fontsize=8, wrap=True)
+        top = 1 - 0.05 / figure.get_figheight()
+        figure.suptitle(context_of(result), x=0.005, y=top, ha="left", color="#555555", fontsize=8, wrap=True)
         left, below, right, above = PICTURE_MARGINS_INCHES if pictures else PLOT_MARGINS_INCHES
         cell = np.array([width_inches / used, height_inches])
         corners = (cell * (at % used, rows - 1 - at // used) + (left, 0.3 + below) for at in range(count))

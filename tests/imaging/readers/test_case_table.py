@@ -71,3 +71,10 @@ def test_a_patients_split_reaches_their_rows_that_have_none(tmp_path):
 def test_an_ambiguous_table_is_refused_with_the_line(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         table(tmp_path, content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_few_chinese_characters_among_latin_ones_are_not_garbled(tmp_path, encoding):
+    (tmp_path / "cases.csv").write_text("case,site\n酣蓟骄劲,North\nb,Zürich\n", encoding=encoding)
+
+    assert read_case_table(tmp_path / "cases.csv").case_of(["酣蓟骄劲"]).site == "North"
