@@ -45,12 +45,41 @@ CHANGES = {
     "PUT api/scans/*/severity/": "Scored the scan's severity",
     "POST api/readings/*/burden/": "Measured a reading",
     "POST api/demo/": "Created the demo project",
+    "POST api/readings/*/findings/": "Began describing a lesion",
+    "PATCH api/readings/*/findings/*/": "Described a lesion",
+    "DELETE api/readings/*/findings/*/": "Deleted a lesion's description",
+    "POST api/projects/*/exports/": "Asked for an export",
+    "DELETE api/projects/*/exports/*/": "Deleted an export",
+    "POST api/projects/*/reports/": "Asked for a report",
+    "DELETE api/projects/*/reports/*/": "Deleted a report",
+    "POST api/projects/*/studies/": "Started a simulated study",
+    "POST api/projects/*/comparisons/": "Started comparing models",
+    "PUT api/projects/*/models/choices/": "Changed which models the project uses",
+    "POST api/projects/*/models/import/": "Imported a model",
+    "PATCH api/projects/*/learning/": "Changed how the project chooses what to correct",
+    "POST api/projects/*/learning/accept/": "Accepted the model",
+    "POST api/projects/*/learning/another-round/": "Asked for another round",
+    "POST api/pacs/": "Added a PACS",
+    "PUT api/pacs/*/": "Changed a PACS",
+    "DELETE api/pacs/*/": "Removed a PACS",
+}
+# Each is formatted with the parts of the path.
+DOWNLOADS = {
+    "api/audit/csv/": "the audit log",
+    "api/projects/*/audit/csv/": "the audit log",
+    "api/projects/*/diagnosis/table/": "the table of scans",
+    "api/projects/*/exports/*/archive/": "export {5}",
+    "api/projects/*/exports/*/manifest/": "the manifest of export {5}",
+    "api/projects/*/learning/networks/*/": "the {6} network",
+    "api/projects/*/reports/*/archive/": "report {5}",
 }
 
 
 def event_of(method: str, route: str, path: str, *, download: bool) -> tuple[Action, str] | None:
+    pattern = re.sub("<[^>]+>", "*", route)
     if download:
-        return Action.EXPORTED, f"Downloaded {path}"
+        what = DOWNLOADS[pattern].format(*path.split("/")) if pattern in DOWNLOADS else path
+        return Action.EXPORTED, f"Downloaded {what}"
     if method == "GET" and "reading_id>" in route:
         return Action.VIEWED, f"Viewed reading {path.split('/')[3]}"
     if (method == "GET" and "scan_id>" in route) or route.endswith("scan_id>/readings/"):
@@ -58,5 +87,5 @@ def event_of(method: str, route: str, path: str, *, download: bool) -> tuple[Act
     # Outside the API only account forms are posted. They record themselves, and their paths may hold a secret.
     if method in ("GET", "HEAD", "OPTIONS") or not route.startswith("api/") or UNREMARKABLE.search(route):
         return None
-    text = CHANGES.get(f"{method} {re.sub('<[^>]+>', '*', route)}", f"{method} {path}")
+    text = CHANGES.get(f"{method} {pattern}", f"{method} {path}")
     return Action.DELETED if method == "DELETE" else Action.CHANGED, text
