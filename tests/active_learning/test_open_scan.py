@@ -14,7 +14,6 @@ from imaging.masks import IGNORE, UNSURE, confirm, labels_of
 from imaging.metrics.overlap import dice
 from models_zoo.clicker import REACH_MM
 from models_zoo.prompts import Gesture, Prompt
-from models_zoo.refine import refine
 from models_zoo.segment import segment
 from models_zoo.simulated_gestures import click_on_largest_error
 from tests.trained import LESIONS, UNSEEN, models, phantom
@@ -56,19 +55,6 @@ def test_removing_takes_only_the_active_label_and_adding_spares_unsure_voxels():
     assert set(labels[removed != labels]) == {1}
     assert set(removed[removed != labels]) == {0}
     assert (added[labels == UNSURE] == UNSURE).all()
-
-
-def test_a_click_removes_far_more_of_a_lesion_than_a_network_that_is_sure_of_it_would():
-    shown = proposal()[FULLEST]
-    patches, _ = ndimage.label(shown == CLICK.label)
-    patch = patches == np.bincount(patches[patches > 0]).argmax()
-    click = click_on_largest_error(shown, shown * ~patch, FULLEST)
-
-    refined = opened().refine(shown, click)
-
-    by_network = refine(VOLUME, models()["lesions"], shown, click, ())
-    assert (refined[patch] == 0).mean() > (by_network[patch] == 0).mean() + 0.2
-    assert not refined[shown == 0].any()
 
 
 def test_a_box_changes_nothing_outside_itself():

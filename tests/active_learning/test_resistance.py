@@ -1,0 +1,40 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from active_learning import open_scan
+from imaging.grid import Grid
+from imaging.volume import Volume
+from models_zoo.architectures import FAST
+from models_zoo.prompts import Gesture, Prompt
+from models_zoo.settings import settings_for
+from tests.trained import LESIONS
+
+FROM_CLICK_MM = np.hypot(*np.indices((100, 100)) - 50)
+LESION = (FROM_CLICK_MM < 12).astype(np.uint8)
+VOLUME = Volume(np.where(LESION, -300, -850).astype(np.int16)[None], Grid.axial((1, 100, 100), (1, 1, 1)))
+REMOVAL = Prompt(Gesture.CLICK, 0, ((50, 50),), add=False)
+
+
+@pytest.fixture
+def network_removing(monkeypatch):
+    """An open scan whose click network removes a disc of this radius."""
+
+    def opened(radius_mm):
+        monkeypatch.setattr(open_scan, "refine", lambda *_: LESION * (radius_mm <= FROM_CLICK_MM))
+        model = SimpleNamespace(values=LESIONS.values, settings=settings_for(LESIONS, FAST, 1), clicker=True)
+        return open_scan.OpenScan(VOLUME, LESIONS, model)
+
+    return opened
+
+
+def test_a_lesion_that_the_network_clings_to_is_removed_but_for_the_readers_earlier_click(network_removing):
+    refined = network_removing(3).refine(LESION, REMOVAL, [Prompt(Gesture.CLICK, 0, ((50, 56),))])
+
+    assert refined.sum() < 0.2 * LESION.sum()
+    assert refined[50, 56] == 1
+
+
+def test_a_network_that_removes_most_of_the_way_to_the_contour_is_left_to_it(network_removing):
+    assert np.array_equal(network_removing(10).refine(LESION, REMOVAL), LESION * (FROM_CLICK_MM >= 10))
