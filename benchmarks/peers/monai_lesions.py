@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from ignite.engine import Engine, Events
 from lib import infers, trainers
@@ -32,7 +33,7 @@ def preparing(modes: dict[str, str]) -> list[Callable]:
         transforms.LoadImaged(keys, ensure_channel_first=True),
         transforms.Orientationd(keys, axcodes="RAS"),
         transforms.ScaleIntensityRanged("image", *LUNG_WINDOW_HU, -1, 1, clip=True),
-        transforms.Spacingd(keys, SPACING_MM, mode=list(modes.values()), dtype=torch.float32),
+        transforms.Spacingd(keys, SPACING_MM, mode=list(modes.values()), dtype=np.float32),
     ]
 
 
@@ -93,7 +94,7 @@ class Lesions(TaskConfig):
         super().init(name, model_dir, *arguments)
         self.labels, self.path = {"lesion": 1}, f"{model_dir}/{name}.pt"
         self.network = SegResNet(init_filters=FILTERS, in_channels=1, out_channels=2, norm="batch")
-        self.network.to(memory_format=torch.channels_last_3d)
+        self.network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
     def infer(self) -> dict[str, Any]:
         return {
