@@ -37,3 +37,12 @@ def add_scan(project: "Project", example: Example, patient: str, split: str = "t
 
     owner = patient_named(project, patient, Split(split))
     return store_scan(example.volume(), patient=owner, name=example.name, checksum=f"{patient} {example.name}")
+
+
+def confirm_truth(scan: "Scan", example: Example) -> None:
+    """Store the example's reference masks as if they had been imported."""
+    from annotator.annotation.models import Reading
+    from annotator.annotation.readings import store_confirmed
+
+    masks = {layer.name: mask for layer in scan.project.layers if (mask := example.truth(layer.name)) is not None}
+    store_confirmed(scan, masks, source=Reading.Source.IMPORTED)

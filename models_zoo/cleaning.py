@@ -49,11 +49,13 @@ def _blocks(planes: Iterable[NDArray[np.generic]]) -> NDArray[np.bool_]:
     """Whether each block of each slice holds anything."""
 
     def of_slice(plane: NDArray[np.generic]) -> NDArray[np.bool_]:
-        padded = np.pad(plane != 0, [(0, -size % BLOCK) for size in plane.shape])
+        rows, columns = plane.shape
+        padded = np.zeros((rows + -rows % BLOCK, columns + -columns % BLOCK), dtype=bool)
+        np.not_equal(plane, 0, out=padded[:rows, :columns])
         # Four flags side by side are one 32-bit number, which is much quicker to test.
-        return padded.view(np.uint32).reshape(len(padded) // BLOCK, BLOCK, -1).any(axis=1)
+        return np.bitwise_or.reduce(padded.view(np.uint32).reshape(len(padded) // BLOCK, BLOCK, -1), axis=1) != 0
 
-    return np.stack([of_slice(np.ascontiguousarray(plane)) for plane in planes])
+    return np.stack([of_slice(plane) for plane in planes])
 
 
 def _clear(mask: Mask, blocks: NDArray[np.bool_]) -> None:

@@ -1,6 +1,7 @@
 """A scan as networks see it: cut to the body, at their pixel size, with Hounsfield units scaled to about -2..2."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -128,6 +129,9 @@ class ScanView:
         mask = np.zeros(self.volume.grid.shape[1:], dtype=np.uint8)
         if probabilities.sum(dim=0).max() > 0.5:
             fine = self.enlarged(probabilities)
-            found = fine.sum(axis=0) > 0.5
-            mask[self.box][found] = np.array(values, dtype=np.uint8)[fine[:, found].argmax(axis=0)]
+            best, labels = fine[0], np.full(self.box_shape, values[0], dtype=np.uint8)
+            for value, plane in zip(values[1:], fine[1:], strict=True):  # Several times quicker than argmax.
+                labels[plane > best] = value
+                best = np.maximum(best, plane)
+            mask[self.box] = labels * (reduce(np.add, fine) > 0.5)
         return mask

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from annotator.accounts.models import User
-from annotator.files import store_file
+from annotator.iterations.recording import store_model
 from annotator.projects.services import create_project
 from annotator.scans.models import Scan
 from benchmarks.fold_models import LAYERS
@@ -37,7 +37,7 @@ class ContourLoop:
 
     def _put_to_use(self, layer: str, model: LayerModel) -> None:
         iteration, _ = self.project.iterations.get_or_create(number=1, scans=0, slices=0)
-        file = store_file(f"{self.project.folder}/models", ".safetensors", lambda file: file.write(model.to_bytes()))
+        file = store_model(self.project, model)
         self.project.model_versions.create(
             iteration=iteration, layer=layer, file=file, record=model.record, accepted=True, active=True
         )

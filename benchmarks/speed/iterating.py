@@ -10,9 +10,8 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.models import Proposal
 from annotator.annotation.proposals import proposal_mask
-from annotator.annotation.readings import store_confirmed
 from annotator.guidance.models import Survey
 from annotator.iterations.scheduling import MIN_GROWTH, record_iteration
 from annotator.iterations.versions import activate, active_versions
@@ -23,7 +22,7 @@ from annotator.projects.services import create_project
 from annotator.scans.models import Scan, Split
 from benchmarks.datasets import Case, covid_volumes
 from benchmarks.fold_models import LAYERS
-from benchmarks.own_installation import add_scan
+from benchmarks.own_installation import add_scan, confirm_truth
 from benchmarks.stopwatch import shown, timed
 from imaging.layers import LESIONS
 from imaging.masks import Mask
@@ -42,7 +41,8 @@ def iteration_seconds(fold: int, fold_models: Mapping[str, LayerModel]) -> dict[
     at_first = round(len(training) / (1 + MIN_GROWTH))
     rounds = []
     for newly_confirmed in ([*validation, *training[:at_first]], training[at_first:]):
-        confirm(newly_confirmed)
+        for scan, case in newly_confirmed:
+            confirm_truth(scan, case.example)
         seconds_by_job = iterate(project)
         require_all_renewed(project, list(unread.values()), {scan.patient_id for scan, _ in training})
         proposals = {name: scan.proposals.get(layer=LESIONS, current=True) for name, scan in unread.items()}
@@ -60,12 +60,6 @@ def iteration_seconds(fold: int, fold_models: Mapping[str, LayerModel]) -> dict[
         "iteration_scans": {"trained_on": len(training), "proposed_and_ranked": len(unread)},
         "iterations": {"first": first, "second": second},
     }
-
-
-def confirm(scans: Sequence[tuple[Scan, Case]]) -> None:
-    for scan, case in scans:
-        masks = {layer.name: mask for layer in LAYERS if (mask := case.example.truth(layer.name)) is not None}
-        store_confirmed(scan, masks, source=Reading.Source.IMPORTED)
 
 
 def iterate(project: Project) -> dict[str, float]:

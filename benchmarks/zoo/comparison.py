@@ -5,7 +5,7 @@ from typing import Any
 from annotator.cli.support import run_here
 from benchmarks.datasets import covid_volumes
 from benchmarks.fold_models import LAYERS
-from benchmarks.own_installation import add_scan, own_installation
+from benchmarks.own_installation import add_scan, confirm_truth, own_installation
 from benchmarks.stopwatch import shown
 from models_zoo.catalogue import offered_for
 
@@ -14,8 +14,6 @@ SECONDS = 20
 
 def measure() -> dict[str, Any]:
     with own_installation():
-        from annotator.annotation.models import Reading
-        from annotator.annotation.readings import store_confirmed
         from annotator.projects.services import create_project
         from annotator.reports.comparison.ordering import record_comparison
 
@@ -23,8 +21,7 @@ def measure() -> dict[str, Any]:
         for case in covid_volumes():
             scan = add_scan(project, case.example, case.patient, "train" if case.fold else "validation")
             project.scans.filter(pk=scan.pk).update(site=case.site)
-            masks = {each.name: mask for each in LAYERS if (mask := case.example.truth(each.name)) is not None}
-            store_confirmed(scan, masks, source=Reading.Source.IMPORTED)
+            confirm_truth(scan, case.example)
         return {
             layer.name: shown(run_here(record_comparison(project, layer.name, offered_for(layer), SECONDS)))
             for layer in LAYERS

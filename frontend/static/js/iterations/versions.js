@@ -11,7 +11,13 @@ export const diceText = (dice) => dice?.toFixed(3) ?? "–";
 /** @param {any} version */
 function outcome(version) {
   if (version.active) return badge("In use", "good");
-  return version.accepted ? badge("Replaced") : badge("Worse, not used", "warning");
+  return version.accepted ? badge("Replaced") : badge("Scored worse", "warning");
+}
+
+/** @param {any} version */
+function notes(version) {
+  const sentences = [...(version.validation_dice === null ? ["No validation patient was confirmed."] : []), ...version.notes];
+  return el("details", {}, el("summary", {}, counted(sentences.length, "note")), sentences.join(" "));
 }
 
 /** @param {any} version @param {() => Promise<void>} onUse */
@@ -41,7 +47,7 @@ export function rowsOf(iteration, onUse) {
       el("td", { className: "number" }, version.assisted && badge("assisted", "warning"), " ", diceText(version.validation_dice)),
       el("td", { className: "number" }, diceText(version.previous_dice)),
       el("td", {}, outcome(version)),
-      el("td", { className: "muted" }, version.validation_dice === null && "No validation patient was confirmed. ", version.notes.join(" ")),
+      el("td", { className: "muted" }, notes(version)),
       el("td", { className: "number nowrap" }, ...(onUse ? actions(version, onUse) : [])),
     ),
   );
