@@ -50,7 +50,7 @@ class SegNetDecoder(nn.Module):
         for stage, encoded in zip(self.stages, reversed(maps), strict=True):
             _, places = functional.max_pool2d(encoded.detach(), 2, return_indices=True)
             # Unpooling has no bfloat16 kernel on a CPU.
-            decoded = stage(functional.max_unpool2d(decoded.float(), places, 2)).relu_()
+            decoded = stage(functional.max_unpool2d(decoded.float(), places, (2, 2))).relu_()
         return decoded
 
 

@@ -46,7 +46,8 @@ class Installation:
 
     def call(self, function: str, *arguments: str) -> Any:
         """What `module:function` returns, as JSON, in a new process that has this installation's database open."""
-        command, options = [sys.executable, "-c", CALL, function, *arguments], self.options | {"cwd": ROOT}
+        command = [sys.executable, "-c", CALL, function, *arguments]
+        options: dict[str, Any] = self.options | {"cwd": ROOT}
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)
 
     def serve(self) -> None:

@@ -94,7 +94,7 @@ class Lesions(TaskConfig):
         super().init(name, model_dir, *arguments)
         self.labels, self.path = {"lesion": 1}, f"{model_dir}/{name}.pt"
         self.network = SegResNet(init_filters=FILTERS, in_channels=1, out_channels=2, norm="batch")
-        self.network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last_3d)
 
     def infer(self) -> dict[str, Any]:
         return {

@@ -44,7 +44,7 @@ def dice_with(window_hu: tuple[int, int], seed: int, prepare: Callable[[Example]
 
 
 def measure() -> dict[str, Any]:
-    ways = {
+    ways: dict[str, tuple[tuple[int, int], Callable[[Example], Example]]] = {
         "default_window": (WINDOW_HU, lambda example: example),
         "covlias_window": (COVLIAS_WINDOW_HU, lambda example: example),
         "standardised": (NO_WINDOW, cache(standardised)),

@@ -8,7 +8,7 @@ from imaging.masks import IGNORE, Mask
 
 def box_around(region: NDArray[np.bool_], margin: int = 0) -> tuple[slice, ...]:
     """The smallest box that holds a 3D region and a `margin` of voxels around it; one voxel if the region is empty."""
-    in_plane = region.any(axis=0)
+    in_plane = np.logical_or.reduce(region)
     spans = map(np.flatnonzero, (region.any(axis=(1, 2)), in_plane.any(axis=1), in_plane.any(axis=0)))
     return tuple(slice(max(0, at[0] - margin), at[-1] + 1 + margin) if at.size else slice(0, 1) for at in spans)
 

@@ -47,5 +47,5 @@ def depth_and_normal(field: Field, where: Region) -> tuple[Field, Field]:
     value = field[where]
     padded = np.pad(field, 1, mode="edge")
     gradient = np.array([along[1:-1, 1:-1, 1:-1][where] for along in np.gradient(padded)])
-    slope = np.linalg.norm(gradient, axis=0)
+    slope = np.sqrt(np.square(gradient).sum(axis=0))
     return np.sign(value) * (np.sqrt(slope**2 + 2 * np.abs(value)) - slope), gradient / np.maximum(slope, 1e-6)

@@ -45,7 +45,7 @@ def _pleura(scan: CoarseScan, rays_hu: Field, last_air: NDArray[np.intp]) -> Fie
     no_rib = len(steps)
     beyond = (steps >= last_air[..., None]) & (steps < last_air[..., None] + scan.pixels(DEEPEST_MM))
     # An export in a lung window clips bone to little more than muscle.
-    bone_hu = min(RIB_ABOVE_HU, (SOFT_TISSUE_HU + np.percentile(rays_hu[beyond], 99)) / 2)
+    bone_hu = min(RIB_ABOVE_HU, (SOFT_TISSUE_HU + float(np.percentile(rays_hu[beyond], 99))) / 2)
     rib = np.where(beyond & (rays_hu > bone_hu), steps, no_rib).min(axis=2)
     # A ray that passes between two ribs takes the nearer of them.
     cage = ndimage.minimum_filter(rib, (scan.slices(RIB_PITCH_MM) | 1, 3))
