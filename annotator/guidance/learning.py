@@ -20,9 +20,9 @@ from annotator.guidance.lessons import refresh_lessons
 from annotator.guidance.library import Library
 from annotator.guidance.models import Finding, LearnedEngine, Lesson
 from annotator.guidance.sources import newest_engine
-from annotator.guidance.storing import discard_files
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
+from annotator.stored_rows import discard_files
 
 MOST_ANSWERED = 2000
 

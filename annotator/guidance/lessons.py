@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from django.db import transaction
 from django.db.models import QuerySet
 
 from active_learning.regions.appearance import look_of
@@ -17,11 +16,12 @@ from annotator.annotation.models import Reading
 from annotator.annotation.truth import truth_readings
 from annotator.guidance.models import Lesson
 from annotator.guidance.sources import lesion_versions, lungs_of
-from annotator.guidance.storing import discard_files, replace_for_scan
+from annotator.guidance.storing import replace_for_scan
 from annotator.iterations.models import ModelVersion
 from annotator.iterations.versions import load_model
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
+from annotator.stored_rows import delete_with_files
 from imaging.layers import LESIONS
 from imaging.masks import IGNORE
 
@@ -40,10 +40,7 @@ def teaching_readings(project: Project) -> QuerySet[Reading]:
 def refresh_lessons(project: Project, progress: Callable[[float], None]) -> None:
     readings = list(teaching_readings(project))
     lessons = Lesson.objects.filter(scan__project=project)
-    with transaction.atomic():
-        unwanted = lessons.exclude(reading__in=readings)
-        discard_files(unwanted)
-        unwanted.delete()
+    delete_with_files(lessons.exclude(reading__in=readings))
     current = set(lessons.values_list("reading", "revision"))
     for done, reading in enumerate(readings):
         if (reading.pk, reading.head) not in current:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db.models import F
-from django.template.defaultfilters import pluralize
 
 from annotator.annotation.readings import ai_layers_of
 from annotator.guidance.kinds import RANK
@@ -19,6 +18,7 @@ from annotator.jobs.queueing import enqueue_once
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from annotator.wording import counted
 from imaging.layers import LESIONS
 
 LEARNING_SHARE = 0.3
@@ -47,7 +47,7 @@ def rank_project(job: Job, progress: Progress) -> dict[str, Any]:
             break
     if ranked:
         fill_queue(project)
-    return {"summary": f"Ranked {ranked} scan{pluralize(ranked)}. {ranking_status(project)}"}
+    return {"summary": f"Ranked {counted(ranked, 'scan')}. {ranking_status(project)}"}
 
 
 def _outdated(project: Project, basis: str) -> list[int]:

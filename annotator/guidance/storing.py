@@ -1,22 +1,15 @@
 """Rows that own a file."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import IO
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
 
 from annotator.files import store_file
 from annotator.guidance.models import Lesson, Survey
 from annotator.scans.models import Scan
-
-
-def discard_files(rows: QuerySet) -> None:
-    """Delete the files that `rows` name now, once the transaction that replaces them has committed."""
-    for file in rows.exclude(file="").values_list("file", flat=True):
-        transaction.on_commit(partial(default_storage.delete, file))
+from annotator.stored_rows import delete_with_files
 
 
 def replace_for_scan(
@@ -28,8 +21,6 @@ def replace_for_scan(
         if not Scan.objects.select_for_update(no_key=True).filter(pk=row.scan_id).exists():  # Deleted meanwhile.
             default_storage.delete(row.file)
             return
-        earlier = type(row).objects.filter(scan=row.scan_id)
-        discard_files(earlier)
-        earlier.delete()
+        delete_with_files(type(row).objects.filter(scan=row.scan_id))
         row.save()
         then()
