@@ -112,7 +112,7 @@ class OpenScan:
         if marks.shape != self._volume.grid.shape:
             raise ValueError(f"The marks have shape {marks.shape} but the scan has {self._volume.grid.shape}.")
         if self._state is None:
-            view = ScanView.of_body(self._volume, self._settings.pixel_mm, self._settings.window_hu)
+            view = ScanView.of_body(self._volume, self._settings)
             self._state = (
                 Belief(view, self._layer, self._model, self._lungs() if self._layer.name == LESIONS else None),
                 MarkedSlices(view, self._layer),

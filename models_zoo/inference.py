@@ -76,7 +76,7 @@ def slice_probabilities(segmenter: nn.Module, layer: Layer, view: ScanView) -> I
 
 def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: Mask | None = None) -> Mask:
     """The layer's mask. `certainty`, zeros of the same shape, is filled with 255 times the probability of any label."""
-    view = ScanView.of_body(volume, model.settings.pixel_mm, model.settings.window_hu)
+    view = ScanView.of_body(volume, model.settings)
     mask = np.zeros(volume.grid.shape, dtype=np.uint8)
     for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
         mask[index] = view.labels(planes, model.values)
@@ -89,6 +89,6 @@ def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: M
 
 def predict_slices(model: "LayerModel", layer: Layer, volume: Volume, indices: Indices) -> Mask:
     """The masks of a few slices, each predicted alone: without the smoothing and cleaning that need the whole scan."""
-    view = ScanView.of_body(volume, model.settings.pixel_mm, model.settings.window_hu)
+    view = ScanView.of_body(volume, model.settings)
     found = probabilities(folded(model.segmenter), *view.stacks(indices))
     return np.stack([view.labels(take_sides(planes, layer, view), model.values) for planes in found])

@@ -29,7 +29,7 @@ def refine(volume: Volume, model: LayerModel, labels: Mask, prompt: Prompt, earl
     assert model.clicker is not None
     spacing_mm, pixel_mm = volume.grid.spacing_mm[1:], model.settings.pixel_mm
     box = prompt.window(labels.shape, (math.ceil(REACH_MM / spacing_mm[0]), math.ceil(REACH_MM / spacing_mm[1])))
-    view = ScanView(volume, pixel_mm, box, model.settings.window_hu)
+    view = ScanView(volume, model.settings, box)
 
     def shrunk(plane: Tensor) -> Tensor:
         return resize(plane[None, None].float(), view.shape)[0, 0]

@@ -14,7 +14,7 @@ from torch.nn import functional
 from imaging.masks import Mask
 from imaging.volume import Volume
 from models_zoo.classical.calibration import in_hounsfield
-from models_zoo.settings import WINDOW_HU
+from models_zoo.settings import Settings
 
 Indices = Sequence[int] | NDArray[np.intp]
 Box = tuple[slice, slice]
@@ -75,20 +75,20 @@ def _unless_lung_is_cut(span: slice, axis: int, volume: Volume) -> slice:
 class ScanView:
     """Turns slices and masks from the scan's grid to a network's, and answers back again."""
 
-    def __init__(self, volume: Volume, pixel_mm: float, box: Box, window_hu: tuple[int, int] = WINDOW_HU) -> None:
+    def __init__(self, volume: Volume, settings: Settings, box: Box) -> None:
         """`volume` is in Hounsfield units."""
-        self.volume, self.box, self.window_hu = volume, box, window_hu
+        self.volume, self.box, self.window_hu = volume, box, settings.window_hu
         self.box_shape = tuple(span.stop - span.start for span in self.box)
-        pixels = np.multiply(self.box_shape, volume.grid.spacing_mm[1:]) / pixel_mm
+        pixels = np.multiply(self.box_shape, volume.grid.spacing_mm[1:]) / settings.pixel_mm
         pixels *= min(1.0, LONGEST_SIDE / pixels.max())
         self.shape = (max(2, round(pixels[0])), max(2, round(pixels[1])))
         self.depths_mm = volume.grid.depths_mm
         self.neighbours = neighbours(self.depths_mm)
 
     @classmethod
-    def of_body(cls, volume: Volume, pixel_mm: float, window_hu: tuple[int, int] = WINDOW_HU) -> Self:
+    def of_body(cls, volume: Volume, settings: Settings) -> Self:
         volume = in_hounsfield(volume)
-        return cls(volume, pixel_mm, body_box(volume), window_hu)
+        return cls(volume, settings, body_box(volume))
 
     def images(self, indices: Indices) -> Tensor:
         """The (slice, row, column) pictures, in float16."""

@@ -90,7 +90,7 @@ class Course:
             return
         if (truth := example.truth(self.layer.name)) is None or truth.min() == IGNORE:
             return
-        view = ScanView.of_body(example.volume(), self.settings.pixel_mm, self.settings.window_hu)
+        view = ScanView.of_body(example.volume(), self.settings)
         self.familiar = widened(self.familiar, traits_of(view.volume))
         slice_bytes = view.shape[0] * view.shape[1] * (3 * 2 + len(self.layer.values) + 1)
         indices = choose_slices(truth, max(FEWEST_SLICES_A_SCAN, room // scans_left // slice_bytes), rng)

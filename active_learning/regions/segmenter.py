@@ -15,7 +15,7 @@ from models_zoo.scan_view import ScanView
 
 def label_chances(model: LayerModel, layer: Layer, volume: Volume, indices: Iterable[int]) -> Iterator[Planes]:
     """The (label, row, column) chances behind the proposal, for each of the slices `indices` in rising order."""
-    view, wanted = ScanView.of_body(volume, model.settings.pixel_mm, model.settings.window_hu), set(indices)
+    view, wanted = ScanView.of_body(volume, model.settings), set(indices)
     for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
         if index in wanted:
             whole = np.zeros((len(planes), *volume.grid.shape[1:]), dtype=np.float32)

@@ -126,7 +126,8 @@ class Judge:
         everything = fusion_inputs(context, margins, chances_of(schooling.observer, margins))
         by_entropy = context[:, ENTROPY]
         by_context, by_everything = schooling.out_of_fold(context), schooling.out_of_fold(everything)
-        entropy_ap, context_ap, everything_ap = map(schooling.precisions, (by_entropy, by_context, by_everything))
+        entropy_ap, context_ap = schooling.precisions(by_entropy), schooling.precisions(by_context)
+        everything_ap = schooling.precisions(by_everything)
         with_network = _wins(everything_ap.mean() / context_ap.mean(), (everything_ap > context_ap).mean())
         inputs, scores, ap = (
             (everything, by_everything, everything_ap) if with_network else (context, by_context, context_ap)

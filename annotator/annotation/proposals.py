@@ -11,6 +11,7 @@ from annotator.annotation.models import Proposal
 from annotator.annotation.truth import lock_scan
 from annotator.files import local_path, store_file
 from annotator.scans.models import Scan
+from imaging.layers import LUNGS
 from imaging.masks import Mask, pack_slice, unpack_slices
 
 if TYPE_CHECKING:
@@ -57,3 +58,8 @@ def proposal_slices(proposal: Proposal) -> dict[int, bytes]:
 
 def proposal_mask(proposal: Proposal) -> Mask:
     return unpack_slices(proposal_slices(proposal), proposal.scan.grid.shape)
+
+
+def proposed_lungs(scan: Scan) -> Mask | None:
+    proposal = scan.proposals.filter(layer=LUNGS, current=True).first()
+    return proposal_mask(proposal) if proposal else None

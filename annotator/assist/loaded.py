@@ -8,12 +8,11 @@ from django.conf import settings
 
 from active_learning.open_scan import OpenScan
 from annotator.annotation.models import Reading
-from annotator.annotation.proposals import proposal_mask
+from annotator.annotation.proposals import proposed_lungs
 from annotator.iterations.models import ModelVersion
 from annotator.iterations.versions import active_versions, load_model
 from annotator.scans.models import Scan
-from imaging.layers import LUNGS, Layer
-from imaging.masks import Mask
+from imaging.layers import Layer
 
 MOST_MODELS = 6
 MOST_SCAN_BYTES = 2**30
@@ -36,13 +35,8 @@ def _open_scan(scan: Scan, layer: Layer, version: ModelVersion | None, reading_i
         layer,
         _model(version) if version else None,
         settings.ENCODER_WEIGHTS,
-        partial(_proposed_lungs, scan),
+        partial(proposed_lungs, scan),
     )
-
-
-def _proposed_lungs(scan: Scan) -> Mask | None:
-    proposal = scan.proposals.filter(layer=LUNGS, current=True).first()
-    return proposal_mask(proposal) if proposal else None
 
 
 def open_layer(reading: Reading, layer: str) -> OpenScan:

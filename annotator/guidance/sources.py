@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from django.db.models import QuerySet
 
-from annotator.annotation.proposals import proposal_mask
+from annotator.annotation.proposals import proposed_lungs
 from annotator.files import local_path
 from annotator.guidance.models import LearnedEngine
 from annotator.iterations.models import ModelVersion
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 def lungs_of(scan: Scan) -> Mask:
     """The proposed lungs, never a reader's, so that features mean the same before and after correcting."""
-    if proposal := scan.proposals.filter(layer=LUNGS, current=True).first():
-        return proposal_mask(proposal)
+    if (lungs := proposed_lungs(scan)) is not None:
+        return lungs
     from models_zoo.classical import propose
 
     return propose(scan.volume(), preset("lesion")[:1])[LUNGS]

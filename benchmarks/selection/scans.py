@@ -78,9 +78,7 @@ def train_segmenter(
     else:
         segmenter, _ = new_segmenter(settings.architecture, classes=2)
     slices = [
-        ConfirmedSlices.of(
-            ScanView.of_body(volume, settings.pixel_mm, settings.window_hu), truth, known, LESION_LAYER.values
-        )
+        ConfirmedSlices.of(ScanView.of_body(volume, settings), truth, known, LESION_LAYER.values)
         for volume, truth in confirmed
         if len(known := np.flatnonzero((truth != IGNORE).any(axis=(1, 2))))
     ]

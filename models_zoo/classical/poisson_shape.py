@@ -45,7 +45,7 @@ def depth_and_normal(field: Field, where: Region) -> tuple[Field, Field]:
     The depth is sqrt(|grad U|^2 + 2 |U|) - |grad U|, which is exact between parallel walls.
     """
     value = field[where]
-    padded = np.pad(field, 1, mode="edge")
-    gradient = np.array([along[1:-1, 1:-1, 1:-1][where] for along in np.gradient(padded)])
+    slopes: tuple[Field, ...] = tuple(np.gradient(np.pad(field, 1, mode="edge")))
+    gradient = np.array([along[1:-1, 1:-1, 1:-1][where] for along in slopes])
     slope = np.sqrt(np.square(gradient).sum(axis=0))
     return np.sign(value) * (np.sqrt(slope**2 + 2 * np.abs(value)) - slope), gradient / np.maximum(slope, 1e-6)
