@@ -16,7 +16,7 @@ from models_zoo.example import Example
 from models_zoo.layer_model import LayerModel
 from models_zoo.segment import segment
 
-# The two side studies train lesions alone, for less time than a fold.
+# The two side studies train the lesion segmenter alone, for about as long as it gets in a fold.
 SIDE_STUDY_SECONDS = 120
 LESIONS_ALONE = [layer for layer in LAYERS if layer.name == LESIONS]
 
@@ -56,7 +56,7 @@ def by_fold() -> dict[str, Any]:
 def infnet() -> dict[str, Any]:
     """A class's Dice is its mean over the test slices that hold it."""
     layers = [layer for layer in preset("covid") if layer.name == LESIONS]
-    models = trained("infnet", covid_slices("train"), layers, SIDE_STUDY_SECONDS)
+    models = trained("infnet", covid_slices("train"), layers, SIDE_STUDY_SECONDS, correctors_share=0)
     pairs = [_both(example, layers, LESIONS, models) for example in covid_slices("test")]
     infection = [dice(_infection(mask), _infection(truth)) for mask, truth in pairs]
     by_class = {
@@ -71,7 +71,9 @@ def _infection(mask: Mask) -> Mask:
 
 
 def unseen_site() -> dict[str, Any]:
-    by_site = across_sites(lambda site, others: trained(f"without-{site}", others, LESIONS_ALONE, SIDE_STUDY_SECONDS))
+    by_site = across_sites(
+        lambda site, others: trained(f"without-{site}", others, LESIONS_ALONE, SIDE_STUDY_SECONDS, correctors_share=0)
+    )
     return {"unseen_site_dice": fmean(by_site.values()), "unseen_site_dice_by_test_site": by_site}
 
 

@@ -21,9 +21,12 @@ def fold_models(fold: int) -> dict[str, LayerModel]:
     return trained(f"fold-{fold}", [case.example for case in covid_volumes() if case.fold != fold], LAYERS, SECONDS)
 
 
-def trained(name: str, examples: Sequence[Example], layers: Sequence[Layer], seconds: float) -> dict[str, LayerModel]:
+def trained(
+    name: str, examples: Sequence[Example], layers: Sequence[Layer], seconds: float, **changes: float
+) -> dict[str, LayerModel]:
     """Train, unless this very code has already been trained this way on this machine."""
-    recipe = hashlib.sha256(repr((DATA, platform.node(), [each.name for each in examples], layers, seconds)).encode())
+    names = [each.name for each in examples]
+    recipe = hashlib.sha256(repr((DATA.resolve(), platform.node(), names, layers, seconds, changes)).encode())
     for source in sorted((ROOT / "models_zoo").glob("*.py")):
         recipe.update(source.read_bytes())
     folder = SCRATCH / "models" / f"{name}-{recipe.hexdigest()[:16]}"
@@ -31,7 +34,7 @@ def trained(name: str, examples: Sequence[Example], layers: Sequence[Layer], sec
         print(f"Training {name} for {seconds} s", file=sys.stderr)
         unfinished = folder.with_suffix(".part")
         unfinished.mkdir(parents=True, exist_ok=True)
-        for layer, model in train_layers(examples, layers, seconds=seconds).items():
+        for layer, model in train_layers(examples, layers, seconds=seconds, changes=changes).items():
             (unfinished / f"{layer}.safetensors").write_bytes(model.to_bytes())
         unfinished.rename(folder)
     return {path.stem: LayerModel.from_bytes(path.read_bytes()) for path in folder.iterdir()}
