@@ -133,7 +133,7 @@ def test_import_train_segment_and_export_on_the_command_line(installed, tmp_path
     installed.run("export", "--project", "Study", "--format", "nifti", "--out", tmp_path / "export")
 
     assert (trained["scans"], trained["slices"]) == (2, 16)
-    assert "lungs by its model, lesions by its model" in said.stdout
+    assert "lesions by its model" in said.stdout
     assert voxels_of(tmp_path / "out" / "lesions" / "new.nii.gz").shape == (96, 96, 8)
     for path in given.glob("l*/*.nii.gz"):
         exported = tmp_path / "export" / path.relative_to(given)

@@ -5,14 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from django.template.defaultfilters import pluralize
-
 from active_learning.simulation import simulate
 from annotator.assist.references import find_examples
 from annotator.iterations.versions import active_versions, load_model
 from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.storing import checksum_of
+from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
 
@@ -41,9 +40,7 @@ def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Prog
 def _heading(result: dict[str, Any]) -> str:
     start = f"the model of iteration {result['iteration']}" if result["iteration"] else "the classical proposal"
     scans = len(result["scans"])
-    return (
-        f"A simulated reader finished the {result['layer']} of {scans} scan{pluralize(scans)}, starting from {start}."
-    )
+    return f"A simulated reader finished the {result['layer']} of {counted(scans, 'scan')}, starting from {start}."
 
 
 def _table(effort: dict[str, dict[str, dict[str, int]]]) -> list[str]:

@@ -38,7 +38,7 @@ class NewIterationSerializer(serializers.Serializer):
     seconds = serializers.IntegerField(min_value=1, max_value=MAX_TRAIN_SECONDS, required=False)
 
 
-class ChoicesSerializer(serializers.Serializer):
+class ModelChoicesSerializer(serializers.Serializer):
     chosen = serializers.DictField(child=serializers.CharField(max_length=32), help_text="A model's name, by layer.")
     offered = serializers.DictField(child=serializers.ListField(child=serializers.CharField()), read_only=True)
     descriptions = serializers.DictField(child=serializers.CharField(), read_only=True)
@@ -83,7 +83,7 @@ def choices_of(project: Project) -> Response:
     return Response({"chosen": project.model_names, "offered": offered, "descriptions": DESCRIPTIONS})
 
 
-@extend_schema(request=ChoicesSerializer, responses=ChoicesSerializer)
+@extend_schema(request=ModelChoicesSerializer, responses=ModelChoicesSerializer)
 class Choices(APIView):
     def get(self, request: Request, project_id: int) -> Response:
         """The model chosen for each layer, and those on offer."""
@@ -92,7 +92,7 @@ class Choices(APIView):
     def put(self, request: Request, project_id: int) -> Response:
         """Choose the models of some layers."""
         project = project_for(request, project_id, Role.LEAD)
-        return choices_of(choose(project, validated(ChoicesSerializer, request.data)["chosen"]))
+        return choices_of(choose(project, validated(ModelChoicesSerializer, request.data)["chosen"]))
 
 
 class ModelExport(APIView):

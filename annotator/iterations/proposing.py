@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from django.template.defaultfilters import pluralize
-
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.guidance.deciding import ask_for_ranking
@@ -15,6 +13,7 @@ from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import LESIONS, LUNGS
 from imaging.progress import Progress
@@ -85,4 +84,4 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
     ask_for_ranking(project)
     if len(remarks) > MOST_REMARKS:
         remarks[MOST_REMARKS:] = [f"And {len(remarks) - MOST_REMARKS} more like these."]
-    return {"summary": "\n".join([f"Proposed masks for {proposed} scan{pluralize(proposed)}.", *remarks])}
+    return {"summary": "\n".join([f"Proposed masks for {counted(proposed, 'scan')}.", *remarks])}

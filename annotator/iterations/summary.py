@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django.template.defaultfilters import pluralize
 from rest_framework import serializers
 
 from annotator.iterations.models import Iteration, ModelVersion
 from annotator.projects.models import Project
+from annotator.wording import counted
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):
@@ -58,9 +58,7 @@ def describe_choices(project: Project) -> str:
 
 def describe_iteration(iteration: Iteration) -> dict[str, Any]:
     described = dict(IterationSerializer(iteration).data)
-    data = (
-        f"{iteration.slices} slice{pluralize(iteration.slices)} of {iteration.scans} scan{pluralize(iteration.scans)}"
-    )
+    data = f"{counted(iteration.slices, 'slice')} of {counted(iteration.scans, 'scan')}"
     lines = [
         f"Iteration {iteration.number} {f'trained on {data}' if iteration.scans else 'is an imported model'}.",
         *(f"{each['layer'].capitalize()} ({each['model']}): {verdict(each)}" for each in described["versions"]),

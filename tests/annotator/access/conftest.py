@@ -63,7 +63,8 @@ def world(project, lead, pacs):
     iteration = project.iterations.create(number=1, scans=1, slices=2)
     version = {
         "layer": "lesions",
-        "record": {"losses": [], "notes": [], "seconds": 1},
+        "file": store_file(project.folder, ".safetensors", lambda file: file.write(b"weights")),
+        "record": {"losses": [], "notes": [], "seconds": 1, "steps": 1, "settings": {"architecture": "fast"}},
         "accepted": True,
         "active": False,
     }
