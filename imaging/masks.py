@@ -5,7 +5,8 @@ whether it is confirmed. *Truth* is a mask in which every voxel that is unconfir
 """
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,3 +56,15 @@ def unpack_slices(packed: Mapping[int, bytes], shape: tuple[int, int, int]) -> M
     for index, data in packed.items():
         voxels[index] = unpack_slice(data, shape[1:])
     return voxels
+
+
+def voted_labels(chances: NDArray[np.float32], values: Sequence[int]) -> Mask:
+    """A mask from a (label, row, column) probability for each of `values`.
+
+    Labels vote together against background, so doubt between two kinds of lesion does not lose the lesion.
+    """
+    best, labels = chances[0], np.full(chances.shape[1:], values[0], dtype=np.uint8)
+    for value, plane in zip(values[1:], chances[1:], strict=True):  # Several times quicker than argmax.
+        labels[plane > best] = value
+        best = np.maximum(best, plane)
+    return labels * (reduce(np.add, chances) > 0.5)

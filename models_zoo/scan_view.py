@@ -1,7 +1,6 @@
 """A scan as networks see it: cut to the body, at their pixel size, with Hounsfield units scaled to about -2..2."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from imaging.masks import Mask
+from imaging.masks import Mask, voted_labels
 from imaging.volume import Volume
 from models_zoo.classical.calibration import in_hounsfield
 from models_zoo.settings import Settings
@@ -122,16 +121,8 @@ class ScanView:
         return resize(planes[None].float(), self.box_shape)[0].numpy()
 
     def labels(self, probabilities: Tensor, values: Sequence[int]) -> Mask:
-        """One slice's mask on the scan's grid, from a (label, row, column) probability for each of `values`.
-
-        Labels vote together against background, so doubt between two kinds of lesion does not lose the lesion.
-        """
+        """One slice's mask on the scan's grid, from a (label, row, column) probability for each of `values`."""
         mask = np.zeros(self.volume.grid.shape[1:], dtype=np.uint8)
         if probabilities.sum(dim=0).max() > 0.5:
-            fine = self.enlarged(probabilities)
-            best, labels = fine[0], np.full(self.box_shape, values[0], dtype=np.uint8)
-            for value, plane in zip(values[1:], fine[1:], strict=True):  # Several times quicker than argmax.
-                labels[plane > best] = value
-                best = np.maximum(best, plane)
-            mask[self.box] = labels * (reduce(np.add, fine) > 0.5)
+            mask[self.box] = voted_labels(self.enlarged(probabilities), values)
         return mask

@@ -4,6 +4,7 @@ Each sign is a share or a mean over the tile, at least 0.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,10 @@ ENTROPY = 0
 
 def tile_context(prediction: Prediction) -> Features:
     """(slice, tile row, tile column, sign), as square roots, which spread the many small shares."""
-    signs = [tile_means(each) for part in (_doubt, _outline, _neighbours, _density) for each in part(prediction)]
+    parts = (_doubt, _density, _outline, _neighbours)
+    with ThreadPoolExecutor(2) as threads:
+        doubt, density, outline, neighbours = threads.map(lambda part: [*map(tile_means, part(prediction))], parts)
+    signs = doubt + outline + neighbours + density
     for sign in (signs[ENTROPY], tile_means(prediction.found)):
         for reach_mm, tiles in ((6, 3), (16, 5)):
             signs.append(_in_plane(across_slices(sign, prediction.canvas.depths_mm, reach_mm), tiles))

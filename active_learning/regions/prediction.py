@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_learning.regions.canvas import Canvas, Planes, tile_means
-from imaging.masks import Mask
+from imaging.masks import Mask, voted_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Prediction:
         for planes in chances:
             reduced = canvas.frame.reduce(planes)
             bits = entropy_bits(reduced)
-            slices.append((labels_from(planes, values), reduced.sum(axis=0), bits, tile_means(reduced * bits)))
+            slices.append((voted_labels(planes, values), reduced.sum(axis=0), bits, tile_means(reduced * bits)))
         return cls(canvas, *(np.array(part) for part in zip(*slices, strict=True)))
 
     @cached_property
@@ -44,13 +44,6 @@ class Prediction:
     def lungs(self) -> NDArray[np.bool_]:
         """With the lesions found, which a lung mask may leave out."""
         return self.canvas.lungs | self.found
-
-
-def labels_from(chances: Planes, values: Sequence[int]) -> Mask:
-    """Labels vote together against background, as in a proposal."""
-    labels, found = np.zeros(chances.shape[1:], dtype=np.uint8), chances.sum(axis=0) > 0.5
-    labels[found] = np.array(values, dtype=np.uint8)[chances[:, found].argmax(axis=0)]
-    return labels
 
 
 def entropy_bits(chances: Planes) -> Planes:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from active_learning.regions.canvas import Planes
-from active_learning.regions.prediction import labels_from, local_consistency
-from imaging.masks import IGNORE, Mask
+from active_learning.regions.prediction import local_consistency
+from imaging.masks import IGNORE, Mask, voted_labels
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def machine_labels(
         lesion = planes.sum(axis=0)
         if (consistency := local_consistency(lesion, pace.sure_at)) is not None:
             sure = np.maximum(planes.max(axis=0), 1 - lesion) >= pace.sure_at
-            labels = np.where(sure, labels_from(planes, values), np.uint8(IGNORE))
+            labels = np.where(sure, voted_labels(planes, values), np.uint8(IGNORE))
             # Without a sure lesion pixel, the slice would teach background alone.
             if (sure & (lesion > 0.5)).any():
                 rated.append((consistency, index, labels))

@@ -29,6 +29,6 @@ first iteration.
 def record_demo(lead: User | None) -> Job:
     """Create an empty demo project, and the job that fills it, for the caller to send or to run."""
     name = unused_name("Demo", Project.objects.all(), separator=" ")
-    project = create_project(name, preset("covid"), lead=lead, synthetic=True, train_seconds=40)
+    project = create_project(name, preset("covid"), lead=lead, synthetic=True)
     revise_protocol(project, text=PROTOCOL, author=None)
     return record_job(PHANTOMS, project, by=lead)

@@ -36,7 +36,7 @@ class Project(models.Model):
     )
     auto_train = models.BooleanField(default=True, help_text="Start an iteration when enough new work is confirmed.")
     train_seconds = models.PositiveIntegerField(
-        default=60, validators=[MinValueValidator(1), MaxValueValidator(MAX_TRAIN_SECONDS)]
+        default=45, validators=[MinValueValidator(1), MaxValueValidator(MAX_TRAIN_SECONDS)]
     )
     chosen_models = models.JSONField(default=dict, help_text="By layer. One left out has the fast model.")
     readers_per_scan = models.PositiveSmallIntegerField(
