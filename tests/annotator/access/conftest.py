@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from knox.models import AuthToken
 
+from active_learning.concepts.lexicon import LESION_MEASURES
 from annotator.files import store_file
 from annotator.guidance.models import Survey
 from annotator.imports.batches import open_import
@@ -36,7 +37,7 @@ def guidance_ids(reading, model):
     figures = {"slice_index": 0, "box": [0, 0, 8, 8], "kind": 1, "wrong": 0.5}
     region = survey.regions.create(figures=figures, explanation={"certainty": 0.5}, offered=False)
     project.engines.create(iteration=1, networks={"errors": {"nodes": [], "bics": [], "bif": ""}})
-    finding = reading.findings.create(slice_index=0, row=0, column=3, features=[])
+    finding = reading.findings.create(slice_index=0, row=0, column=3, features=[1] * len(LESION_MEASURES))
     return {"region_id": region.pk, "finding_id": finding.pk, "name": "errors", "index": 0}
 
 
