@@ -7,6 +7,7 @@ import numpy as np
 from django.db import transaction
 from knox.models import AuthToken
 
+from active_learning.concepts.lexicon import LESION_MEASURES
 from annotator.accounts.models import User
 from annotator.accounts.passwords import password_reset_path
 from annotator.annotation.models import Proposal, Reading
@@ -72,7 +73,7 @@ def add_reviews(reading: Reading, readers: Sequence[User]) -> None:
     """The long scan is discussed by everyone, and every finished scan has been approved."""
     for reader in readers:
         reading.comments.create(author=reader, text="Is this a vessel?", point=[0, 1, 2])
-        reading.findings.create(slice_index=0, row=0, column=0, features=[])
+        reading.findings.create(slice_index=0, row=0, column=0, features=[1] * len(LESION_MEASURES))
     finished = Reading.objects.filter(status=Reading.Status.FINISHED)
     Decision.objects.bulk_create(
         Decision(reading=each, revision=each.head, verdict=Decision.Verdict.APPROVED, reviewer_id=each.reader_id or 0)
