@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -127,7 +128,7 @@ def test_a_model_comes_back_whole_from_its_file():
 
     loaded = LayerModel.from_bytes(model.to_bytes())
 
-    assert loaded.record == model.record
+    assert loaded.record == json.loads(json.dumps(model.record))
     assert torch.equal(loaded.clicker.head.weight, model.clicker.head.weight)
     assert torch.equal(loaded.carrier.head.weight, model.carrier.head.weight)
     assert np.array_equal(*(segment(volume, [LESIONS], {"lesions": each})["lesions"] for each in (model, loaded)))
