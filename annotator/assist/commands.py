@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.support import json_option, open_installation, print_result, progress_bar, project_option
+from annotator.cli.support import json_option, open_project, print_result, progress_bar, project_option
 from imaging.layers import LESIONS
 
 
@@ -23,11 +23,9 @@ def simulate(project_name: str, folder: Path, layer: str, as_json: bool) -> None
 
     Nothing in the project changes.
     """
-    open_installation()
+    project = open_project(project_name)
     from annotator.assist.simulating import simulate_folder
-    from annotator.projects.services import project_named
 
-    project = project_named(project_name)
     with progress_bar() as progress:
         result = simulate_folder(project, folder, project.layer(layer), progress)
     print_result(result, as_json=as_json)

@@ -12,6 +12,7 @@ import click
 
 if TYPE_CHECKING:
     from annotator.jobs.models import Job
+    from annotator.projects.models import Project
 
 project_option = click.option("--project", "project_name", required=True, metavar="NAME", help="The project.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -48,6 +49,14 @@ def open_installation() -> None:
     from annotator.operations.identity import check_secret_key
 
     check_secret_key()
+
+
+def open_project(name: str) -> "Project":
+    """Open the installation, and find a project in it."""
+    open_installation()
+    from annotator.projects.services import project_named
+
+    return project_named(name)
 
 
 @contextmanager

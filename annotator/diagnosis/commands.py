@@ -7,7 +7,7 @@ import click
 
 from active_learning.diagnosis.choices import DEFAULTS
 from active_learning.diagnosis.classes import PRESETS, ScanClass
-from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
+from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
 from imaging.errors import InputError
 
 
@@ -46,7 +46,7 @@ def classify(
     """Cross-validate classifiers of whole scans, and put the best to use."""
     if classes and positive:
         raise InputError("Give --classes or --positive, not both.")
-    open_installation()
+    project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
     from annotator.diagnosis.labelling import classes_of, set_classes, table_names
@@ -54,7 +54,6 @@ def classify(
     from annotator.projects.services import project_named
     from annotator.reports.validation.storing import write_to_folder
 
-    project = project_named(project_name)
     if classes or positive:
         set_classes(project, PRESETS[classes] if classes else classes_named(table_names(project), positive))
     elif not classes_of(project):
@@ -76,16 +75,14 @@ def classify(
 @json_option
 def burden(project_name: str, out: Path, as_json: bool) -> None:
     """Write each scan's class, risk, volumes, involvement and severity as a table."""
-    open_installation()
+    project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
     from annotator.diagnosis.kinds import TABULATE
     from annotator.diagnosis.scan_table import scan_table
     from annotator.jobs.queueing import record_job
-    from annotator.projects.services import project_named
     from annotator.spreadsheet import csv_bytes
 
-    project = project_named(project_name)
     out.parent.mkdir(parents=True, exist_ok=True)
     result = run_here(record_job(TABULATE, project))
     out.write_bytes(csv_bytes(*scan_table(project)))

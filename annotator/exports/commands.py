@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.support import json_option, open_installation, print_result, progress_bar, project_option
+from annotator.cli.support import json_option, open_project, print_result, progress_bar, project_option
 from imaging.writers.formats import FORMATS
 
 
@@ -24,15 +24,13 @@ def export(
     """Write a project's confirmed masks, their scans and a manifest."""
     if bool(format_name) == bool(manifest_path) or (manifest_path and partly_confirmed):
         raise click.UsageError("Give --format, or else only the --manifest of an export to make again.")
-    open_installation()
+    project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
     from annotator.exports.manifest import plan_export
     from annotator.exports.reproducing import read_manifest, require_same_files
     from annotator.exports.writing import export_to_folder, summarise
-    from annotator.projects.services import project_named
 
-    project = project_named(project_name)
     plan = read_manifest(manifest_path) if manifest_path else plan_export(project, format_name, partly_confirmed)
     with progress_bar() as show:
         manifest = export_to_folder(project, plan, out, show)

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from annotator.cli.support import json_option, print_result, progress_bar, project_option, run_here
+from annotator.cli.support import json_option, open_project, print_result, progress_bar, project_option, run_here
 from annotator.imports.options import picture_options
-from annotator.iterations.model_commands import choices_of, opened
+from annotator.iterations.model_commands import choices_of
 from imaging.errors import InputError
 from imaging.layers import PRESETS, preset
 from models_zoo.classical.methods import METHODS
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 @json_option
 def train(project_name: str, seconds: float | None, models: tuple[str, ...], as_json: bool) -> None:
     """Run one iteration on the project's confirmed slices."""
-    project = opened(project_name)
+    project = open_project(project_name)
     from annotator.iterations.scheduling import record_iteration
     from annotator.jobs.kinds import TRAIN
     from annotator.jobs.recovery import make_way
@@ -70,7 +70,7 @@ def segment(
     elif labels or model:
         raise InputError("A project has its own labels and models; leave out --labels and --model, or --project.")
     else:
-        project = opened(project_name)
+        project = open_project(project_name)
         from annotator.iterations.choosing import proposers_of
 
         layers, models = project.layers, proposers_of(project)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
+from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
 from imaging.errors import InputError
 from models_zoo.catalogue import DESCRIPTIONS
 
@@ -14,13 +14,6 @@ if TYPE_CHECKING:
     from annotator.projects.models import Project
 
 layer_option = click.option("--layer", required=True, metavar="LAYER")
-
-
-def opened(project_name: str) -> "Project":
-    open_installation()
-    from annotator.projects.services import project_named
-
-    return project_named(project_name)
 
 
 def choices_of(project: "Project", words: tuple[str, ...]) -> dict[str, str]:
@@ -53,7 +46,7 @@ def list_(project_name: str | None, as_json: bool) -> None:
     if project_name is None:
         summary = "\n".join(f"{name:20} {words}" for name, words in DESCRIPTIONS.items())
         return print_result({"models": DESCRIPTIONS, "summary": summary}, as_json=as_json)
-    project = opened(project_name)
+    project = open_project(project_name)
     from annotator.iterations.summary import describe_choices, describe_iteration
 
     iterations = [describe_iteration(each) for each in project.iterations.prefetch_related("versions__scores")]
@@ -67,7 +60,7 @@ def list_(project_name: str | None, as_json: bool) -> None:
 @json_option
 def choose(project_name: str, choices: tuple[str, ...], as_json: bool) -> None:
     """Set the network that iterations train for a layer, or a classical method instead."""
-    project = opened(project_name)
+    project = open_project(project_name)
     from annotator.iterations import choosing
     from annotator.iterations.summary import describe_choices
 
@@ -82,7 +75,7 @@ def choose(project_name: str, choices: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def use(project_name: str, layer: str, iteration: int, as_json: bool) -> None:
     """Put an iteration's model to use, for instance to roll back."""
-    version = version_of(opened(project_name), layer, iteration)
+    version = version_of(open_project(project_name), layer, iteration)
     from annotator.iterations.versions import activate
 
     activate(version)
@@ -97,7 +90,7 @@ def use(project_name: str, layer: str, iteration: int, as_json: bool) -> None:
 @json_option
 def export(project_name: str, layer: str, iteration: int | None, out: Path, as_json: bool) -> None:
     """Write a model as a zip of safetensors and JSON."""
-    version = version_of(opened(project_name), layer, iteration)
+    version = version_of(open_project(project_name), layer, iteration)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
     from annotator.iterations.transfer import bundle_of, file_name
@@ -116,7 +109,7 @@ def export(project_name: str, layer: str, iteration: int | None, out: Path, as_j
 @json_option
 def import_(file: Path, project_name: str, as_json: bool) -> None:
     """Take in an exported model. It is used unless validation shows it to be worse."""
-    project = opened(project_name)
+    project = open_project(project_name)
     from annotator.iterations.transfer import record_import
 
     print_result(run_here(record_import(project, file)), as_json=as_json)

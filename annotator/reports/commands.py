@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
+from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
 from annotator.imports.options import layer_and_path
 
 SECONDS = click.FloatRange(min=1, max=3600)
@@ -23,14 +23,12 @@ SECONDS = click.FloatRange(min=1, max=3600)
 @json_option
 def report(project_name: str, out: Path, masks: list[tuple[str, Path]], as_json: bool, **choices: Any) -> None:
     """Write a validation report, by default of the models in use."""
-    open_installation()
+    project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
-    from annotator.projects.services import project_named
     from annotator.reports.validation.ordering import Order, record_report, sealed_paths
     from annotator.reports.validation.storing import PAGE, write_to_folder
 
-    project = project_named(project_name)
     out.mkdir(parents=True, exist_ok=True)
     job = record_report(project, Order(paths=sealed_paths(project, masks), **choices))
     result = run_here(job)
@@ -49,9 +47,8 @@ def report(project_name: str, out: Path, masks: list[tuple[str, Path]], as_json:
 @json_option
 def study(project_name: str, iterations: int, seconds: float | None, seed: int, as_json: bool) -> None:
     """Replay the loop with a simulated reader, in a new project, from this one's finished masks."""
-    open_installation()
-    from annotator.projects.services import project_named
+    project = open_project(project_name)
     from annotator.reports.study.planning import record_study
 
-    job = record_study(project_named(project_name), iterations=iterations, seconds=seconds, seed=seed)
+    job = record_study(project, iterations=iterations, seconds=seconds, seed=seed)
     print_result(run_here(job), as_json=as_json)

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from annotator.cli.support import json_option, open_installation, print_result, project_option, run_here
+from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
 from imaging.layers import LESIONS
 from models_zoo.catalogue import DESCRIPTIONS, offered_for
 from models_zoo.settings import MAX_TRAIN_SECONDS
@@ -36,11 +36,9 @@ def compare(
     project_name: str, models: tuple[str, ...], layer: str | None, seconds: float | None, as_json: bool
 ) -> None:
     """Train models under one budget, and score them at seen and unseen sites."""
-    open_installation()
-    from annotator.projects.services import project_named
+    project = open_project(project_name)
     from annotator.reports.comparison.ordering import record_comparison
 
-    project = project_named(project_name)
     chosen = project.layer(layer or (LESIONS if LESIONS in project.model_names else project.layers[0].name))
     job = record_comparison(project, chosen.name, models or offered_for(chosen), seconds or project.train_seconds)
     result = run_here(job)
