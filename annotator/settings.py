@@ -53,7 +53,7 @@ OWN_APPS = [
     "annotator.teams",
     "annotator.audit",
     "annotator.demo",
-    "annotator.operations",
+    "annotator.installation",
 ]
 INSTALLED_APPS = [
     *OWN_APPS,
@@ -78,7 +78,7 @@ MIDDLEWARE = [
     "annotator.operations.middleware.Outages",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "annotator.audit.middleware.audit_requests",
+    "annotator.operations.audit_log.middleware.audit_requests",
     "axes.middleware.AxesMiddleware",
 ]
 CONTENT_SECURITY_POLICY = {
@@ -215,7 +215,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
     "PAGE_SIZE": 50,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "annotator.api.explain_error",
+    "EXCEPTION_HANDLER": "annotator.operations.api_errors.explain_error",
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
 }
 REST_KNOX = {"AUTH_HEADER_PREFIX": "Bearer"}

@@ -13,7 +13,7 @@ from imaging.layers import LESIONS, LUNGS, Layer, preset
 from imaging.masks import Mask
 from imaging.metrics.overlap import dice
 from models_zoo.example import Example
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 from models_zoo.segment import segment
 
 # The two side studies train the lesion segmenter alone, for about as long as it gets in a fold.

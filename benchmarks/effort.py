@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from active_learning.click_trials import GOAL_DICE, click_figures
-from active_learning.simulation import SimulatedScan, simulate_scan, summary
+from active_learning.simulation.click_trials import GOAL_DICE, click_figures
+from active_learning.simulation.ways import SimulatedScan, simulate_scan, summary
 from benchmarks.datasets import WITHOUT_LESIONS, Case, covid_volumes
 from benchmarks.fold_models import LAYERS, fold_models
 from benchmarks.places import ROOT, SCRATCH, peer_python
 from imaging.layers import LESIONS
-from models_zoo.scan_view import body_box
+from models_zoo.networks.scan_view import body_box
 from models_zoo.segment import segment
 
 LAYER = next(layer for layer in LAYERS if layer.name == LESIONS)

@@ -9,8 +9,8 @@ from benchmarks.datasets import covid_volumes
 from benchmarks.places import DATA, ROOT, SCRATCH
 from imaging.layers import Layer, preset
 from models_zoo.example import Example
-from models_zoo.layer_model import LayerModel
-from models_zoo.training import train_layers
+from models_zoo.networks.layer_model import LayerModel
+from models_zoo.training.layers import train_layers
 
 SECONDS = 300
 LAYERS = preset("lesion")

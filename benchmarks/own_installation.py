@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from annotator.cli.support import open_installation
+from annotator.command_line import open_installation
 from benchmarks.places import SCRATCH
 from models_zoo.example import Example
 

@@ -16,9 +16,9 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import Sam2Model
 
-from active_learning.click_trials import dice_by_click
+from active_learning.simulation.click_trials import dice_by_click
 from imaging.masks import Mask
-from models_zoo.simulated_gestures import click_on_largest_error
+from models_zoo.prompts.simulated_gestures import click_on_largest_error
 
 NAME = "facebook/sam2.1-hiera-tiny"
 SIDE, MASK_SIDE = 1024, 256

@@ -1,8 +1,8 @@
 """Every way to propose a layer, by name: the networks, and the classical methods."""
 
 from imaging.layers import LESIONS, LUNGS, Layer
-from models_zoo.architectures import ARCHITECTURES
 from models_zoo.classical.methods import METHODS
+from models_zoo.networks.architectures import ARCHITECTURES
 
 DESCRIPTIONS = {name: architecture.description for name, architecture in ARCHITECTURES.items()} | METHODS
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from imaging.masks import Mask
+from imaging.truth import Unreviewed
 from imaging.volume import Volume
 
 
@@ -11,9 +12,11 @@ from imaging.volume import Volume
 class Example:
     """A scan in the standard layout that is read only when needed, so any number of them can be listed.
 
-    `truth(layer_name)` holds `IGNORE` wherever nothing is confirmed, and is None when the scan lacks the layer.
+    `truth(layer_name)` holds `IGNORE` wherever nothing is confirmed, and is None when the scan lacks the layer. On
+    the slices in `unreviewed(layer_name)`, its background may hide the labels listed there.
     """
 
     name: str
     volume: Callable[[], Volume]
     truth: Callable[[str], Mask | None]
+    unreviewed: Callable[[str], Unreviewed] = lambda layer: {}

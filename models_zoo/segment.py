@@ -10,10 +10,10 @@ from models_zoo.classical import propose, shows_lungs
 from models_zoo.classical.calibration import in_hounsfield
 from models_zoo.classical.methods import DEFAULT_METHOD, NO_LUNGS
 from models_zoo.cleaning import drop_strays, is_whole_chest
-from models_zoo.familiarity import traits_of, unlike
+from models_zoo.networks.out_of_distribution import traits_of, unlike
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 # By layer: a trained model, or the name of a classical method. A layer left out gets the default method.
 Proposers: TypeAlias = Mapping[str, "LayerModel | str"]
@@ -40,7 +40,7 @@ def _proposals(volume: Volume, layers: Iterable[Layer], proposers: Proposers) ->
             by_method.setdefault(proposer, []).append(layer)
         else:
             # Imported here, so that a project without a model never waits for torch.
-            from models_zoo.inference import predict_mask
+            from models_zoo.networks.inference import predict_mask
 
             masks[layer.name] = predict_mask(proposer, layer, volume)
     for method, its_layers in by_method.items():

@@ -7,8 +7,8 @@ from fixtures.phantom import chest_phantom
 from imaging.grid import Grid
 from imaging.layers import preset
 from imaging.volume import Volume
-from models_zoo import training
 from models_zoo.example import Example
+from models_zoo.training import layers as training
 
 LUNGS, LESIONS = preset("covid")
 UNSEEN = 9

@@ -8,9 +8,9 @@ from active_learning.regions.canvas import Canvas, Planes
 from active_learning.regions.prediction import Prediction
 from imaging.layers import Layer
 from imaging.volume import Volume
-from models_zoo.inference import slice_probabilities
-from models_zoo.layer_model import LayerModel
-from models_zoo.scan_view import ScanView
+from models_zoo.networks.inference import slice_probabilities
+from models_zoo.networks.layer_model import LayerModel
+from models_zoo.networks.scan_view import ScanView
 
 
 def label_chances(model: LayerModel, layer: Layer, volume: Volume, indices: Iterable[int]) -> Iterator[Planes]:

@@ -13,9 +13,9 @@ from active_learning.concepts.lexicon import LESION_MEASURES, Concept, Lexicon
 from active_learning.concepts.observer import Observer, Rows
 from active_learning.concepts.svm import Features, Svm
 from active_learning.network.tree import Tree
+from active_learning.selection.error_data import LesionLesson, TileLesson
+from active_learning.selection.error_model import Judge, Schooling, Trial
 from active_learning.selection.fusion import Fusion
-from active_learning.selection.judge import Judge, Schooling, Trial
-from active_learning.selection.lessons import LesionLesson, TileLesson
 
 Arrays = dict[str, NDArray]
 

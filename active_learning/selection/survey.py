@@ -14,7 +14,7 @@ from active_learning.regions.canvas import Planes, tile_means
 from active_learning.regions.context import ENTROPY
 from active_learning.regions.prediction import certainty, local_consistency
 from active_learning.regions.tiles import Tiles
-from active_learning.selection.judge import Judge
+from active_learning.selection.error_model import Judge
 from active_learning.selection.region import REGION_TILES, Region
 from imaging.masks import IGNORE, Mask
 

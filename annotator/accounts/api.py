@@ -9,10 +9,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.accounts.access import require_administrator
+from annotator.accounts.access import require_administrator, user_of
 from annotator.accounts.models import User
 from annotator.accounts.passwords import password_reset_path
-from annotator.api import LinkSerializer, user_of, validated
+from annotator.api import LinkSerializer, validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from imaging.errors import InputError

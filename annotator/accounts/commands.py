@@ -1,6 +1,6 @@
 import click
 
-from annotator.cli.support import open_installation
+from annotator.command_line import open_installation
 
 
 @click.command()

@@ -6,9 +6,9 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from rest_framework.request import Request
 
+from annotator.accounts.access import user_of
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
-from annotator.api import user_of
 from annotator.projects.access import require_role
 from annotator.projects.models import Role
 from annotator.scans.models import Scan

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from annotator.accounts.access import user_of
 from annotator.annotation.access import own_reading_for, reading_for
 from annotator.annotation.history import revisions_of, slices_at
 from annotator.annotation.models import Reading, Revision
@@ -26,7 +27,7 @@ from annotator.annotation.serializers import (
 )
 from annotator.annotation.showing import readings_on_offer
 from annotator.annotation.work_time import record_work
-from annotator.api import user_of, validated
+from annotator.api import validated
 from annotator.projects.access import require_role
 from annotator.scans.access import scan_for
 

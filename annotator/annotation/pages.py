@@ -3,10 +3,10 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
 from annotator.annotation.serializers import ReadingSummarySerializer
 from annotator.annotation.showing import default_reading, readings_on_offer
-from annotator.api import user_of
 from annotator.projects.access import require_role
 from annotator.projects.models import Role
 from annotator.scans.access import scan_for

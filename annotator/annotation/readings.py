@@ -12,10 +12,9 @@ from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.annotation.truth import lock_scan, settle
-from annotator.jobs.kinds import PROPOSE
+from annotator.jobs.kinds import PROPOSE, SCORE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once
-from annotator.reports.kinds import SCORE
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.masks import IGNORE, Mask, confirm, pack_slice

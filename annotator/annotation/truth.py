@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from annotator.annotation.models import Reading, SliceVersion
+from annotator.jobs.kinds import MEASURE_AGREEMENT
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
-from annotator.review.kinds import MEASURE_AGREEMENT
 from annotator.review.models import Decision
 from annotator.scans.models import Scan
 from imaging.layers import LUNGS

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from active_learning.review import Place
+from active_learning.in_scan.review import Place
 from annotator.annotation.marks import read_marks, saved_slices
 from annotator.annotation.models import Reading
 from annotator.assist.loaded import open_layer

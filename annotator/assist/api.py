@@ -6,11 +6,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator.annotation.access import own_reading_for
+from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
 from annotator.api import validated
 from annotator.assist.asking import ask_for_advice, ask_to_refine, help_status
-from annotator.assist.availability import why_withheld
-from annotator.assist.late import late_slices
+from annotator.assist.late_proposals import late_slices
 from annotator.assist.serializers import (
     AdviceSerializer,
     HelpStatusSerializer,

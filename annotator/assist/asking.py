@@ -4,8 +4,9 @@ from typing import Any
 
 from django.db.models import F
 
+from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
-from annotator.assist.availability import HelpUnavailable, why_down, why_withheld
+from annotator.assist.availability import HelpUnavailable, why_down
 from annotator.assist.calls import ask, tell
 from annotator.assist.models import Advice
 from annotator.jobs.kinds import Queue

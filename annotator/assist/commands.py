@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.support import json_option, open_project, print_result, progress_bar, project_option
+from annotator.command_line import json_option, print_result, progress_bar, project_option
+from annotator.projects.commands import open_project
 from imaging.layers import LESIONS
 
 

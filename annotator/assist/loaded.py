@@ -6,7 +6,7 @@ from functools import partial
 from cachetools import LRUCache, cached
 from django.conf import settings
 
-from active_learning.open_scan import OpenScan
+from active_learning.in_scan.open_scan import OpenScan
 from annotator.annotation.models import Reading
 from annotator.annotation.proposals import proposed_lungs
 from annotator.iterations.models import ModelVersion

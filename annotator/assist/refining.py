@@ -7,11 +7,11 @@ from weakref import WeakSet
 import numpy as np
 import torch
 
-from active_learning.open_scan import OpenScan
+from active_learning.in_scan.open_scan import OpenScan
 from annotator.annotation.models import Reading
 from annotator.assist.loaded import open_layer
 from imaging.masks import UNSURE, Mask, labels_of, pack_slice, unpack_slice
-from models_zoo.prompts import Gesture, Prompt
+from models_zoo.prompts.gestures import Gesture, Prompt
 
 _warmed: WeakSet[OpenScan] = WeakSet()
 

@@ -2,7 +2,7 @@ from rest_framework import serializers
 
 from annotator.annotation.serializers import PackedSliceField, SliceSerializer, count_field
 from imaging.masks import MAX_LABEL
-from models_zoo.prompts import MAX_POINTS, Gesture
+from models_zoo.prompts.gestures import MAX_POINTS, Gesture
 
 MAX_EARLIER_GESTURES = 20
 

@@ -5,15 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from active_learning.simulation import simulate
+from active_learning.simulation.ways import simulate
 from annotator.assist.references import find_examples
 from annotator.iterations.versions import active_versions, load_model
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.storing import checksum_of
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
+from imaging.progress import Progress
 
 
 def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Progress) -> dict[str, Any]:

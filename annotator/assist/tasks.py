@@ -47,7 +47,7 @@ def refine(*, reply_to: list[str], reading_id: int, layer: str, refinement: dict
 def advise(*, advice_id: int) -> None:
     """One answer serves every request made before it was begun, so a quick reader builds up no backlog."""
     from annotator.assist.advising import work_out_advice
-    from models_zoo.fitting import warm_up
+    from models_zoo.training.fitting import warm_up
 
     this = Advice.objects.filter(pk=advice_id)
     advice = this.defer("content").first()

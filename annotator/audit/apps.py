@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.contrib.auth import get_user_model
 from django.contrib.auth.signals import user_logged_in, user_login_failed
 
 
@@ -12,10 +13,9 @@ def record_login(user: Any, **_: Any) -> None:
 
 def record_failure(credentials: dict[str, Any], request: Any = None, **_: Any) -> None:
     """Only for names that exist, since people type their password into the wrong field."""
-    from annotator.accounts.models import User
     from annotator.audit.models import Action, Event
 
-    user = User.objects.filter(username=credentials.get("username")).first()
+    user = get_user_model()._default_manager.filter(username=credentials.get("username")).first()
     if user and not getattr(request, "axes_locked_out", False):
         Event.objects.create(user=user, action=Action.LOGIN, text="A login failed")
 

@@ -1,9 +1,5 @@
 from django.db import models
 
-from annotator.accounts.models import User
-from annotator.projects.models import Project
-from annotator.scans.models import Scan
-
 
 class Action(models.TextChoices):
     VIEWED = "viewed"
@@ -17,11 +13,15 @@ class Event(models.Model):
     """Something a person did. Events are never changed, and outlive what they name, so they name it by number only."""
 
     at = models.DateTimeField(auto_now_add=True)
-    user = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
+    user = models.ForeignKey("accounts.User", null=True, on_delete=models.PROTECT, related_name="+")
     action = models.CharField(max_length=10, choices=Action)
     text = models.TextField()
-    project = models.ForeignKey(Project, null=True, on_delete=models.DO_NOTHING, db_constraint=False, related_name="+")
-    scan = models.ForeignKey(Scan, null=True, on_delete=models.DO_NOTHING, db_constraint=False, related_name="+")
+    project = models.ForeignKey(
+        "projects.Project", null=True, on_delete=models.DO_NOTHING, db_constraint=False, related_name="+"
+    )
+    scan = models.ForeignKey(
+        "scans.Scan", null=True, on_delete=models.DO_NOTHING, db_constraint=False, related_name="+"
+    )
 
     class Meta:
         ordering = ["-pk"]

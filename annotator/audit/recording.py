@@ -1,12 +1,10 @@
 """Writing to the audit log."""
 
+from django.db.models import Model
 from django.http import HttpRequest
 from rest_framework.request import Request
 
-from annotator.accounts.models import User
 from annotator.audit.models import Action, Event
-from annotator.projects.models import Project
-from annotator.scans.models import Scan
 
 RECORDED = "contourloop.audited"
 
@@ -16,14 +14,14 @@ def audit(
     action: Action,
     text: str,
     *,
-    project: Project | None = None,
-    scan: Scan | None = None,
+    project: Model | None = None,
+    scan: Model | None = None,
 ) -> None:
     """Record an event, in place of the plainer one that the middleware would write. A command has no `request`.
 
     `text` is kept for good, so it must hold no patient's name.
     """
-    user = request.user if request and isinstance(request.user, User) else None
-    Event.objects.create(user=user, action=action, text=text, project=scan.project if scan else project, scan=scan)
+    subject = {"project_id": project.pk if project else None, "scan_id": scan.pk if scan else None}
+    Event.objects.create(user_id=request.user.pk if request else None, action=action, text=text, **subject)
     if request:
         request.META[RECORDED] = True

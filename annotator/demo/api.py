@@ -4,7 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of
+from annotator.accounts.access import user_of
 from annotator.demo.services import record_demo
 from annotator.jobs.queueing import send
 from annotator.projects.serializers import ProjectSerializer

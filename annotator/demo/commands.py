@@ -1,6 +1,7 @@
 import click
 
-from annotator.cli.support import open_installation, print_result, run_here
+from annotator.command_line import open_installation, print_result
+from annotator.jobs.commands import run_here
 
 
 @click.command()

@@ -5,13 +5,13 @@ from typing import Any
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import store_confirmed
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.scans.models import Split
 from annotator.scans.patients import patient_named
 from annotator.scans.storing import checksum_of, store_scan
 from fixtures.phantom import chest_phantom
 from imaging.grid import Grid
 from imaging.layers import LESIONS, LUNGS
+from imaging.progress import Progress
 from imaging.volume import Volume
 
 SHAPE = (24, 256, 256)

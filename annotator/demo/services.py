@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from annotator.accounts.models import User
-from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.kinds import PHANTOMS
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.naming import unused_name
@@ -11,7 +11,6 @@ from annotator.projects.models import Project
 from annotator.projects.services import create_project, revise_protocol
 from imaging.layers import preset
 
-PHANTOMS = JobKind("Phantoms", "annotator.demo.phantoms.add_phantoms", Queue.IMPORTS)
 PROTOCOL = """\
 These scans are generated phantoms. They show no patient.
 

@@ -10,14 +10,15 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from active_learning.diagnosis.classes import ScanClass
+from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
-from annotator.api import user_of, validated
+from annotator.api import validated
 from annotator.diagnosis import labelling, ordering
 from annotator.diagnosis import serializers as shapes
-from annotator.diagnosis.kinds import MEASURE, TABULATE
 from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.scan_table import FIGURES, scan_table
 from annotator.jobs.api import JobSerializer
+from annotator.jobs.kinds import MEASURE, TABULATE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once, send
 from annotator.projects.access import project_for

@@ -11,12 +11,12 @@ from active_learning.diagnosis.classes import ScanClass
 from active_learning.diagnosis.pictures import sampled_slices
 from annotator.diagnosis.features import rows_of
 from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
 from annotator.wording import counted
 from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
+from imaging.progress import Progress
 from models_zoo.classifiers.calibrated import Lessons
 
 # An SVM's memory grows with the square of its rows, so past this each scan gives fewer slices.

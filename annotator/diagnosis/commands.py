@@ -7,7 +7,9 @@ import click
 
 from active_learning.diagnosis.choices import DEFAULTS
 from active_learning.diagnosis.classes import PRESETS, ScanClass
-from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
+from annotator.command_line import json_option, print_result, project_option
+from annotator.jobs.commands import run_here
+from annotator.projects.commands import open_project
 from imaging.errors import InputError
 
 
@@ -78,8 +80,8 @@ def burden(project_name: str, out: Path, as_json: bool) -> None:
     project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
-    from annotator.diagnosis.kinds import TABULATE
     from annotator.diagnosis.scan_table import scan_table
+    from annotator.jobs.kinds import TABULATE
     from annotator.jobs.queueing import record_job
     from annotator.spreadsheet import csv_bytes
 

@@ -11,7 +11,6 @@ from annotator.diagnosis.models import Burden
 from annotator.diagnosis.ordering import current_burden, stamp_of
 from annotator.diagnosis.plots import burden_plots
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.burden.measures import Chest
@@ -20,6 +19,7 @@ from imaging.burden.surface import surface_points
 from imaging.errors import InputError
 from imaging.layers import LESIONS, LUNGS
 from imaging.masks import IGNORE, Mask, labels_of, truth_of
+from imaging.progress import Progress
 from models_zoo.classical import propose
 
 

@@ -9,10 +9,9 @@ from active_learning.diagnosis.choices import DEFAULTS, Recipe
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.annotation.truth import lock_scan
-from annotator.diagnosis.kinds import CLASSIFY, SUGGEST
 from annotator.diagnosis.labelling import classes_of
 from annotator.diagnosis.models import Burden, Classifier, Suggestion
-from annotator.jobs.kinds import JobKind
+from annotator.jobs.kinds import CLASSIFY, SUGGEST, JobKind
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue, record_job
 from annotator.projects.models import Project

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from active_learning.diagnosis import choices
 from active_learning.diagnosis.classes import PRESETS
+from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
-from annotator.api import user_of
 from annotator.diagnosis.ordering import current_burden, suggestion_shown_to
 from annotator.diagnosis.scan_table import FIGURES
 from annotator.projects.access import project_for

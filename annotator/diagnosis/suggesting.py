@@ -19,9 +19,9 @@ from annotator.diagnosis.features import looks_of, pictures_of, rows_of
 from annotator.diagnosis.models import Classifier, Suggestion
 from annotator.files import local_path
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.scans.models import Scan
 from imaging.errors import InputError
+from imaging.progress import Progress
 from models_zoo.classifiers.calibrated import Calibrated
 
 CASES = "cases.npz"

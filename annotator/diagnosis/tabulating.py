@@ -7,8 +7,8 @@ from annotator.diagnosis.measuring import measure_truths
 from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.suggesting import suggest
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.wording import counted
+from imaging.progress import Progress
 
 
 def run_tabulating(job: Job, progress: Progress) -> dict[str, Any]:

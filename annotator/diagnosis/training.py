@@ -21,7 +21,6 @@ from annotator.diagnosis.suggesting import CASES, suggestion_fields
 from annotator.diagnosis.trials import Trial
 from annotator.files import store_file
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.reports.models import Report
@@ -29,6 +28,7 @@ from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
 from annotator.stored_rows import delete_with_files
 from imaging.errors import InputError
+from imaging.progress import Progress
 from models_zoo.classifiers.backbones import MissingWeights
 from models_zoo.classifiers.calibrated import Calibrated, Lessons, cross_validate
 

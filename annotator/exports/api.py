@@ -11,10 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of, validated
-from annotator.exports.archives import EXPORT
+from annotator.accounts.access import user_of
+from annotator.api import validated
 from annotator.exports.models import Export
 from annotator.jobs.api import JobSerializer
+from annotator.jobs.kinds import EXPORT
 from annotator.jobs.queueing import enqueue
 from annotator.projects.access import project_for
 from annotator.projects.models import Role

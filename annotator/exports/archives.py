@@ -13,14 +13,12 @@ from annotator.exports.models import Export
 from annotator.exports.writing import summarise, write_export
 from annotator.files import store_file
 from annotator.imports.scratch import scratch_folder
-from annotator.jobs.kinds import JobKind, Queue
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.services import lock_project
 from imaging.errors import InputError
+from imaging.progress import Progress
 from imaging.readers.side_files import MANIFEST
 
-EXPORT = JobKind("Export", "annotator.exports.archives.run_export", Queue.EXPORTS)
 COMPRESSED_ALREADY = {".gz", ".nrrd", ".png"}
 
 

@@ -8,11 +8,11 @@ from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Revision
 from annotator.exports.manifest import Manifest
 from annotator.files import local_path
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer
+from imaging.progress import Progress
 from imaging.writers.case import Case
 from imaging.writers.formats import FORMATS
 

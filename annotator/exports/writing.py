@@ -7,11 +7,11 @@ from pathlib import Path
 
 from annotator.exports.cases import cases_of
 from annotator.exports.manifest import Manifest
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.spreadsheet import csv_bytes
 from annotator.wording import counted
 from imaging.errors import InputError
+from imaging.progress import Progress
 from imaging.readers.side_files import MANIFEST
 from imaging.writers.formats import FORMATS, write_cases
 

@@ -5,11 +5,10 @@ from typing import Any
 from django.db import transaction
 
 from annotator.accounts.models import User
-from annotator.guidance.kinds import RANK
 from annotator.guidance.models import Policy
 from annotator.guidance.sources import lesion_versions
 from annotator.iterations.scheduling import record_iteration
-from annotator.jobs.kinds import TRAIN
+from annotator.jobs.kinds import RANK, TRAIN
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once, send
 from annotator.projects.models import Project

@@ -13,7 +13,7 @@ from active_learning.concepts.lexicon import lexicon
 from active_learning.concepts.observer import Observer
 from active_learning.network.exchange import to_bif
 from active_learning.selection.engine import Answered, Engine
-from active_learning.selection.lessons import read_lessons
+from active_learning.selection.error_data import read_lessons
 from active_learning.selection.likeness import unusual_distance
 from annotator.files import local_path, store_file
 from annotator.guidance.lessons import refresh_lessons

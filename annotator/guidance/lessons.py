@@ -9,8 +9,8 @@ from active_learning.regions.appearance import look_of
 from active_learning.regions.canvas import Canvas, Frame
 from active_learning.regions.segmenter import predict
 from active_learning.regions.tiles import Tiles
+from active_learning.selection.error_data import LesionLesson, TileLesson, write_lessons
 from active_learning.selection.exemplars import exemplars
-from active_learning.selection.lessons import LesionLesson, TileLesson, write_lessons
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Reading
 from annotator.annotation.truth import truth_readings

@@ -14,7 +14,7 @@ from annotator.scans.models import Patient, Scan, Split
 from imaging.layers import LESIONS
 from imaging.masks import Mask
 from models_zoo.example import Example
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 
 MOST_SCANS = 6
 

@@ -5,7 +5,6 @@ from typing import Any
 from django.db.models import F
 
 from annotator.annotation.readings import ai_layers_of
-from annotator.guidance.kinds import RANK
 from annotator.guidance.learning import current_engine
 from annotator.guidance.models import Policy
 from annotator.guidance.queue import fill_queue
@@ -13,13 +12,14 @@ from annotator.guidance.sources import lesion_versions, load_engine
 from annotator.guidance.status import ranking_status
 from annotator.guidance.surveying import Surveyor
 from annotator.iterations.versions import load_model
+from annotator.jobs.kinds import RANK
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from annotator.wording import counted
 from imaging.layers import LESIONS
+from imaging.progress import Progress
 
 LEARNING_SHARE = 0.3
 
@@ -40,9 +40,7 @@ def rank_project(job: Job, progress: Progress) -> dict[str, Any]:
             surveyor.survey(scan)
         ranked += 1
         # Readers wait for proposals, but not for a ranking, so what is left goes to the back of the queue.
-        if ranked < len(wanted) and Job.objects.filter(queue=RANK.queue, state=Job.State.QUEUED).exclude(
-            title=RANK.title
-        ):
+        if ranked < len(wanted) and Job.objects.filter(queue=RANK.queue, state=Job.State.QUEUED).exclude(kind=RANK.key):
             enqueue_once(RANK, project)
             break
     if ranked:

@@ -9,7 +9,7 @@ from active_learning.regions.appearance import look_of
 from active_learning.regions.canvas import Canvas
 from active_learning.regions.segmenter import predict
 from active_learning.regions.tiles import Tiles
-from active_learning.selection.judge import Judge
+from active_learning.selection.error_model import Judge
 from active_learning.selection.selectors import SELECTORS, MostWrong
 from active_learning.selection.self_paced import Pace
 from active_learning.selection.survey import Survey as Judged
@@ -21,7 +21,7 @@ from annotator.guidance.storing import replace_for_scan
 from annotator.iterations.models import ModelVersion
 from annotator.scans.models import Scan
 from imaging.layers import LESIONS
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 
 MOST_WRONG, OFFERED = 15, 8
 

@@ -9,8 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.accounts.access import require_administrator
-from annotator.api import user_of, validated
+from annotator.accounts.access import require_administrator, user_of
+from annotator.api import validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.imports import batches, links, serializers, uploads

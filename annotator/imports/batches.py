@@ -13,15 +13,13 @@ from annotator.imports.models import Import
 from annotator.imports.scratch import sweep_scratch
 from annotator.imports.sealing import seal, unseal
 from annotator.imports.uploads import require_complete
-from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.kinds import CHECK, IMPORT
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import cancel, enqueue
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.readers.label_mapping import destination_names
 
-CHECK = JobKind("Checking files", "annotator.imports.jobs.check_files", Queue.IMPORTS)
-IMPORT = JobKind("Import", "annotator.imports.jobs.import_files", Queue.IMPORTS)
 ABANDONED_AFTER = timedelta(days=3)
 
 

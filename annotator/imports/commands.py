@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from annotator.cli.support import json_option, open_installation, progress_bar, project_option
-from annotator.imports.options import EXISTING, layer_and_path, numbers, picture_options
+from annotator.command_line import json_option, open_installation, progress_bar, project_option
+from annotator.picture_options import EXISTING, layer_and_path, numbers, picture_options
 
 if TYPE_CHECKING:
     from imaging.readers.found import PictureOptions

@@ -17,11 +17,10 @@ from annotator.imports.surveyed import Survey
 from annotator.imports.surveying import Sources, scan_id, survey
 from annotator.imports.uploads import unpack_upload
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.wording import counted
 from imaging.errors import InputError
-from imaging.progress import part_of
+from imaging.progress import Progress, part_of
 from imaging.readers.found import Format, Modality, PictureKind, PictureOptions
 from imaging.readers.label_mapping import Destination, MaskGroup, destination_names, suggest
 from imaging.readers.matching import Candidate

@@ -10,7 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of, validated
+from annotator.accounts.access import user_of
+from annotator.api import validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.iterations.choosing import choose
@@ -23,9 +24,9 @@ from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
 from imaging.errors import InputError
-from models_zoo import bundle
 from models_zoo.catalogue import DESCRIPTIONS, offered_for
-from models_zoo.settings import MAX_TRAIN_SECONDS
+from models_zoo.networks import bundle
+from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 
 class IterationsSerializer(serializers.Serializer):

@@ -3,13 +3,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from annotator.cli.support import json_option, open_project, print_result, progress_bar, project_option, run_here
-from annotator.imports.options import picture_options
+from annotator.command_line import json_option, print_result, progress_bar, project_option
 from annotator.iterations.model_commands import choices_of
+from annotator.jobs.commands import run_here
+from annotator.picture_options import picture_options
+from annotator.projects.commands import open_project
 from imaging.errors import InputError
 from imaging.layers import PRESETS, preset
 from models_zoo.classical.methods import METHODS
-from models_zoo.settings import MAX_TRAIN_SECONDS
+from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 if TYPE_CHECKING:
     from imaging.readers.found import PictureOptions

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
+from annotator.command_line import json_option, print_result, project_option
+from annotator.jobs.commands import run_here
+from annotator.projects.commands import open_project
 from imaging.errors import InputError
 from models_zoo.catalogue import DESCRIPTIONS
 

@@ -16,7 +16,7 @@ from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 
 @dataclass(frozen=True)

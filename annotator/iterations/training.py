@@ -17,7 +17,7 @@ from annotator.scans.models import Split
 from imaging.errors import InputError
 from imaging.layers import LUNGS
 from imaging.progress import Progress, part_of
-from models_zoo.training import train_layers
+from models_zoo.training.layers import train_layers
 
 TRAINING_SHARE = 0.9
 

@@ -14,7 +14,7 @@ from annotator.iterations.choosing import proposers_of
 from annotator.iterations.models import Iteration, ModelVersion
 from annotator.iterations.recording import Candidate, record_candidates
 from annotator.iterations.summary import describe_iteration
-from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.kinds import IMPORT_MODEL
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project
@@ -22,9 +22,7 @@ from annotator.scans.models import Patient, Scan, Split
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.progress import Progress
-from models_zoo.bundle import Bundle
-
-IMPORT_MODEL = JobKind("Model import", "annotator.iterations.transfer.run_import", Queue.TRAINING)
+from models_zoo.networks.bundle import Bundle
 
 
 def file_name(version: ModelVersion) -> str:
@@ -69,7 +67,7 @@ def _patients_learned_from(project: Project, bundle: Bundle) -> set[int]:
 def run_import(job: Job, progress: Progress) -> dict[str, Any]:
     """The model becomes an iteration, and is validated like any other."""
     from annotator.iterations.validation import validate
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
     if not (iteration := Iteration.objects.filter(job=job).first()):
         project, bundle = job.project, Bundle.read(local_path(job.arguments["file"]))

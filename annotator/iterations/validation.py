@@ -19,7 +19,7 @@ from imaging.progress import Progress
 from models_zoo.segment import Proposers, segment
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 CHECKED_SCANS = 2
 

@@ -14,7 +14,7 @@ from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 
 def active_versions(project: Project) -> QuerySet[ModelVersion]:
@@ -28,7 +28,7 @@ def load_models(versions: Iterable[ModelVersion]) -> dict[str, "LayerModel"]:
 
 
 def load_model(version: ModelVersion) -> "LayerModel":
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
     return LayerModel.from_bytes(local_path(version.file).read_bytes())
 

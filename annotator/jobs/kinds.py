@@ -17,15 +17,38 @@ class Queue(StrEnum):
 
 @dataclass(frozen=True)
 class JobKind:
-    """`handler` is the dotted path of a `(job, progress) -> result` function that is safe to run twice.
+    """Rows store the `key`, so it never changes.
 
-    Naming it by path keeps torch and the decoders out of the web process.
+    `handler` is the dotted path of a `(job, progress) -> result` function that is safe to run twice. Naming it by path
+    keeps torch and the decoders out of the web process, and lets any app ask for any job.
     """
 
+    key: str
     title: str
     handler: str
     queue: Queue
 
 
-PROPOSE = JobKind("Proposals", "annotator.iterations.proposing.propose_all", Queue.PROPOSALS)
-TRAIN = JobKind("Iteration", "annotator.iterations.training.run_iteration", Queue.TRAINING)
+MEASURE = JobKind("burden", "Burden", "annotator.diagnosis.measuring.run_measuring", Queue.ADAPTATION)
+SUGGEST = JobKind("suggestion", "Suggestion", "annotator.diagnosis.suggesting.run_suggesting", Queue.ADAPTATION)
+EXPORT = JobKind("export", "Export", "annotator.exports.archives.run_export", Queue.EXPORTS)
+SEND = JobKind("pacs_sending", "To PACS", "annotator.pacs.sending.send_results", Queue.EXPORTS)
+BUILD_CONSENSUS = JobKind("consensus", "Consensus", "annotator.review.consensus.build_consensus", Queue.IMPORTS)
+CHECK = JobKind("import_check", "Checking files", "annotator.imports.jobs.check_files", Queue.IMPORTS)
+ERASE_FILES = JobKind("deletion", "Deletion", "annotator.administration.erasing.erase_files", Queue.IMPORTS)
+IMPORT = JobKind("import", "Import", "annotator.imports.jobs.import_files", Queue.IMPORTS)
+MEASURE_AGREEMENT = JobKind("agreement", "Agreement", "annotator.review.agreement.measure_project", Queue.IMPORTS)
+PHANTOMS = JobKind("phantoms", "Phantoms", "annotator.demo.phantoms.add_phantoms", Queue.IMPORTS)
+RETRIEVE = JobKind("pacs_retrieval", "From PACS", "annotator.pacs.retrieving.retrieve", Queue.IMPORTS)
+PROPOSE = JobKind("proposals", "Proposals", "annotator.iterations.proposing.propose_all", Queue.PROPOSALS)
+RANK = JobKind("ranking", "Ranking", "annotator.guidance.ranking.rank_project", Queue.PROPOSALS)
+SCORE = JobKind("scoring", "Scoring", "annotator.reports.scoring.score_readings", Queue.PROPOSALS)
+CLASSIFY = JobKind("classifier", "Classifier", "annotator.diagnosis.training.run_training", Queue.TRAINING)
+COMPARE = JobKind("comparison", "Comparison", "annotator.reports.comparison.job.run_comparison", Queue.TRAINING)
+IMPORT_MODEL = JobKind("model_import", "Model import", "annotator.iterations.transfer.run_import", Queue.TRAINING)
+REPORT = JobKind("report", "Report", "annotator.reports.validation.job.run_report", Queue.TRAINING)
+STUDY = JobKind("study", "Simulated study", "annotator.reports.study.job.run_study", Queue.TRAINING)
+TABULATE = JobKind("scan_table", "Scan table", "annotator.diagnosis.tabulating.run_tabulating", Queue.TRAINING)
+TRAIN = JobKind("iteration", "Iteration", "annotator.iterations.training.run_iteration", Queue.TRAINING)
+
+KINDS = {kind.key: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}

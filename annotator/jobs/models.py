@@ -14,7 +14,7 @@ SILENCE = timedelta(seconds=30)
 
 class JobQuerySet(models.QuerySet["Job"]):
     def of_kind(self, kind: JobKind) -> Self:
-        return self.filter(handler=kind.handler)
+        return self.filter(kind=kind.key)
 
     def unfinished(self) -> Self:
         return self.filter(state__in=[Job.State.QUEUED, Job.State.RUNNING])
@@ -33,7 +33,7 @@ class Job(models.Model):
     project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="jobs")
     requested_by = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
     title = models.CharField(max_length=100)
-    handler = models.CharField(max_length=200)
+    kind = models.CharField(max_length=200, help_text="The key of its JobKind.")
     queue = models.CharField(max_length=20)
     arguments = models.JSONField(default=dict)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
@@ -56,7 +56,7 @@ class Job(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["project"],
-                condition=Q(handler=TRAIN.handler, state__in=["queued", "running"]),
+                condition=Q(kind=TRAIN.key, state__in=["queued", "running"]),
                 name="one_iteration_at_a_time",
             )
         ]

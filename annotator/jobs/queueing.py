@@ -22,9 +22,7 @@ logger = logging.getLogger(__name__)
 
 def record_job(kind: JobKind, project: Project, *, by: User | None = None, **arguments: Any) -> Job:
     """Create a job without telling any worker. `arguments` are stored as JSON, so they hold no identifiers."""
-    return project.jobs.create(
-        title=kind.title, handler=kind.handler, queue=kind.queue, requested_by=by, arguments=arguments
-    )
+    return project.jobs.create(title=kind.title, kind=kind.key, queue=kind.queue, requested_by=by, arguments=arguments)
 
 
 def publish(job: Job) -> bool:

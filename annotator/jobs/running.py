@@ -8,6 +8,7 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from annotator.jobs.kinds import KINDS
 from annotator.jobs.models import Job
 from annotator.jobs.presence import present
 from annotator.outages import DATABASE_AWAY, explain_outage, riding_out_outages
@@ -83,7 +84,7 @@ def run_job(job_id: int, watch: Progress | None = None) -> None:
 def outcome_of(job: Job, progress: Progress) -> dict[str, Any]:
     """Call the handler. If the database goes away the error passes on, and recovery runs the job again."""
     try:
-        result = import_string(job.handler)(job, progress)
+        result = import_string(KINDS[job.kind].handler)(job, progress)
     except (JobStopped, KeyboardInterrupt):
         return {"state": Job.State.CANCELLED, "message": ""}
     except InputError as error:

@@ -28,9 +28,9 @@ from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.durability import flush_to_disk
 from annotator.files import stored_names
+from annotator.installation.identity import key_fingerprint, key_source
+from annotator.installation.models import Identity
 from annotator.jobs.models import Worker
-from annotator.operations.identity import key_fingerprint, key_source
-from annotator.operations.models import Identity
 from imaging.errors import InputError
 from imaging.progress import Progress
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.support import open_database, open_installation, progress_bar
+from annotator.command_line import open_database, open_installation, progress_bar
 from annotator.jobs.kinds import Queue
 
 

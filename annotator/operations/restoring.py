@@ -16,10 +16,10 @@ from django.db.models import Max
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.imports.models import Import, Link
+from annotator.installation.identity import key_fingerprint, key_source
+from annotator.installation.models import Identity
 from annotator.jobs.models import Worker
 from annotator.operations.backup import FILES, MANIFEST, ROWS, applied_migrations
-from annotator.operations.identity import key_fingerprint, key_source
-from annotator.operations.models import Identity
 from annotator.pacs.models import Server
 from annotator.projects.models import Project
 from annotator.scans.models import Patient, Scan

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from annotator.cli.support import set_up_django
+from annotator.command_line import set_up_django
 from annotator.jobs.kinds import Queue
 
 # The operating system favours the reader's clicks and saves over everything that can wait.

@@ -30,7 +30,7 @@ def worker_name(queue: str, pid: int) -> str:
 
 
 def beat(name: str, queue: Queue) -> None:
-    loading = threading.Thread(target=import_module, args=["active_learning.open_scan"], daemon=True)
+    loading = threading.Thread(target=import_module, args=["active_learning.in_scan.open_scan"], daemon=True)
     if queue in EAGER_POLL_SECONDS:
         loading.start()
     while True:

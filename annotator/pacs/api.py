@@ -9,15 +9,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.accounts.access import require_administrator
-from annotator.api import user_of, validated
+from annotator.accounts.access import require_administrator, user_of
+from annotator.api import validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.jobs.api import JobSerializer
+from annotator.jobs.kinds import SEND
 from annotator.jobs.queueing import enqueue
 from annotator.pacs import queries, searching, serializers
 from annotator.pacs.models import Server
-from annotator.pacs.queueing import SEND, start_retrieval
+from annotator.pacs.queueing import start_retrieval
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
 

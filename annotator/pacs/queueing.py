@@ -8,15 +8,12 @@ from annotator.accounts.models import User
 from annotator.annotation.models import Revision
 from annotator.exports.manifest import exportable
 from annotator.imports.sealing import seal_text
-from annotator.jobs.kinds import JobKind, Queue
+from annotator.jobs.kinds import RETRIEVE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue
 from annotator.pacs.models import Delivery, Server
 from annotator.projects.models import Project
 from imaging.errors import InputError
-
-RETRIEVE = JobKind("From PACS", "annotator.pacs.retrieving.retrieve", Queue.IMPORTS)
-SEND = JobKind("To PACS", "annotator.pacs.sending.send_results", Queue.EXPORTS)
 
 # A study's UID and that of one of its series. They identify the patient, so a job holds them sealed.
 Series = Sequence[str]

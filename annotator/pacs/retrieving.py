@@ -7,14 +7,13 @@ from annotator.imports.report import Outcome, Report
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import seal_text, unseal_text
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.pacs.connection import Unavailable
 from annotator.pacs.models import Server
 from annotator.pacs.queueing import Series, server_of
 from annotator.pacs.transfers import download_series
 from annotator.projects.models import Project
 from imaging.errors import InputError
-from imaging.progress import part_of
+from imaging.progress import Progress, part_of
 
 
 def retrieve(job: Job, progress: Progress) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from annotator.annotation.models import Revision
 from annotator.exports.cases import case_of
 from annotator.imports.links import reidentified_headers
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.pacs.connection import Unavailable
 from annotator.pacs.models import Server
 from annotator.pacs.queries import series_of, studies
@@ -17,6 +16,7 @@ from annotator.pacs.queueing import server_of, unsent_revisions
 from annotator.pacs.transfers import store
 from annotator.wording import counted
 from imaging.errors import InputError
+from imaging.progress import Progress
 from imaging.writers.seg_of_original import segmentations_of_original
 
 

@@ -8,8 +8,8 @@ from django.db.models.functions import Lower
 from annotator.accounts.models import User
 from imaging.errors import InputError
 from imaging.layers import Layer
-from models_zoo.architectures import ARCHITECTURES, FAST
-from models_zoo.settings import MAX_TRAIN_SECONDS
+from models_zoo.networks.architectures import ARCHITECTURES, FAST
+from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 
 class Role(models.IntegerChoices):

@@ -1,14 +1,10 @@
 from typing import Any
 
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from annotator.api import user_of
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Project, Role
-from annotator.scans.models import Scan
-from imaging.layers import PRESETS
 
 
 def render_project_page(request: HttpRequest, project: Project, template: str, **context: Any) -> HttpResponse:
@@ -21,13 +17,3 @@ def render_project_page(request: HttpRequest, project: Project, template: str, *
 def plain_project_page(request: HttpRequest, project_id: int, template: str, role: Role = Role.READER) -> HttpResponse:
     """The view of any page that fetches its content from the API; give `template` and `role` in the URL map."""
     return render_project_page(request, project_for(request, project_id, role), template)
-
-
-def projects(request: HttpRequest) -> HttpResponse:
-    visible = Project.objects.visible_to(user_of(request)).annotate(
-        scan_count=Count("scans", filter=~Q(scans__status=Scan.Status.EXCLUDED)),
-        finished_count=Count("scans", filter=Q(scans__status=Scan.Status.FINISHED)),
-    )
-    presets = {name: [layer.to_json() for layer in layers] for name, layers in PRESETS.items()}
-    context = {"projects": visible.order_by("name"), "presets": presets}
-    return render(request, "projects/list.html", context | {"has_demo": any(p.synthetic for p in visible)})

@@ -3,8 +3,10 @@ from typing import Any
 
 import click
 
-from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
-from annotator.imports.options import layer_and_path
+from annotator.command_line import json_option, print_result, project_option
+from annotator.jobs.commands import run_here
+from annotator.picture_options import layer_and_path
+from annotator.projects.commands import open_project
 
 SECONDS = click.FloatRange(min=1, max=3600)
 

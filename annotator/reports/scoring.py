@@ -11,10 +11,10 @@ from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask
 from annotator.annotation.truth import lock_scan
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.reports.models import ALL_LABELS, ProposalScore
 from annotator.wording import counted
 from imaging.metrics.overlap import Overlap
+from imaging.progress import Progress
 
 
 def score_proposal(reading: Reading, proposal: Proposal) -> list[ProposalScore]:

@@ -7,10 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
 from annotator.annotation.models import Reading
-from annotator.api import user_of, validated
+from annotator.api import validated
 from annotator.jobs.api import JobSerializer
+from annotator.jobs.kinds import BUILD_CONSENSUS
 from annotator.jobs.queueing import enqueue
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Role
@@ -18,7 +20,7 @@ from annotator.review import serializers
 from annotator.review.agreement import agreement_by_pair, measure_scan, opinions
 from annotator.review.comments import pin_comment
 from annotator.review.decisions import approve, send_back
-from annotator.review.kinds import BUILD_CONSENSUS, CONSENSUS_METHODS
+from annotator.review.methods import CONSENSUS_METHODS
 from annotator.review.waiting import review_queue
 from annotator.scans.access import scan_for
 from annotator.worklist.listing import others_holding

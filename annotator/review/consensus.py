@@ -12,7 +12,7 @@ from annotator.annotation.truth import lock_scan
 from annotator.jobs.models import Job
 from annotator.review.agreement import opinions
 from annotator.review.decisions import approve
-from annotator.review.kinds import CONSENSUS_METHODS
+from annotator.review.methods import CONSENSUS_METHODS
 from annotator.scans.models import Scan
 from imaging import consensus
 from imaging.errors import InputError

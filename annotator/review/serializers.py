@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from annotator.annotation.models import Reading
 from annotator.annotation.serializers import count_field
-from annotator.review.kinds import CONSENSUS_METHODS
+from annotator.review.methods import CONSENSUS_METHODS
 from annotator.review.models import Agreement, Comment, Decision
 from annotator.scans.models import Scan
 from annotator.worklist.serializers import ScanReaderSerializer

@@ -5,7 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import LinkSerializer, user_of, validated
+from annotator.accounts.access import user_of
+from annotator.api import LinkSerializer, validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.projects.access import project_for

@@ -4,9 +4,9 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from annotator.accounts.access import user_of
 from annotator.accounts.models import INVITED
 from annotator.accounts.pages import SignUpForm, log_in_with_password
-from annotator.api import user_of
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.teams.invitations import accept, digest_of, open_invitations

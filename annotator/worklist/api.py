@@ -1,4 +1,3 @@
-from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
 from rest_framework.generics import GenericAPIView
@@ -6,26 +5,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of, validated
-from annotator.audit.models import Action
-from annotator.audit.recording import audit
+from annotator.accounts.access import user_of
+from annotator.api import validated
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
-from annotator.projects.services import lock_project
 from annotator.scans.models import Split
 from annotator.scans.patients import move_to_split
 from annotator.worklist.assigning import assign
-from annotator.worklist.deleting import account_of_deleting, delete_patients, effects_of_deleting
 from annotator.worklist.listing import matching_scans, patients_of, row_of, status_counts, with_details
 from annotator.worklist.next_scan import next_scan
 from annotator.worklist.serializers import (
     AssignSerializer,
-    DeletionSerializer,
     FilterSerializer,
     MoveToSplitSerializer,
     NextScanSerializer,
     NextSerializer,
-    SelectionSerializer,
     WorklistRowSerializer,
 )
 
@@ -72,26 +66,3 @@ class Splits(APIView):
         body = validated(MoveToSplitSerializer, request.data)
         move_to_split(project, patients_of(project, body["scans"]), Split(body["split"]))
         return Response(status=status.HTTP_204_NO_CONTENT)
-
-
-@extend_schema(request=SelectionSerializer, responses=DeletionSerializer)
-class DeletionPreview(APIView):
-    def post(self, request: Request, project_id: int) -> Response:
-        """What deleting the patients of these scans would do."""
-        project = project_for(request, project_id, Role.LEAD)
-        scan_ids = validated(SelectionSerializer, request.data)["scans"]
-        return Response(effects_of_deleting(patients_of(project, scan_ids)))
-
-
-@extend_schema(request=SelectionSerializer, responses=DeletionSerializer)
-class Deletions(APIView):
-    def post(self, request: Request, project_id: int) -> Response:
-        """Delete the patients of these scans for good, and name the models that were trained on them."""
-        project = project_for(request, project_id, Role.LEAD)
-        scan_ids = validated(SelectionSerializer, request.data)["scans"]
-        with transaction.atomic():
-            patients = patients_of(lock_project(project), scan_ids)
-            effects = effects_of_deleting(patients)
-            audit(request, Action.DELETED, account_of_deleting(patients), project=project)
-            delete_patients(project, patients)
-        return Response(effects)

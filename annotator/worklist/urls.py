@@ -9,6 +9,4 @@ urlpatterns = [
     path("api/projects/<int:project_id>/next/", api.Next.as_view()),
     path("api/projects/<int:project_id>/assignments/", api.Assignments.as_view()),
     path("api/projects/<int:project_id>/splits/", api.Splits.as_view()),
-    path("api/projects/<int:project_id>/deletions/", api.Deletions.as_view()),
-    path("api/projects/<int:project_id>/deletions/preview/", api.DeletionPreview.as_view()),
 ]

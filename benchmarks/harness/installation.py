@@ -15,7 +15,7 @@ from benchmarks.places import ROOT
 
 CALL = """
 import json, pkgutil, sys
-from annotator.cli.support import open_installation
+from annotator.command_line import open_installation
 open_installation()
 print(json.dumps(pkgutil.resolve_name(sys.argv[1])(*sys.argv[2:])))
 """

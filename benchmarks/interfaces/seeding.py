@@ -37,7 +37,7 @@ from imaging.grid import Grid
 from imaging.layers import LESIONS, LUNGS
 from imaging.masks import confirm, pack_slice
 from imaging.volume import Volume
-from models_zoo.architectures import FAST
+from models_zoo.networks.architectures import FAST
 
 PHANTOM_SLICES = 10
 MODEL_BYTES = 3_000_000

@@ -14,7 +14,7 @@ from benchmarks.peers.trial import try_out
 from benchmarks.places import SCRATCH
 from benchmarks.stopwatch import shown
 from models_zoo.example import Example
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 
 FOLD = 0
 SHIPPED_MODEL_PATIENCE_SECONDS = 45

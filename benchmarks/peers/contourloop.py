@@ -20,8 +20,8 @@ from benchmarks.stopwatch import timed
 from imaging.layers import LESIONS
 from imaging.masks import Mask, labels_of, pack_slice, unpack_slice, unpack_slices
 from models_zoo.example import Example
-from models_zoo.layer_model import LayerModel
-from models_zoo.prompts import Prompt
+from models_zoo.networks.layer_model import LayerModel
+from models_zoo.prompts.gestures import Prompt
 
 POLL_SECONDS, PATIENCE_SECONDS = 0.02, 600
 

@@ -24,7 +24,7 @@ from imaging.masks import Mask
 from imaging.readers.single import read_mask
 from imaging.writers.nifti import write_nifti
 from models_zoo.example import Example
-from models_zoo.prompts import Prompt
+from models_zoo.prompts.gestures import Prompt
 
 # Its own list cannot be resolved, and would bring SAM 2 and MLflow.
 REQUIREMENTS = """

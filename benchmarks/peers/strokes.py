@@ -8,8 +8,8 @@ from skimage.graph import route_through_array
 from skimage.measure import find_contours
 
 from imaging.masks import IGNORE, Mask
-from models_zoo.prompts import Gesture, Prompt
-from models_zoo.simulated_gestures import Region
+from models_zoo.prompts.gestures import Gesture, Prompt
+from models_zoo.prompts.simulated_gestures import Region
 
 LEAST_LESION_MM2 = 100
 AROUND_MM = 8

@@ -10,7 +10,7 @@ from imaging.layers import LESIONS
 from imaging.masks import Mask
 from imaging.metrics.overlap import dice
 from models_zoo.example import Example
-from models_zoo.prompts import Prompt
+from models_zoo.prompts.gestures import Prompt
 
 LESIONS_A_SCAN = 4
 

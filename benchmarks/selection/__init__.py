@@ -11,7 +11,7 @@ from benchmarks.datasets import FOLDS
 from benchmarks.selection import curves, errors, questions, speed, trials
 from benchmarks.selection.scans import LabelledScan, labelled_scans
 from benchmarks.selection.workers import side_by_side
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 
 
 def measure() -> dict[str, Any]:

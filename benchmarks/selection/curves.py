@@ -12,23 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_learning.concepts.lexicon import lexicon
-from active_learning.effort import contour_to_draw_mm
 from active_learning.regions.canvas import Canvas
 from active_learning.regions.lattice import window
 from active_learning.regions.segmenter import label_chances, predict
 from active_learning.regions.tiles import Tiles
 from active_learning.selection.engine import Engine
-from active_learning.selection.lessons import TileLesson
+from active_learning.selection.error_data import TileLesson
 from active_learning.selection.selectors import SELECTORS
 from active_learning.selection.self_paced import Pace, machine_labels
 from active_learning.selection.survey import Survey
+from active_learning.simulation.effort import contour_to_draw_mm
 from benchmarks.datasets import WITHOUT_LESIONS
 from benchmarks.selection.scans import LESION_LAYER, SETTINGS, LabelledScan, train_segmenter
 from imaging.masks import IGNORE, Mask
 from imaging.metrics.overlap import dice
 from imaging.volume import Volume
-from models_zoo.inference import predict_mask
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.inference import predict_mask
+from models_zoo.networks.layer_model import LayerModel
 
 # The contour drawn so far and the validation Dice, at the start and after each round.
 Curve = list[tuple[float, float]]

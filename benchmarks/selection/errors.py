@@ -16,7 +16,7 @@ from active_learning.regions.canvas import Frame, Planes
 from active_learning.regions.context import ENTROPY
 from active_learning.regions.prediction import entropy_bits
 from active_learning.regions.tiles import Tiles
-from active_learning.selection.judge import Judge, Schooling, chances_of, fusion_inputs
+from active_learning.selection.error_model import Judge, Schooling, chances_of, fusion_inputs
 from active_learning.selection.survey import Survey
 from benchmarks.datasets import WITHOUT_LESIONS
 from benchmarks.selection.trials import FoldTrial, HeldOut, with_riesz

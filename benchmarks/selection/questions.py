@@ -13,7 +13,7 @@ from active_learning.concepts.lexicon import LESION_MEASURES, lexicon
 from active_learning.network.questions import information_gains, next_questions
 from active_learning.network.tree import UNKNOWN, Beliefs, Evidence, Table
 from active_learning.selection.engine import learn_findings
-from active_learning.selection.lessons import LesionLesson
+from active_learning.selection.error_data import LesionLesson
 from benchmarks.selection.trials import FoldTrial
 
 WANTED_ACCURACY = 0.95

@@ -12,14 +12,14 @@ from benchmarks.datasets import covid_volumes
 from imaging.layers import LESIONS, LUNGS, preset
 from imaging.masks import IGNORE, Mask
 from imaging.volume import Volume
-from models_zoo.architectures import FAST
 from models_zoo.classical import propose
-from models_zoo.fitting import Budget
-from models_zoo.layer_model import LayerModel
-from models_zoo.scan_view import ScanView
-from models_zoo.segmenter import fit_segmenter, new_segmenter
-from models_zoo.settings import Settings, settings_for
-from models_zoo.slice_bank import ConfirmedSlices, SliceBank
+from models_zoo.networks.architectures import FAST
+from models_zoo.networks.layer_model import LayerModel
+from models_zoo.networks.scan_view import ScanView
+from models_zoo.networks.segmenter import fit_segmenter, new_segmenter
+from models_zoo.networks.settings import Settings, settings_for
+from models_zoo.training.fitting import Budget
+from models_zoo.training.slice_bank import ConfirmedSlices, SliceBank
 
 LUNG_LAYER, LESION_LAYER = preset("lesion")
 SETTINGS = settings_for(LESION_LAYER, FAST, scan_pixel_mm=0)

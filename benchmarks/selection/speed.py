@@ -11,7 +11,7 @@ from skimage.feature import local_binary_pattern
 from active_learning.concepts.lexicon import lexicon
 from active_learning.regions.canvas import Canvas
 from active_learning.selection.engine import learn_findings
-from active_learning.selection.lessons import LesionLesson
+from active_learning.selection.error_data import LesionLesson
 from active_learning.texture.ltrp_var import local_tetra_var, local_transitional_var
 from active_learning.texture.neighbourhood import grey_levels
 from benchmarks.places import DATA

@@ -14,11 +14,11 @@ from active_learning.regions.canvas import Canvas, Planes
 from active_learning.regions.prediction import Prediction
 from active_learning.regions.segmenter import label_chances, predict
 from active_learning.regions.tiles import Tiles, tile_images
-from active_learning.selection.lessons import LesionLesson, TileLesson
+from active_learning.selection.error_data import LesionLesson, TileLesson
 from active_learning.texture.riesz import riesz_texture
 from benchmarks.datasets import FOLDS
 from benchmarks.selection.scans import LESION_LAYER, LabelledScan, train_segmenter
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 
 JUDGED_STEPS, TEACHING_STEPS = 1200, 500
 

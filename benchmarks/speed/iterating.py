@@ -27,7 +27,7 @@ from benchmarks.stopwatch import shown, timed
 from imaging.layers import LESIONS
 from imaging.masks import Mask
 from imaging.metrics.overlap import dice
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.layer_model import LayerModel
 from models_zoo.segment import segment
 
 

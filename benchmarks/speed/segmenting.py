@@ -19,8 +19,8 @@ from benchmarks.stopwatch import shown, timed
 from imaging.layout import Layout
 from imaging.readers.single import read_scan
 from imaging.volume import Volume
-from models_zoo import device
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks import device
+from models_zoo.networks.layer_model import LayerModel
 from models_zoo.segment import segment
 
 REQUIREMENTS = ["nnunetv2==2.8.1", "torch==2.14.1", "torchvision==0.29.1"]

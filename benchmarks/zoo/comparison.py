@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from annotator.cli.support import run_here
+from annotator.jobs.commands import run_here
 from benchmarks.datasets import covid_volumes
 from benchmarks.fold_models import LAYERS
 from benchmarks.own_installation import add_scan, confirm_truth, own_installation

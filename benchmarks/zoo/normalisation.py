@@ -12,9 +12,9 @@ from benchmarks.accuracy import LESIONS_ALONE, across_sites
 from benchmarks.stopwatch import shown
 from imaging.volume import Volume
 from models_zoo.example import Example
-from models_zoo.scan_view import CENTRE_HU
-from models_zoo.settings import COVLIAS_WINDOW_HU, WINDOW_HU
-from models_zoo.training import train_layers
+from models_zoo.networks.scan_view import CENTRE_HU
+from models_zoo.networks.settings import COVLIAS_WINDOW_HU, WINDOW_HU
+from models_zoo.training.layers import train_layers
 
 STEPS, SEEDS = 300, (0, 1)
 # About the spread of a chest scan, so that a standardised one still looks like one to the rest of the code.

@@ -14,7 +14,7 @@ from skimage.measure import block_reduce
 from imaging.masks import Mask
 from models_zoo.classical.coarse import Field, Region
 from models_zoo.classical.min_cut import CERTAIN, best_nodes
-from models_zoo.prompts import Gesture, Prompt
+from models_zoo.prompts.gestures import Gesture, Prompt
 
 REACH_MM = {Gesture.CLICK: 45, Gesture.SCRIBBLE: 35, Gesture.BOX: 8}
 LUNG_WINDOW_HU = (-1200, 400)

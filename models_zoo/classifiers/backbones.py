@@ -16,8 +16,8 @@ from torch.nn import functional
 from torchvision.models.feature_extraction import create_feature_extractor
 
 from imaging.errors import InputError
-from models_zoo.device import device, place
-from models_zoo.pretrained import FILE_NAME, from_hub
+from models_zoo.networks.device import device, place
+from models_zoo.networks.pretrained import FILE_NAME, from_hub
 
 BATCH = 8
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

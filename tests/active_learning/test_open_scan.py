@@ -6,16 +6,16 @@ import pytest
 import torch
 from scipy import ndimage
 
-from active_learning.adaptation import Adaptation
-from active_learning.open_scan import OpenScan
+from active_learning.in_scan.adaptation import Adaptation
+from active_learning.in_scan.open_scan import OpenScan
 from imaging.errors import InputError
 from imaging.layers import Label, Layer
 from imaging.masks import IGNORE, UNSURE, confirm, labels_of
 from imaging.metrics.overlap import dice
-from models_zoo.clicker import REACH_MM
-from models_zoo.prompts import Gesture, Prompt
+from models_zoo.prompts.clicker import REACH_MM
+from models_zoo.prompts.gestures import Gesture, Prompt
+from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from models_zoo.segment import segment
-from models_zoo.simulated_gestures import click_on_largest_error
 from tests.trained import LESIONS, UNSEEN, models, phantom
 
 VOLUME, TRUTH = phantom(UNSEEN).volume(), phantom(UNSEEN).truth("lesions")

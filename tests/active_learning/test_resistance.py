@@ -3,12 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from active_learning import open_scan
+from active_learning.in_scan import open_scan
 from imaging.grid import Grid
 from imaging.volume import Volume
-from models_zoo.architectures import FAST
-from models_zoo.prompts import Gesture, Prompt
-from models_zoo.settings import settings_for
+from models_zoo.networks.architectures import FAST
+from models_zoo.networks.settings import settings_for
+from models_zoo.prompts.gestures import Gesture, Prompt
 from tests.trained import LESIONS
 
 FROM_CLICK_MM = np.hypot(*np.indices((100, 100)) - 50)

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from active_learning import adaptation
-from active_learning.click_trials import click_figures
-from active_learning.effort import Effort, contour_to_draw_mm, effort_by_hand
-from active_learning.review import Place, Review
-from active_learning.simulated_reader import Reading
-from active_learning.simulation import WAYS, simulate
+from active_learning.in_scan import adaptation
+from active_learning.in_scan.review import Place, Review
+from active_learning.simulation.click_trials import click_figures
+from active_learning.simulation.effort import Effort, contour_to_draw_mm, effort_by_hand
+from active_learning.simulation.simulated_reader import Reading
+from active_learning.simulation.ways import WAYS, simulate
 from imaging.errors import InputError
-from models_zoo.simulated_gestures import click_on_largest_error
+from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from tests.trained import LESIONS, UNSEEN, models, phantom
 
 

@@ -3,14 +3,14 @@ import torch
 from torch import nn
 
 from imaging.metrics.overlap import dice
-from models_zoo.architectures import ARCHITECTURES, FAST
-from models_zoo.covlias import SegNetDecoder
-from models_zoo.device import run
-from models_zoo.fitting import Budget, fit
-from models_zoo.layer_model import LayerModel
+from models_zoo.networks.architectures import ARCHITECTURES, FAST
+from models_zoo.networks.covlias import SegNetDecoder
+from models_zoo.networks.device import run
+from models_zoo.networks.layer_model import LayerModel
+from models_zoo.networks.segmenter import build_segmenter
 from models_zoo.segment import segment
-from models_zoo.segmenter import build_segmenter
-from models_zoo.training import train_layers
+from models_zoo.training.fitting import Budget, fit
+from models_zoo.training.layers import train_layers
 from tests.trained import LUNGS, UNSEEN, phantom
 
 

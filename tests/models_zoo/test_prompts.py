@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from imaging.errors import InputError
-from models_zoo.prompts import Gesture, Prompt
+from models_zoo.prompts.gestures import Gesture, Prompt
 
 
 def test_a_scribble_covers_the_voxels_between_its_points():

@@ -10,10 +10,10 @@ from imaging.grid import Grid
 from imaging.layout import Layout
 from imaging.metrics.overlap import dice
 from imaging.volume import Volume
-from models_zoo import inference
 from models_zoo.classical import propose
 from models_zoo.classical.methods import NO_LUNGS
-from models_zoo.scan_view import neighbours
+from models_zoo.networks import inference
+from models_zoo.networks.scan_view import neighbours
 from models_zoo.segment import cautions, segment
 from tests.trained import LESIONS, LUNGS, UNSEEN, models, phantom
 
@@ -31,7 +31,7 @@ def test_a_layer_without_a_model_gets_the_classical_proposal():
 
 
 def test_segmenting_without_a_model_does_not_import_torch():
-    program = "import sys, models_zoo.segment, models_zoo.example, models_zoo.architectures\n"
+    program = "import sys, models_zoo.segment, models_zoo.example, models_zoo.networks.architectures\n"
     subprocess.run([sys.executable, "-c", program + "assert 'torch' not in sys.modules"], check=True)
 
 

@@ -8,12 +8,14 @@ import torch
 from imaging.errors import InputError
 from imaging.masks import IGNORE
 from imaging.metrics.overlap import dice
-from models_zoo import fitting, pretrained, training
-from models_zoo.fitting import Budget, overlap_loss
-from models_zoo.layer_model import LayerModel
-from models_zoo.muon import orthogonalised
+from models_zoo.networks import pretrained
+from models_zoo.networks.layer_model import LayerModel
 from models_zoo.segment import segment
-from models_zoo.training import train_layers
+from models_zoo.training import fitting
+from models_zoo.training import layers as training
+from models_zoo.training.fitting import Budget, overlap_loss
+from models_zoo.training.layers import train_layers
+from models_zoo.training.muon import orthogonalised
 from tests.trained import LESIONS, LUNGS, UNSEEN, models, phantom
 
 

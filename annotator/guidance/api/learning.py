@@ -8,7 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of, validated
+from annotator.accounts.access import user_of
+from annotator.api import validated
 from annotator.guidance.deciding import accept_model, ask_for_another_round, change_policy
 from annotator.guidance.models import Policy
 from annotator.guidance.serializers import LearningSerializer, PolicySerializer

@@ -8,10 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from annotator.accounts.access import user_of
 from annotator.annotation.access import own_reading_for
+from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
-from annotator.api import user_of, validated
-from annotator.assist.availability import why_withheld
+from annotator.api import validated
 from annotator.guidance.library import similar_regions
 from annotator.guidance.maps import heat_map
 from annotator.guidance.models import Region, Survey

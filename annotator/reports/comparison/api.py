@@ -4,16 +4,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of, validated
+from annotator.accounts.access import user_of
+from annotator.api import validated
 from annotator.jobs.api import JobSerializer
+from annotator.jobs.kinds import COMPARE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.reports.comparison.ordering import record_comparison
-from annotator.reports.kinds import COMPARE
 from models_zoo.catalogue import DESCRIPTIONS
-from models_zoo.settings import MAX_TRAIN_SECONDS
+from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 SHOWN = 5
 

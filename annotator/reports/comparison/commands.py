@@ -2,10 +2,12 @@ from typing import Any
 
 import click
 
-from annotator.cli.support import json_option, open_project, print_result, project_option, run_here
+from annotator.command_line import json_option, print_result, project_option
+from annotator.jobs.commands import run_here
+from annotator.projects.commands import open_project
 from imaging.layers import LESIONS
 from models_zoo.catalogue import DESCRIPTIONS, offered_for
-from models_zoo.settings import MAX_TRAIN_SECONDS
+from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 COLUMNS = {
     "parameters": ("Parameters", ",.0f"),

@@ -18,12 +18,12 @@ from imaging.layers import Layer
 from imaging.masks import IGNORE
 from imaging.metrics.overlap import Overlap
 from imaging.progress import Progress, part_of
-from models_zoo.architectures import ARCHITECTURES
-from models_zoo.inference import predict_slices
+from models_zoo.networks.architectures import ARCHITECTURES
+from models_zoo.networks.inference import predict_slices
 from models_zoo.segment import segment
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 # The larger networks take a minute for a whole scan.
 SLICES_A_SCAN = 10

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from annotator.accounts.models import User
 from annotator.annotation.truth import truth_readings
 from annotator.iterations.choosing import check_choices
+from annotator.jobs.kinds import COMPARE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project
-from annotator.reports.kinds import COMPARE
 from annotator.reports.validation.cases import Case, cases_of
 from annotator.scans.models import Split
 from imaging.errors import InputError

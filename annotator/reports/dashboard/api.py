@@ -6,9 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from annotator.accounts.access import user_of
 from annotator.accounts.models import User
 from annotator.annotation.access import reading_for
-from annotator.api import user_of, validated
+from annotator.api import validated
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Project, Role
 from annotator.reports.baseline import pick_unassisted

@@ -4,7 +4,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import user_of, validated
+from annotator.accounts.access import user_of
+from annotator.api import validated
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
 from annotator.projects.models import Role

@@ -7,12 +7,12 @@ from django.db import transaction
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.annotation.truth import truth_readings
+from annotator.jobs.kinds import STUDY
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.naming import unused_name
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project
-from annotator.reports.kinds import STUDY
 from annotator.reports.models import Study
 from annotator.reports.validation.cases import Case, cases_of
 from annotator.scans.models import Split

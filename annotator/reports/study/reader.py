@@ -3,7 +3,7 @@
 import numpy as np
 from django.db import transaction
 
-from active_learning.effort import Effort, effort_by_hand
+from active_learning.simulation.effort import Effort, effort_by_hand
 from annotator.annotation.marks import read_marks, read_truth
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading, set_status

@@ -11,7 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.api import IdField, user_of, validated
+from annotator.accounts.access import user_of
+from annotator.api import IdField, validated
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for

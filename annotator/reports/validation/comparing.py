@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Reading
-from annotator.jobs.running import Progress
 from annotator.reports.validation.cases import Case, cases_of, choose_split
 from annotator.reports.validation.measuring import Answer, Reference, measure
 from annotator.reports.validation.results import LayerResult, ScanResult, ShownSlice
@@ -16,6 +15,7 @@ from annotator.reports.validation.sources import Source, had_help
 from imaging.layers import LESIONS, LUNGS, Layer
 from imaging.masks import IGNORE, Mask, pack_slice
 from imaging.metrics.overlap import Overlap
+from imaging.progress import Progress
 from models_zoo.classical import propose
 
 

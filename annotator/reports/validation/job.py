@@ -4,7 +4,6 @@ from typing import Any
 
 from annotator.annotation.truth import truth_readings
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.reports.models import Report
 from annotator.reports.validation.cases import ALL
@@ -18,7 +17,7 @@ from annotator.reports.validation.sources import ModelMasks, ReaderMasks, Source
 from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
 from imaging.errors import InputError
-from imaging.progress import part_of
+from imaging.progress import Progress, part_of
 
 # Where there are no test patients, a model is best judged on those it was not trained on. Other masks have seen none.
 MODEL_SPLITS = [Split.TEST.value, Split.VALIDATION.value, Split.TRAIN.value]

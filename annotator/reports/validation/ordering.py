@@ -6,10 +6,10 @@ from pathlib import Path
 
 from annotator.accounts.models import User
 from annotator.imports.sealing import seal_text
+from annotator.jobs.kinds import REPORT
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project
-from annotator.reports.kinds import REPORT
 from imaging.errors import InputError
 
 

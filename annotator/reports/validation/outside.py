@@ -14,7 +14,6 @@ from annotator.imports.sealing import unseal_text
 from annotator.imports.surveyed import Survey
 from annotator.imports.surveying import Sources, survey
 from annotator.imports.uploads import require_complete, unpack_upload
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.reports.validation.cases import Case
 from annotator.reports.validation.measuring import Answer
@@ -24,6 +23,7 @@ from annotator.scans.models import Scan
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
+from imaging.progress import Progress
 from imaging.readers.found import SourceFile
 from imaging.readers.label_mapping import suggest
 from imaging.readers.walk import as_source

@@ -9,7 +9,6 @@ from django.conf import settings
 from annotator.annotation.marks import read_truth
 from annotator.annotation.truth import truth_readings
 from annotator.iterations.examples import example_of
-from annotator.jobs.running import Progress
 from annotator.projects.models import Project
 from annotator.reports.statistics.agreement import Estimate
 from annotator.reports.validation.cases import Case, cases_of
@@ -19,11 +18,12 @@ from annotator.reports.validation.tables import Row, Table
 from annotator.scans.models import Scan, Split
 from imaging.layers import Layer
 from imaging.metrics.overlap import Overlap
-from models_zoo.architectures import FAST
+from imaging.progress import Progress
+from models_zoo.networks.architectures import FAST
 from models_zoo.segment import segment
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 NO_SITE = "No site given"
 MAX_SITE_MODELS = 12
@@ -68,7 +68,7 @@ def train_on(
 ) -> "LayerModel | None":
     """A segmenter alone, to be measured and discarded."""
     # Imported here, so that a report which trains nothing never waits for torch.
-    from models_zoo.training import train_layers
+    from models_zoo.training.layers import train_layers
 
     return train_layers(
         [example_of(case.reading_id) for case in cases],

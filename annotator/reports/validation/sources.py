@@ -20,7 +20,7 @@ from imaging.errors import InputError
 from imaging.layers import Layer
 
 if TYPE_CHECKING:
-    from models_zoo.layer_model import LayerModel
+    from models_zoo.networks.layer_model import LayerModel
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class ModelMasks:
 
     def answer(self, scan: Scan, layer: Layer) -> Answer:
         # Imported here, so that a report without a model never waits for torch.
-        from models_zoo.inference import predict_mask
+        from models_zoo.networks.inference import predict_mask
 
         certainty = np.zeros(scan.grid.shape, dtype=np.uint8)
         return Answer(predict_mask(self.models[layer.name], layer, scan.volume(), certainty), certainty)

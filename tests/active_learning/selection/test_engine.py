@@ -10,8 +10,8 @@ from active_learning.regions.candidates import Kind
 from active_learning.regions.lattice import window
 from active_learning.regions.tiles import Tiles
 from active_learning.selection.engine import Answered, Engine, learn_findings
+from active_learning.selection.error_data import LesionLesson, TileLesson
 from active_learning.selection.fusion import Fusion
-from active_learning.selection.lessons import LesionLesson, TileLesson
 from active_learning.selection.selectors import MostWrong
 from active_learning.selection.survey import Survey
 from imaging.masks import IGNORE

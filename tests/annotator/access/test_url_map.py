@@ -7,7 +7,7 @@ import pytest
 from django.db import transaction
 from rest_framework.test import APIClient
 
-from annotator.projects.settings_changes import change_settings
+from annotator.administration.settings_changes import change_settings
 from benchmarks.interfaces.routes import PARAMETER, endpoint_name, endpoints, path_of
 from tests.factories import client_of
 

@@ -9,7 +9,7 @@ from annotator.annotation.models import Reading
 from annotator.annotation.readings import store_confirmed
 from annotator.assist.commands import simulate
 from annotator.assist.references import find_examples
-from annotator.cli.support import open_installation
+from annotator.command_line import open_installation
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.running import run_job
 from imaging.errors import InputError

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from django.core.files.storage import default_storage
 
 from active_learning.diagnosis.classes import PRESETS
+from annotator.administration.deleting import delete_patients
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import store_confirmed
 from annotator.cli import main
@@ -18,7 +19,6 @@ from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.tables import readers_table
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
-from annotator.worklist.deleting import delete_patients
 from imaging.errors import InputError
 from imaging.masks import IGNORE
 from tests.factories import add_scan, client_of, make_project, make_user, phantom_case, run_jobs

@@ -12,6 +12,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from annotator.administration.deleting import delete_patients
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import finish_reading, open_reading, set_exclusion, store_confirmed
@@ -23,7 +24,6 @@ from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
 from annotator.scans.models import Split
 from annotator.scans.patients import set_split
-from annotator.worklist.deleting import delete_patients
 from imaging.masks import CONFIRMED, IGNORE, UNSURE, confirm, pack_slice
 from imaging.readers.single import read_mask, read_scan
 from imaging.writers.formats import FORMATS

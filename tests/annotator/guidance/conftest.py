@@ -3,16 +3,16 @@ import pytest
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import store_confirmed
-from annotator.guidance.kinds import RANK
 from annotator.iterations.models import ModelVersion
 from annotator.iterations.recording import store_model
+from annotator.jobs.kinds import RANK
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.jobs.running import run_job
 from annotator.scans.models import Split
 from imaging.layers import LESIONS, LUNGS, preset
 from models_zoo.example import Example
-from models_zoo.training import train_layers
+from models_zoo.training.layers import train_layers
 from tests.factories import add_scan, phantom_case
 
 SHAPE = (6, 96, 96)

@@ -9,12 +9,11 @@ from active_learning.regions.lattice import window
 from annotator.annotation.marks import read_marks
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
-from annotator.guidance.kinds import RANK
 from annotator.guidance.machine_labels import machine_examples
 from annotator.guidance.maps import emphasis_for
 from annotator.guidance.models import Lesson, Region, Survey
 from annotator.guidance.queue import queued
-from annotator.jobs.kinds import TRAIN, Queue
+from annotator.jobs.kinds import RANK, TRAIN, Queue
 from annotator.projects.models import Project, Role
 from annotator.scans.models import Split
 from imaging.layers import LESIONS, LUNGS

@@ -7,7 +7,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from annotator.iterations.scheduling import record_iteration
-from annotator.jobs.kinds import TRAIN, JobKind, Queue
+from annotator.jobs.kinds import KINDS, TRAIN, JobKind, Queue
 from annotator.jobs.models import SILENCE, Job, Worker
 from annotator.jobs.presence import present
 from annotator.jobs.queueing import cancel, record_job
@@ -17,7 +17,7 @@ from imaging.errors import InputError
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
-KIND = JobKind("Test", f"{__name__}.handle", Queue.IMPORTS)
+KIND = JobKind("test", "Test", f"{__name__}.handle", Queue.IMPORTS)
 ERRORS = {
     "input": InputError("That is not a scan."),
     "disk": OSError(errno.ENOSPC, "No space left on device"),
@@ -25,6 +25,11 @@ ERRORS = {
     "database": OperationalError("server closed the connection unexpectedly"),
     "killed": SystemExit(),
 }
+
+
+@pytest.fixture(autouse=True)
+def known_kind(monkeypatch):
+    monkeypatch.setitem(KINDS, KIND.key, KIND)
 
 
 def handle(job, progress):

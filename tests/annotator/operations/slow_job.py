@@ -1,6 +1,12 @@
-"""A job for a real worker, which hangs on its first two attempts."""
+"""Settings for a real worker, in which an iteration hangs on its first two attempts."""
 
 import time
+from dataclasses import replace
+
+from annotator.jobs.kinds import KINDS, TRAIN
+from annotator.settings import *  # noqa: F403
+
+KINDS[TRAIN.key] = replace(TRAIN, handler=f"{__name__}.handle")
 
 
 def handle(job, progress):

@@ -15,8 +15,8 @@ from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.imports.links import Origin, record_link
 from annotator.imports.models import Link
+from annotator.installation.identity import check_secret_key
 from annotator.operations.backup import write_backup
-from annotator.operations.identity import check_secret_key
 from annotator.operations.restoring import restore_backup
 from benchmarks.harness.waiting import wait_for
 from imaging.errors import InputError

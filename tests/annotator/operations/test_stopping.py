@@ -1,13 +1,11 @@
 import signal
-import sqlite3
-from contextlib import closing
 
 import psutil
 
 from benchmarks.harness.waiting import wait_for
 from benchmarks.places import ROOT
 
-HANDLER = "tests.annotator.operations.slow_job.handle"
+SETTINGS = "tests.annotator.operations.slow_job"
 
 
 def test_a_job_survives_a_killed_worker_and_then_ctrl_c(machine):
@@ -15,9 +13,8 @@ def test_a_job_survives_a_killed_worker_and_then_ctrl_c(machine):
     script = web.sign_up()
     project = script.call("POST", "/api/projects/", {"name": "Study"})["id"]
     job = script.call("POST", f"/api/projects/{project}/iterations/", {})
-    with closing(sqlite3.connect(web.home / "contourloop.sqlite3", timeout=30)) as database, database:
-        database.execute("UPDATE jobs_job SET handler = ?", [HANDLER])
-    worker = machine(CONTOURLOOP_HOME=str(web.home), PYTHONPATH=str(ROOT)).start("worker", "training")
+    worker = machine(CONTOURLOOP_HOME=str(web.home), PYTHONPATH=str(ROOT), DJANGO_SETTINGS_MODULE=SETTINGS)
+    worker.start("worker", "training")
 
     def child_at(attempt):
         wait_for(lambda: script.call("GET", f"/api/jobs/{job['id']}/")["message"] == f"Attempt {attempt}")

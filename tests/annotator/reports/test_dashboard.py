@@ -9,9 +9,9 @@ from PIL import Image
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading, reopen_reading, set_exclusion
+from annotator.jobs.kinds import SCORE
 from annotator.jobs.models import Job
 from annotator.projects.models import Role
-from annotator.reports.kinds import SCORE
 from annotator.reports.overlays import MASK_RGB, TRUTH_RGB
 from annotator.reports.scoring import score_readings
 from annotator.scans.models import Split

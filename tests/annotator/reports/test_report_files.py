@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from django.core.files.storage import default_storage
 from playwright.sync_api import expect
 
+from annotator.administration.deleting import delete_patients
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import store_confirmed
 from annotator.cli import main
@@ -20,7 +21,6 @@ from annotator.projects.models import Role
 from annotator.reports.validation.ordering import Order, record_report
 from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
-from annotator.worklist.deleting import delete_patients
 from imaging.grid import Grid
 from imaging.masks import IGNORE
 from imaging.volume import Volume

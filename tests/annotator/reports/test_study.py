@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from annotator.administration.deleting import delete_patients
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
@@ -11,7 +12,6 @@ from annotator.projects.models import Project
 from annotator.reports.study.planning import record_study
 from annotator.reports.study.reader import read_simulated
 from annotator.scans.models import Patient, Split
-from annotator.worklist.deleting import delete_patients
 from imaging.errors import InputError
 from tests.annotator.reports.work import block, confirmed_scan
 from tests.factories import add_scan, log_in, make_project, phantom_case, run_jobs

@@ -2,8 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from annotator.administration.settings_changes import change_settings
 from annotator.jobs.kinds import Queue
-from annotator.projects.settings_changes import change_settings
 from benchmarks.harness.waiting import wait_for
 from tests.factories import log_in, run_jobs
 from tests.teamwork import band, read

@@ -3,6 +3,8 @@ from django.conf import settings
 from django.db import connection
 from playwright.sync_api import expect
 
+from annotator.administration.deleting import delete_patients
+from annotator.administration.erasing import erase_files
 from annotator.annotation.models import Proposal, SliceVersion
 from annotator.annotation.proposals import store_proposal
 from annotator.audit.models import Event
@@ -11,8 +13,6 @@ from annotator.jobs.kinds import Queue
 from annotator.review.comments import pin_comment
 from annotator.review.decisions import approve
 from annotator.scans.models import Scan
-from annotator.worklist.deleting import delete_patients
-from annotator.worklist.erasing import erase_files
 from tests.factories import add_scan, log_in, run_jobs
 from tests.teamwork import add_tiny_scans, band, read
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from imaging.metrics.overlap import dice
 from models_zoo.classical.graph_cut import REACH_MM, refine
-from models_zoo.prompts import Gesture, Prompt
+from models_zoo.prompts.gestures import Gesture, Prompt
 
 ROWS, COLUMNS = np.ogrid[:160, :160]
 NEAR, FAR = (np.hypot(ROWS - centre, COLUMNS - centre) < 15 for centre in (40, 120))

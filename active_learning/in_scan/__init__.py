@@ -1,0 +1,1 @@
+"""Learning from a reader inside the scan that is open."""

@@ -1,0 +1,1 @@
+"""The simulated reader, and the effort that it counts."""

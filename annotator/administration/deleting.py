@@ -1,0 +1,58 @@
+"""Deleting patients, with everything that came from them."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotator.diagnosis.models import Classifier
+from annotator.exports.models import Export
+from annotator.iterations.models import ModelVersion
+from annotator.jobs.kinds import ERASE_FILES, TRAIN
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import cancel, enqueue
+from annotator.projects.models import Project
+from annotator.projects.services import lock_project
+from annotator.reports.models import Report
+from annotator.scans.models import Patient, Scan
+from annotator.stored_rows import delete_with_files
+
+
+def models_trained_on(patients: QuerySet[Patient]) -> list[str]:
+    versions = ModelVersion.objects.filter(pk__in=patients.values("model_versions")).select_related("iteration")
+    return [f"{v.layer}, iteration {v.iteration.number}{' (active)' if v.active else ''}" for v in versions]
+
+
+def effects_of_deleting(patients: QuerySet[Patient]) -> dict[str, Any]:
+    return {
+        "patients": list(patients.order_by("name").values_list("name", flat=True)),
+        "scans": Scan.objects.filter(patient__in=patients).count(),
+        "models": models_trained_on(patients),
+    }
+
+
+def account_of_deleting(patients: QuerySet[Patient]) -> str:
+    """For the audit log, which must not keep their names."""
+    scans = ", ".join(str(pk) for pk in Scan.objects.filter(patient__in=patients).values_list("pk", flat=True))
+    models = "; ".join(models_trained_on(patients)) or "none"
+    return f"Deleted {patients.count()} patient(s), with the scans numbered {scans}. Models trained on them: {models}."
+
+
+@transaction.atomic
+def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
+    """The rows go at once. A job then erases the files, so that a crash in between cannot leave them behind."""
+    lock_project(project)  # It also keeps out an export or a report that is just finishing.
+    folders = [patient.folder for patient in patients]
+    if not folders:
+        return
+    # It may have read their slices already, and would leave a model that nothing connects with them.
+    for iteration in Job.objects.filter(project=project, state=Job.State.RUNNING).of_kind(TRAIN):
+        cancel(iteration)
+    for study in project.studies.select_related("project"):
+        delete_patients(study.project, study.project.patients.filter(name__in=patients.values("name")))
+    delete_with_files(Export.objects.filter(pk__in=patients.values("exports")))
+    delete_with_files(Report.objects.filter(pk__in=patients.values("reports")))
+    delete_with_files(Classifier.objects.filter(pk__in=patients.values("classifiers")))
+    patients.delete()
+    project.imports.exclude(report=None).delete()  # Their reports name the files that the scans came from.
+    enqueue(ERASE_FILES, project, folders=folders)

@@ -1,0 +1,54 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from annotator.accounts.access import user_of
+from annotator.administration.settings_changes import change_settings
+from annotator.api import validated
+from annotator.projects.access import project_for
+from annotator.projects.models import Project, Role
+from annotator.projects.serializers import NewProjectSerializer, ProjectSerializer, ProtocolSerializer
+from annotator.projects.services import create_project, revise_protocol
+from imaging.layers import Layer, preset
+
+
+class Projects(APIView):
+    @extend_schema(operation_id="projects_list", responses=ProjectSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return Response(ProjectSerializer(Project.objects.visible_to(user_of(request)), many=True).data)
+
+    @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
+    def post(self, request: Request) -> Response:
+        """Create a project, with the caller as its lead."""
+        body = validated(NewProjectSerializer, request.data)
+        layers = [Layer.from_json(layer) for layer in body.get("layers", [])] or preset(body["preset"])
+        project = create_project(body["name"], layers, lead=user_of(request))
+        return Response(ProjectSerializer(project).data, status=status.HTTP_201_CREATED)
+
+
+@extend_schema(request=ProjectSerializer, responses=ProjectSerializer)
+class ProjectDetail(APIView):
+    def get(self, request: Request, project_id: int) -> Response:
+        return Response(ProjectSerializer(project_for(request, project_id)).data)
+
+    def patch(self, request: Request, project_id: int) -> Response:
+        project = project_for(request, project_id, Role.LEAD)
+        body = ProjectSerializer(project, data=request.data, partial=True)
+        body.is_valid(raise_exception=True)
+        return Response(ProjectSerializer(change_settings(project, body.validated_data)).data)
+
+
+class Protocols(APIView):
+    @extend_schema(responses=ProtocolSerializer(many=True))
+    def get(self, request: Request, project_id: int) -> Response:
+        """Every version of the labelling protocol, newest first."""
+        versions = project_for(request, project_id).protocols.select_related("author")
+        return Response(ProtocolSerializer(versions, many=True).data)
+
+    @extend_schema(request=ProtocolSerializer, responses={201: ProtocolSerializer})
+    def post(self, request: Request, project_id: int) -> Response:
+        project = project_for(request, project_id, Role.LEAD)
+        protocol = revise_protocol(project, author=user_of(request), **validated(ProtocolSerializer, request.data))
+        return Response(ProtocolSerializer(protocol).data, status=status.HTTP_201_CREATED)

@@ -1,0 +1,24 @@
+"""How the API answers an error."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.http import Http404
+from rest_framework import status
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from annotator.scans.models import Scan
+from imaging.errors import InputError
+
+
+def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError):
+        return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
+    if isinstance(error, Scan.DoesNotExist):  # Its patient was deleted while the request was being served.
+        error = Http404()
+    if isinstance(error, RequestDataTooBig | RecursionError):
+        detail = f"A request may hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB, and may not be nested deeply."
+        return Response({"detail": detail}, status=status.HTTP_413_REQUEST_ENTITY_TOO_LARGE)
+    return exception_handler(error, context)

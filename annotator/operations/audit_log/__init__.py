@@ -1,0 +1,1 @@
+"""Auditing every request, and reading the log."""

@@ -1,0 +1,22 @@
+"""The coded meanings that a label may have. A label's `role` names one."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Meaning:
+    title: str
+    scheme: str
+    code: str
+    is_anatomy: bool
+
+
+MEANINGS = {
+    "lung": Meaning("Lung", "SCT", "39607008", is_anatomy=True),
+    "right_lung": Meaning("Right lung", "SCT", "3341006", is_anatomy=True),
+    "left_lung": Meaning("Left lung", "SCT", "44029006", is_anatomy=True),
+    "lesion": Meaning("Lesion", "SCT", "52988006", is_anatomy=False),
+    "ground_glass": Meaning("Ground glass opacity", "DCM", "112120", is_anatomy=False),
+    "consolidation": Meaning("Lung consolidation", "SCT", "95436008", is_anatomy=False),
+    "effusion": Meaning("Pleural effusion", "SCT", "60046008", is_anatomy=False),
+}

@@ -1,0 +1,1 @@
+"""The segmentation networks, their files and how they are run."""

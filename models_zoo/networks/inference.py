@@ -1,0 +1,94 @@
+"""Running a segmenter over a scan, a few slices at a time."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from imaging.layers import LUNGS, Layer
+from imaging.masks import Mask
+from imaging.volume import Volume
+from models_zoo.cleaning import drop_islands, is_whole_chest
+from models_zoo.networks.device import run
+from models_zoo.networks.scan_view import SLICES_AT_ONCE, Indices, ScanView
+from models_zoo.networks.unet import folded
+
+if TYPE_CHECKING:
+    from models_zoo.networks.layer_model import LayerModel
+
+SIDE_DOUBT_MM = 20
+SMOOTHING_MM = 2.0
+SLICES_IN_MEMORY = 128
+
+
+@torch.no_grad()
+def probabilities(
+    segmenter: nn.Module, images: Tensor, stacks: NDArray[np.intp], depths_mm: NDArray[np.float64] | None = None
+) -> Tensor:
+    """The (slice, label, row, column) probabilities for the stacks of three `images`, in float16.
+
+    Given the slices' depths, those that lie close together are averaged, which steadies the answer.
+    """
+    batches = torch.from_numpy(stacks).split(SLICES_AT_ONCE)
+    found = torch.cat([run(segmenter, images[batch].float()).softmax(dim=1)[:, 1:].half().cpu() for batch in batches])
+    if depths_mm is None:
+        return found
+    smoothed = torch.empty_like(found)
+    for first in range(0, len(found), SLICES_AT_ONCE):
+        batch = slice(first, first + SLICES_AT_ONCE)
+        near = _within_smoothing(depths_mm, batch)
+        weights = torch.from_numpy((depths_mm[batch, None] - depths_mm[near]) / SMOOTHING_MM).float().square().div(-2)
+        smoothed[batch] = torch.tensordot(weights.clamp(min=-30).softmax(dim=1), found[near].float(), dims=1)
+    return smoothed
+
+
+def _within_smoothing(depths_mm: NDArray[np.float64], span: slice) -> slice:
+    reach_mm = 2.6 * SMOOTHING_MM
+    return slice(*np.searchsorted(depths_mm, [depths_mm[span][0] - reach_mm, depths_mm[span][-1] + reach_mm]))
+
+
+def take_sides(planes: Tensor, layer: Layer, view: ScanView) -> Tensor:
+    """Weigh right against left lung by where they lie in the body, which a network sees poorly from a crop.
+
+    The weight is mild near the midline, which a lung may cross, and decisive away from it.
+    """
+    leftwards = torch.tensor([{"right_lung": -1.0, "left_lung": 1.0}.get(label.role, 0.0) for label in layer.labels])
+    if not leftwards.any():
+        return planes
+    planes = planes.float()
+    across = torch.linspace(-0.5, 0.5, planes.shape[-1]) * view.box_shape[1] * view.volume.grid.spacing_mm[2]
+    weighed = (planes + 1e-4).log() + leftwards[:, None, None] * across / SIDE_DOUBT_MM
+    return weighed.softmax(dim=-3) * planes.sum(dim=-3, keepdim=True)
+
+
+def slice_probabilities(segmenter: nn.Module, layer: Layer, view: ScanView) -> Iterator[Tensor]:
+    """Each slice's (label, row, column) probabilities in turn, in memory that does not grow with the scan."""
+    network, indices = folded(segmenter), np.arange(len(view.depths_mm))
+    for first in range(0, len(indices), SLICES_IN_MEMORY):
+        near = _within_smoothing(view.depths_mm, slice(first, first + SLICES_IN_MEMORY))
+        found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near])
+        for planes in found[first - near.start :][:SLICES_IN_MEMORY]:
+            yield take_sides(planes, layer, view)
+
+
+def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: Mask | None = None) -> Mask:
+    """The layer's mask. `certainty`, zeros of the same shape, is filled with 255 times the probability of any label."""
+    view = ScanView.of_body(volume, model.settings)
+    mask = np.zeros(volume.grid.shape, dtype=np.uint8)
+    for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
+        mask[index] = view.labels(planes, model.values)
+        if certainty is not None:
+            certainty[index][view.box] = np.rint(255 * view.enlarged(planes.sum(dim=0, keepdim=True))[0].clip(0, 1))
+    if layer.name == LUNGS and is_whole_chest(volume.grid):
+        drop_islands(mask)
+    return mask
+
+
+def predict_slices(model: "LayerModel", layer: Layer, volume: Volume, indices: Indices) -> Mask:
+    """The masks of a few slices, each predicted alone: without the smoothing and cleaning that need the whole scan."""
+    view = ScanView.of_body(volume, model.settings)
+    found = probabilities(folded(model.segmenter), *view.stacks(indices))
+    return np.stack([view.labels(take_sides(planes, layer, view), model.values) for planes in found])

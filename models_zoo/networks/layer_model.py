@@ -1,0 +1,103 @@
+"""What one training produces for one layer, and its file."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import nn
+
+from imaging.errors import InputError
+from models_zoo.networks.architectures import architecture_named
+from models_zoo.networks.device import place
+from models_zoo.networks.propagator import build_carrier
+from models_zoo.networks.segmenter import Segmenter, build_segmenter
+from models_zoo.networks.settings import Settings
+from models_zoo.networks.unet import Corrector
+from models_zoo.prompts.clicker import build_clicker
+
+FORMAT_VERSION = 1
+DAMAGED = "The model file is damaged, or is not a ContourLoop model."
+
+
+@dataclass(frozen=True, eq=False)
+class LayerModel:
+    """The networks of a layer whose labels are `values`. They are never trained again, so threads may share them.
+
+    The `segmenter` proposes, the `clicker` answers gestures and the `carrier` takes corrections to nearby slices. A
+    training that was too short has only the first.
+
+    `record` tells how they were trained: `settings`, `device`, `scans`, `slices`, `steps`, `seconds`, `losses` as
+    [step, loss] pairs, `familiar`, which is the range of each trait of the scans, and `notes`, which are sentences for
+    the user.
+    """
+
+    values: list[int]
+    settings: Settings
+    segmenter: Segmenter
+    record: dict[str, Any]
+    clicker: Corrector | None = None
+    carrier: Corrector | None = None
+
+    def __post_init__(self) -> None:
+        place(self._networks.eval())
+
+    @property
+    def _networks(self) -> nn.ModuleDict:
+        named = {"segmenter": self.segmenter, "clicker": self.clicker, "carrier": self.carrier}
+        return nn.ModuleDict({name: network for name, network in named.items() if network})
+
+    def check(self) -> None:
+        """Refuse a model from elsewhere that would break proposals, or the pages that show its record."""
+        settings, record = self.settings, self.record
+        try:
+            low, high = settings.window_hu
+            numbers = [record[key] for key in ("steps", "seconds", "scans", "slices")]
+            pairs = [*record["losses"], *record.get("familiar", {}).values()]
+            sound = (
+                low < high
+                and 0.1 <= settings.pixel_mm <= 20
+                and 16 <= settings.crop_pixels <= 512
+                and record["settings"]["architecture"] == settings.architecture
+                and all(math.isfinite(number) for number in numbers)
+                and all(math.isfinite(first + second) for first, second in pairs)
+                and all(weight.isfinite().all() for weight in self._networks.parameters())
+            )
+        except (AttributeError, KeyError, TypeError, ValueError):
+            sound = False
+        if not sound:
+            raise InputError(DAMAGED)
+
+    def to_bytes(self) -> bytes:
+        """A safetensors file that needs nothing else to be loaded."""
+        weights = {name: tensor.cpu().contiguous() for name, tensor in self._networks.state_dict().items()}
+        about = {
+            "format": FORMAT_VERSION,
+            "values": self.values,
+            "settings": asdict(self.settings),
+            "record": self.record,
+        }
+        return save(weights, metadata={"contourloop": json.dumps(about)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        try:
+            weights = load(data)
+            # safetensors reads metadata only from a path. Its header is JSON, after eight bytes that give the length.
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            about = json.loads(header["__metadata__"]["contourloop"])
+            if about["format"] != FORMAT_VERSION:
+                raise InputError(f"The model has format {about['format']}, but this version reads {FORMAT_VERSION}.")
+            settings = Settings(**about["settings"])
+            segmenter = build_segmenter(architecture_named(settings.architecture), len(about["values"]) + 1)
+            clicker = build_clicker() if "clicker.head.bias" in weights else None
+            carrier = build_carrier() if "carrier.head.bias" in weights else None
+            model = cls(about["values"], settings, segmenter, about["record"], clicker, carrier)
+            model._networks.load_state_dict(weights)
+        except InputError:
+            raise
+        except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(DAMAGED) from error
+        return model

@@ -1,0 +1,128 @@
+"""A scan as networks see it: cut to the body, at their pixel size, with Hounsfield units scaled to about -2..2."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage
+from torch import Tensor
+from torch.nn import functional
+
+from imaging.masks import Mask, voted_labels
+from imaging.volume import Volume
+from models_zoo.classical.calibration import in_hounsfield
+from models_zoo.networks.settings import Settings
+
+Indices = Sequence[int] | NDArray[np.intp]
+Box = tuple[slice, slice]
+
+CENTRE_HU, UNIT_HU = -500, 300
+AIR = (-1000 - CENTRE_HU) / UNIT_HU
+NEIGHBOUR_MM = 3.0
+FARTHEST_NEIGHBOUR_MM = 10.5
+LONGEST_SIDE = 512
+SLICES_AT_ONCE = 8
+
+
+def scaled(hu: NDArray[np.int16], window_hu: tuple[int, int]) -> Tensor:
+    return torch.from_numpy(hu.astype(np.float32)).clamp_(*window_hu).sub_(CENTRE_HU).div_(UNIT_HU)
+
+
+def resize(planes: Tensor, shape: Sequence[int]) -> Tensor:
+    """Resample (batch, channel, row, column) planes, averaging where they shrink."""
+    shrinks = shape[0] < planes.shape[2] or shape[1] < planes.shape[3]
+    return functional.interpolate(planes, size=tuple(shape), mode="bilinear", antialias=shrinks)
+
+
+def neighbours(depths_mm: NDArray[np.float64]) -> NDArray[np.intp]:
+    """For each slice: the one about 3 mm before it, itself, and the one after. A slice stands in for a missing one."""
+    own = np.arange(len(depths_mm))
+    sides = []
+    for direction in (-1, 1):
+        nearest = np.rint(np.interp(depths_mm + direction * NEIGHBOUR_MM, depths_mm, own)).astype(np.intp)
+        other = np.where(nearest == own, own + direction, nearest).clip(0, own[-1])
+        sides.append(np.where(np.abs(depths_mm[other] - depths_mm) <= FARTHEST_NEIGHBOUR_MM, other, own))
+    return np.stack([sides[0], own, sides[1]], axis=1)
+
+
+def body_box(volume: Volume) -> Box:
+    """The rows and columns that hold tissue thicker than a scanner's table, with a margin; all, if none do."""
+    strides = [max(1, round(3 / mm)) for mm in volume.grid.spacing_mm[1:]]
+    sample = volume.hu[:: max(1, len(volume.hu) // 24), :: strides[0], :: strides[1]]
+    tissue = ndimage.binary_opening(sample > CENTRE_HU, np.ones((1, 4, 4))).any(axis=0)
+    if tissue.mean() < 0.15:
+        tissue[:] = True
+    rows, columns = (
+        slice(max(0, (found.start - 2) * stride), min(size, (found.stop + 2) * stride))
+        for found, stride, size in zip(
+            ndimage.find_objects(tissue.astype(np.uint8))[0], strides, volume.grid.shape[1:], strict=True
+        )
+    )
+    # Lungs that were cropped tightly, or that fill the field of view, reach past the last thick tissue.
+    return _unless_lung_is_cut(rows, 1, volume), _unless_lung_is_cut(columns, 2, volume)
+
+
+def _unless_lung_is_cut(span: slice, axis: int, volume: Volume) -> slice:
+    middle = np.moveaxis(volume.hu[len(volume.hu) // 2], axis - 1, 0)
+    before, after = middle[: span.start], middle[span.stop :]
+    only_air = [part.size == 0 or np.median(part) < -940 for part in (before, after)]
+    return slice(span.start if only_air[0] else 0, span.stop if only_air[1] else len(middle))
+
+
+class ScanView:
+    """Turns slices and masks from the scan's grid to a network's, and answers back again."""
+
+    def __init__(self, volume: Volume, settings: Settings, box: Box) -> None:
+        """`volume` is in Hounsfield units."""
+        self.volume, self.box, self.window_hu = volume, box, settings.window_hu
+        self.box_shape = tuple(span.stop - span.start for span in self.box)
+        pixels = np.multiply(self.box_shape, volume.grid.spacing_mm[1:]) / settings.pixel_mm
+        pixels *= min(1.0, LONGEST_SIDE / pixels.max())
+        self.shape = (max(2, round(pixels[0])), max(2, round(pixels[1])))
+        self.depths_mm = volume.grid.depths_mm
+        self.neighbours = neighbours(self.depths_mm)
+
+    @classmethod
+    def of_body(cls, volume: Volume, settings: Settings) -> Self:
+        volume = in_hounsfield(volume)
+        return cls(volume, settings, body_box(volume))
+
+    def images(self, indices: Indices) -> Tensor:
+        """The (slice, row, column) pictures, in float16."""
+        images = torch.empty((len(indices), *self.shape), dtype=torch.float16)
+        for position, index in enumerate(indices):
+            picture = scaled(self.volume.hu[index][self.box], self.window_hu)
+            images[position] = resize(picture[None, None], self.shape)[0, 0]
+        return images
+
+    def stacks(self, indices: Indices) -> tuple[Tensor, NDArray[np.intp]]:
+        """The pictures of some slices and their neighbours, and for each slice which three of them make its stack."""
+        needed, positions = np.unique(self.neighbours[indices], return_inverse=True)
+        return self.images(needed), positions.reshape(-1, 3)
+
+    def shares(self, truth: Mask, values: Sequence[int]) -> Tensor:
+        """How much of each pixel of one slice is background and each label, out of 255. The rest is unknown.
+
+        Shares keep the position of a boundary more finely than a pixel.
+        """
+        return torch.stack([self.coverage(truth == value) for value in (0, *values)])
+
+    def coverage(self, region: NDArray[np.bool_]) -> Tensor:
+        """How much of each pixel a region of one slice covers, out of 255."""
+        inside = region[self.box]
+        if inside.all() or not inside.any():
+            return torch.full(self.shape, 255 * int(inside[0, 0]), dtype=torch.uint8)
+        return resize(torch.from_numpy(inside * np.float32(255))[None, None], self.shape)[0, 0].round_().byte()
+
+    def enlarged(self, planes: Tensor) -> NDArray[np.float32]:
+        """One slice's (channel, row, column) planes on the part of the scan's grid inside `box`."""
+        return resize(planes[None].float(), self.box_shape)[0].numpy()
+
+    def labels(self, probabilities: Tensor, values: Sequence[int]) -> Mask:
+        """One slice's mask on the scan's grid, from a (label, row, column) probability for each of `values`."""
+        mask = np.zeros(self.volume.grid.shape[1:], dtype=np.uint8)
+        if probabilities.sum(dim=0).max() > 0.5:
+            mask[self.box] = voted_labels(self.enlarged(probabilities), values)
+        return mask

@@ -1,0 +1,1 @@
+"""Answering a reader's clicks, scribbles and boxes."""

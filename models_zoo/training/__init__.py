@@ -1,0 +1,1 @@
+"""Training a layer's networks within a budget of time."""

@@ -1,0 +1,65 @@
+"""Randomly turned, zoomed and re-lit pieces of slices, to train on."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from models_zoo.networks.scan_view import AIR, Box
+from models_zoo.networks.settings import Settings
+from models_zoo.training.slice_bank import SliceBank
+
+
+def window(shape: tuple[int, ...], centre: NDArray[np.float64], side: int) -> tuple[Box, Box]:
+    """The overlap of a plane and a square around `centre`, as a box in the plane and as a box in the square."""
+    corner = np.rint(centre.clip(0, np.array(shape) - 1)).astype(int) - side // 2
+    (top, left), (bottom, right) = np.maximum(corner, 0), np.minimum(corner + side, shape)
+    in_square = slice(top - corner[0], bottom - corner[0]), slice(left - corner[1], right - corner[1])
+    return (slice(top, bottom), slice(left, right)), in_square
+
+
+def cut(planes: Tensor, centre: NDArray[np.float64], settings: Settings, rng: np.random.Generator) -> Tensor:
+    """A square of (channel, row, column) planes around `centre`, in a random pose. It is 0 beyond their edge."""
+    angle = np.radians(rng.uniform(-1, 1) * settings.rotation_degrees)
+    pose = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    pose *= np.exp(settings.zoom * (rng.uniform(-1, 1) + rng.uniform(-0.4, 0.4, size=2)))
+    if settings.mirror and rng.random() < 0.5:
+        pose[:, 0] *= -1
+    size_xy = np.array(planes.shape[:0:-1])
+    to_planes = np.column_stack([pose * settings.crop_pixels, 2 * centre[::-1] + 1 - size_xy]) / size_xy[:, None]
+    steps = (torch.arange(settings.crop_pixels) * 2 + 1) / settings.crop_pixels - 1
+    by_column, by_row, offset = torch.from_numpy(to_planes.T).float()
+    grid = (steps[:, None] * by_column + offset)[None] + (steps[:, None] * by_row)[:, None]
+    return functional.grid_sample(planes[None], grid[None], align_corners=False)[0]
+
+
+def relight(images: Tensor, contrast: float, rng: np.random.Generator) -> Tensor:
+    """The pictures as another scanner, dose or depth of breath might have made them."""
+    gain, bend, shift = rng.uniform(-1, 1, size=3) * contrast * (0.08, 0.2, 0.12)
+    density = (images - AIR).clamp_(min=0) / -(2 * AIR)
+    images = density.pow_(float(np.exp(bend))) * float(-2 * AIR * (1 + gain)) + float(AIR + shift)
+    if rng.random() < 0.3:
+        noise = torch.from_numpy(rng.standard_normal(images.shape, dtype=np.float32))
+        images += noise * rng.uniform(0, 0.12 * contrast)
+    return images
+
+
+def segmenter_batch(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor]:
+    """Crops of three neighbouring slices, and the share of each class in the middle one."""
+    rng, images, shares = bank.rng, [], []
+    for _ in range(settings.batch_size):
+        spot = bank.draw(settings.foreground_share)
+        stack = spot.scan.stacks[spot.index]
+        if rng.random() < 0.1:  # Single pictures, and the ends of a scan, have no neighbours.
+            stack = stack[[1, 1, 1]]
+        elif settings.mirror and rng.random() < 0.5:
+            stack = stack[[2, 1, 0]]
+        planes = torch.cat([spot.scan.images[stack].float() - AIR, spot.scan.shares[spot.index] / 255])
+        shape = np.array(planes.shape[1:])
+        border = np.minimum(0.4 * settings.crop_pixels, shape / 2)
+        centre = (spot.point + rng.uniform(-0.3, 0.3, size=2) * settings.crop_pixels).clip(border, shape - border)
+        crop = cut(planes, centre, settings, rng)
+        images.append(relight(crop[:3] + AIR, settings.contrast, rng))
+        shares.append(crop[3:])
+    return torch.stack(images), torch.stack(shares)

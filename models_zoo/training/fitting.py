@@ -1,0 +1,116 @@
+"""The one training loop, and the loss it lowers."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from models_zoo.networks.device import place, run
+from models_zoo.networks.unet import Corrector
+from models_zoo.training.muon import Muon
+
+WARM_UP = 0.08
+COOL_DOWN = 0.6
+POINTS_ON_CURVE = 50
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long to train: for `seconds`, or, to get the same weights every time, for a number of `steps`.
+
+    `least_steps` are taken even if they overrun the seconds.
+    """
+
+    seconds: float = 0
+    steps: int | None = None
+    least_steps: int = 1
+
+    def __mul__(self, share: float) -> "Budget":
+        return Budget(self.seconds * share, None if self.steps is None else round(self.steps * share))
+
+    def fractions(self) -> Iterator[float]:
+        """The share spent by the middle of each step, until another step would not fit."""
+        if self.steps is not None:
+            yield from ((step + 0.5) / max(1, self.steps) for step in range(max(1, self.steps)))
+            return
+        start, taken, seconds = time.monotonic(), 1, max(self.seconds, 1e-3)
+        yield 0.01
+        while (spent := time.monotonic() - start) * (1 + 1 / taken) < seconds or taken < self.least_steps:
+            yield min(spent * (1 + 0.5 / taken) / seconds, (taken + 0.5) / self.least_steps)
+            taken += 1
+
+
+def overlap_loss(logits: Tensor, shares: Tensor) -> Tensor:
+    """Cross-entropy plus soft Dice over the batch, for all labels together and for each that is present.
+
+    A pixel counts as far as its `shares` add up, so what nobody has confirmed teaches nothing.
+    """
+    shares = shares.to(logits.device)
+    known = shares.sum(dim=1, keepdim=True)
+    log_probabilities = logits.log_softmax(dim=1)
+    entropy = -(shares * log_probabilities).sum() / known.sum().clamp(min=1)
+    found, wanted = log_probabilities[:, 1:].exp(), shares[:, 1:]
+    together = _dice_losses(found.sum(dim=1, keepdim=True), wanted.sum(dim=1, keepdim=True), known)[0]
+    if found.shape[1] == 1:
+        return entropy + together
+    present = wanted.sum(dim=(0, 2, 3)) > 0
+    each = (_dice_losses(found, wanted, known) * present).sum() / present.sum().clamp(min=1)
+    return entropy + (together + each) / 2
+
+
+def _dice_losses(found: Tensor, wanted: Tensor, known: Tensor) -> Tensor:
+    over = (0, 2, 3)
+    return 1 - (2 * (found * wanted).sum(dim=over) + 1) / ((found * known).sum(dim=over) + wanted.sum(dim=over) + 1)
+
+
+def fit(
+    network: nn.Module,
+    next_loss: Callable[[], Tensor],
+    budget: Budget,
+    learning_rate: float,
+    on_step: Callable[[float], None],
+) -> list[float]:
+    """Lower `next_loss` until the budget is spent, and return each step's loss.
+
+    The learning rate follows the budget, not a step count, so a slow or busy machine still ends on a settled model.
+    Muon moves the inner 3 x 3 filters, which it teaches in far fewer steps, and Adam moves the rest.
+    """
+    place(network)
+    weights = dict(network.named_parameters())
+    inner = {name for name, weight in weights.items() if weight.shape[2:] == (3, 3) and not name.startswith("head")}
+    muon = Muon([weights[name] for name in inner])
+    adam = torch.optim.Adam([w for name, w in weights.items() if name not in inner], betas=(0.9, 0.98), fused=True)
+    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
+    losses: list[float] = []
+    for fraction in budget.fractions():
+        rate = learning_rate * min(fraction / WARM_UP, 1, (1 - fraction) / COOL_DOWN)
+        adam.param_groups[0]["lr"] = rate
+        for norm in norms:  # Forget inherited statistics at once, or a very short training would end with them.
+            norm.momentum = max(0.1, 3 / (len(losses) + 3))
+        network.zero_grad()
+        loss = next_loss()
+        loss.backward()
+        adam.step()
+        muon.step(rate)
+        losses.append(loss.item())
+        on_step(fraction)
+    network.zero_grad()
+    return losses
+
+
+@cache
+def warm_up() -> None:
+    """Pay once for the seconds that torch spends importing and starting the device on a first training step."""
+    network = Corrector(inputs=3, weights=[1], channels=[8, 8], widths=[8])
+    fit(network, lambda: run(network, torch.rand((2, 3, 16, 16))).mean(), Budget(steps=1), 1e-3, lambda fraction: None)
+
+
+def loss_curve(losses: list[float]) -> list[list[float]]:
+    """[step, mean loss since the previous point] pairs, few enough to store and plot."""
+    runs = np.array_split(np.array(losses), min(len(losses), POINTS_ON_CURVE))
+    ends = np.cumsum([len(run) for run in runs])
+    return [[int(end), round(float(run.mean()), 4)] for end, run in zip(ends, runs, strict=True)]
