@@ -9,40 +9,62 @@ from scipy import ndimage
 from imaging.grid import Grid
 from imaging.layers import Layer
 from imaging.masks import Mask
+from models_zoo.classical.methods import CHEST_RECIPES
+from models_zoo.proposer import Prediction
 
 BLOCK = 4
 # In less of the chest than this, a small piece may be the tip of a lung, and a lesion's lung may lie out of view.
 WHOLE_CHEST_MM = 150
-ISLAND_SHARE = 0.02
-LEAST_SHARE_IN_LUNGS = 0.15
+ISLAND_FRACTION = 0.02
+LEAST_FRACTION_INSIDE = 0.15
 
 
 def is_whole_chest(grid: Grid) -> bool:
     return bool(grid.depths_mm[-1] >= WHOLE_CHEST_MM)
 
 
-def drop_islands(lungs: Mask) -> None:
-    """Clear pieces far smaller than a lung, such as gas in the bowel."""
-    pieces, _ = ndimage.label(_blocks(lungs))
-    sizes = np.bincount(pieces[pieces > 0], minlength=1)
-    _clear(lungs, ((sizes > 0) & (sizes < ISLAND_SHARE * sizes.max()))[pieces])
-
-
 def drop_strays(lesions: Mask, layer: Layer, lungs: Mask) -> None:
-    """Clear lesions that lie almost wholly outside the lungs, such as food in the stomach. Effusions belong there.
+    _clear(lesions, _strays(lesions, layer, lungs))
 
-    A lesion is kept or cleared whole, so a lung mask that misses part of a consolidation takes nothing from it.
+
+def can_clean(layer: Layer, grid: Grid) -> bool:
+    return layer.recipe not in CHEST_RECIPES or bool(grid.depths_mm[-1] >= WHOLE_CHEST_MM)
+
+
+def clean(prediction: Prediction, layer: Layer, container: Mask | None) -> None:
+    """In place, in the mask and its probability. `container` is the mask of the layer that this one lies within."""
+
+    def clear(blocks: NDArray[np.bool_]) -> None:
+        _clear(prediction.mask, blocks)
+        if prediction.probability is not None:
+            _clear(prediction.probability, blocks)
+
+    if layer.recipe.drops_islands:
+        clear(_islands(prediction.mask))
+    if container is not None and container.any():
+        clear(_strays(prediction.mask, layer, container))
+
+
+def _islands(mask: Mask) -> NDArray[np.bool_]:
+    """Pieces far smaller than the largest, such as gas in the bowel taken for lung."""
+    pieces, _ = ndimage.label(_blocks(mask))
+    sizes = np.bincount(pieces[pieces > 0], minlength=1)
+    return ((sizes > 0) & (sizes < ISLAND_FRACTION * sizes.max()))[pieces]
+
+
+def _strays(mask: Mask, layer: Layer, container: Mask) -> NDArray[np.bool_]:
+    """Pieces that lie almost wholly outside the container, such as food in the stomach. Effusions belong outside.
+
+    A piece is kept or cleared whole, so a lung mask that misses part of a consolidation takes nothing from it.
     """
-    allowed = _blocks(lungs)
-    if not allowed.any():
-        return
+    allowed = _blocks(container)
     for label in layer.labels:
         if label.role == "effusion":
-            allowed |= _blocks(plane == label.value for plane in lesions)
-    pieces, _ = ndimage.label(_blocks(lesions))
+            allowed |= _blocks(plane == label.value for plane in mask)
+    pieces, _ = ndimage.label(_blocks(mask))
     sizes = np.bincount(pieces[pieces > 0], minlength=1)
     inside = np.bincount(pieces[allowed], minlength=len(sizes))
-    _clear(lesions, (inside < LEAST_SHARE_IN_LUNGS * sizes)[pieces])
+    return (inside < LEAST_FRACTION_INSIDE * sizes)[pieces]
 
 
 def _blocks(planes: Iterable[NDArray[np.generic]]) -> NDArray[np.bool_]:

@@ -2,27 +2,24 @@
 
 from collections.abc import Sequence
 
-from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import Mask
 from imaging.volume import Volume
-from models_zoo.classical.methods import DEFAULT_METHOD, METHODS, NO_LUNGS
+from models_zoo.classical.methods import DEFAULT_METHOD, NO_LUNGS
 
 __all__ = ["NO_LUNGS", "propose", "shows_lungs"]
 
 
 def propose(volume: Volume, layers: Sequence[Layer], method: str = DEFAULT_METHOD) -> dict[str, Mask]:
     """A mask for each layer of a scan in the standard layout. Layers other than lungs and lesions come out empty."""
-    if method not in METHODS:
-        raise InputError(f"There is no classical method {method!r}; choose one of {', '.join(METHODS)}.")
-    # Pages import this package for the methods' names, and must not wait for SciPy.
-    from models_zoo.classical.proposal import draw_layers
+    from models_zoo.pipeline import Pipeline
+    from models_zoo.proposer import Classical
 
-    return draw_layers(volume, layers, method)
+    pipeline = Pipeline(layers, {layer.name: Classical(method) for layer in layers if layer.recipe.first_proposer})
+    return {name: prediction.mask for name, prediction in pipeline.run(volume).items()}
 
 
 def shows_lungs(volume: Volume) -> bool:
-    """Whether a scan in the standard layout holds lungs. It tells a healthy chest from a scan that is no chest CT."""
-    from models_zoo.classical.proposal import chest_of
+    from models_zoo.proposer import AnalysedScan
 
-    return bool(chest_of(volume).air.any())
+    return AnalysedScan(volume).chest.shows_lungs

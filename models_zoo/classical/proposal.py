@@ -1,47 +1,53 @@
 """From a scan to its masks, by one of the methods."""
 
-import logging
-from collections.abc import Sequence
-
 import numpy as np
 
-from imaging.layers import LESIONS, LUNGS, Layer
+from imaging.layers import Layer
 from imaging.masks import Mask
+from imaging.recipes import LUNG_RECIPE
 from imaging.volume import Volume
 from models_zoo.classical import fargs, fuzzy_connectedness
-from models_zoo.classical.calibration import in_hounsfield
 from models_zoo.classical.chest import Chest
 from models_zoo.classical.coarse import CoarseScan, Region
 from models_zoo.classical.lesions import find_lesions, outline_by_threshold
-from models_zoo.classical.methods import NO_LUNGS
 
-logger = logging.getLogger(__name__)
-
-
-def chest_of(volume: Volume) -> Chest:
-    return Chest(CoarseScan(in_hounsfield(volume)))
+RIGHT, LEFT = 1, 2
 
 
-def draw_layers(volume: Volume, layers: Sequence[Layer], method: str) -> dict[str, Mask]:
-    masks = {layer.name: np.zeros(volume.hu.shape, dtype=np.uint8) for layer in layers}
-    named = {layer.name: layer for layer in layers}
-    if not {LUNGS, LESIONS} & named.keys():
-        return masks
-    chest = chest_of(volume)
-    scan = chest.scan
-    if not (chest.air.any() and (air := _find_air(chest, method)).any()):
-        logger.warning(NO_LUNGS)
-        return masks
-    right, left = chest.lungs(air)
-    if LUNGS in named:
-        scan.paint(masks[LUNGS], right, _label(named[LUNGS], "right_lung"))
-        scan.paint(masks[LUNGS], left, _label(named[LUNGS], "left_lung"))
-    if LESIONS in named:
-        outline = fargs.outline_lesions if method == "fargs" else outline_by_threshold
-        lesions, consolidation = find_lesions(scan, right | left, outline)
-        scan.paint(masks[LESIONS], lesions, _label(named[LESIONS], "ground_glass"), within=masks.get(LUNGS))
-        scan.paint(masks[LESIONS], consolidation, _label(named[LESIONS], "consolidation"), within=masks[LESIONS])
-    return masks
+class ChestAnalysis:
+    """Finds the lungs of a scan in Hounsfield units once for each method, and draws both chest layers from them."""
+
+    def __init__(self, volume: Volume) -> None:
+        self._scan = CoarseScan(volume)
+        self._chest = Chest(self._scan)
+        self._found: dict[str, tuple[Region, Mask]] = {}
+        self.shows_lungs = bool(self._chest.air.any())
+
+    def mask(self, layer: Layer, method: str) -> Mask:
+        """Lesions lie in the lungs that the same method finds, whatever proposes the lungs' own layer."""
+        scan, (lungs, sides) = self._scan, self._lungs(method)
+        mask = np.zeros(scan.full_shape, dtype=np.uint8)
+        if layer.recipe == LUNG_RECIPE:
+            right, left = np.uint8(_label(layer, "right_lung")), np.uint8(_label(layer, "left_lung"))
+            for index, plane in enumerate(sides):
+                mask[index] = (plane == RIGHT) * right + (plane == LEFT) * left
+        else:
+            outline = fargs.outline_lesions if method == "fargs" else outline_by_threshold
+            lesions, consolidation = find_lesions(scan, lungs, outline)
+            scan.paint(mask, lesions, _label(layer, "ground_glass"), within=sides)
+            scan.paint(mask, consolidation, _label(layer, "consolidation"), within=mask)
+        return mask
+
+    def _lungs(self, method: str) -> tuple[Region, Mask]:
+        """Both lungs on the coarse grid, and a mask of `RIGHT` and `LEFT` on the scan's."""
+        if method not in self._found:
+            lungs, sides = np.zeros_like(self._chest.air), np.zeros(self._scan.full_shape, dtype=np.uint8)
+            if self.shows_lungs and (air := _find_air(self._chest, method)).any():
+                for side, lung in zip((RIGHT, LEFT), self._chest.lungs(air), strict=True):
+                    self._scan.paint(sides, lung, side)
+                    lungs |= lung
+            self._found[method] = lungs, sides
+        return self._found[method]
 
 
 def _find_air(chest: Chest, method: str) -> Region:
@@ -60,4 +66,4 @@ def _find_air(chest: Chest, method: str) -> Region:
 
 
 def _label(layer: Layer, role: str) -> int:
-    return next((label.value for label in layer.labels if label.role == role), layer.values[0])
+    return next((label.value for label in layer.labels if label.role == role), min(layer.values))

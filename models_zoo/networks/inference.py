@@ -8,13 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from imaging.layers import LUNGS, Layer
+from imaging.layers import Layer
 from imaging.masks import Mask
 from imaging.volume import Volume
-from models_zoo.cleaning import drop_islands, is_whole_chest
 from models_zoo.networks.device import run
 from models_zoo.networks.scan_view import SLICES_AT_ONCE, Indices, ScanView
 from models_zoo.networks.unet import folded
+from models_zoo.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from models_zoo.networks.layer_model import LayerModel
@@ -75,20 +75,11 @@ def slice_probabilities(segmenter: nn.Module, layer: Layer, view: ScanView) -> I
 
 
 def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: Mask | None = None) -> Mask:
-    """The layer's mask. `certainty`, zeros of the same shape, is filled with 255 times the probability of any label."""
-    view = ScanView.of_body(volume, model.settings)
-    mask = np.zeros(volume.grid.shape, dtype=np.uint8)
-    for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
-        mask[index] = view.labels(planes, model.values)
-        if certainty is not None:
-            certainty[index][view.box] = np.rint(255 * view.enlarged(planes.sum(dim=0, keepdim=True))[0].clip(0, 1))
-    if layer.name == LUNGS and is_whole_chest(volume.grid):
-        drop_islands(mask)
-    return mask
+    prediction = Pipeline([layer], {layer.name: model}).run(volume, with_probability=True)[layer.name]
+    if certainty is not None:
+        certainty[:] = prediction.probability
+    return prediction.mask
 
 
 def predict_slices(model: "LayerModel", layer: Layer, volume: Volume, indices: Indices) -> Mask:
-    """The masks of a few slices, each predicted alone: without the smoothing and cleaning that need the whole scan."""
-    view = ScanView.of_body(volume, model.settings)
-    found = probabilities(folded(model.segmenter), *view.stacks(indices))
-    return np.stack([view.labels(take_sides(planes, layer, view), model.values) for planes in found])
+    return Pipeline([layer], {layer.name: model}).sample(volume, layer.name, list(indices))

@@ -2,28 +2,36 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import nn
 
 from imaging.errors import InputError
+from imaging.layers import Layer
+from imaging.masks import Mask
 from models_zoo.networks.architectures import architecture_named
 from models_zoo.networks.device import place
+from models_zoo.networks.inference import probabilities, slice_probabilities, take_sides
+from models_zoo.networks.out_of_distribution import unlike
 from models_zoo.networks.propagator import build_carrier
+from models_zoo.networks.scan_view import ScanView
 from models_zoo.networks.segmenter import Segmenter, build_segmenter
 from models_zoo.networks.settings import Settings
-from models_zoo.networks.unet import Corrector
+from models_zoo.networks.unet import Corrector, folded
 from models_zoo.prompts.clicker import build_clicker
+from models_zoo.proposer import AnalysedScan, Prediction, Proposer
 
 FORMAT_VERSION = 1
 DAMAGED = "The model file is damaged, or is not a ContourLoop model."
 
 
 @dataclass(frozen=True, eq=False)
-class LayerModel:
+class LayerModel(Proposer):
     """The networks of a layer whose labels are `values`. They are never trained again, so threads may share them.
 
     The `segmenter` proposes, the `clicker` answers gestures and the `carrier` takes corrections to nearby slices. A
@@ -41,8 +49,30 @@ class LayerModel:
     clicker: Corrector | None = None
     carrier: Corrector | None = None
 
+    needs_cleaning = True
+
     def __post_init__(self) -> None:
         place(self._networks.eval())
+
+    @property
+    def name(self) -> str:
+        return self.settings.architecture
+
+    def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
+        view = ScanView.of_body(scan.volume, self.settings)
+        mask = np.zeros(scan.grid.shape, dtype=np.uint8)
+        probability = np.zeros_like(mask) if with_probability else None
+        for index, planes in enumerate(slice_probabilities(self.segmenter, layer, view)):
+            mask[index] = view.labels(planes, self.values)
+            if probability is not None:
+                any_label = view.enlarged(planes.sum(dim=0, keepdim=True))[0]
+                probability[index][view.box] = np.rint(255 * any_label.clip(0, 1))
+        return Prediction(mask, probability, unlike(self.record.get("familiar", {}), scan.traits))
+
+    def propose_slices(self, scan: AnalysedScan, layer: Layer, indices: Sequence[int]) -> Mask:
+        view = ScanView.of_body(scan.volume, self.settings)
+        found = probabilities(folded(self.segmenter), *view.stacks(list(indices)))
+        return np.stack([view.labels(take_sides(planes, layer, view), self.values) for planes in found])
 
     @property
     def _networks(self) -> nn.ModuleDict:
