@@ -2,7 +2,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 
 ROUTED = (
-    *("accounts", "projects", "jobs", "scans", "annotation", "worklist", "review", "teams", "iterations", "guidance"),
+    *("accounts", "jobs", "scans", "annotation", "worklist", "review", "teams", "iterations", "guidance"),
     *("assist", "imports", "exports", "pacs", "reports", "diagnosis", "administration", "demo"),
     *("operations", "operations.audit_log"),
 )

@@ -41,8 +41,8 @@ def add_scan(project: "Project", example: Example, patient: str, split: str = "t
 
 def confirm_truth(scan: "Scan", example: Example) -> None:
     """Store the example's reference masks as if they had been imported."""
+    from annotator.annotation.finishing import store_confirmed
     from annotator.annotation.models import Reading
-    from annotator.annotation.readings import store_confirmed
 
     masks = {layer.name: mask for layer in scan.project.layers if (mask := example.truth(layer.name)) is not None}
     store_confirmed(scan, masks, source=Reading.Source.IMPORTED)

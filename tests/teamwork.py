@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from annotator.annotation.readings import finish_reading, open_reading
+from annotator.annotation.finishing import finish_reading
+from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.scans.models import Scan, Split
 from imaging.grid import Grid

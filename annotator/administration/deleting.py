@@ -19,8 +19,10 @@ from annotator.stored_rows import delete_with_files
 
 
 def models_trained_on(patients: QuerySet[Patient]) -> list[str]:
-    versions = ModelVersion.objects.filter(pk__in=patients.values("model_versions")).select_related("iteration")
-    return [f"{v.layer}, iteration {v.iteration.number}{' (active)' if v.active else ''}" for v in versions]
+    versions = ModelVersion.objects.filter(pk__in=patients.values("model_versions")).select_related(
+        "iteration", "layer"
+    )
+    return [f"{v.layer.name}, iteration {v.iteration.number}{' (active)' if v.active else ''}" for v in versions]
 
 
 def effects_of_deleting(patients: QuerySet[Patient]) -> dict[str, Any]:

@@ -17,7 +17,11 @@ from imaging.layers import Layer, preset
 class Projects(APIView):
     @extend_schema(operation_id="projects_list", responses=ProjectSerializer(many=True))
     def get(self, request: Request) -> Response:
-        return Response(ProjectSerializer(Project.objects.visible_to(user_of(request)), many=True).data)
+        return Response(
+            ProjectSerializer(
+                Project.objects.visible_to(user_of(request)).prefetch_related("layer_rows__labels"), many=True
+            ).data
+        )
 
     @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
     def post(self, request: Request) -> Response:

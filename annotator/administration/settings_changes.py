@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from annotator.annotation.truth import settle_scans
+from annotator.annotation.choosing_truth import settle_scans
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project

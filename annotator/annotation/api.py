@@ -8,13 +8,15 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.annotation.access import own_reading_for, reading_for
+from annotator.annotation.finishing import finish_reading, reopen_reading, set_exclusion
 from annotator.annotation.history import revisions_of, slices_at
 from annotator.annotation.models import Reading, Revision
-from annotator.annotation.readings import copy_reading, finish_reading, open_reading, reopen_reading, set_exclusion
+from annotator.annotation.readings import copy_reading, open_reading
 from annotator.annotation.revisions import SliceEdit, record_seen, save_revision
 from annotator.annotation.serializers import (
-    BasedOnSerializer,
+    ChosenLayersSerializer,
     ExclusionSerializer,
+    FinishSerializer,
     MarksQuerySerializer,
     MarksSerializer,
     ReadingSerializer,
@@ -112,19 +114,21 @@ class ReadingSeen(APIView):
 
 
 class ReadingFinish(APIView):
-    @extend_schema(request=BasedOnSerializer, responses=ReadingSerializer)
+    @extend_schema(request=FinishSerializer, responses=ReadingSerializer)
     def post(self, request: Request, reading_id: int) -> Response:
-        """Every slice that the scan asks for must be confirmed in every layer."""
+        """Every slice that the scan asks for must be confirmed in the layers named, by default all."""
         reading = own_reading_for(request, reading_id)
-        finish_reading(reading, **validated(BasedOnSerializer, request.data))
+        body = validated(FinishSerializer, request.data)
+        finish_reading(reading, based_on=body["based_on"], layers=[*map(reading.scan.project.layer, body["layers"])])
         return describe(request, reading)
 
 
 class ReadingReopen(APIView):
-    @extend_schema(request=None, responses=ReadingSerializer)
+    @extend_schema(request=ChosenLayersSerializer, responses=ReadingSerializer)
     def post(self, request: Request, reading_id: int) -> Response:
         reading = own_reading_for(request, reading_id)
-        reopen_reading(reading)
+        names = validated(ChosenLayersSerializer, request.data)["layers"]
+        reopen_reading(reading, [*map(reading.scan.project.layer, names)])
         return describe(request, reading)
 
 

@@ -2,9 +2,8 @@
 
 from django.db.models import Count, Max, Min, QuerySet
 
-from annotator.annotation.marks import saved_slices
+from annotator.annotation.marks import as_shown, shown_slices
 from annotator.annotation.models import Reading, Revision
-from annotator.annotation.proposals import proposal_slices
 from annotator.annotation.revisions import SliceEdit
 from imaging.errors import InputError
 
@@ -30,13 +29,11 @@ def slices_at(reading: Reading, number: int) -> list[SliceEdit]:
     while number in bases:
         set_aside.append(number)
         number = min(bases[number], number - 1)
-    marks = {
-        (proposal.layer, index): (packed, False)
-        for proposal in reading.proposals.all()
-        for index, packed in proposal_slices(proposal).items()
-    }
-    saves = [saved_slices(reading, layer.name, number) for layer in reading.scan.project.layers]
-    for versions in (*saves, reading.slices.filter(revision__number__in=set_aside).order_by("pk")):
-        rows = versions.values_list("layer", "index", "marks", "edited")
-        marks |= {(layer, index): (bytes(packed), edited) for layer, index, packed, edited in rows}
-    return [SliceEdit(*place, *content) for place, content in marks.items()]
+    edits = []
+    for layer in reading.scan.project.layers:
+        shown = shown_slices(reading, layer, number)
+        if set_aside:
+            versions = reading.slices.filter(layer=layer.id, revision__number__in=set_aside).order_by("pk")
+            shown |= as_shown(reading, layer, versions)
+        edits += [SliceEdit(layer.name, index, *content) for index, content in shown.items()]
+    return edits

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from annotator.accounts.models import User
-from annotator.projects.models import Protocol
+from annotator.projects.models import ProjectLayer, Protocol
 from annotator.scans.models import Scan
 
 
@@ -12,15 +12,17 @@ class Proposal(models.Model):
     """A mask for one layer of a scan that nobody has confirmed. It never changes; a newer one replaces it."""
 
     class Source(models.TextChoices):
+        NONE = "none"
         CLASSICAL = "classical"
         MODEL = "model"
         IMPORTED = "imported"
 
     scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="proposals")
-    layer = models.CharField(max_length=32)
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     source = models.CharField(max_length=10, choices=Source)
     model = models.ForeignKey("iterations.ModelVersion", null=True, on_delete=models.RESTRICT, related_name="proposals")
-    method = models.CharField(max_length=32, blank=True, help_text="The classical method, if the lead chose one.")
+    method = models.CharField(max_length=32, blank=True, help_text="The classical method, if one made it.")
+    basis = models.CharField(max_length=64, blank=True, help_text="A digest of all that decided it.")
     caution = models.TextField(blank=True, help_text="A reason for the reader to doubt it.")
     file = models.CharField(max_length=200)
     current = models.BooleanField(default=True)
@@ -50,14 +52,12 @@ class Reading(models.Model):
     source = models.CharField(max_length=10, choices=Source, default=Source.PERSON)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     proposals = models.ManyToManyField(Proposal, related_name="readings")
-    ai_layers = models.JSONField(default=list, help_text="The layers in which the reader may have had AI help.")
+    ai_layer_ids = models.JSONField(default=list, help_text="The layers in which the reader may have had AI help.")
     copied_from = models.ForeignKey("self", null=True, on_delete=models.RESTRICT, related_name="+")
     head = models.PositiveIntegerField(default=0, help_text="The number of the latest revision that applies.")
     seen = models.JSONField(default=list, help_text="The slices that have been on the reader's screen.")
     to_revisit = models.JSONField(default=list, help_text="Those seen only in part, or changed off screen since.")
-    confirmed_slices = models.PositiveIntegerField(default=0, help_text="Wholly confirmed, in at least one layer.")
     work_seconds = models.FloatField(default=0, help_text="The sum over its work spans.")
-    is_truth = models.BooleanField(default=False, help_text="Set by truth.settle alone.")
     opened_at = models.DateTimeField(auto_now_add=True)
     edited_at = models.DateTimeField(null=True, help_text="The last save; empty until work has begun.")
     finished_at = models.DateTimeField(null=True, help_text="The last time it was finished; kept if reopened.")
@@ -65,10 +65,45 @@ class Reading(models.Model):
     protocol = models.ForeignKey(Protocol, null=True, on_delete=models.RESTRICT, related_name="+")
 
     class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "reader"], name="one_reading_per_reader")]
+
+    @property
+    def ai_layers(self) -> list[str]:
+        return [layer.name for layer in self.scan.project.layers if layer.id in self.ai_layer_ids]
+
+
+class ReadingLayer(models.Model):
+    """Where one layer of a reading stands. At most one of a scan's readings holds the ground truth of each layer."""
+
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="layers")
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="reading_layers")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
+    revision = models.PositiveIntegerField(default=0, help_text="The last that changed this layer.")
+    inherited = models.JSONField(default=list, help_text="The reading and revision whose truth it started from.")
+    own = models.BooleanField(default=True, help_text="False while it is only the inherited copy.")
+    any_confirmed = models.BooleanField(default=False)
+    confirmed_slices = models.PositiveIntegerField(default=0, help_text="How many are wholly confirmed.")
+    reviewed_slices = models.JSONField(default=list, help_text="Those of them that are reviewed for every label.")
+    unreviewed = models.JSONField(default=list, help_text="The labels added since some slice was confirmed.")
+    absent = models.JSONField(default=list, help_text="The labels that a lead has declared absent from such slices.")
+    finished = models.BooleanField(default=False)
+    finished_at = models.DateTimeField(null=True, help_text="When its content was last finished; kept if reopened.")
+    finished_revision = models.PositiveIntegerField(default=0, help_text="Its revision then.")
+    is_truth = models.BooleanField(default=False, help_text="Set by choosing_truth.settle alone.")
+
+    class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["scan", "reader"], name="one_reading_per_reader"),
-            models.UniqueConstraint(fields=["scan"], condition=Q(is_truth=True), name="one_truth_per_scan"),
+            models.UniqueConstraint(fields=["reading", "layer"], name="unique_reading_layer"),
+            models.UniqueConstraint(fields=["scan", "layer"], condition=Q(is_truth=True), name="one_truth_per_layer"),
         ]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.finished and not self.unreviewed
+
+    @property
+    def assisted(self) -> bool:
+        return self.layer_id in self.reading.ai_layer_ids
 
 
 class Revision(models.Model):
@@ -95,12 +130,13 @@ class SliceVersion(models.Model):
 
     revision = models.ForeignKey(Revision, on_delete=models.CASCADE, related_name="slices")
     reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="slices")
-    layer = models.CharField(max_length=32)
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     index = models.PositiveIntegerField()
     edited = models.BooleanField(help_text="The reader changed its labels, rather than only accepting them.")
     any_confirmed = models.BooleanField()
     all_confirmed = models.BooleanField()
     current = models.BooleanField(help_text="No later revision has replaced it; spares reading the whole history.")
+    offered = models.TextField(help_text="The label values that its author could choose from, between commas.")
     marks = models.BinaryField(help_text="See imaging.masks.")
 
     class Meta:
@@ -127,3 +163,21 @@ class WorkSpan(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["reader", "ended_at"])]
+
+
+class Decision(models.Model):
+    """A reviewer's verdict on a reading as it stood at one revision. Decisions are appended and never changed."""
+
+    class Verdict(models.TextChoices):
+        APPROVED = "approved"
+        RETURNED = "returned"
+
+    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="decisions")
+    revision = models.PositiveIntegerField()
+    verdict = models.CharField(max_length=10, choices=Verdict)
+    reviewer = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+")
+    note = models.TextField(max_length=2000, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]

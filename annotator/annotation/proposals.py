@@ -2,33 +2,24 @@
 
 import zipfile
 from functools import partial
-from typing import IO, TYPE_CHECKING
+from typing import IO, Any
 
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.models import Proposal
-from annotator.annotation.truth import lock_scan
 from annotator.files import local_path, store_file
 from annotator.scans.models import Scan
-from imaging.layers import LUNGS
-from imaging.masks import Mask, pack_slice, unpack_slices
-
-if TYPE_CHECKING:
-    from annotator.iterations.models import ModelVersion
+from imaging.layers import Layer
+from imaging.masks import Mask, pack_slice, unpack_slice, unpack_slices
 
 
-def store_proposal(
-    scan: Scan,
-    layer: str,
-    mask: Mask,
-    *,
-    source: Proposal.Source,
-    model: "ModelVersion | None" = None,
-    method: str = "",
-    caution: str = "",
-) -> Proposal:
-    """Make `mask` the layer's current proposal. Readings that have begun keep the one they started from."""
+def store_proposal(scan: Scan, layer: Layer, mask: Mask, *, source: Proposal.Source, **origin: Any) -> Proposal:
+    """Make `mask` the layer's current proposal. Readings that have begun keep the one they started from.
+
+    `origin` holds the other fields of `Proposal` that say where it came from.
+    """
 
     def write(file: IO[bytes]) -> None:
         with zipfile.ZipFile(file, "w") as archive:
@@ -43,23 +34,28 @@ def store_proposal(
         except Scan.DoesNotExist:  # Its patient was deleted meanwhile, and their folder may have been erased already.
             default_storage.delete(file)
             raise
-        earlier = scan.proposals.filter(layer=layer)
+        earlier = scan.proposals.filter(layer=layer.id)
         earlier.update(current=False)
         for unused in earlier.filter(readings=None):
             transaction.on_commit(partial(default_storage.delete, unused.file))
             unused.delete()
-        return scan.proposals.create(layer=layer, source=source, model=model, method=method, caution=caution, file=file)
+        return scan.proposals.create(layer_id=layer.id, source=source, file=file, **origin)
 
 
-def proposal_slices(proposal: Proposal) -> dict[int, bytes]:
+def proposal_slices(scan: Scan, proposal: Proposal) -> dict[int, bytes]:
+    """With today's labels."""
     with zipfile.ZipFile(local_path(proposal.file)) as archive:
-        return {int(name): archive.read(name) for name in archive.namelist()}
+        stored = {int(name): archive.read(name) for name in archive.namelist()}
+    if not (layer := scan.project.layer_by_id(proposal.layer_id)).former_values:
+        return stored
+    shape = scan.grid.shape[1:]
+    return {index: pack_slice(layer.relabelled(unpack_slice(packed, shape))) for index, packed in stored.items()}
 
 
-def proposal_mask(proposal: Proposal) -> Mask:
-    return unpack_slices(proposal_slices(proposal), proposal.scan.grid.shape)
+def proposal_mask(scan: Scan, proposal: Proposal) -> Mask:
+    return unpack_slices(proposal_slices(scan, proposal), scan.grid.shape)
 
 
-def proposed_lungs(scan: Scan) -> Mask | None:
-    proposal = scan.proposals.filter(layer=LUNGS, current=True).first()
-    return proposal_mask(proposal) if proposal else None
+def proposed_lungs(scan: Scan) -> Mask | None:  # TEMPORARY: goes with its last caller.
+    proposal = scan.proposals.filter(layer__recipe="lungs", current=True).first()
+    return proposal_mask(scan, proposal) if proposal else None

@@ -1,50 +1,98 @@
-"""Starting, finishing and reopening readings."""
+"""Starting a reading: from proposals, from the layers that others have finished, or as a copy."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Count
-from django.utils import timezone
+from django.db.models import Q
 
 from annotator.accounts.models import User
-from annotator.annotation.models import Reading
-from annotator.annotation.revisions import SliceEdit, save_revision
-from annotator.annotation.truth import lock_scan, settle
-from annotator.jobs.kinds import PROPOSE, SCORE
+from annotator.annotation.assistance import ai_layers_of
+from annotator.annotation.choosing_truth import lock_scan
+from annotator.annotation.confirmation import recount
+from annotator.annotation.marks import saved_slices, shown_slices
+from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
+from annotator.annotation.revisions import append_revision, record_seen
+from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import enqueue_once
 from annotator.scans.models import Scan
 from imaging.errors import InputError
-from imaging.masks import IGNORE, Mask, confirm, pack_slice
-
-
-def ai_layers_of(scan: Scan) -> list[str]:
-    blinded = scan.project.readers_per_scan > 1
-    return [] if blinded and not scan.project.share_proposal_when_blinded else scan.ai_layers
+from imaging.layers import Layer
+from imaging.masks import pack_slice
 
 
 @transaction.atomic
 def open_reading(scan: Scan, reader: User | None, source: Reading.Source = Reading.Source.PERSON) -> Reading:
-    """The reader's reading of the scan. Until work on it begins, it follows the newest proposals."""
+    """The reader's reading of the scan. Until work on it begins, it follows the newest proposals and truth."""
     lock_scan(scan)
+    scan.refresh_from_db(fields=["status"])
     reading, created = scan.readings.get_or_create(reader=reader, source=source)
-    if reading.edited_at is None:
-        reading.ai_layers, reading.iteration = ai_layers_of(scan), scan.project.iteration
-        reading.save(update_fields=["ai_layers", "iteration"])
-        newest = set(scan.proposals.filter(current=True, layer__in=reading.ai_layers))
-        if newest != set(reading.proposals.all()):
-            reading.proposals.set(newest)
-            if not created:
-                # The head moves so that a tab still showing the old proposal meets a conflict.
-                save_revision(reading, [], based_on=reading.head, to_revisit=reading.seen, note="New proposal")
+    allowed = {layer.id for layer in ai_layers_of(scan)}
+    if reading.edited_at:
+        # A layer that was added since gets the help that it would have had.
+        untouched = allowed - set(reading.layers.values_list("layer", flat=True))
+        reading.ai_layer_ids = sorted({*reading.ai_layer_ids, *untouched})
+        reading.save(update_fields=["ai_layer_ids"])
+        return reading
+    finished = finished_elsewhere(scan) if reader else {}
+    reading.ai_layer_ids = sorted(allowed | {layer.id for layer, part in finished.items() if part.assisted})
+    reading.iteration = scan.project.iteration
+    reading.save(update_fields=["ai_layer_ids", "iteration"])
+    newest = set(scan.proposals.filter(current=True, layer__in=allowed))
+    if newest != set(reading.proposals.all()):
+        reading.proposals.set(newest)
+        if not created:
+            # The head moves so that a tab still showing the old proposal meets a conflict.
+            record_seen(reading, (), reading.seen, based_on=reading.head)
+            append_revision(reading, [], note="New proposal")
+    inherit(reading, finished)
     return reading
+
+
+def finished_elsewhere(scan: Scan) -> dict[Layer, ReadingLayer]:
+    """The truths that a new reading starts from, so that nobody draws again, or replaces, what is done.
+
+    A blinded or unaided reading gets none, and nor does a second opinion on a finished scan.
+    """
+    if scan.project.readers_per_scan > 1 or scan.unassisted or scan.status == Scan.Status.FINISHED:
+        return {}
+    done = Q(finished_at__isnull=False) | Q(reading__source=Reading.Source.IMPORTED)
+    parts = {part.layer_id: part for part in scan.reading_layers.filter(done, is_truth=True).select_related("reading")}
+    return {layer: parts[layer.id] for layer in scan.project.layers if layer.id in parts}
+
+
+def inherit(reading: Reading, sources: Mapping[Layer, ReadingLayer]) -> None:
+    """Show other readings' layers in this one. They compete for the truth only once its reader changes them."""
+    before = {part.layer_id: part.inherited for part in reading.layers.all()}
+    for layer in reading.scan.project.layers:
+        source = sources.get(layer)
+        wanted = [source.reading_id, source.revision] if source else []
+        if wanted == before.get(layer.id, []):
+            continue
+        versions = proposed_again(reading, layer) | (copies_of(source.reading, layer) if source else {})
+        append_revision(reading, list(versions.values()), note=f"Took the ground truth of {layer.name}", own=False)
+        reading.layers.filter(layer=layer.id).update(inherited=wanted, absent=source.absent if source else [])
+        recount(Reading.objects.filter(pk=reading.pk), layer)
+
+
+def proposed_again(reading: Reading, layer: Layer) -> dict[int, SliceVersion]:
+    """The proposal's version of each slice that was inherited earlier."""
+    indices = list(saved_slices(reading, layer).values_list("index", flat=True))
+    proposed = shown_slices(reading, layer, at=0) if indices else {}
+    blank = pack_slice(np.zeros(reading.scan.grid.shape[1:], dtype=np.uint8))
+    untouched = {"layer_id": layer.id, "edited": False, "any_confirmed": False, "all_confirmed": False, "offered": ""}
+    return {i: SliceVersion(index=i, marks=proposed[i].marks if i in proposed else blank, **untouched) for i in indices}
+
+
+def copies_of(original: Reading, layer: Layer) -> dict[int, SliceVersion]:
+    kept = ("layer_id", "index", "marks", "edited", "any_confirmed", "all_confirmed", "offered")
+    return {row["index"]: SliceVersion(**row) for row in saved_slices(original, layer).values(*kept)}
 
 
 def proposal_pending(reading: Reading) -> bool:
     """Whether a layer's first proposal is on its way."""
-    missing = set(reading.ai_layers) - set(reading.scan.proposals.values_list("layer", flat=True))
+    missing = {layer.id for layer in reading.scan.project.layers} & set(reading.ai_layer_ids)
+    missing -= set(reading.scan.proposals.values_list("layer", flat=True))
     return bool(missing) and Job.objects.filter(project=reading.scan.project).of_kind(PROPOSE).unfinished().exists()
 
 
@@ -57,86 +105,23 @@ def copy_reading(original: Reading, reader: User) -> Reading:
     if reading.edited_at:
         raise InputError("You have begun your own reading of this scan.")
     reading.copied_from = original
-    reading.ai_layers = sorted({*reading.ai_layers, *original.ai_layers})
-    reading.save(update_fields=["copied_from", "ai_layers"])
+    reading.ai_layer_ids = sorted({*reading.ai_layer_ids, *original.ai_layer_ids})
+    reading.save(update_fields=["copied_from", "ai_layer_ids"])
     kept = list(original.proposals.all())
-    reading.proposals.set([*kept, *reading.proposals.exclude(layer__in=[proposal.layer for proposal in kept])])
-    edits = [SliceEdit(s.layer, s.index, bytes(s.marks), s.edited) for s in original.slices.filter(current=True)]
-    # What the original's reader saw lets its confirmations be copied, but is no look by this reader.
-    unviewed = [*original.seen, *reading.seen]
-    save_revision(
-        reading, edits, based_on=reading.head, seen=original.seen, to_revisit=unviewed, author=reader, note="Copied"
-    )
-    return reading
-
-
-def unconfirmed_slices(reading: Reading) -> list[int]:
-    """The slices asked for that are not yet wholly confirmed in every layer."""
-    whole = reading.slices.filter(current=True, all_confirmed=True).values("index").annotate(layers=Count("pk"))
-    done = set(whole.filter(layers=len(reading.scan.project.layers)).values_list("index", flat=True))
-    return [index for index in reading.scan.asked_slices if index not in done]
-
-
-def set_status(reading: Reading, status: Reading.Status) -> None:
-    reading.status = status
-    reading.save(update_fields=["status"])
-    if status == Reading.Status.FINISHED:
-        reading.finished_at, reading.protocol = timezone.now(), reading.scan.project.protocols.first()
-        reading.save(update_fields=["finished_at", "protocol"])
-        if reading.proposals.exists():
-            # After the commit, so that the scan's lock and the project's never nest.
-            transaction.on_commit(partial(enqueue_once, SCORE, reading.scan.project))
-    settle(reading.scan)
-
-
-@transaction.atomic
-def finish_reading(reading: Reading, *, based_on: int | None = None) -> None:
-    """`based_on` is the revision that the reader has before them, which must be the latest."""
-    lock_scan(reading.scan)
-    reading.refresh_from_db(fields=["head", "status"])
-    if based_on not in (None, reading.head):
-        raise InputError("This scan has been changed in another tab. Reload to see it before finishing.")
-    if left := unconfirmed_slices(reading):
-        raise InputError(f"{len(left)} slices are not confirmed yet, starting with slice {left[0] + 1}.")
-    # A request sent again must not make this the reading that was finished last.
-    if reading.status != Reading.Status.FINISHED:
-        set_status(reading, Reading.Status.FINISHED)
-
-
-@transaction.atomic
-def reopen_reading(reading: Reading) -> None:
-    lock_scan(reading.scan)
-    set_status(reading, Reading.Status.OPEN)
-
-
-def store_confirmed(scan: Scan, masks: Mapping[str, Mask], *, source: Reading.Source, note: str = "") -> Reading:
-    """Record whole masks, in the standard layout, as a finished reading that belongs to no person.
-
-    A scan has one such reading of each source; storing again appends the slices that differ. IGNORE counts as unsure,
-    but a slice that holds nothing else stays unconfirmed.
-    """
-    edits = [
-        SliceEdit(layer, index, pack_slice(confirm(voxels)))
-        for layer, mask in masks.items()
-        for index, voxels in enumerate(mask)
+    reading.proposals.set([*kept, *reading.proposals.exclude(layer__in=[proposal.layer_id for proposal in kept])])
+    parts, layers = {part.layer_id: part for part in original.layers.all()}, original.scan.project.layers
+    # Only the original's own layers are being corrected. Any other stays with the reading that holds its truth.
+    copied = [layer for layer in layers if layer.id in parts and parts[layer.id].own]
+    truths = {part.layer_id: part for part in original.scan.reading_layers.filter(is_truth=True)}
+    inherit(reading, {layer: truths[layer.id] for layer in layers if layer.id in truths and layer not in copied})
+    for layer in copied:
+        fields = {"scan": original.scan, "absent": parts[layer.id].absent, "inherited": parts[layer.id].inherited}
+        reading.layers.update_or_create(layer_id=layer.id, defaults=fields)
+    versions = [
+        version
+        for layer in copied
+        for version in (proposed_again(reading, layer) | copies_of(original, layer)).values()
     ]
-    unread = pack_slice(np.full(scan.grid.shape[1:], IGNORE, dtype=np.uint8))
-    with transaction.atomic():
-        lock_scan(scan)
-        reading, _ = scan.readings.get_or_create(
-            reader=None, source=source, defaults={"iteration": scan.project.iteration}
-        )
-        stored = {(s.layer, s.index): bytes(s.marks) for s in reading.slices.filter(current=True)}
-        if edits := [edit for edit in edits if stored.get((edit.layer, edit.index), unread) != edit.marks]:
-            reopen_reading(reading)
-            save_revision(reading, edits, based_on=reading.head, seen=range(scan.slices), note=note)
-            set_status(reading, Reading.Status.FINISHED)
-        return reading
-
-
-@transaction.atomic
-def set_exclusion(scan: Scan, reason: str) -> None:
-    """Keep a scan out of training, measurements and exports; an empty reason takes it back."""
-    scan.exclusion_reason = reason
-    scan.save(update_fields=["exclusion_reason"])
-    settle(scan)
+    record_seen(reading, (), reading.seen, based_on=reading.head)
+    append_revision(reading, versions, author=reader, note="Copied")
+    return reading

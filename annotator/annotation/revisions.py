@@ -2,8 +2,9 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from django.db import transaction
@@ -11,8 +12,10 @@ from django.db.models import Max
 from django.utils import timezone
 
 from annotator.accounts.models import User
+from annotator.annotation.choosing_truth import lock_scan, settle
+from annotator.annotation.confirmation import recount
 from annotator.annotation.models import Reading, Revision, SliceVersion
-from annotator.annotation.truth import lock_scan, settle
+from annotator.annotation.offered_labels import offered_text
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.masks import CONFIRMED, UNSURE, labels_of, unpack_slice
@@ -28,16 +31,18 @@ class SliceEdit:
     edited: bool = False
 
 
-def checked_version(scan: Scan, edit: SliceEdit) -> SliceVersion:
-    layer = scan.project.layer(edit.layer)
+def checked_version(scan: Scan, edit: SliceEdit, known: Collection[int] | None = None) -> SliceVersion:
+    """A page that has been open for a while may still send a layer or a label that has been retired. That is kept."""
+    layer = scan.project.layer(edit.layer, retired_too=True)
     if not 0 <= edit.index < scan.slices:
         raise InputError(f"The scan has no slice {edit.index}; it has {scan.slices}.")
     marks = unpack_slice(edit.marks, scan.grid.shape[1:])
-    labels = labels_of(marks)
-    if unknown := set(np.flatnonzero(np.bincount(labels[labels != 0])).tolist()) - {*layer.values, UNSURE}:
+    labels, allowed = labels_of(marks), {*layer.values, *dict(layer.former_values), UNSURE}
+    if unknown := set(np.flatnonzero(np.bincount(labels[labels != 0])).tolist()) - allowed:
         raise InputError(f"The layer {layer.name} has no label {min(unknown)}.")
     return SliceVersion(
-        layer=edit.layer,
+        layer_id=layer.id,
+        offered=offered_text(layer, known),
         index=edit.index,
         marks=edit.marks,
         edited=edit.edited,
@@ -72,57 +77,70 @@ def save_revision(
     to_revisit: Iterable[int] = (),
     author: User | None = None,
     request_id: uuid.UUID | None = None,
+    labels: Mapping[str, Collection[int]] | None = None,
     note: str = "",
 ) -> Revision:
     """Append a revision, and bring `reading` up to date.
 
     A save that is not `based_on` the head, or comes after the reading was finished, is kept but not applied. A
     `request_id` seen before returns that earlier revision. `seen` adds to the slices that have been on screen, which
-    alone can be confirmed; see `record_seen`.
+    alone can be confirmed; see `record_seen`. `labels` are the values, by layer, that the author could choose from,
+    if not today's.
     """
     scan = reading.scan
-    if len({(edit.layer, edit.index) for edit in edits}) < len(edits):
+    versions = [checked_version(scan, edit, (labels or {}).get(edit.layer)) for edit in edits]
+    if len({(version.layer_id, version.index) for version in versions}) < len(versions):
         raise InputError("A save holds each slice of a layer once.")
-    versions = [checked_version(scan, edit) for edit in edits]
     with transaction.atomic():
         lock_scan(scan)
         reading.refresh_from_db(fields=["head", "status", "edited_at"])
         if repeated := reading.revisions.filter(request_id=request_id or uuid.uuid4()).first():
             return repeated
         record_seen(reading, seen, to_revisit, based_on=based_on)
-        if unseen := {version.index for version in versions if version.any_confirmed} - set(reading.seen):
-            raise InputError(f"Slice {min(unseen) + 1} has not been on screen, so it cannot be confirmed.")
-        revision = reading.revisions.create(
-            number=reading.revisions.aggregate(last=Max("number", default=0))["last"] + 1,
-            based_on=based_on,
-            applied=based_on == reading.head and reading.status == Reading.Status.OPEN,
-            request_id=request_id or uuid.uuid4(),
-            author=author,
-            note=note,
-        )
-        append_slices(reading, revision, versions)
-        if revision.applied:
-            advance(reading, revision, worked=bool(versions))
-        return revision
+        require_seen(reading, versions)
+        applied = based_on == reading.head and reading.status == Reading.Status.OPEN
+        details = {"based_on": based_on, "request_id": request_id or uuid.uuid4(), "author": author, "note": note}
+        return append_revision(reading, versions, applied=applied, **details)
 
 
-def append_slices(reading: Reading, revision: Revision, versions: Sequence[SliceVersion]) -> None:
+def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
+    """A slice that came confirmed from another reading may be changed off screen, but no more of it confirmed."""
+    seen, shape = set(reading.seen), reading.scan.grid.shape[1:]
+    for version in sorted(versions, key=lambda each: each.index):
+        if version.any_confirmed and version.index not in seen:
+            before = reading.slices.filter(current=True, layer=version.layer_id, index=version.index).first()
+            marks = unpack_slice(version.marks, shape)
+            kept = marks == unpack_slice(bytes(before.marks), shape) if before else False
+            if ((marks >= CONFIRMED) & np.logical_not(kept)).any():
+                raise InputError(f"Slice {version.index + 1} has not been on screen, so it cannot be confirmed.")
+            assert before
+            version.offered = before.offered
+
+
+def append_revision(
+    reading: Reading, versions: Sequence[SliceVersion], *, applied: bool = True, own: bool = True, **details: Any
+) -> Revision:
+    """The caller holds the scan's lock, and has checked the `versions`. Unless `own`, they are inherited."""
+    number = reading.revisions.aggregate(last=Max("number", default=0))["last"] + 1
+    revision = reading.revisions.create(number=number, applied=applied, **{"based_on": reading.head, **details})
     replaced = defaultdict(list)
     for version in versions:
-        version.reading, version.revision, version.current = reading, revision, revision.applied
-        if revision.applied:
-            replaced[version.layer].append(version.index)
-    for layer, indices in replaced.items():
-        reading.slices.filter(current=True, layer=layer, index__in=indices).update(current=False)
+        version.reading, version.revision, version.current = reading, revision, applied
+        if applied:
+            replaced[version.layer_id].append(version.index)
+    for layer_id, indices in replaced.items():
+        reading.slices.filter(current=True, layer=layer_id, index__in=indices).update(current=False)
     SliceVersion.objects.bulk_create(versions, batch_size=200)
-
-
-def advance(reading: Reading, revision: Revision, *, worked: bool) -> None:
-    reading.head = revision.number
-    reading.save(update_fields=["head"])
+    if not applied:
+        return revision
+    worked = bool(versions) and own
+    reading.head, reading.edited_at = number, timezone.now() if worked else reading.edited_at
+    reading.save(update_fields=["head", "edited_at"])
+    for layer_id in replaced:
+        changes = {"revision": number, "own": own, "finished": False}
+        if not reading.layers.filter(layer=layer_id).update(**changes):
+            reading.layers.create(layer_id=layer_id, scan=reading.scan, **changes)
+        recount(Reading.objects.filter(pk=reading.pk), reading.scan.project.layer_by_id(layer_id))
     if worked:
-        confirmed = reading.slices.filter(current=True, all_confirmed=True)
-        reading.confirmed_slices = confirmed.values("index").distinct().count()
-        reading.edited_at = timezone.now()
-        reading.save(update_fields=["confirmed_slices", "edited_at"])
         settle(reading.scan)
+    return revision

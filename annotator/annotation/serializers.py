@@ -5,8 +5,10 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from annotator.annotation.models import Reading, Revision
+from annotator.annotation.models import Reading, ReadingLayer, Revision
 from annotator.annotation.readings import proposal_pending
+from imaging.layers import main_layers
+from imaging.masks import MAX_LABEL
 
 MAX_COUNT = 2**31 - 1
 
@@ -52,6 +54,14 @@ class BasedOnSerializer(serializers.Serializer):
     based_on = count_field(help_text="The latest revision that the sender knows of.")
 
 
+class ChosenLayersSerializer(serializers.Serializer):
+    layers = serializers.ListField(child=serializers.CharField(), default=list, help_text="By default all.")
+
+
+class FinishSerializer(BasedOnSerializer, ChosenLayersSerializer):
+    pass
+
+
 class SeenSerializer(BasedOnSerializer):
     seen = serializers.ListField(child=count_field(), default=list, help_text="Slices that have been on screen.")
     to_revisit = serializers.ListField(
@@ -66,6 +76,11 @@ class SaveSerializer(SeenSerializer):
     )
     note = serializers.CharField(max_length=200, allow_blank=True, default="")
     slices = serializers.ListField(child=SliceSerializer(), min_length=1)
+    labels = serializers.DictField(
+        child=serializers.ListField(child=count_field(), min_length=1, max_length=MAX_LABEL),
+        required=False,
+        help_text="By layer, the label values that the reader could choose from. By default today's.",
+    )
 
 
 class SavedSerializer(serializers.ModelSerializer):
@@ -83,7 +98,46 @@ class RevisionSerializer(SavedSerializer):
         fields = [*SavedSerializer.Meta.fields, "note", "created_at", "slice_count", "first_slice", "last_slice"]
 
 
-class ReadingSummarySerializer(serializers.ModelSerializer):
+class ReadingLayerSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    is_truth = serializers.BooleanField(help_text="This reading holds the layer's ground truth.")
+    finished = serializers.BooleanField()
+    inherited = serializers.BooleanField(help_text="It shows another reading's ground truth, so far unchanged.")
+    confirmed_slices = count_field()
+    unreviewed = serializers.ListField(
+        child=count_field(), help_text="The values of labels that were added after slices were confirmed."
+    )
+
+
+class TruthSerializer(serializers.Serializer):
+    """For the readings of `Reading.objects.prefetch_related("layers")`."""
+
+    is_truth = serializers.SerializerMethodField(
+        help_text="It holds the ground truth of the project's first main layer. `layers` has that of each."
+    )
+    layers = serializers.SerializerMethodField(help_text="The project's layers, as this reading has them.")
+
+    def get_is_truth(self, reading: Reading) -> bool:
+        first = main_layers(reading.scan.project.layers)[0]
+        return any(part.is_truth and part.layer_id == first.id for part in reading.layers.all())
+
+    @extend_schema_field(ReadingLayerSerializer(many=True))
+    def get_layers(self, reading: Reading) -> list[dict[str, Any]]:
+        parts = {part.layer_id: part for part in reading.layers.all()}
+        return [
+            {
+                "name": layer.name,
+                "is_truth": (part := parts.get(layer.id, ReadingLayer())).is_truth,
+                "finished": part.is_finished,
+                "inherited": not part.own and bool(part.inherited),
+                "confirmed_slices": len(part.reviewed_slices),
+                "unreviewed": part.unreviewed,
+            }
+            for layer in reading.scan.project.layers
+        ]
+
+
+class ReadingSummarySerializer(TruthSerializer, serializers.ModelSerializer):
     """Needs the caller as `user` in its context."""
 
     reader: serializers.Field = serializers.StringRelatedField(allow_null=True)
@@ -93,7 +147,7 @@ class ReadingSummarySerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Reading
-        fields = ["id", "reader", "mine", "source", "status", "head", "is_truth", "edited_at", "finished_at"]
+        fields = ["id", "reader", "mine", "source", "status", "head", "is_truth", "layers", "edited_at", "finished_at"]
 
     def get_mine(self, reading: Reading) -> bool:
         return reading.reader_id == self.context["user"].pk
@@ -103,20 +157,23 @@ class ReadingSerializer(ReadingSummarySerializer):
     ai_layers = serializers.ListField(child=serializers.CharField())
     seen = serializers.ListField(child=count_field())
     to_revisit = serializers.ListField(child=count_field())
+    scan_status = serializers.CharField(source="scan.status")
     proposal_pending = serializers.SerializerMethodField()
     cautions = serializers.SerializerMethodField(help_text="Reasons to distrust the proposals it started from.")
 
     class Meta(ReadingSummarySerializer.Meta):
         fields = [
             *ReadingSummarySerializer.Meta.fields,
-            *("scan", "ai_layers", "seen", "to_revisit", "proposal_pending", "cautions", "work_seconds"),
+            *("scan", "scan_status", "ai_layers", "seen", "to_revisit", "proposal_pending", "cautions", "work_seconds"),
         ]
 
     def get_proposal_pending(self, reading: Reading) -> bool:
         return proposal_pending(reading)
 
     def get_cautions(self, reading: Reading) -> list[str]:
-        return sorted(set(reading.proposals.exclude(caution="").values_list("caution", flat=True)))
+        return sorted(
+            set(reading.proposals.filter(layer__retired=False).exclude(caution="").values_list("caution", flat=True))
+        )
 
 
 class WorkSpanSerializer(serializers.Serializer):

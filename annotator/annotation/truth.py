@@ -1,147 +1,72 @@
-"""Which of a scan's readings is the ground truth, and how far the scan has got."""
+"""The ground truth of each scan and layer: the one query, and reading what it finds."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import datetime
-from functools import partial
+from collections.abc import Iterable
 
-from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
-from annotator.annotation.models import Reading, SliceVersion
-from annotator.jobs.kinds import MEASURE_AGREEMENT
-from annotator.jobs.queueing import enqueue_once
+from annotator.annotation.marks import read_confirmed, read_truth, read_unreviewed
+from annotator.annotation.models import Reading, ReadingLayer
 from annotator.projects.models import Project
-from annotator.review.models import Decision
-from annotator.scans.models import Scan
-from imaging.layers import LUNGS
+from imaging.errors import InputError
+from imaging.layers import Layer
+from imaging.masks import Mask
+from imaging.truth import Unreviewed
+from imaging.volume import Volume
+from models_zoo.example import Example
 
 
-@dataclass(frozen=True)
-class Standing:
-    """A reading on which work has begun, with the latest decision on it."""
-
-    reading: Reading
-    decision: Decision | None
-    confirms_findings: bool = False
-
-    @property
-    def finished(self) -> bool:
-        return self.reading.status == Reading.Status.FINISHED
-
-    @property
-    def by_person(self) -> bool:
-        return self.reading.source == Reading.Source.PERSON
-
-    @property
-    def approved(self) -> bool:
-        """An approval is of one revision, so any later change needs a new one."""
-        last = self.decision
-        return last is not None and last.verdict == Decision.Verdict.APPROVED and last.revision == self.reading.head
-
-    @property
-    def returned(self) -> bool:
-        return self.decision is not None and self.decision.verdict == Decision.Verdict.RETURNED and not self.finished
-
-    @property
-    def final_at(self) -> datetime | None:
-        return self.decision.created_at if self.decision and self.approved else self.reading.finished_at
+def confirmed_layers(project: Project, layer: Layer | None = None, split: str = "") -> QuerySet[ReadingLayer]:
+    """Every layer in which a reading has confirmed anything itself, be it the truth or not."""
+    parts = ReadingLayer.objects.filter(layer__project=project, layer__retired=False, any_confirmed=True, own=True)
+    parts = parts.filter(layer=layer.id) if layer else parts
+    parts = parts.filter(scan__patient__split=split) if split else parts
+    unneeded = ("reviewed_slices", "scan__geometry", "reading__seen", "reading__to_revisit")
+    return parts.select_related("layer", "reading", "scan__patient").defer(*unneeded).order_by("scan_id", "layer_id")
 
 
-def lock_scan(scan: Scan) -> None:
-    """Hold off everyone else who would change the scan's readings or proposals, until the transaction ends."""
-    Scan.objects.select_for_update(no_key=True).only("pk").get(pk=scan.pk)
+def truths(project: Project, layer: Layer | None = None, split: str = "") -> QuerySet[ReadingLayer]:
+    """At most one for each scan and layer. Each is pinned to its `reading` and `revision`, whatever is saved later."""
+    return confirmed_layers(project, layer, split).filter(is_truth=True)
 
 
-def standings_by_scan(scans: QuerySet[Scan]) -> dict[int, list[Standing]]:
-    readings = Reading.objects.filter(scan__in=scans).exclude(edited_at=None)
-    confirmed = SliceVersion.objects.filter(reading=OuterRef("pk"), current=True, any_confirmed=True)
-    findings = confirmed.exclude(layer=LUNGS)
-    begun = list(readings.annotate(confirms_findings=Exists(findings)).defer("seen", "to_revisit").order_by("pk"))
-    # Only a reading that was once finished can have been reviewed, which spares most saves a query.
-    reviewed = any(reading.finished_at for reading in begun)
-    latest = {each.reading_id: each for each in Decision.objects.filter(reading__in=readings)} if reviewed else {}
-    standings = defaultdict(list)
-    for reading in begun:
-        standings[reading.scan_id].append(Standing(reading, latest.get(reading.pk), reading.confirms_findings))
-    return standings
+def load_reading(reading_id: int) -> Reading:
+    reading = Reading.objects.select_related("scan__project", "scan__patient").filter(pk=reading_id).first()
+    if reading is None:
+        raise InputError("A patient was deleted while the job ran. Retry it.")
+    return reading
 
 
-def needs_decision(project: Project) -> bool:
-    return project.needs_review or project.readers_per_scan > 1
+def truth_mask(truth: ReadingLayer, layer: Layer) -> Mask:
+    """IGNORE wherever it is unconfirmed, unsure, or not reviewed for every label."""
+    mask = read_truth(load_reading(truth.reading_id), layer, truth.revision, truth.absent)
+    assert mask is not None
+    return mask
 
 
-def is_only_imported_lungs(project: Project, standing: Standing) -> bool:
-    """Lung masks from another tool are truth for their layer, but leave the findings still to be read."""
-    imported = standing.reading.source == Reading.Source.IMPORTED
-    return imported and len(project.layers) > 1 and not standing.confirms_findings
+def example_of(project: Project, of_one_scan: Iterable[ReadingLayer]) -> Example:
+    """Named by the scan's number. It goes by the layers as `project` has them now, whatever changes later."""
+    parts = {part.layer_id: part for part in of_one_scan}
+    pinned = {layer.name: (layer, parts[layer.id]) for layer in project.layers if layer.id in parts}
+    first = next(iter(parts.values()))
+
+    def volume() -> Volume:
+        return load_reading(first.reading_id).scan.volume()
+
+    def truth(name: str) -> Mask | None:
+        if name not in pinned:
+            return None
+        layer, part = pinned[name]
+        return read_confirmed(load_reading(part.reading_id), layer, part.revision)
+
+    def unreviewed(name: str) -> Unreviewed:
+        if name not in pinned or not pinned[name][1].unreviewed:
+            return {}
+        layer, part = pinned[name]
+        return read_unreviewed(load_reading(part.reading_id), layer, part.revision, part.absent)
+
+    return Example(str(first.scan_id), volume, truth, unreviewed)
 
 
-def choose_truth(project: Project, standings: list[Standing]) -> Standing | None:
-    """The one rule: the reading approved or finished last or, while there is none, the one that has got furthest.
-
-    A returned reading never counts. Where scans are reviewed or read blind, a person's counts only once approved.
-    Imported lungs alone give way to a reading that confirms anything else, or they would hide it from training.
-    """
-    counted = [
-        standing
-        for standing in standings
-        if not standing.returned and (standing.approved or not (standing.by_person and needs_decision(project)))
-    ]
-    if any(standing.confirms_findings for standing in counted):
-        counted = [standing for standing in counted if not is_only_imported_lungs(project, standing)]
-    if final := [(standing.final_at, standing) for standing in counted if standing.final_at]:
-        return max(final, key=lambda dated: dated[0])[1]
-    return max(counted, key=lambda standing: standing.reading.confirmed_slices, default=None)
-
-
-def status_of(project: Project, standings: list[Standing], truth: Standing | None) -> Scan.Status:
-    if not standings:
-        return Scan.Status.NEW
-    people = [standing for standing in standings if standing.by_person]
-    if truth and is_only_imported_lungs(project, truth) and not any(person.finished for person in people):
-        return Scan.Status.IN_PROGRESS if people else Scan.Status.NEW
-    if not (needs_decision(project) and people):
-        return Scan.Status.FINISHED if truth and truth.finished else Scan.Status.IN_PROGRESS
-    finished = [person for person in people if person.finished]
-    if truth and truth.approved and truth.final_at:
-        if any(person.final_at and person.final_at > truth.final_at for person in finished):
-            return Scan.Status.IN_REVIEW
-        return Scan.Status.FINISHED if truth.finished else Scan.Status.IN_PROGRESS
-    # A corrected copy of a reading is not another reader's opinion.
-    opinions = {person.reading.copied_from_id or person.reading.pk for person in finished}
-    return Scan.Status.IN_REVIEW if len(opinions) >= project.readers_per_scan else Scan.Status.IN_PROGRESS
-
-
-@transaction.atomic
-def settle_scans(project: Project, scans: QuerySet[Scan]) -> dict[int, Scan.Status]:
-    """Choose each scan's truth and status, and return the statuses. The number of queries does not grow with them."""
-    locked = list(scans.select_for_update(no_key=True).order_by("pk").values_list("pk", "status", "exclusion_reason"))
-    standings = standings_by_scan(scans)
-    statuses, moved, flipped = {}, defaultdict(list), defaultdict(list)
-    for pk, before, excluded in locked:
-        truth = None if excluded else choose_truth(project, standings[pk])
-        statuses[pk] = Scan.Status.EXCLUDED if excluded else status_of(project, standings[pk], truth)
-        if statuses[pk] != before:
-            moved[statuses[pk]].append(pk)
-        for standing in standings[pk]:
-            if standing.reading.is_truth != (standing is truth):
-                flipped[standing is truth].append(standing.reading.pk)
-    for status, scan_ids in moved.items():
-        Scan.objects.filter(pk__in=scan_ids).update(status=status)
-    for is_truth in (False, True):  # In this order, since a scan may never have two.
-        Reading.objects.filter(pk__in=flipped[is_truth]).update(is_truth=is_truth)
-    if Scan.Status.IN_REVIEW in moved and project.readers_per_scan > 1:
-        transaction.on_commit(partial(enqueue_once, MEASURE_AGREEMENT, project))
-    return statuses
-
-
-def settle(scan: Scan) -> None:
-    """Call it whenever one of the scan's readings changes standing."""
-    scan.status = settle_scans(scan.project, Scan.objects.filter(pk=scan.pk))[scan.pk]
-
-
-def truth_readings(project: Project) -> QuerySet[Reading]:
-    """One reading for each scan that has any. Only their confirmed parts count; see `marks.read_truth`."""
-    readings = Reading.objects.filter(scan__project=project, is_truth=True)
+def truth_readings(project: Project) -> QuerySet[Reading]:  # TEMPORARY: goes with its last caller.
+    readings = Reading.objects.filter(pk__in=truths(project).values("reading"))
     return readings.select_related("scan__patient", "scan__project").order_by("scan_id")

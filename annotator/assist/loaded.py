@@ -9,8 +9,9 @@ from django.conf import settings
 from active_learning.in_scan.open_scan import OpenScan
 from annotator.annotation.models import Reading
 from annotator.annotation.proposals import proposed_lungs
+from annotator.iterations.in_use import load_model
 from annotator.iterations.models import ModelVersion
-from annotator.iterations.versions import active_versions, load_model
+from annotator.iterations.versions import active_versions
 from annotator.scans.models import Scan
 from imaging.layers import Layer
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from active_learning.simulation.ways import simulate
 from annotator.assist.references import find_examples
-from annotator.iterations.versions import active_versions, load_model
+from annotator.iterations.in_use import load_model
+from annotator.iterations.versions import active_versions
 from annotator.projects.models import Project
 from annotator.scans.storing import checksum_of
 from annotator.wording import counted

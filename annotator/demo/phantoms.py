@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.jobs.models import Job
 from annotator.scans.models import Split
 from annotator.scans.patients import patient_named

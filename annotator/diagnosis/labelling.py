@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from active_learning.diagnosis.classes import ScanClass
 from annotator.accounts.models import User
-from annotator.annotation.truth import lock_scan
+from annotator.annotation.choosing_truth import lock_scan
 from annotator.diagnosis.models import Call, ClassList
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project

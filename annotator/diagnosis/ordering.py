@@ -7,8 +7,8 @@ from django.db import transaction
 
 from active_learning.diagnosis.choices import DEFAULTS, Recipe
 from annotator.accounts.models import User
+from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.models import Reading
-from annotator.annotation.truth import lock_scan
 from annotator.diagnosis.labelling import classes_of
 from annotator.diagnosis.models import Burden, Classifier, Suggestion
 from annotator.jobs.kinds import CLASSIFY, SUGGEST, JobKind

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from active_learning.concepts.findings import interview
 from active_learning.concepts.lexicon import lexicon
-from annotator.annotation.marks import packed_marks
+from annotator.annotation.marks import shown_slices
 from annotator.annotation.models import Reading
 from annotator.guidance.models import Finding
 from annotator.guidance.sources import load_engine, lungs_of, newest_engine
@@ -45,7 +45,7 @@ def _lesion_at(reading: Reading, slice_index: int, row: int, column: int) -> NDA
     shape = reading.scan.grid.shape
     if not (np.less((slice_index, row, column), shape)).all():
         raise InputError("That point lies outside the scan.")
-    packed = packed_marks(reading, reading.scan.project.layer(LESIONS).name).get(slice_index)
+    packed = getattr(shown_slices(reading, reading.scan.project.layer(LESIONS)).get(slice_index), "marks", None)
     labels = labels_of(unpack_slice(packed, shape[1:])) if packed else np.zeros(shape[1:], np.uint8)
     if labels[row, column] in (0, UNSURE):
         raise InputError("There is no lesion there. Click inside one.")

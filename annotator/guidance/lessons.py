@@ -17,8 +17,8 @@ from annotator.annotation.truth import truth_readings
 from annotator.guidance.models import Lesson
 from annotator.guidance.sources import lesion_versions, lungs_of
 from annotator.guidance.storing import replace_for_scan
+from annotator.iterations.in_use import load_model
 from annotator.iterations.models import ModelVersion
-from annotator.iterations.versions import load_model
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
 from annotator.stored_rows import delete_with_files

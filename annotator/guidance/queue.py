@@ -10,8 +10,8 @@ from active_learning.regions.lattice import window
 from active_learning.selection.region import Region as Figures
 from active_learning.selection.selectors import SELECTORS
 from annotator.accounts.models import User
+from annotator.annotation.assistance import ai_layers_of
 from annotator.annotation.models import SliceVersion
-from annotator.annotation.readings import ai_layers_of
 from annotator.guidance.models import Policy, Region, Survey
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.queueing import send

@@ -4,14 +4,14 @@ from typing import Any
 
 from django.db.models import F
 
-from annotator.annotation.readings import ai_layers_of
+from annotator.annotation.assistance import ai_layers_of
 from annotator.guidance.learning import current_engine
 from annotator.guidance.models import Policy
 from annotator.guidance.queue import fill_queue
 from annotator.guidance.sources import lesion_versions, load_engine
 from annotator.guidance.status import ranking_status
 from annotator.guidance.surveying import Surveyor
-from annotator.iterations.versions import load_model
+from annotator.iterations.in_use import load_model
 from annotator.jobs.kinds import RANK
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once

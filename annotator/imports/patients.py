@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import ManyToOneRel, QuerySet
 
-from annotator.annotation.truth import lock_scan
+from annotator.annotation.choosing_truth import lock_scan
 from annotator.files import store_file
 from annotator.imports.links import Origin
 from annotator.imports.models import Link

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from django.core.files.storage import default_storage
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask, store_proposal
-from annotator.annotation.readings import store_confirmed
 from annotator.files import delete_folder, store_file
 from annotator.imports.links import LINKED, Origin, record_link
 from annotator.imports.patients import dicom_identity, patient_for

@@ -14,11 +14,16 @@ from annotator.accounts.access import user_of
 from annotator.api import validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
-from annotator.iterations.choosing import choose
+from annotator.iterations.choosing import activate, choose
 from annotator.iterations.scheduling import record_iteration, slices_until_due, training_slices
-from annotator.iterations.summary import IterationSerializer, ModelVersionSerializer
+from annotator.iterations.summary import (
+    InUseSerializer,
+    IterationSerializer,
+    ModelVersionSerializer,
+    describe_in_use,
+    iterations_of,
+)
 from annotator.iterations.transfer import bundle_of, file_name, record_import
-from annotator.iterations.versions import activate
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
@@ -32,6 +37,7 @@ from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 class IterationsSerializer(serializers.Serializer):
     training_slices = serializers.IntegerField(help_text="Confirmed slices of training patients.")
     slices_until_due = serializers.IntegerField(allow_null=True, help_text="Null if iterations start only on request.")
+    in_use = InUseSerializer(many=True, help_text="What proposes each layer now.")
     iterations = IterationSerializer(many=True)
 
 
@@ -57,7 +63,8 @@ class Iterations(APIView):
         state = {
             "training_slices": training_slices(project),
             "slices_until_due": slices_until_due(project) if project.auto_train else None,
-            "iterations": project.iterations.reverse().prefetch_related("versions__scores"),
+            "iterations": iterations_of(project).reverse(),
+            "in_use": describe_in_use(project),
         }
         return Response(IterationsSerializer(state).data)
 

@@ -1,12 +1,11 @@
-"""Which model or classical method a project uses for each layer."""
+"""A lead's choice of what proposes each layer."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from django.db import transaction
 
-from annotator.iterations.versions import active_versions, load_models
-from annotator.jobs.kinds import PROPOSE
+from annotator.iterations.models import ModelVersion
+from annotator.jobs.kinds import PROPOSE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
@@ -14,12 +13,11 @@ from imaging.errors import InputError
 from models_zoo.catalogue import DESCRIPTIONS, offered_for
 from models_zoo.classical.methods import METHODS
 
-if TYPE_CHECKING:
-    from models_zoo.segment import Proposers
 
-
-def proposers_of(project: Project) -> "Proposers":
-    return {**project.classical_methods, **load_models(active_versions(project))}
+def proposers_changed(project: Project) -> None:
+    """Refresh the proposals that nobody has started on, and the validation Dice."""
+    enqueue_once(PROPOSE, project)
+    enqueue_once(VALIDATE, project)
 
 
 def check_choices(project: Project, choices: Mapping[str, str]) -> None:
@@ -32,12 +30,23 @@ def check_choices(project: Project, choices: Mapping[str, str]) -> None:
 @transaction.atomic
 def choose(project: Project, choices: Mapping[str, str]) -> Project:
     """A network is trained from the next iteration on. A classical method takes over at once, and is not trained."""
-    check_choices(project, choices)
     project = lock_project(project)
-    project.chosen_models |= choices
-    project.save(update_fields=["chosen_models"])
-    active_versions(project).filter(layer__in=[layer for layer in choices if choices[layer] in METHODS]).update(
-        active=False
-    )
-    enqueue_once(PROPOSE, project)
+    check_choices(project, choices)
+    for name, chosen in choices.items():
+        project.layer_rows.filter(pk=project.layer(name).id).update(model=chosen)
+        if chosen in METHODS:
+            project.model_versions.filter(layer=project.layer(name).id).update(active=False)
+    proposers_changed(project)
+    project.refresh_from_db()
     return project
+
+
+@transaction.atomic
+def activate(version: ModelVersion) -> None:
+    project = lock_project(version.project)
+    project.model_versions.filter(layer=version.layer_id).update(active=False)
+    architecture = version.record["settings"]["architecture"]
+    project.layer_rows.filter(pk=version.layer_id, model__in=METHODS).update(model=architecture)
+    version.active = True
+    version.save(update_fields=["active"])
+    proposers_changed(project)

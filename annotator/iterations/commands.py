@@ -15,7 +15,6 @@ from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 if TYPE_CHECKING:
     from imaging.readers.found import PictureOptions
-    from models_zoo.segment import Proposers
 
 
 @click.command()
@@ -65,19 +64,21 @@ def segment(
 ) -> None:
     """Write proposed masks to DIR/LAYER/NAME.nii.gz."""
     from annotator.iterations.segmenting import segment_files
+    from models_zoo.pipeline import Pipeline
+    from models_zoo.proposer import Classical
 
     if project_name is None:
         layers = preset(labels or "covid")
-        models: Proposers = {layer.name: model for layer in layers} if model else {}
+        pipeline = Pipeline(layers, {layer.name: Classical(model) for layer in layers} if model else {})
     elif labels or model:
         raise InputError("A project has its own labels and models; leave out --labels and --model, or --project.")
     else:
         project = open_project(project_name)
-        from annotator.iterations.choosing import proposers_of
+        from annotator.iterations.in_use import pipeline_of
 
-        layers, models = project.layers, proposers_of(project)
+        pipeline = pipeline_of(project)
     with progress_bar() as progress:
-        result = segment_files(paths, out, layers, models, pictures=pictures, progress=progress)
+        result = segment_files(paths, out, pipeline, pictures=pictures, progress=progress)
     print_result(result, as_json=as_json)
     if failed := [skipped for skipped in result["skipped"] if skipped["failed"]]:
         raise InputError(f"{failed[0]['path']} was not segmented. {failed[0]['reason']}")

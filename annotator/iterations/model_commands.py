@@ -26,7 +26,7 @@ def choices_of(project: "Project", words: tuple[str, ...]) -> dict[str, str]:
 
 
 def version_of(project: "Project", layer: str, iteration: int | None) -> "ModelVersion":
-    versions = project.model_versions.filter(layer=project.layer(layer).name)
+    versions = project.model_versions.filter(layer=project.layer(layer).id)
     found = versions.filter(active=True) if iteration is None else versions.filter(iteration__number=iteration)
     if version := found.first():
         return version
@@ -49,11 +49,19 @@ def list_(project_name: str | None, as_json: bool) -> None:
         summary = "\n".join(f"{name:20} {words}" for name, words in DESCRIPTIONS.items())
         return print_result({"models": DESCRIPTIONS, "summary": summary}, as_json=as_json)
     project = open_project(project_name)
-    from annotator.iterations.summary import describe_choices, describe_iteration
+    from annotator.iterations.summary import describe_choices, describe_in_use, describe_iteration, iterations_of
 
-    iterations = [describe_iteration(each) for each in project.iterations.prefetch_related("versions__scores")]
+    iterations = [describe_iteration(each) for each in iterations_of(project)]
     summary = "\n\n".join([describe_choices(project), *(each.pop("summary") for each in iterations)])
-    print_result({"models": project.model_names, "iterations": iterations, "summary": summary}, as_json=as_json)
+    print_result(
+        {
+            "models": project.model_names,
+            "in_use": describe_in_use(project),
+            "iterations": iterations,
+            "summary": summary,
+        },
+        as_json=as_json,
+    )
 
 
 @model.command()
@@ -78,10 +86,10 @@ def choose(project_name: str, choices: tuple[str, ...], as_json: bool) -> None:
 def use(project_name: str, layer: str, iteration: int, as_json: bool) -> None:
     """Put an iteration's model to use, for instance to roll back."""
     version = version_of(open_project(project_name), layer, iteration)
-    from annotator.iterations.versions import activate
+    from annotator.iterations.choosing import activate
 
     activate(version)
-    print_result({"summary": f"The {version.layer} model of iteration {iteration} is in use."}, as_json=as_json)
+    print_result({"summary": f"The {version.layer.name} model of iteration {iteration} is in use."}, as_json=as_json)
 
 
 @model.command()
@@ -110,7 +118,7 @@ def export(project_name: str, layer: str, iteration: int | None, out: Path, as_j
 @project_option
 @json_option
 def import_(file: Path, project_name: str, as_json: bool) -> None:
-    """Take in an exported model. It is used unless validation shows it to be worse."""
+    """Take in an exported model. It is used unless it is measured, and found no better than what is in use."""
     project = open_project(project_name)
     from annotator.iterations.transfer import record_import
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import Max, Sum
 
 from annotator.accounts.models import User
-from annotator.annotation.truth import truth_readings
+from annotator.annotation.truth import truths
 from annotator.iterations.choosing import choose
 from annotator.jobs.kinds import TRAIN, Queue
 from annotator.jobs.models import Job
@@ -23,8 +23,9 @@ MIN_GROWTH = 0.25
 
 
 def training_slices(project: Project) -> int:
-    readings = truth_readings(project).filter(scan__patient__split=Split.TRAIN)
-    return readings.aggregate(total=Sum("confirmed_slices", default=0))["total"]
+    """Wholly confirmed, in each scan's layer that has most."""
+    by_scan = truths(project, split=Split.TRAIN).order_by().values("scan").annotate(slices=Max("confirmed_slices"))
+    return by_scan.aggregate(total=Sum("slices", default=0))["total"]
 
 
 def slices_until_due(project: Project) -> int:
@@ -42,18 +43,16 @@ def record_iteration(
     project = choose(project, models) if models else lock_project(project)
     if Job.objects.filter(project=project).of_kind(TRAIN).unfinished().exists():
         raise InputError("An iteration is already running in this project.")
-    if not (architectures := project.architectures):
+    if not project.architectures:
         raise InputError("Every layer is set to a classical method, so there is nothing to train.")
     seconds = seconds or project.train_seconds
-    return record_job(
-        TRAIN, project, by=by, seconds=seconds, architectures=architectures, slices=training_slices(project)
-    )
+    return record_job(TRAIN, project, by=by, seconds=seconds, slices=training_slices(project))
 
 
 def start_due_iterations() -> None:
     """Busy projects wait, so that a large import is trained on once and whole."""
     busy = Job.objects.unfinished().exclude(queue=Queue.PROPOSALS).values("project")
-    for project in Project.objects.filter(auto_train=True).exclude(pk__in=busy):
+    for project in Project.objects.filter(auto_train=True, archived=False).exclude(pk__in=busy):
         if slices_until_due(project) == 0:
             with suppress(InputError):  # Someone asked for one just now, or no layer is trained.
                 send(record_iteration(project))

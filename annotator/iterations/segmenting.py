@@ -1,6 +1,6 @@
 """Proposing masks for files, without storing them in a project."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.layout import Layout
+from imaging.progress import Progress
 from imaging.readers.found import FoundScan, Modality, PictureOptions, Skipped
 from imaging.readers.search import find
 from imaging.writers.nifti import description_of, write_nifti
-from models_zoo.classical.methods import DEFAULT_METHOD
-from models_zoo.segment import Proposers, cautions, segment
+from models_zoo.pipeline import Pipeline
+from models_zoo.proposer import Classical, Empty, Proposer
 
 PROPOSAL = "Proposed by ContourLoop, not confirmed"
 
@@ -24,13 +25,13 @@ def mask_path(out: Path, layer: Layer, scan: FoundScan) -> Path:
 def segment_files(
     paths: Sequence[Path],
     out: Path,
-    layers: Sequence[Layer],
-    models: Proposers,
+    pipeline: Pipeline,
     *,
     pictures: PictureOptions,
-    progress: Callable[[float, str], None],
+    progress: Progress,
 ) -> dict[str, Any]:
     """A scan that cannot be read is listed as skipped, and the rest go on."""
+    layers = pipeline.layers.values()
     with find(paths, pictures) as found:
         if not found.scans:
             cause = f" {found.skipped[0].path}: {found.skipped[0].reason}" if found.skipped else ""
@@ -43,14 +44,10 @@ def segment_files(
         for done, scan in enumerate(found.scans):
             progress(done / len(found.scans), f"Scan {done + 1} of {len(found.scans)}")
             try:
-                written.append(segment_scan(scan, out, layers, models))
+                written.append(segment_scan(scan, out, pipeline))
             except InputError as error:
                 found.skipped.append(Skipped(str(scan.location), str(error), failed=True))
-    used = {layer.name: models.get(layer.name, DEFAULT_METHOD) for layer in layers}
-    methods = ", ".join(
-        f"{layer} by {f'classical methods ({each})' if isinstance(each, str) else 'its model'}"
-        for layer, each in used.items()
-    )
+    methods = ", ".join(f"{name} by {described(proposer)}" for name, proposer in pipeline.proposers.items())
     lines = [
         f"Segmented {len(written)} of {len(found.scans)} into {out}: {methods}.",
         *(f"{scan['name']}: {note}" for scan in written for note in scan["notes"]),
@@ -59,16 +56,22 @@ def segment_files(
     return {"scans": written, "skipped": [asdict(skipped) for skipped in found.skipped], "summary": "\n".join(lines)}
 
 
-def segment_scan(scan: FoundScan, out: Path, layers: Sequence[Layer], models: Proposers) -> dict[str, Any]:
-    if scan.modality is Modality.XRAY and all(isinstance(each, str) for each in models.values()):
+def described(proposer: Proposer) -> str:
+    if isinstance(proposer, Classical):
+        return f"classical methods ({proposer.name})"
+    return "nothing, since it has no model yet" if isinstance(proposer, Empty) else "its model"
+
+
+def segment_scan(scan: FoundScan, out: Path, pipeline: Pipeline) -> dict[str, Any]:
+    if scan.modality is Modality.XRAY and all(isinstance(p, Classical | Empty) for p in pipeline.proposers.values()):
         raise InputError("The classical methods are for CT, and this is an X-ray.")
-    volume = scan.read().volume
+    volume, layers = scan.read().volume, pipeline.layers.values()
     turn = Layout.to_standard(volume.grid)
-    standard = turn.volume(volume)
-    masks = segment(standard, layers, models)
+    predictions = pipeline.run(turn.volume(volume))
     for layer in layers:
-        write_nifti(mask_path(out, layer, scan), turn.inverse.array(masks[layer.name]), volume.grid, PROPOSAL)
-    notes = [*scan.notes, *filter(None, dict.fromkeys(cautions(standard, masks, models).values()))]
+        mask = turn.inverse.array(predictions[layer.name].mask)
+        write_nifti(mask_path(out, layer, scan), mask, volume.grid, PROPOSAL)
+    notes = [*scan.notes, *dict.fromkeys(each.caution for each in predictions.values() if each.caution)]
     if not volume.grid.is_regular:
         notes.append("NIfTI cannot hold a tilted or uneven grid, so its masks were resampled to a regular one.")
     return {

@@ -2,14 +2,24 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from rest_framework import serializers
 
+from annotator.iterations.in_use import in_use
 from annotator.iterations.models import Iteration, ModelVersion
+from annotator.iterations.validation import figures_in_use
 from annotator.projects.models import Project
 from annotator.wording import counted
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):
+    layer = serializers.CharField(source="layer.name")
+    validation_dice = serializers.FloatField(allow_null=True, help_text="On the validation patients of its iteration.")
+    previous_dice = serializers.FloatField(allow_null=True, help_text="Of what was in use then, on the same patients.")
+    verdict = serializers.CharField(source="record.verdict", default="", help_text="How it did without any of those.")
+    scans = serializers.IntegerField(source="record.scans")
+    slices = serializers.IntegerField(source="record.slices")
+    total_steps = serializers.SerializerMethodField(help_text="With those of the versions that it continued.")
     notes = serializers.ListField(source="record.notes", child=serializers.CharField())
     model = serializers.CharField(source="record.settings.architecture")
     steps = serializers.IntegerField(source="record.steps")
@@ -27,10 +37,17 @@ class ModelVersionSerializer(serializers.ModelSerializer):
             "validation_dice",
             "previous_dice",
             "assisted",
+            "verdict",
+            "scans",
+            "slices",
             "steps",
+            "total_steps",
             "seconds",
             "notes",
         ]
+
+    def get_total_steps(self, version: ModelVersion) -> int:
+        return version.record.get("total_steps", version.record["steps"])
 
     def get_assisted(self, version: ModelVersion) -> bool:
         return any(score.assisted for score in version.scores.all())
@@ -44,16 +61,62 @@ class IterationSerializer(serializers.ModelSerializer):
         fields = ["number", "scans", "slices", "finished_at", "versions"]
 
 
+class InUseSerializer(serializers.Serializer):
+    layer = serializers.CharField()
+    title = serializers.CharField()
+    iteration = serializers.IntegerField(allow_null=True, help_text="Null unless it is a model.")
+    method = serializers.CharField(help_text="Empty unless it is a classical method.")
+    dice = serializers.FloatField(allow_null=True, help_text="The latest validation Dice; null until it is measured.")
+    label_dice = serializers.DictField(child=serializers.FloatField())
+    patients = serializers.IntegerField()
+    assisted = serializers.BooleanField()
+
+
+def iterations_of(project: Project) -> QuerySet[Iteration]:
+    return project.iterations.prefetch_related("versions__scores", "versions__layer")
+
+
+def describe_in_use(project: Project) -> list[dict[str, Any]]:
+    proposers = in_use(project)
+    figures, unmeasured = (
+        figures_in_use(project, proposers),
+        {"dice": None, "label_dice": {}, "patients": 0, "assisted": False},
+    )
+    return [
+        {
+            "layer": name,
+            "title": used.title,
+            "iteration": used.version.iteration.number if used.version else None,
+            "method": used.method,
+            **({key: getattr(figures[name], key) for key in unmeasured} if name in figures else unmeasured),
+        }
+        for name, used in proposers.items()
+    ]
+
+
 def verdict(version: dict[str, Any]) -> str:
-    outcome = "in use" if version["active"] else "not in use" if version["accepted"] else "not used, since it is worse"
+    outcome = (
+        "in use" if version["active"] else "not in use" if version["accepted"] else "not used, since it is no better"
+    )
     if version["validation_dice"] is None:
-        return f"{outcome}; no validation patient is confirmed, so there is no validation Dice."
+        brief = "in use" if version["active"] else "not in use"
+        return (
+            f"{brief}; no validation patient is confirmed, so there is no validation Dice. {version['verdict']}".strip()
+        )
     scores = f"validation Dice {version['validation_dice']:.3f}, against {version['previous_dice']:.3f} before"
     return f"{scores}{' (assisted)' if version['assisted'] else ''}; {outcome}."
 
 
 def describe_choices(project: Project) -> str:
-    return f"Chosen: {', '.join(f'{name} for {layer}' for layer, name in project.model_names.items())}."
+    lines = [f"Chosen: {', '.join(f'{name} for {layer}' for layer, name in project.model_names.items())}."]
+    for used in describe_in_use(project):
+        figure = (
+            f", validation Dice {used['dice']:.3f} on {counted(used['patients'], 'patient')}"
+            if used["patients"]
+            else ""
+        )
+        lines.append(f"In use for {used['layer']}: {used['title']}{figure}.")
+    return "\n".join(lines)
 
 
 def describe_iteration(iteration: Iteration) -> dict[str, Any]:

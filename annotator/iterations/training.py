@@ -1,56 +1,83 @@
-"""The job of one iteration: train a model for each layer, validate it, and record it."""
+"""The job of one iteration: train a model for each layer, and adopt those that are better."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.conf import settings
 
-from annotator.guidance.machine_labels import machine_examples
-from annotator.iterations.examples import example_of, take_readings
-from annotator.iterations.models import Iteration
-from annotator.iterations.recording import Candidate, record_candidates
-from annotator.iterations.scheduling import training_slices
+from annotator.annotation.models import ReadingLayer
+from annotator.iterations.adopting import Candidate, adopt_the_better
+from annotator.iterations.examples import examples_of, take_truths
+from annotator.iterations.held_back import HeldBack, hold_back, restricted
+from annotator.iterations.in_use import InUse, in_use, load_model
+from annotator.iterations.models import Iteration, LearnedTruth
 from annotator.iterations.summary import describe_iteration
-from annotator.iterations.validation import objection_to_lungs, validate
-from annotator.iterations.versions import active_versions, load_models
 from annotator.jobs.models import Job
+from annotator.projects.models import Project
 from annotator.scans.models import Split
 from imaging.errors import InputError
-from imaging.layers import LUNGS
 from imaging.progress import Progress, part_of
+from models_zoo.example import Example
+from models_zoo.networks.layer_model import LayerModel
 from models_zoo.training.layers import train_layers
 
 TRAINING_SHARE = 0.9
 
+# Given the number of scans with truth, examples to train on beside them. Each is named by its scan's number.
+MoreExamples = Callable[[Project, int], Sequence[Example]]
 
-def run_iteration(job: Job, progress: Progress) -> dict[str, Any]:
+
+def run_iteration(job: Job, progress: Progress, more: MoreExamples = lambda project, scans: ()) -> dict[str, Any]:
     if finished := Iteration.objects.filter(job=job).first():
         return describe_iteration(finished)
-    project, architectures = job.project, job.arguments["architectures"]
-    training, slices = take_readings(project, Split.TRAIN), training_slices(project)
-    examples = [example_of(reading_id) for readings in training.values() for reading_id in readings]
-    parents = {version.layer: version for version in active_versions(project)}
-    previous = load_models(parents.values())
-    machine_labelled = machine_examples(project, previous, len(examples))
+    project, before = job.project, in_use(job.project)
+    architectures = project.architectures
+    training, validation = take_truths(project, Split.TRAIN), take_truths(project, Split.VALIDATION)
+    validated = {part.layer_id for part in validation}
+    held = {
+        name: hold_back(used.layer, training, used.version)
+        for name, used in before.items()
+        if name in architectures and used.layer.id not in validated
+    }
+    examples = [restricted(example, held, to_held_back=False) for _, example in examples_of(project, training)]
     models = train_layers(
-        [*examples, *machine_labelled.values()],
+        [*examples, *more(project, len(examples))],
         [layer for layer in project.layers if layer.name in architectures],
         seconds=job.arguments["seconds"],
         architectures=architectures,
-        start_from=previous,
+        start_from={name: load_model(used.version) for name, used in before.items() if used.version},
         encoder_weights=settings.ENCODER_WEIGHTS,
         seed=project.iteration,
         on_progress=part_of(progress, 0, TRAINING_SHARE),
     )
     if not models:
         raise InputError("There is nothing to learn from yet. Confirm some slices of a training patient first.")
-    scores = validate(project, models, project.classical_methods | previous, part_of(progress, TRAINING_SHARE, 1))
-    candidates = {}
-    for layer, model in models.items():
-        inherited = parents[layer].patients.values_list("pk", flat=True) if layer in parents else []
-        unchecked_lungs = layer == LUNGS and not scores[layer] and layer not in previous
-        objection = objection_to_lungs(project, model) if unchecked_lungs else ""
-        if layer in parents and (foreign := parents[layer].record.get("foreign_scans")):
+    candidates = [
+        candidate_of(project, model, before[name], training, held.get(name, {})) for name, model in models.items()
+    ]
+    return describe_iteration(
+        adopt_the_better(job, candidates, before, validation, part_of(progress, TRAINING_SHARE, 1))
+    )
+
+
+def candidate_of(
+    project: Project, model: LayerModel, before: InUse, training: Sequence[ReadingLayer], held: HeldBack
+) -> Candidate:
+    """It has learned from what it really read, and from all that the model it continued had."""
+    read = {int(name) for name in model.record["examples"]}
+    patients = set(project.scans.filter(pk__in=read).values_list("patient", flat=True))
+    pins: dict[int, tuple[int, int, list[int]]] = {}
+    parent = before.version
+    if parent and parent.record["settings"]["architecture"] == model.name:
+        patients |= set(parent.patients.values_list("pk", flat=True))
+        pins = {row.scan_id: (row.reading_id, row.revision, row.held_back) for row in parent.learned_truths.all()}
+        if foreign := parent.record.get("foreign_scans"):
             model.record["foreign_scans"] = foreign
-        candidates[layer] = Candidate(model, {*training, *machine_labelled, *inherited}, scores[layer], objection)
-    progress(1, "Saving the models")
-    return describe_iteration(record_candidates(job, candidates, scans=len(examples), slices=slices))
+    for part in training:
+        if part.layer_id == before.layer.id and part.scan_id in read:
+            pins[part.scan_id] = (part.reading_id, part.revision, held.get(part.scan_id, []))
+    truths = [
+        LearnedTruth(scan_id=scan, reading_id=reading, revision=revision, held_back=held_back)
+        for scan, (reading, revision, held_back) in pins.items()
+    ]
+    return Candidate(before.layer, model, patients, truths, training, held)

@@ -9,16 +9,19 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from annotator.accounts.models import User
+from annotator.annotation.truth import truths
 from annotator.files import local_path, store_file
-from annotator.iterations.choosing import proposers_of
+from annotator.iterations.adopting import Candidate, adopt_the_better
+from annotator.iterations.examples import take_truths
+from annotator.iterations.held_back import hold_back
+from annotator.iterations.in_use import in_use, learned_scans
 from annotator.iterations.models import Iteration, ModelVersion
-from annotator.iterations.recording import Candidate, record_candidates
 from annotator.iterations.summary import describe_iteration
 from annotator.jobs.kinds import IMPORT_MODEL
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project
-from annotator.scans.models import Patient, Scan, Split
+from annotator.scans.models import Patient, Split
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.progress import Progress
@@ -26,28 +29,36 @@ from models_zoo.networks.bundle import Bundle
 
 
 def file_name(version: ModelVersion) -> str:
-    return f"{slugify(f'{version.project.name} {version.layer} {version.iteration.number}', allow_unicode=True)}.zip"
+    return (
+        f"{slugify(f'{version.project.name} {version.layer.name} {version.iteration.number}', allow_unicode=True)}.zip"
+    )
 
 
 def bundle_of(version: ModelVersion) -> Bundle:
-    here = Scan.objects.filter(patient__model_versions=version).values_list("checksum", flat=True)
     about = {"iteration": version.iteration.number, "validation_dice": version.validation_dice, **version.record}
-    scans = sorted({*here, *about.pop("foreign_scans", [])})
-    return Bundle(version.project.layer(version.layer), scans, about, local_path(version.file).read_bytes())
+    about.pop("foreign_scans", None)
+    layer = version.project.layer_by_id(version.layer_id)
+    return Bundle(layer, sorted(learned_scans(version)), about, local_path(version.file).read_bytes())
 
 
 def record_import(project: Project, file: Path | IO[bytes], by: User | None = None) -> Job:
     """Check what can be checked without torch, and create the job for the caller to send or to run."""
     bundle = Bundle.read(file)
     ours = project.layer(bundle.layer.name)
-    if _meanings(bundle.layer) != _meanings(ours):
+    if not _same_labels(bundle.layer, ours):
         raise InputError(f"The model's labels are {_listed(bundle.layer)}, but this project's are {_listed(ours)}.")
     _patients_learned_from(project, bundle)
     return record_job(IMPORT_MODEL, project, by=by, file=store_file(f"{project.folder}/models", ".zip", bundle.write))
 
 
-def _meanings(layer: Layer) -> list[tuple[int, str]]:
-    return [(label.value, str(label.role or label.name).casefold()) for label in layer.labels]
+def _same_labels(theirs: Layer, ours: Layer) -> bool:
+    """Value for value, by coded meaning or by name."""
+    by_value = {label.value: label for label in ours.labels}
+    return sorted(theirs.values) == sorted(by_value) and all(
+        (label.role and label.role == by_value[label.value].role)
+        or label.name.casefold() == by_value[label.value].name.casefold()
+        for label in theirs.labels
+    )
 
 
 def _listed(layer: Layer) -> str:
@@ -66,21 +77,22 @@ def _patients_learned_from(project: Project, bundle: Bundle) -> set[int]:
 
 def run_import(job: Job, progress: Progress) -> dict[str, Any]:
     """The model becomes an iteration, and is validated like any other."""
-    from annotator.iterations.validation import validate
     from models_zoo.networks.layer_model import LayerModel
 
     if not (iteration := Iteration.objects.filter(job=job).first()):
         project, bundle = job.project, Bundle.read(local_path(job.arguments["file"]))
-        model, layer = LayerModel.from_bytes(bundle.weights), bundle.layer.name
-        if model.values != bundle.layer.values:
+        model, before = LayerModel.from_bytes(bundle.weights), in_use(project)
+        if not set(model.values) <= {*bundle.layer.values, *dict(bundle.layer.former_values)}:
             raise InputError("The model's weights and its description disagree about its labels.")
         model.check()
-        record = model.record | {"notes": ["Imported."], "foreign_scans": bundle.scans}
+        model = replace(model, record=model.record | {"notes": ["Imported."], "foreign_scans": bundle.scans})
         with transaction.atomic():
             patients = _patients_learned_from(project, bundle)
             Patient.objects.filter(pk__in=patients).update(split_fixed=True)
-        scores = validate(project, {layer: model}, proposers_of(project), progress)[layer]
-        candidate = Candidate(replace(model, record=record), patients, scores)
-        iteration = record_candidates(job, {layer: candidate}, scans=0, slices=0)
+        used = before[project.layer(bundle.layer.name).name]
+        unseen = list(truths(project, used.layer, Split.TRAIN).exclude(scan__patient__in=patients))
+        held_back = hold_back(used.layer, unseen, used.version)
+        candidate = Candidate(used.layer, model, patients, training=unseen, held_back=held_back, wanted=True)
+        iteration = adopt_the_better(job, [candidate], before, take_truths(project, Split.VALIDATION), progress)
     default_storage.delete(job.arguments["file"])
     return describe_iteration(iteration)

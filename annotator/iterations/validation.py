@@ -1,77 +1,111 @@
-"""Measuring new models, and those they would replace, on the validation patients."""
+"""Measuring proposers on the validation patients. Each is measured once for a given truth, so it has one figure."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Self
 
-import numpy as np
+from django.db import transaction
 
-from annotator.annotation.marks import read_truth
-from annotator.annotation.models import Reading
-from annotator.iterations.examples import confirmed_readings, load_reading, take_readings
-from annotator.iterations.models import ValidationScore
+from annotator.annotation.models import ReadingLayer
+from annotator.annotation.truth import truths
+from annotator.iterations.examples import examples_of
+from annotator.iterations.in_use import InUse, basis_of, in_use, pipeline_for
+from annotator.iterations.models import ProposerScore
+from annotator.jobs.models import Job
 from annotator.projects.models import Project
+from annotator.projects.services import lock_project
 from annotator.scans.models import Split
-from imaging.layers import LUNGS
-from imaging.masks import IGNORE
-from imaging.metrics.overlap import dice
-from imaging.progress import Progress
-from models_zoo.segment import Proposers, segment
-
-if TYPE_CHECKING:
-    from models_zoo.networks.layer_model import LayerModel
-
-CHECKED_SCANS = 2
+from imaging.progress import Progress, part_of
+from models_zoo.evaluation import evaluate
 
 
-def validate(
-    project: Project, models: Mapping[str, "LayerModel"], previous: Proposers, progress: Progress
-) -> dict[str, list[ValidationScore]]:
-    patients = take_readings(project, Split.VALIDATION)
-    scores = defaultdict(list)
-    for done, (patient_id, readings) in enumerate(patients.items()):
-        progress(done / len(patients), f"Measuring validation patient {done + 1} of {len(patients)}")
-        for layer, score in score_patient(map(load_reading, readings), models, previous).items():
-            score.patient_id = patient_id
-            scores[layer].append(score)
+def measure(
+    project: Project, proposers: Mapping[str, InUse], name: str, parts: Sequence[ReadingLayer], progress: Progress
+) -> dict[int, ProposerScore]:
+    """By patient, the score of one layer's proposer against `parts`. Patients that it has learned from are left out."""
+    layer, version, basis = proposers[name].layer, proposers[name].version, basis_of(proposers, name)
+    foreign = version.record.get("foreign_scans", []) if version else []
+    learned = set(project.scans.filter(checksum__in=foreign).values_list("patient", flat=True))
+    by_patient = defaultdict(list)
+    for part in parts:
+        if part.layer_id == layer.id and part.scan.patient_id not in learned:
+            by_patient[part.scan.patient_id].append(part)
+    digests = {patient: digest_of(own) for patient, own in by_patient.items()}
+    stored = ProposerScore.objects.filter(layer=layer.id, basis=basis)
+    scores = {score.patient_id: score for score in stored if digests.get(score.patient_id) == score.truth}
+    if left := [part for patient, own in by_patient.items() if patient not in scores for part in own]:
+        (measured,) = evaluate(pipeline_for(proposers), name, examples_of(project, left), progress=progress)
+        for patient, score in measured.items():
+            scores[patient] = ProposerScore(
+                layer_id=layer.id,
+                patient_id=patient,
+                basis=basis,
+                truth=digests[patient],
+                dice=score.mean_dice,
+                label_dice={str(value): dice for value, dice in score.label_dice.items()},
+                assisted=any(part.assisted for part in by_patient[patient]),
+            )
+    with transaction.atomic():
+        remaining = set(lock_project(project).patients.filter(pk__in=scores).values_list("pk", flat=True))
+        stored.exclude(pk__in=[score.pk for score in scores.values() if score.pk]).delete()
+        ProposerScore.objects.bulk_create(scores[patient] for patient in remaining if not scores[patient].pk)
     return scores
 
 
-def objection_to_lungs(project: Project, model: "LayerModel") -> str:
-    """Why a first lung model that no validation patient can judge should not replace the classical lungs, if it is so.
-
-    They are better than a briefly trained model. One that loses even on scans it has learned from will lose on others.
-    """
-    with_lungs = confirmed_readings(project, Split.TRAIN, LUNGS).order_by("pk")[:CHECKED_SCANS]
-    score = score_patient(with_lungs, {LUNGS: model}, {}).get(LUNGS)
-    if score is None or score.dice >= score.previous_dice:
-        return ""
-    return (
-        f"On scans it had learned from, the lung model's Dice was {score.dice:.3f} "
-        f"and that of the classical lungs {score.previous_dice:.3f}."
-    )
+def digest_of(parts: Sequence[ReadingLayer]) -> str:
+    pins = [(part.reading_id, part.revision, part.unreviewed) for part in parts]
+    return hashlib.sha256(repr(pins).encode()).hexdigest()
 
 
-def score_patient(
-    readings: Iterable[Reading], new: Mapping[str, "LayerModel"], previous: Proposers
-) -> dict[str, ValidationScore]:
-    """Unsaved scores of the `new` models, by layer, over the confirmed voxels of all one patient's scans together."""
-    voxels = defaultdict(list)
-    assisted = set()
-    for reading in readings:
-        scan = reading.scan
-        truths = {name: truth for name in new if (truth := read_truth(reading, name)) is not None}
-        layers = [scan.project.layer(name) for name in truths]
-        answers = [segment(scan.volume(), layers, models) for models in ({**previous, **new}, previous)]
-        for name, truth in truths.items():
-            # Voxels that are background in all three masks do not bear on Dice.
-            relevant = (truth != IGNORE) & ((truth | answers[0][name] | answers[1][name]) != 0)
-            voxels[name].append([masks[name][relevant] for masks in (*answers, truths)])
-        assisted |= set(reading.ai_layers)
-    scores = {}
-    for name, parts in voxels.items():
-        by_new, by_previous, truth = np.concatenate(parts, axis=1)
-        scores[name] = ValidationScore(
-            dice=dice(by_new, truth), previous_dice=dice(by_previous, truth), assisted=name in assisted
+def validate_in_use(job: Job, progress: Progress) -> dict[str, Any]:
+    """The job that follows a rollback, a choice of method or a change of labels."""
+    proposers, parts = in_use(job.project), list(truths(job.project, split=Split.VALIDATION))
+    for done, name in enumerate(proposers):
+        measure(
+            job.project, proposers, name, parts, part_of(progress, done / len(proposers), (done + 1) / len(proposers))
         )
-    return scores
+    return {"summary": "Measured what is in use on the validation patients."}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Means over validation patients, of each one's mean over labels and of each label by name."""
+
+    dice: float
+    label_dice: dict[str, float]
+    scores: list[ProposerScore]
+
+    @classmethod
+    def of(cls, used: InUse, scores: list[ProposerScore]) -> Self:
+        label_dice = {
+            label.name: fmean(found)
+            for label in used.layer.labels
+            if (
+                found := [
+                    score.label_dice[str(label.value)] for score in scores if str(label.value) in score.label_dice
+                ]
+            )
+        }
+        return cls(fmean(score.dice for score in scores), label_dice, scores)
+
+    @property
+    def patients(self) -> int:
+        return len(self.scores)
+
+    @property
+    def assisted(self) -> bool:
+        return any(score.assisted for score in self.scores)
+
+
+def figures_in_use(project: Project, proposers: Mapping[str, InUse]) -> dict[str, Figure]:
+    """The validation Dice of what is `in_use`, for each layer in which it has been measured. Every page shows this."""
+    with_truth = set(truths(project, split=Split.VALIDATION).values_list("layer", "scan__patient"))
+    bases = {(used.layer.id, basis_of(proposers, name)): name for name, used in proposers.items()}
+    found = defaultdict(list)
+    for score in ProposerScore.objects.filter(layer__project=project, basis__in=[basis for _, basis in bases]):
+        if (score.layer_id, score.patient_id) in with_truth and (score.layer_id, score.basis) in bases:
+            found[bases[score.layer_id, score.basis]].append(score)
+    return {name: Figure.of(proposers[name], scores) for name, scores in found.items()}

@@ -50,5 +50,6 @@ REPORT = JobKind("report", "Report", "annotator.reports.validation.job.run_repor
 STUDY = JobKind("study", "Simulated study", "annotator.reports.study.job.run_study", Queue.TRAINING)
 TABULATE = JobKind("scan_table", "Scan table", "annotator.diagnosis.tabulating.run_tabulating", Queue.TRAINING)
 TRAIN = JobKind("iteration", "Iteration", "annotator.iterations.training.run_iteration", Queue.TRAINING)
+VALIDATE = JobKind("validation", "Validation", "annotator.iterations.validation.validate_in_use", Queue.PROPOSALS)
 
 KINDS = {kind.key: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}

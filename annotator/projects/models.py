@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -7,9 +7,12 @@ from django.db.models.functions import Lower
 
 from annotator.accounts.models import User
 from imaging.errors import InputError
-from imaging.layers import Layer
+from imaging.layers import Label, Layer
+from imaging.recipes import RECIPES
 from models_zoo.networks.architectures import ARCHITECTURES, FAST
 from models_zoo.networks.settings import MAX_TRAIN_SECONDS
+
+MAX_LAYERS = 8
 
 
 class Role(models.IntegerChoices):
@@ -27,18 +30,17 @@ class ProjectQuerySet(models.QuerySet["Project"]):
 
 class Project(models.Model):
     name = models.CharField(max_length=100)
-    layer_definitions = models.JSONField()
+    archived = models.BooleanField(default=False, help_text="Its scans, masks and models no longer change.")
     synthetic = models.BooleanField(default=False, help_text="The scans are generated phantoms.")
     simulated = models.BooleanField(default=False, help_text="Its readings were made by the simulated reader.")
     keep_identifiers = models.BooleanField(default=False, help_text="Import DICOM without de-identifying it.")
     assist_held_out = models.BooleanField(
-        default=False, help_text="Propose lesions for validation and test patients too, which flatters the model."
+        default=False, help_text="Propose every layer for validation and test patients too, which flatters the model."
     )
     auto_train = models.BooleanField(default=True, help_text="Start an iteration when enough new work is confirmed.")
     train_seconds = models.PositiveIntegerField(
         default=45, validators=[MinValueValidator(1), MaxValueValidator(MAX_TRAIN_SECONDS)]
     )
-    chosen_models = models.JSONField(default=dict, help_text="By layer. One left out has the fast model.")
     readers_per_scan = models.PositiveSmallIntegerField(
         default=1,
         validators=[MinValueValidator(1), MaxValueValidator(10)],
@@ -49,6 +51,7 @@ class Project(models.Model):
     )
     needs_review = models.BooleanField(default=False, help_text="A finished scan waits for a reviewer's approval.")
     iteration = models.PositiveIntegerField(default=0, help_text="How many iterations have finished.")
+    layers_revision = models.PositiveIntegerField(default=0, help_text="Counts the changes to what masks mean.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ProjectQuerySet.as_manager()
@@ -57,19 +60,35 @@ class Project(models.Model):
         ordering = ["name"]
         constraints = [models.UniqueConstraint(Lower("name"), name="unique_project_name")]
 
-    @cached_property
-    def layers(self) -> list[Layer]:
-        return [Layer.from_json(layer) for layer in self.layer_definitions]
+    def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
+        self.__dict__.pop("all_layers", None)
+        super().refresh_from_db(*arguments, **options)
 
-    def layer(self, name: str) -> Layer:
-        for layer in self.layers:
-            if layer.name == name:
+    @cached_property
+    def all_layers(self) -> dict["ProjectLayer", Layer]:
+        """The retired ones too. To list many projects, prefetch `layer_rows__labels`."""
+        models.prefetch_related_objects([self], "layer_rows__labels")
+        names = {row.pk: row.name for row in self.layer_rows.all() if not row.retired}
+        return {row: row.as_layer(names.get(row.within_id or 0, "")) for row in self.layer_rows.all()}
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [layer for row, layer in self.all_layers.items() if not row.retired]
+
+    def layer(self, name: str, *, retired_too: bool = False) -> Layer:
+        """A former name is understood too, since an open page or a script may still use it."""
+        for row, layer in self.all_layers.items():
+            if name in (row.name, *row.former_names) and (retired_too or not row.retired):
                 return layer
         raise InputError(f"This project has no layer {name!r}; it has {', '.join(x.name for x in self.layers)}.")
 
+    def layer_by_id(self, layer_id: int) -> Layer:
+        """Retired or not."""
+        return next(layer for layer in self.all_layers.values() if layer.id == layer_id)
+
     @property
     def model_names(self) -> dict[str, str]:
-        return {layer.name: self.chosen_models.get(layer.name, FAST) for layer in self.layers}
+        return {row.name: row.model for row in self.all_layers if not row.retired}
 
     @property
     def architectures(self) -> dict[str, str]:
@@ -77,14 +96,50 @@ class Project(models.Model):
         return {layer: name for layer, name in self.model_names.items() if name in ARCHITECTURES}
 
     @property
-    def classical_methods(self) -> dict[str, str]:
-        """The method of each layer that is not."""
-        return {layer: name for layer, name in self.model_names.items() if name not in ARCHITECTURES}
-
-    @property
     def folder(self) -> str:
         """The storage folder of all the project's files."""
         return f"projects/{self.pk}"
+
+
+class ProjectLayer(models.Model):
+    """The row behind a `Layer`. It is retired rather than deleted, so that the history stays whole."""
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="layer_rows")
+    name = models.CharField(max_length=32)
+    former_names = models.JSONField(default=list)
+    position = models.PositiveSmallIntegerField()
+    recipe = models.CharField(max_length=32, help_text="A key of imaging.recipes.RECIPES.")
+    within = models.ForeignKey("self", null=True, on_delete=models.SET_NULL, related_name="+")
+    model = models.CharField(max_length=32, default=FAST, help_text="The network to train, or a classical method.")
+    retired = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["position", "pk"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="unique_layer_name")]
+
+    def as_layer(self, within: str) -> Layer:
+        rows = list(self.labels.all())
+        labels = tuple(Label(row.value, row.name, row.color, row.role) for row in rows if not row.retired)
+        values = {label.value for label in labels}
+        former = sorted((row.value, row.merged_into if row.merged_into in values else 0) for row in rows if row.retired)
+        return Layer(self.name, labels, RECIPES[self.recipe], within, tuple(former), self.pk)  # type: ignore[arg-type]
+
+
+class ProjectLabel(models.Model):
+    """The row behind a `Label`. Stored masks hold its `value` for good, so no other label of the layer ever gets it."""
+
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="labels")
+    value = models.PositiveSmallIntegerField()
+    name = models.CharField(max_length=64)
+    color = models.CharField(max_length=7)
+    role = models.CharField(max_length=32, blank=True, help_text="A key of imaging.meanings.MEANINGS.")
+    position = models.PositiveSmallIntegerField()
+    retired = models.BooleanField(default=False, help_text="Its voxels count as background, or as `merged_into`.")
+    merged_into = models.PositiveSmallIntegerField(null=True, help_text="The value of the label that it joined.")
+
+    class Meta:
+        ordering = ["position", "pk"]
+        constraints = [models.UniqueConstraint(fields=["layer", "value"], name="unique_label_value")]
 
 
 class Membership(models.Model):

@@ -2,12 +2,11 @@ from typing import Any
 
 from rest_framework import serializers
 
-from annotator.projects.models import Project, Protocol
+from annotator.projects.models import MAX_LAYERS, Project, Protocol
 from annotator.projects.services import check_name
 from imaging.layers import IMAGES, PRESETS
 from imaging.masks import MAX_LABEL
-
-MAX_LAYERS = 8
+from imaging.recipes import GENERAL, RECIPES
 
 
 def require_distinct(items: list[dict[str, Any]], key: str) -> None:
@@ -29,6 +28,8 @@ class LayerSerializer(serializers.Serializer):
         error_messages={"invalid": "A layer's name is up to 32 lower-case letters, digits and underscores."},
     )
     labels = serializers.ListField(child=LabelSerializer(), min_length=1, max_length=MAX_LABEL)
+    recipe = serializers.ChoiceField(list(RECIPES), default=GENERAL.name)
+    within = serializers.CharField(allow_blank=True, default="", help_text="The layer that it lies inside, if any.")
 
     def validate_name(self, name: str) -> str:
         if name == IMAGES:
@@ -41,6 +42,12 @@ class LayerSerializer(serializers.Serializer):
         require_distinct(labels, "value")
         require_distinct(labels, "name")
         return labels
+
+
+class ProjectLayerSerializer(LayerSerializer):
+    id = serializers.IntegerField()
+    recipe = serializers.CharField(source="recipe.name")  # type: ignore[assignment]
+    auxiliary = serializers.BooleanField(source="recipe.auxiliary", help_text="A scan can be finished without it.")
 
 
 class NewProjectSerializer(serializers.Serializer):
@@ -56,7 +63,7 @@ class NewProjectSerializer(serializers.Serializer):
 
 
 class ProjectSerializer(serializers.ModelSerializer):
-    layers = LayerSerializer(source="layer_definitions", many=True, read_only=True)
+    layers = ProjectLayerSerializer(many=True, read_only=True)
 
     class Meta:
         model = Project

@@ -1,11 +1,14 @@
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from django.db import transaction
 
 from annotator.accounts.models import User
-from annotator.projects.models import Project, Protocol, Role
+from annotator.projects.models import Project, ProjectLabel, ProjectLayer, Protocol, Role
 from imaging.errors import InputError
 from imaging.layers import Layer
+from imaging.recipes import GENERAL
 
 
 def check_name(name: str, *, of: Project | None = None) -> str:
@@ -17,11 +20,38 @@ def check_name(name: str, *, of: Project | None = None) -> str:
     return name
 
 
+def check_nesting(layers: Sequence[Layer]) -> None:
+    within = {layer.name: layer.within for layer in layers}
+    for layer in layers:
+        path = [layer.name]
+        while outer := within[path[-1]]:
+            if outer not in within:
+                raise InputError(f"The layer {path[-1]} cannot lie within {outer!r}, since there is no such layer.")
+            if outer in path:
+                raise InputError(f"The layer {outer} cannot lie within itself, directly or through others.")
+            path.append(outer)
+    if repeated := [
+        recipe for recipe, count in Counter(each.recipe for each in layers).items() if count > 1 and recipe != GENERAL
+    ]:
+        raise InputError(f"Only one layer may have the recipe {repeated[0].name}.")
+
+
+def create_layer(project: Project, layer: Layer, position: int) -> ProjectLayer:
+    row = project.layer_rows.create(name=layer.name, position=position, recipe=layer.recipe.name)
+    ProjectLabel.objects.bulk_create(
+        ProjectLabel(layer=row, position=place, **asdict(label)) for place, label in enumerate(layer.labels)
+    )
+    return row
+
+
 @transaction.atomic
 def create_project(name: str, layers: Sequence[Layer], *, lead: User | None = None, **options: object) -> Project:
-    project = Project.objects.create(
-        name=check_name(name), layer_definitions=[layer.to_json() for layer in layers], **options
-    )
+    check_nesting(layers)
+    project = Project.objects.create(name=check_name(name), **options)
+    rows = {layer.name: create_layer(project, layer, position) for position, layer in enumerate(layers)}
+    for layer in layers:
+        if layer.within:
+            project.layer_rows.filter(name=layer.name).update(within=rows[layer.within])
     if lead:
         project.memberships.create(user=lead, role=Role.LEAD)
     return project

@@ -6,10 +6,10 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
+from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask
-from annotator.annotation.truth import lock_scan
 from annotator.jobs.models import Job
 from annotator.reports.models import ALL_LABELS, ProposalScore
 from annotator.wording import counted

@@ -6,12 +6,13 @@ from typing import Any
 from django.db.models import Avg, Count, F, QuerySet
 from django.db.models.functions import Greatest, Least
 
-from annotator.annotation.marks import saved_slices
+from annotator.annotation.marks import as_shown, saved_slices
 from annotator.annotation.models import Reading
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.review.models import Agreement
 from annotator.scans.models import Scan
+from imaging.layers import Layer
 from imaging.masks import truth_of, unpack_slice
 from imaging.metrics.agreement import Confusion
 from imaging.progress import Progress
@@ -24,18 +25,17 @@ def opinions() -> QuerySet[Reading]:
 
 
 def current_agreements() -> QuerySet[Agreement]:
-    finished = {"first__status": Reading.Status.FINISHED, "second__status": Reading.Status.FINISHED}
+    finished: dict[str, object] = {"first__status": Reading.Status.FINISHED, "second__status": Reading.Status.FINISHED}
+    finished |= {"layer__retired": False}
     return Agreement.objects.filter(first_revision=F("first__head"), second_revision=F("second__head"), **finished)
 
 
-def confusion_of(first: Reading, second: Reading, layer: str) -> Confusion:
+def confusion_of(first: Reading, second: Reading, layer: Layer) -> Confusion:
     shape = first.scan.grid.shape[1:]
-    ours, theirs = (
-        dict(saved_slices(reading, layer, reading.head).values_list("index", "marks")) for reading in (first, second)
-    )
+    ours, theirs = (as_shown(each, layer, saved_slices(each, layer, each.head)) for each in (first, second))
     confusion = Confusion()
     for index in ours.keys() & theirs.keys():
-        confusion.add(*(truth_of(unpack_slice(bytes(marks[index]), shape)) for marks in (ours, theirs)))
+        confusion.add(*(truth_of(unpack_slice(shown[index].marks, shape)) for shown in (ours, theirs)))
     return confusion
 
 
@@ -43,14 +43,14 @@ def measure_scan(scan: Scan) -> QuerySet[Agreement]:
     """Every pair's agreement in every layer, measuring only what has changed."""
     current = current_agreements().filter(first__scan=scan)
     known = set(current.values_list("first", "second", "layer"))
-    for first, second in combinations(opinions().filter(scan=scan), 2):
+    for first, second in combinations(scan.readings.filter(pk__in=opinions()).order_by("pk"), 2):
         for layer in scan.project.layers:
-            if (first.pk, second.pk, layer.name) not in known:
-                confusion = confusion_of(first, second, layer.name)
+            if (first.pk, second.pk, layer.id) not in known:
+                confusion = confusion_of(first, second, layer)
                 revisions = {"first_revision": first.head, "second_revision": second.head}
                 scores = {"dice": confusion.dice, "kappa": confusion.kappa}
-                first.agreements.update_or_create(second=second, layer=layer.name, defaults=revisions | scores)
-    return current.select_related("first__reader", "second__reader").order_by("layer", "first", "second")
+                first.agreements.update_or_create(second=second, layer_id=layer.id, defaults=revisions | scores)
+    return current.select_related("first__reader", "second__reader", "layer").order_by("layer", "first", "second")
 
 
 def measure_project(job: Job, progress: Progress) -> dict[str, Any]:
@@ -70,6 +70,6 @@ def agreement_by_pair(project: Project) -> QuerySet:
     """Each pair of readers' means over the scans they both read."""
     names = ["first__reader__username", "second__reader__username"]
     rows = current_agreements().filter(first__scan__project=project).exclude(first__scan__status=Scan.Status.EXCLUDED)
-    pairs = rows.values("layer", first_reader=Least(*names), second_reader=Greatest(*names))
+    pairs = rows.values("layer__name", first_reader=Least(*names), second_reader=Greatest(*names))
     means = pairs.annotate(scans=Count("pk"), mean_dice=Avg("dice"), mean_kappa=Avg("kappa"))
-    return means.order_by("layer", "first_reader", "second_reader")
+    return means.order_by("layer__name", "first_reader", "second_reader")

@@ -88,7 +88,8 @@ class Review(APIView):
         reading = reading_for(request, reading_id)
         review = {
             "scan_status": reading.scan.status,
-            "is_truth": reading.is_truth,
+            "is_truth": set(reading.layers.filter(own=True, layer__retired=False).values_list("is_truth", flat=True))
+            == {True},
             "blinded": reading.scan.project.readers_per_scan > 1,
             "decisions": reading.decisions.select_related("reviewer"),
             "comments": reading.comments.select_related("author"),

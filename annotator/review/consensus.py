@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from django.db import transaction
 
+from annotator.annotation.choosing_truth import lock_scan
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_truth
-from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
-from annotator.annotation.truth import lock_scan
+from annotator.annotation.models import Reading, ReadingLayer
 from annotator.jobs.models import Job
 from annotator.review.agreement import opinions
 from annotator.review.decisions import approve
@@ -16,15 +15,9 @@ from annotator.review.methods import CONSENSUS_METHODS
 from annotator.scans.models import Scan
 from imaging import consensus
 from imaging.errors import InputError
-from imaging.masks import IGNORE, Mask
 from imaging.progress import Progress
 
 MERGERS = {"majority": consensus.majority, "staple": consensus.staple}
-
-
-def truth_or_nothing(reading: Reading, layer: str) -> Mask:
-    truth = read_truth(reading, layer, reading.head)
-    return np.full(reading.scan.grid.shape, IGNORE, dtype=np.uint8) if truth is None else truth
 
 
 def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
@@ -33,10 +26,15 @@ def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
     method = job.arguments["method"]
     if scan is None or job.requested_by is None or len(readings) < CONSENSUS_METHODS[method].min_readers:
         raise InputError("The scan no longer has enough finished readings.")
+    if ReadingLayer.objects.filter(reading__in=readings, layer__retired=False).exclude(unreviewed=[]).exists():
+        raise InputError("A label was added after these readings. Send them back, or declare it absent, in Settings.")
     masks = {}
     for done, layer in enumerate(scan.project.layers):
         progress(done / len(scan.project.layers), f"Merging the {layer.name}")
-        masks[layer.name] = MERGERS[method]([truth_or_nothing(reading, layer.name) for reading in readings])
+        drawn = [truth for reading in readings if (truth := read_truth(reading, layer, reading.head)) is not None]
+        # A layer that too few of them drew has no consensus, and keeps whatever truth it has.
+        if len(drawn) >= CONSENSUS_METHODS[method].min_readers:
+            masks[layer.name] = MERGERS[method](drawn)
     note = f"{CONSENSUS_METHODS[method].title} of {', '.join(str(reading.reader) for reading in readings)}"[:200]
     with transaction.atomic():
         lock_scan(scan)
@@ -44,8 +42,8 @@ def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
             raise InputError("A reading changed meanwhile. Try again.")
         merged = store_confirmed(scan, masks, source=Reading.Source.CONSENSUS, note=note)
         # What any of its readers drew with AI help flatters the model just as their own reading would.
-        merged.ai_layers = sorted({layer for reading in readings for layer in reading.ai_layers})
-        merged.save(update_fields=["ai_layers"])
+        merged.ai_layer_ids = sorted({layer for reading in readings for layer in reading.ai_layer_ids})
+        merged.save(update_fields=["ai_layer_ids"])
         if not merged.decisions.filter(revision=merged.head, note=note, created_at__gte=job.created_at).exists():
             approve(merged, job.requested_by, revision=merged.head, note=note)
     return {"summary": f"{note}: now the ground truth.", "reading": merged.pk}

@@ -3,10 +3,9 @@
 from django.db import transaction
 
 from annotator.accounts.models import User
-from annotator.annotation.models import Reading
-from annotator.annotation.readings import reopen_reading
-from annotator.annotation.truth import lock_scan, settle
-from annotator.review.models import Decision
+from annotator.annotation.choosing_truth import lock_scan, settle
+from annotator.annotation.finishing import reopen_reading
+from annotator.annotation.models import Decision, Reading
 from imaging.errors import InputError
 
 

@@ -2,24 +2,7 @@ from django.db import models
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
-
-
-class Decision(models.Model):
-    """A reviewer's verdict on a reading as it stood at one revision. Decisions are appended and never changed."""
-
-    class Verdict(models.TextChoices):
-        APPROVED = "approved"
-        RETURNED = "returned"
-
-    reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="decisions")
-    revision = models.PositiveIntegerField()
-    verdict = models.CharField(max_length=10, choices=Verdict)
-    reviewer = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+")
-    note = models.TextField(max_length=2000, blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        ordering = ["pk"]
+from annotator.projects.models import ProjectLayer
 
 
 class Comment(models.Model):
@@ -43,7 +26,7 @@ class Agreement(models.Model):
     second = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="+")
     first_revision = models.PositiveIntegerField()
     second_revision = models.PositiveIntegerField()
-    layer = models.CharField(max_length=32)
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     dice = models.FloatField(null=True, help_text="All labels together. Empty if neither reader marked anything.")
     kappa = models.FloatField(null=True, help_text="Cohen's, by voxel and label.")
 

@@ -3,10 +3,10 @@ from statistics import fmean
 
 from rest_framework import serializers
 
-from annotator.annotation.models import Reading
-from annotator.annotation.serializers import count_field
+from annotator.annotation.models import Decision, Reading
+from annotator.annotation.serializers import TruthSerializer, count_field
 from annotator.review.methods import CONSENSUS_METHODS
-from annotator.review.models import Agreement, Comment, Decision
+from annotator.review.models import Agreement, Comment
 from annotator.scans.models import Scan
 from annotator.worklist.serializers import ScanReaderSerializer
 
@@ -46,7 +46,7 @@ class ResolvedSerializer(serializers.Serializer):
 
 class ReviewSerializer(serializers.Serializer):
     scan_status = serializers.CharField()
-    is_truth = serializers.BooleanField()
+    is_truth = serializers.BooleanField(help_text="It holds the ground truth of every layer that it has drawn.")
     blinded = serializers.BooleanField()
     decisions = DecisionSerializer(many=True)
     comments = CommentSerializer(many=True)
@@ -56,6 +56,7 @@ class ReviewSerializer(serializers.Serializer):
 class AgreementSerializer(serializers.ModelSerializer):
     first_reader = serializers.CharField(source="first.reader")
     second_reader = serializers.CharField(source="second.reader")
+    layer = serializers.CharField(source="layer.name")
 
     class Meta:
         model = Agreement
@@ -65,7 +66,7 @@ class AgreementSerializer(serializers.ModelSerializer):
 class PairSerializer(serializers.Serializer):
     first_reader = serializers.CharField()
     second_reader = serializers.CharField()
-    layer = serializers.CharField()
+    layer = serializers.CharField(source="layer__name")
     scans = serializers.IntegerField()
     dice = serializers.FloatField(source="mean_dice", allow_null=True)
     kappa = serializers.FloatField(source="mean_kappa", allow_null=True)
@@ -80,13 +81,13 @@ class ReviewFilterSerializer(serializers.Serializer):
     status = serializers.ChoiceField(Scan.Status.choices, default=Scan.Status.IN_REVIEW)
 
 
-class FinishedReadingSerializer(serializers.ModelSerializer):
+class FinishedReadingSerializer(TruthSerializer, serializers.ModelSerializer):
     name = serializers.SerializerMethodField()
     decisions = DecisionSerializer(many=True)
 
     class Meta:
         model = Reading
-        fields = ["id", "name", "head", "is_truth", "finished_at", "decisions"]
+        fields = ["id", "name", "head", "is_truth", "layers", "finished_at", "decisions"]
 
     def get_name(self, reading: Reading) -> str:
         return str(reading.reader or reading.get_source_display())
@@ -104,5 +105,5 @@ class ReviewRowSerializer(serializers.ModelSerializer):
         by_layer = defaultdict(list)
         for agreement in (agreement for reading in scan.readings.all() for agreement in reading.agreements.all()):
             if agreement.dice is not None:
-                by_layer[agreement.layer].append(agreement.dice)
+                by_layer[agreement.layer.name].append(agreement.dice)
         return {layer: fmean(scores) for layer, scores in by_layer.items()}

@@ -16,7 +16,8 @@ def review_queue(project: Project, *, status: str = Scan.Status.IN_REVIEW, searc
         .defer("geometry")
         .prefetch_related(
             Prefetch("readings", finished),
-            Prefetch("readings__agreements", current_agreements()),
+            Prefetch("readings__agreements", current_agreements().select_related("layer")),
+            "readings__layers",
             "readings__decisions__reviewer",
         )
     )

@@ -6,7 +6,7 @@ from django.db import models
 from annotator.files import local_path
 from annotator.projects.models import Project
 from imaging.grid import Grid
-from imaging.layers import LUNGS
+from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.volume import Volume
 
@@ -64,6 +64,8 @@ class Scan(models.Model):
     status = models.CharField(max_length=12, choices=Status, default=Status.NEW)
     exclusion_reason = models.CharField(max_length=500, blank=True)
     unassisted = models.BooleanField(default=False, help_text="Drawn without AI, as a baseline for contouring time.")
+    priority = models.FloatField(null=True, help_text="New scans with more are read sooner. Ranking sets it.")
+    priority_reason = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -92,11 +94,11 @@ class Scan(models.Model):
         return self.patient.split != Split.TRAIN and not self.project.assist_held_out
 
     @property
-    def ai_layers(self) -> list[str]:
+    def ai_layers(self) -> list[Layer]:
         """The layers for which a model may propose anything."""
         if self.unassisted:
             return []
-        return [layer.name for layer in self.project.layers if layer.name == LUNGS or not self.is_held_out]
+        return [layer for layer in self.project.layers if layer.recipe.auxiliary or not self.is_held_out]
 
     @property
     def asked_slices(self) -> list[int]:

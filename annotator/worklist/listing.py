@@ -5,16 +5,17 @@ from typing import Any
 from django.db.models import Count, Exists, F, OuterRef, Prefetch, QuerySet
 
 from annotator.accounts.models import User
+from annotator.annotation.assistance import ai_layers_of
+from annotator.annotation.choosing_truth import Standing
+from annotator.annotation.confirmation import confirmed_count
 from annotator.annotation.models import Proposal, Reading
-from annotator.annotation.readings import ai_layers_of
-from annotator.annotation.truth import Standing
 from annotator.projects.models import Project
 from annotator.scans.models import Patient, Scan
 from annotator.searching import matching
 from annotator.worklist.models import Assignment
 
 SEARCHED = ["name", "patient__name", "site", "diagnosis", "description"]
-MOST_INSTRUCTIVE = F("survey__priority").desc(nulls_last=True)
+MOST_INSTRUCTIVE = F("priority").desc(nulls_last=True)
 
 
 def matching_scans(
@@ -44,19 +45,19 @@ def with_details(scans: QuerySet[Scan]) -> QuerySet[Scan]:
     begun = Reading.objects.exclude(edited_at=None).select_related("reader").defer("seen").order_by("pk")
     return scans.defer("geometry").prefetch_related(
         "patient",
-        "survey",
         Prefetch("readings", begun),
         "readings__decisions",
+        "readings__layers",
         Prefetch("assignments", Assignment.objects.in_force().select_related("reader").order_by("pk")),
         Prefetch("proposals", Proposal.objects.filter(current=True)),
     )
 
 
 def proposal_state(scan: Scan) -> str:
-    layers = ai_layers_of(scan)
+    layers = [layer.id for layer in ai_layers_of(scan)]
     if not layers:
         return "withheld"
-    return "ready" if any(proposal.layer in layers for proposal in scan.proposals.all()) else "waiting"
+    return "ready" if any(proposal.layer_id in layers for proposal in scan.proposals.all()) else "waiting"
 
 
 def state_of(reading: Reading) -> str:
@@ -83,10 +84,10 @@ def row_of(scan: Scan, user: User) -> dict[str, Any]:
     shown = [reading for reading in readings if reading.reader_id == user.pk] or readings
     return {
         "scan": scan,
-        "confirmed_slices": max((reading.confirmed_slices for reading in shown), default=0),
+        "confirmed_slices": max((confirmed_count(scan, reading) for reading in shown), default=0),
         "asked_slices": len(scan.asked_slices),
         "proposal": proposal_state(scan),
-        "reason": scan.survey.reason if scan.status == Scan.Status.NEW and hasattr(scan, "survey") else "",
+        "reason": scan.priority_reason if scan.status == Scan.Status.NEW else "",
         "readers": people_of(scan),
     }
 

@@ -10,7 +10,7 @@ from knox.models import AuthToken
 from active_learning.concepts.lexicon import LESION_MEASURES
 from annotator.accounts.models import User
 from annotator.accounts.passwords import password_reset_path
-from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.models import Decision, Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
@@ -25,7 +25,6 @@ from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project, revise_protocol
 from annotator.reports.validation.storing import PAGE, store_report
-from annotator.review.models import Decision
 from annotator.scans.models import Scan, Split
 from annotator.scans.patients import patient_named
 from annotator.scans.storing import store_scan

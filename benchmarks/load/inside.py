@@ -11,8 +11,8 @@ from django.test import Client
 from django.utils import timezone
 
 from annotator.accounts.models import User
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading, SliceVersion, WorkSpan
-from annotator.annotation.readings import store_confirmed
 from annotator.jobs.models import Job
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from annotator.accounts.models import User
-from annotator.iterations.recording import store_model
+from annotator.iterations.adopting import store_model
 from annotator.projects.services import create_project
 from annotator.scans.models import Scan
 from benchmarks.fold_models import LAYERS

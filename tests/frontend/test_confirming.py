@@ -1,10 +1,10 @@
 import numpy as np
 from playwright.sync_api import expect
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import store_confirmed
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import record_job
 from annotator.scans.models import Split

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from annotator.annotation.marks import read_truth
-from annotator.iterations.examples import take_readings
+from annotator.iterations.examples import take_truths as take_readings
 from annotator.jobs.models import Job
 from annotator.reports.comparison.ordering import usable_cases
 from annotator.reports.validation.cases import Case

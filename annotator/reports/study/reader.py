@@ -4,9 +4,11 @@ import numpy as np
 from django.db import transaction
 
 from active_learning.simulation.effort import Effort, effort_by_hand
+from annotator.annotation.choosing_truth import settle
+from annotator.annotation.finishing import close_reading, mark_finished
 from annotator.annotation.marks import read_marks, read_truth
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import open_reading, set_status
+from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.reports.models import SimulatedEffort
 from annotator.scans.models import Scan
@@ -39,4 +41,6 @@ def read_simulated(scan: Scan, reference: Reading) -> None:
             unaided_slices=unaided.slices,
             unaided_contour_mm=unaided.contour_mm,
         )
-        set_status(reading, Reading.Status.FINISHED)
+        mark_finished(reading, scan.project.layers)
+        close_reading(reading)
+        settle(scan)

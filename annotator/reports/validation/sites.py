@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 
 from annotator.annotation.marks import read_truth
-from annotator.annotation.truth import truth_readings
-from annotator.iterations.examples import example_of
+from annotator.annotation.truth import example_of, truth_readings
 from annotator.projects.models import Project
 from annotator.reports.statistics.agreement import Estimate
 from annotator.reports.validation.cases import Case, cases_of

@@ -5,11 +5,12 @@ import zlib
 import numpy as np
 import pytest
 
+from annotator.annotation.finishing import finish_reading, store_confirmed
 from annotator.annotation.history import slices_at
 from annotator.annotation.marks import read_marks, read_truth
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import copy_reading, finish_reading, open_reading, store_confirmed
+from annotator.annotation.readings import copy_reading, open_reading
 from annotator.annotation.revisions import SliceEdit, record_seen, save_revision
 from annotator.projects.models import Role
 from imaging.errors import InputError

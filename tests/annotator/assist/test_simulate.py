@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 from django.apps import apps
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.assist.commands import simulate
 from annotator.assist.references import find_examples
 from annotator.command_line import open_installation

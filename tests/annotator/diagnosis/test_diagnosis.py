@@ -9,8 +9,8 @@ from django.core.files.storage import default_storage
 
 from active_learning.diagnosis.classes import PRESETS
 from annotator.administration.deleting import delete_patients
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.cli import main
 from annotator.diagnosis.cohort import cohorts
 from annotator.diagnosis.labelling import make_call, reference_classes, set_classes

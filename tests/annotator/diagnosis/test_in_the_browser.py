@@ -1,8 +1,8 @@
 import numpy as np
 from playwright.sync_api import expect
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.diagnosis.models import HeatMap, Severity
 from annotator.jobs.kinds import Queue
 from tests.factories import add_scan, log_in, phantom_case, run_jobs

@@ -4,8 +4,8 @@ import nibabel
 import numpy as np
 from playwright.sync_api import expect
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.jobs.kinds import Queue
 from tests.factories import add_scan, log_in, phantom_case, run_jobs
 

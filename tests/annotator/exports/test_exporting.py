@@ -13,9 +13,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotator.administration.deleting import delete_patients
+from annotator.annotation.finishing import finish_reading, set_exclusion, store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import finish_reading, open_reading, set_exclusion, store_confirmed
+from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.cli import main
 from annotator.exports.manifest import plan_export

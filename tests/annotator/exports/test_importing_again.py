@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.exports.manifest import plan_export
 from annotator.exports.writing import export_to_folder
 from annotator.scans.models import Split

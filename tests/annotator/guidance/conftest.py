@@ -1,10 +1,10 @@
 import pytest
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import store_confirmed
+from annotator.iterations.adopting import store_model
 from annotator.iterations.models import ModelVersion
-from annotator.iterations.recording import store_model
 from annotator.jobs.kinds import RANK
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job

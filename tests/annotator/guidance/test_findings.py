@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import open_reading, store_confirmed
+from annotator.annotation.readings import open_reading
 from annotator.exports.manifest import plan_export
 from annotator.projects.models import Role
 from imaging.layers import LESIONS

@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from annotator.iterations.recording import judge
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask, store_proposal
-from annotator.annotation.readings import open_reading, store_confirmed
+from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.iterations.models import ModelVersion, ValidationScore
-from annotator.iterations.recording import judge
 from annotator.iterations.scheduling import record_iteration
 from annotator.iterations.training import run_iteration
 from annotator.iterations.validation import score_patient

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from annotator.annotation.readings import open_reading, set_exclusion
+from annotator.annotation.finishing import set_exclusion
+from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.iterations.scheduling import record_iteration, slices_until_due, start_due_iterations
 from annotator.jobs.kinds import TRAIN

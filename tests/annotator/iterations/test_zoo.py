@@ -7,16 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from annotator.iterations.recording import Candidate, record_candidates
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
 from annotator.annotation.proposals import proposal_mask
-from annotator.annotation.readings import store_confirmed
 from annotator.cli import main
-from annotator.iterations.recording import Candidate, record_candidates
+from annotator.iterations.in_use import load_model
 from annotator.iterations.transfer import bundle_of, record_import
-from annotator.iterations.versions import active_versions, load_model
+from annotator.iterations.versions import active_versions
 from annotator.jobs.kinds import TRAIN
 from annotator.jobs.models import Job
 from annotator.scans.models import Split

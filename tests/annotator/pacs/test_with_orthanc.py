@@ -7,8 +7,8 @@ from django.conf import settings
 from playwright.sync_api import expect
 from pydicom import dcmread
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.imports.importing import import_paths
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job

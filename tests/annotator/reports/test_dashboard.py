@@ -6,9 +6,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
+from annotator.annotation.finishing import reopen_reading, set_exclusion
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import open_reading, reopen_reading, set_exclusion
+from annotator.annotation.readings import open_reading
 from annotator.jobs.kinds import SCORE
 from annotator.jobs.models import Job
 from annotator.projects.models import Role

@@ -13,8 +13,8 @@ from django.core.files.storage import default_storage
 from playwright.sync_api import expect
 
 from annotator.administration.deleting import delete_patients
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.cli import main
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role

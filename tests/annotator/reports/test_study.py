@@ -3,10 +3,10 @@ import pytest
 from playwright.sync_api import expect
 
 from annotator.administration.deleting import delete_patients
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import store_confirmed
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Project
 from annotator.reports.study.planning import record_study

@@ -5,7 +5,7 @@ from math import isnan
 import numpy as np
 import pytest
 
-from annotator.annotation.readings import set_exclusion
+from annotator.annotation.finishing import set_exclusion
 from annotator.projects.models import Role
 from annotator.reports.validation import tables
 from annotator.reports.validation.document import cautions, finding

@@ -3,9 +3,10 @@
 import nibabel
 import numpy as np
 
+from annotator.annotation.finishing import finish_reading, store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
-from annotator.annotation.readings import finish_reading, open_reading, store_confirmed
+from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.iterations.models import ValidationScore
 from annotator.reports.scoring import score_reading

@@ -1,11 +1,11 @@
 import pytest
 
 from annotator.administration.settings_changes import change_settings
+from annotator.annotation.finishing import reopen_reading
 from annotator.annotation.marks import read_truth
-from annotator.annotation.readings import reopen_reading
+from annotator.annotation.models import Decision
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job
-from annotator.review.models import Decision
 from imaging.layers import LESIONS
 from imaging.masks import IGNORE
 from tests.factories import run_jobs

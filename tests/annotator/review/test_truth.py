@@ -1,8 +1,9 @@
 import pytest
 
 from annotator.administration.settings_changes import change_settings
+from annotator.annotation.finishing import finish_reading, reopen_reading, store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import copy_reading, finish_reading, reopen_reading, store_confirmed
+from annotator.annotation.readings import copy_reading
 from annotator.review.decisions import approve, send_back
 from annotator.worklist.next_scan import next_scan
 from imaging.errors import InputError

@@ -1,7 +1,7 @@
 import pytest
 
+from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import store_confirmed
 from annotator.exports.manifest import exportable
 from annotator.worklist.next_scan import next_scan
 from tests.factories import add_scan, phantom_case

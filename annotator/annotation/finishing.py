@@ -1,0 +1,128 @@
+"""Finishing and reopening a reading, or some of its layers."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from annotator.annotation.choosing_truth import lock_scan, settle
+from annotator.annotation.confirmation import unconfirmed_slices
+from annotator.annotation.marks import saved_slices
+from annotator.annotation.models import Reading, SliceVersion
+from annotator.annotation.revisions import SliceEdit, append_revision, checked_version
+from annotator.jobs.kinds import SCORE
+from annotator.jobs.queueing import enqueue_once
+from annotator.scans.models import Scan
+from imaging.errors import InputError
+from imaging.layers import Layer, main_layers
+from imaging.masks import IGNORE, Mask, confirm, pack_slice
+
+
+def mark_finished(reading: Reading, layers: Sequence[Layer], *, claim: bool = False) -> None:
+    """A layer that is unchanged since it was last finished takes no other reading's truth, unless it `claim`s it."""
+    parts = reading.layers.filter(layer__in=[layer.id for layer in layers])
+    renewed = parts if claim else parts.exclude(finished_revision=F("revision"))
+    renewed.update(finished_at=timezone.now(), finished_revision=F("revision"))
+    parts.update(finished=True)
+
+
+def close_reading(reading: Reading) -> None:
+    reading.status, reading.finished_at = Reading.Status.FINISHED, timezone.now()
+    reading.protocol = reading.scan.project.protocols.first()
+    reading.save(update_fields=["status", "finished_at", "protocol"])
+    if reading.proposals.exists():
+        # After the commit, so that the scan's lock and the project's never nest.
+        transaction.on_commit(partial(enqueue_once, SCORE, reading.scan.project))
+
+
+@transaction.atomic
+def finish_reading(reading: Reading, *, based_on: int | None = None, layers: Sequence[Layer] = ()) -> None:
+    """Finish these layers, by default all. The reading is finished once no main layer is left.
+
+    `based_on` is the revision that the reader has before them, which must be the latest.
+    """
+    scan = reading.scan
+    lock_scan(scan)
+    reading.refresh_from_db(fields=["head", "status"])
+    if based_on not in (None, reading.head):
+        raise InputError("This scan has been changed in another tab. Reload to see it before finishing.")
+    parts = list(reading.layers.all())
+    wanted = layers or scan.project.layers
+    for layer in wanted:
+        if left := unconfirmed_slices(scan, parts, [layer]):
+            where = f"in the layer {layer.name}, starting with slice {left[0] + 1}"
+            raise InputError(f"{len(left)} slices are not confirmed yet {where}.")
+    # A request sent again must not make this the reading that was finished last.
+    done = {part.layer_id for part in parts if part.finished}
+    mark_finished(reading, [layer for layer in wanted if layer.id not in done], claim=bool(layers))
+    done |= {layer.id for layer in wanted} | {part.layer_id for part in parts if not part.own}
+    main = main_layers(scan.project.layers)
+    nothing_left = all(layer.id in done for layer in main) and not unconfirmed_slices(scan, parts, main)
+    if nothing_left and reading.status != Reading.Status.FINISHED:
+        close_reading(reading)
+    settle(scan)
+
+
+@transaction.atomic
+def reopen_reading(reading: Reading, layers: Sequence[Layer] = ()) -> None:
+    """Reopen these layers, by default all. The others stay finished."""
+    lock_scan(reading.scan)
+    parts = reading.layers.filter(layer__in=[layer.id for layer in layers]) if layers else reading.layers.all()
+    parts.update(finished=False)
+    reading.status = Reading.Status.OPEN
+    reading.save(update_fields=["status"])
+    settle(reading.scan)
+
+
+def differing(reading: Reading, layer: Layer, versions: Sequence[SliceVersion], unread: bytes) -> list[SliceVersion]:
+    """The same mask again says nothing about a label added since, whereas a new one speaks for all its slices."""
+    stored = {each.index: (bytes(each.marks), each.offered) for each in saved_slices(reading, layer)}
+    pairs = [(new, stored.get(new.index, (unread, new.offered))) for new in versions if new.layer_id == layer.id]
+    if all(new.marks == marks for new, (marks, _) in pairs):
+        return []
+    return [new for new, old in pairs if (new.marks, new.offered) != old]
+
+
+def store_confirmed(
+    scan: Scan, masks: Mapping[str, Mask], *, source: Reading.Source, note: str = "", claim: bool = False
+) -> Reading:
+    """Record whole masks, in the standard layout, as a finished reading that belongs to no person.
+
+    A scan has one such reading of each source; storing again appends the slices that differ, and if none do, changes
+    no truth unless it is to `claim` it. IGNORE counts as unsure, but a slice that holds nothing else stays unconfirmed,
+    and leaves its layer unfinished.
+    """
+    layers = [scan.project.layer(name) for name in masks]
+    versions = [
+        checked_version(scan, SliceEdit(layer.name, index, pack_slice(confirm(voxels))))
+        for layer, mask in zip(layers, masks.values(), strict=True)
+        for index, voxels in enumerate(mask)
+    ]
+    unread = pack_slice(np.full(scan.grid.shape[1:], IGNORE, dtype=np.uint8))
+    for version in versions:
+        if version.marks == unread:
+            version.any_confirmed = version.all_confirmed = False
+    with transaction.atomic():
+        lock_scan(scan)
+        reading, _ = scan.readings.get_or_create(
+            reader=None, source=source, defaults={"iteration": scan.project.iteration}
+        )
+        changed = [each for layer in layers for each in differing(reading, layer, versions, unread)]
+        if changed:
+            append_revision(reading, changed, note=note)
+            close_reading(reading)
+        parts = list(reading.layers.all())
+        mark_finished(reading, [each for each in layers if not unconfirmed_slices(scan, parts, [each])], claim=claim)
+        settle(scan)
+        return reading
+
+
+@transaction.atomic
+def set_exclusion(scan: Scan, reason: str) -> None:
+    """Keep a scan out of training, measurements and exports; an empty reason takes it back."""
+    scan.exclusion_reason = reason
+    scan.save(update_fields=["exclusion_reason"])
+    settle(scan)
