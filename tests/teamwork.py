@@ -44,3 +44,15 @@ def read(scan, reader, lesions=None, *, finish=True):
     if finish:
         finish_reading(reading)
     return reading
+
+
+def save(reading, layer, mask, slices=None):
+    """Confirm some slices of one layer, by default all."""
+    slices = range(len(mask)) if slices is None else slices
+    edits = [SliceEdit(layer, index, pack_slice(confirm(mask[index]))) for index in slices]
+    return save_revision(reading, edits, based_on=reading.head, seen=slices, author=reading.reader)
+
+
+def truth_reading(scan, layer=LESIONS):
+    """The reading that holds a layer's ground truth, if any does."""
+    return scan.readings.filter(layers__is_truth=True, layers__layer__name=layer).first()

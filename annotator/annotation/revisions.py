@@ -104,17 +104,20 @@ def save_revision(
 
 
 def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
-    """A slice that came confirmed from another reading may be changed off screen, but no more of it confirmed."""
+    """A slice that came confirmed from another reading may be changed off screen, and that undone, but no more."""
     seen, shape = set(reading.seen), reading.scan.grid.shape[1:]
     for version in sorted(versions, key=lambda each: each.index):
-        if version.any_confirmed and version.index not in seen:
-            before = reading.slices.filter(current=True, layer=version.layer_id, index=version.index).first()
-            marks = unpack_slice(version.marks, shape)
-            kept = marks == unpack_slice(bytes(before.marks), shape) if before else False
-            if ((marks >= CONFIRMED) & np.logical_not(kept)).any():
-                raise InputError(f"Slice {version.index + 1} has not been on screen, so it cannot be confirmed.")
-            assert before
-            version.offered = before.offered
+        if not version.any_confirmed or version.index in seen:
+            continue
+        layer = reading.scan.project.layer_by_id(version.layer_id)
+        marks = layer.relabelled(unpack_slice(version.marks, shape))
+        earlier = reading.slices.filter(layer=layer.id, index=version.index, revision__applied=True, any_confirmed=True)
+        for packed, offered in earlier.order_by("-pk").values_list("marks", "offered"):
+            if ((marks < CONFIRMED) | (marks == layer.relabelled(unpack_slice(bytes(packed), shape)))).all():
+                version.offered = offered
+                break
+        else:
+            raise InputError(f"Slice {version.index + 1} has not been on screen, so it cannot be confirmed.")
 
 
 def append_revision(

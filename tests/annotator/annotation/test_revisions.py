@@ -23,7 +23,9 @@ def edit(index, *marks, layer="lesions"):
 
 
 def propose(scan, label):
-    store_proposal(scan, "lesions", np.full((3, 2, 2), label, np.uint8), source=Proposal.Source.CLASSICAL)
+    store_proposal(
+        scan, scan.project.layer("lesions"), np.full((3, 2, 2), label, np.uint8), source=Proposal.Source.CLASSICAL
+    )
 
 
 def first_voxels(reading, number):
@@ -54,15 +56,18 @@ def test_every_revision_can_be_read_back_as_its_author_saw_it(scan, lead):
         [1, 3, 0],
         [3, 1, 1],
     ]
-    assert read_marks(reading, "lesions")[:, 0, 0].tolist() == [3, 1, 1]
+    assert read_marks(reading, reading.scan.project.layer("lesions"))[:, 0, 0].tolist() == [3, 1, 1]
     assert reading.slices.count() == 4
 
 
 def test_only_confirmed_and_sure_voxels_are_truth(reading):
     save_revision(reading, [edit(1, CONFIRMED | 2, CONFIRMED, 2, CONFIRMED | UNSURE)], based_on=0, seen=[1])
 
-    assert read_truth(reading, "lesions").ravel().tolist() == [IGNORE] * 4 + [2, 0, IGNORE, IGNORE] + [IGNORE] * 4
-    assert read_truth(reading, "lungs") is None
+    assert (
+        read_truth(reading, reading.scan.project.layer("lesions")).ravel().tolist()
+        == [IGNORE] * 4 + [2, 0, IGNORE, IGNORE] + [IGNORE] * 4
+    )
+    assert read_truth(reading, reading.scan.project.layer("lungs")) is None
 
 
 def test_a_retry_applies_once_and_a_follower_builds_on_it(api, reading):
@@ -72,7 +77,7 @@ def test_a_retry_applies_once_and_a_follower_builds_on_it(api, reading):
     answers = [post(api, reading, save) for save in (first, follower, first, follower)]
 
     assert [(answer.status_code, answer.json()["number"]) for answer in answers] == [(201, 1), (201, 2)] * 2
-    assert read_marks(reading, "lesions")[0, 0, 0] == 2
+    assert read_marks(reading, reading.scan.project.layer("lesions"))[0, 0, 0] == 2
 
 
 def test_a_stale_save_and_its_followers_are_kept_but_set_aside(api, reading):
@@ -81,7 +86,7 @@ def test_a_stale_save_and_its_followers_are_kept_but_set_aside(api, reading):
     saves = (body(), stale, body((3, 0, 0, 0), follows=stale["request_id"]))
 
     assert [post(api, reading, save).status_code for save in saves] == [201, 409, 409]
-    assert read_marks(reading, "lesions")[0, 0, 0] == 1
+    assert read_marks(reading, reading.scan.project.layer("lesions"))[0, 0, 0] == 1
     listed = api.get(f"/api/readings/{reading.pk}/revisions/").json()["results"]
     assert [(entry["number"], entry["applied"]) for entry in listed] == [(3, False), (2, False), (1, True)]
 
@@ -117,7 +122,7 @@ def test_a_reading_follows_new_proposals_only_until_work_begins(scan, reading, l
     save_revision(reading, [edit(0, 3, 0, 0, 0)], based_on=reading.head)
     propose(scan, 2)
 
-    assert read_marks(open_reading(scan, lead), "lesions")[:, 0, 0].tolist() == [3, 1, 1]
+    assert read_marks(open_reading(scan, lead), scan.project.layer("lesions"))[:, 0, 0].tolist() == [3, 1, 1]
 
 
 def test_finishing_needs_every_layer_confirmed_and_the_latest_revision(reading):
@@ -142,8 +147,8 @@ def test_a_copy_keeps_confirmations_but_none_of_the_looking(scan, lead):
 
     copy = copy_reading(imported, lead)
 
-    assert read_marks(copy, "lesions")[:, 0, 0].tolist() == [CONFIRMED | 1, 0, CONFIRMED]
-    assert copy.to_revisit == [0, 1, 2]
+    assert read_marks(copy, scan.project.layer("lesions"))[:, 0, 0].tolist() == [CONFIRMED | 1, 0, CONFIRMED]
+    assert copy.seen == []
     with pytest.raises(InputError, match="begun your own"):
         copy_reading(imported, lead)
 

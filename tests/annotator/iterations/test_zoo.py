@@ -7,23 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from annotator.iterations.recording import Candidate, record_candidates
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from annotator.annotation.finishing import store_confirmed
-from annotator.annotation.models import Reading
 from annotator.annotation.proposals import proposal_mask
 from annotator.cli import main
 from annotator.iterations.in_use import load_model
 from annotator.iterations.transfer import bundle_of, record_import
-from annotator.iterations.versions import active_versions
-from annotator.jobs.kinds import TRAIN
-from annotator.jobs.models import Job
 from annotator.scans.models import Split
 from imaging.errors import InputError
-from models_zoo.segment import segment
-from tests.factories import add_scan, log_in, make_project, phantom_case, run_jobs
+from models_zoo.pipeline import Pipeline
+from models_zoo.proposer import Classical
+from tests.annotator.iterations.versions import add_confirmed, offer
+from tests.factories import add_scan, log_in, make_project, run_jobs
 from tests.trained import models, phantom
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -35,16 +31,8 @@ def command(*words):
     return json.loads(result.stdout)
 
 
-def add_confirmed(project, seed, split=Split.TRAIN, site=""):
-    volume, masks = phantom_case(seed)
-    scan = add_scan(project, volume, name=f"case{seed}", split=split, site=site)
-    store_confirmed(scan, masks, source=Reading.Source.IMPORTED)
-    return scan
-
-
 def add_version(project, patients=(), layer="lesions"):
-    job = project.jobs.create(title="", handler=TRAIN.handler, state=Job.State.DONE, arguments={"slices": 0})
-    return record_candidates(job, {layer: Candidate(models()[layer], patients, [])}, scans=3, slices=72).versions.get()
+    return offer(project, {layer: models()[layer]}, patients).versions.get()
 
 
 def as_file(bundle):
@@ -59,13 +47,13 @@ def test_a_classical_method_takes_over_at_once_and_a_version_can_be_put_back(pro
     command("model", "choose", "--project", project.name, "lungs=FARGS")
     run_jobs()
 
-    wanted = segment(scan.volume(), project.layers[:1], {"lungs": "fargs"})["lungs"]
-    assert np.array_equal(proposal_mask(scan.proposals.get(layer="lungs")), wanted)
+    wanted = Pipeline(project.layers, {"lungs": Classical("fargs")}).run(scan.volume())["lungs"].mask
+    assert np.array_equal(proposal_mask(scan, scan.proposals.get(layer__name="lungs")), wanted)
 
     command("model", "use", "--project", project.name, "--layer", "lungs", "--iteration", 1)
     run_jobs()
 
-    assert scan.proposals.get(layer="lungs").source == "model"
+    assert scan.proposals.get(layer__name="lungs").source == "model"
     assert command("model", "list", "--project", project.name)["models"] == {"lungs": "fast", "lesions": "fast"}
 
 
@@ -92,8 +80,8 @@ def test_a_scan_unlike_the_training_scans_gets_a_caution(project):
 
     run_jobs()
 
-    assert usual.proposals.get(layer="lesions").caution == ""
-    assert "Unlike the scans that the model learned from: noise" in noisy.proposals.get(layer="lesions").caution
+    assert usual.proposals.get(layer__name="lesions").caution == ""
+    assert "Unlike the scans that the model learned from: noise" in noisy.proposals.get(layer__name="lesions").caution
 
 
 def test_a_model_goes_to_another_project_whole_and_fixes_the_split_of_its_patients(project, tmp_path):
@@ -105,7 +93,7 @@ def test_a_model_goes_to_another_project_whole_and_fixes_the_split_of_its_patien
     command("model", "import", file, "--project", "Other")
 
     assert zipfile.ZipFile(file).namelist() == ["model.safetensors", "model.json"]
-    version = active_versions(other).get()
+    version = other.model_versions.get(active=True)
     assert load_model(version).segmenter.head.weight.equal(models()["lesions"].segmenter.head.weight)
     assert [(each.pk, each.split_fixed) for each in version.patients.all()] == [(same_scan.patient_id, True)]
 
@@ -132,7 +120,7 @@ def test_a_model_that_would_mislead_is_not_imported(project):
 def test_a_comparison_scores_seen_and_unseen_sites_and_leaves_test_patients_out(project, monkeypatch):
     monkeypatch.setattr("models_zoo.training.layers.LEAST_STEPS", 1)
     for seed, (site, split) in enumerate([("A", "train"), ("A", "validation"), ("B", "train"), ("B", "test")]):
-        add_confirmed(project, seed, split, site)
+        add_confirmed(project, seed, split, site=site)
     options = ["--layer", "lungs", "--seconds", 1, "--model", "fast", "--model", "threshold"]
 
     network, classical = command("compare", "--project", project.name, *options)["rows"]

@@ -9,7 +9,7 @@ from annotator.jobs.models import Job
 from imaging.layers import LESIONS
 from imaging.masks import IGNORE
 from tests.factories import run_jobs
-from tests.teamwork import band, read
+from tests.teamwork import band, read, truth_reading
 
 
 @pytest.fixture
@@ -43,9 +43,9 @@ def test_a_consensus_becomes_the_truth_once_however_often_its_job_runs(api, scan
     run_jobs(Queue.IMPORTS)
 
     scan.refresh_from_db()
-    truth = scan.readings.get(is_truth=True)
+    truth = truth_reading(scan)
     assert (scan.status, truth.source, truth.head, Decision.objects.count()) == ("finished", "consensus", 1, 1)
-    assert (read_truth(truth, LESIONS) == band(2, 10)).all()
+    assert (read_truth(truth, scan.project.layer(LESIONS)) == band(2, 10)).all()
 
 
 def test_where_two_readers_disagree_the_consensus_is_unsure(api, scan, readings):
@@ -56,4 +56,4 @@ def test_where_two_readers_disagree_the_consensus_is_unsure(api, scan, readings)
     run_jobs(Queue.IMPORTS)
 
     expected = band(0, 2, IGNORE) + band(2, 8) + band(8, 10, IGNORE)
-    assert (read_truth(scan.readings.get(is_truth=True), LESIONS) == expected).all()
+    assert (read_truth(truth_reading(scan), scan.project.layer(LESIONS)) == expected).all()

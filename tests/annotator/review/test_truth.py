@@ -8,12 +8,12 @@ from annotator.review.decisions import approve, send_back
 from annotator.worklist.next_scan import next_scan
 from imaging.errors import InputError
 from imaging.layers import LESIONS
-from tests.teamwork import add_tiny_scans, band, read
+from tests.teamwork import add_tiny_scans, band, read, truth_reading
 
 
 def state(scan):
     scan.refresh_from_db()
-    return scan.status, scan.readings.filter(is_truth=True).first()
+    return scan.status, truth_reading(scan)
 
 
 def test_without_review_confirmed_work_counts_at_once_and_the_last_finished_wins(scan, readers):

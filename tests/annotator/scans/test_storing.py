@@ -46,4 +46,4 @@ def test_held_out_patients_are_asked_for_an_even_sample(project):
     scan = add_scan(project, phantom_case(shape=(80, 32, 32))[0], split="test")
 
     assert scan.asked_slices == [5, 15, 25, 35, 45, 55, 65, 75]
-    assert scan.ai_layers == ["lungs"]
+    assert [layer.name for layer in scan.ai_layers] == ["lungs"]

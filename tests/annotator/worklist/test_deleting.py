@@ -22,9 +22,11 @@ def test_deleting_a_patient_leaves_nothing_of_them_and_names_their_models(page, 
     scans = [add_scan(project, name=f"Doe-{number}", patient="Jane Doe") for number in range(2)]
     patient = scans[0].patient
     iteration = project.iterations.create(number=1, scans=1, slices=8)
-    model = project.model_versions.create(iteration=iteration, layer="lesions", record={}, accepted=True, active=True)
+    model = project.model_versions.create(
+        iteration=iteration, layer_id=project.layer("lesions").id, record={}, accepted=True, active=True
+    )
     model.patients.add(patient)
-    store_proposal(scans[0], "lesions", band(0, 4), source=Proposal.Source.MODEL, model=model)
+    store_proposal(scans[0], project.layer("lesions"), band(0, 4), source=Proposal.Source.MODEL, model=model)
     reading = read(scans[0], lead)
     pin_comment(reading, lead, text="Doe again", point=[0, 0, 0])
     approve(reading, lead, revision=reading.head)
@@ -57,7 +59,7 @@ def test_a_proposal_that_arrives_after_its_patient_was_deleted_leaves_no_file(pr
     before = set(stored_names(scan.patient.folder))
 
     with pytest.raises(Scan.DoesNotExist):
-        store_proposal(scan, "lesions", band(0, 4), source=Proposal.Source.CLASSICAL)
+        store_proposal(scan, project.layer("lesions"), band(0, 4), source=Proposal.Source.CLASSICAL)
 
     assert set(stored_names(scan.patient.folder)) == before
 

@@ -30,7 +30,7 @@ def test_queries_do_not_grow_with_the_scans(api, project, lead, django_assert_ma
     for scan in add_tiny_scans(project, 15):
         read(scan, lead)
 
-    with django_assert_max_num_queries(12):
+    with django_assert_max_num_queries(14):
         assert api.get(f"/api/projects/{project.pk}/worklist/").json()["count"] == 15
 
 

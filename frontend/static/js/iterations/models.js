@@ -7,7 +7,7 @@ import { watchJobs } from "../lib/jobs.js";
 import { counted } from "../lib/wording.js";
 import { loadChoices, showChoices } from "./choices.js";
 import { offerComparison, showComparisons } from "./comparisons.js";
-import { rowsOf } from "./versions.js";
+import { rowInUse, rowsOf } from "./versions.js";
 
 const isLead = document.querySelector("form#train") !== null;
 
@@ -21,10 +21,7 @@ async function showIterations() {
   const [state] = await Promise.all([api("GET", `${projectApi()}iterations/`), isLead && showComparisons()]);
   fill(byId("next"), `${counted(state.training_slices, "training slice")} confirmed. ${nextText(state.slices_until_due)}`);
   fill(byId("versions"), ...state.iterations.flatMap((/** @type {any} */ iteration) => rowsOf(iteration, isLead ? refresh : null)));
-  const inUse = state.iterations.flatMap((/** @type {any} */ { number, versions }) =>
-    versions.filter((/** @type {any} */ version) => version.active).map((/** @type {any} */ version) => `${version.layer} from iteration ${number}`),
-  );
-  fill(byId("in-use"), inUse.length ? `Proposing now: ${inUse.join(", ")}. A layer with no model in use gets classical proposals.` : "");
+  fill(byId("in-use"), ...state.in_use.map(rowInUse));
   byId("table").hidden = state.iterations.length === 0;
   byId("none").hidden = state.iterations.length > 0;
 }

@@ -11,13 +11,32 @@ export const diceText = (dice) => dice?.toFixed(3) ?? "–";
 /** @param {any} version */
 function outcome(version) {
   if (version.active) return badge("In use", "good");
-  return version.accepted ? badge("Replaced") : badge("Scored worse", "warning");
+  return version.accepted ? badge("Replaced") : badge("Not adopted", "warning");
 }
 
 /** @param {any} version */
 function notes(version) {
-  const sentences = [...(version.validation_dice === null ? ["No validation patient was confirmed."] : []), ...version.notes];
-  return el("details", {}, el("summary", {}, counted(sentences.length, "note")), sentences.join(" "));
+  const details = el("details", {}, el("summary", {}, counted(version.notes.length, "note")), version.notes.join(" "));
+  return [version.verdict && el("div", {}, `No validation patient. ${version.verdict}`), details];
+}
+
+/** @param {any} version */
+function training({ steps, total_steps: total }) {
+  return total > steps ? `${counted(steps, "step")}, ${total.toLocaleString()} in all` : counted(steps, "step");
+}
+
+/** A row of the table of what proposes each layer now. @param {any} used */
+export function rowInUse({ layer, title, dice, label_dice: byLabel, patients, assisted }) {
+  const labels = Object.entries(byLabel).map(([name, value]) => `${name} ${diceText(value)}`);
+  const detail = patients ? [counted(patients, "patient"), ...(labels.length > 1 ? labels : [])].join(" · ") : "Not measured yet";
+  return el(
+    "tr",
+    {},
+    el("td", {}, layer),
+    el("td", {}, title),
+    el("td", { className: "number" }, assisted && badge("assisted", "warning"), " ", diceText(dice)),
+    el("td", { className: "muted" }, detail),
+  );
 }
 
 /** @param {any} version @param {() => Promise<void>} onUse */
@@ -35,7 +54,6 @@ export function rowsOf(iteration, onUse) {
   const shared = { rowSpan: iteration.versions.length, className: "nowrap" };
   const heading = [
     el("td", shared, el("strong", {}, iteration.number), el("div", { className: "muted" }, when(iteration.finished_at))),
-    el("td", shared, iteration.scans ? `${counted(iteration.slices, "slice")} of ${counted(iteration.scans, "scan")}` : "Other scans"),
   ];
   return iteration.versions.map((/** @type {any} */ version, /** @type {number} */ position) =>
     el(
@@ -43,11 +61,12 @@ export function rowsOf(iteration, onUse) {
       {},
       ...(position === 0 ? heading : []),
       el("td", { className: "nowrap" }, version.layer),
-      el("td", { className: "nowrap" }, version.model, el("div", { className: "muted" }, counted(version.steps, "step"))),
+      el("td", { className: "nowrap" }, iteration.scans ? `${counted(version.slices, "slice")} of ${counted(version.scans, "scan")}` : "Other scans"),
+      el("td", { className: "nowrap" }, version.model, el("div", { className: "muted" }, training(version))),
       el("td", { className: "number" }, version.assisted && badge("assisted", "warning"), " ", diceText(version.validation_dice)),
       el("td", { className: "number" }, diceText(version.previous_dice)),
       el("td", {}, outcome(version)),
-      el("td", { className: "muted" }, notes(version)),
+      el("td", { className: "muted" }, ...notes(version)),
       el("td", { className: "number nowrap" }, ...(onUse ? actions(version, onUse) : [])),
     ),
   );
