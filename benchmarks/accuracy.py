@@ -14,7 +14,7 @@ from imaging.masks import Mask
 from imaging.metrics.overlap import dice
 from models_zoo.example import Example
 from models_zoo.networks.layer_model import LayerModel
-from models_zoo.segment import segment
+from models_zoo.pipeline import Pipeline
 
 # The two side studies train the lesion segmenter alone, for about as long as it gets in a fold.
 SIDE_STUDY_SECONDS = 120
@@ -40,8 +40,8 @@ def by_fold() -> dict[str, Any]:
         else:
             lesions[example.name] = dice(mask, truth)
         if example.truth(LUNGS) is not None:
-            lungs[example.name] = dice(*_both(example, LAYERS[:1], LUNGS, models))
-            classical[example.name] = dice(*_both(example, LAYERS[:1], LUNGS, {}))
+            lungs[example.name] = dice(*_both(example, LAYERS, LUNGS, models))
+            classical[example.name] = dice(*_both(example, LAYERS, LUNGS, {}))
     folds = {case.example.name: case.fold for case in covid_volumes()}
     return {
         "lesion_dice": fmean(lesions.values()),
@@ -92,7 +92,7 @@ def across_sites(
 
 
 def _both(example: Example, layers: Sequence[Layer], name: str, models: Mapping[str, LayerModel]) -> tuple[Mask, Mask]:
-    """The proposal for one layer, made together with the others as in a project, and its truth."""
+    """The proposal for one layer, as a project of `layers` would make it, and its truth."""
     truth = example.truth(name)
     assert truth is not None
-    return segment(example.volume(), layers, models)[name], truth
+    return Pipeline(layers, models).run(example.volume(), [name])[name].mask, truth

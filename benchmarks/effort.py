@@ -14,7 +14,7 @@ from benchmarks.fold_models import LAYERS, fold_models
 from benchmarks.places import ROOT, SCRATCH, peer_python
 from imaging.layers import LESIONS
 from models_zoo.networks.scan_view import body_box
-from models_zoo.segment import segment
+from models_zoo.pipeline import Pipeline
 
 LAYER = next(layer for layer in LAYERS if layer.name == LESIONS)
 SAM_REQUIREMENTS = ["torch>=2.9", "torchvision", "transformers>=5,<6", "scipy"]
@@ -26,9 +26,8 @@ def measure() -> dict[str, Any]:
     cases = [case for case in covid_volumes() if case.example.name != WITHOUT_LESIONS]
     scans = []
     for case in cases:
-        model = fold_models(case.fold)[LESIONS]
         print(f"Simulating {case.example.name}", file=sys.stderr)
-        scan = simulate_scan(case.example, LAYER, model)
+        scan = simulate_scan(case.example, Pipeline(LAYERS, fold_models(case.fold)), LAYER)
         assert scan, f"{case.example.name} has no lesions."
         scans.append(scan)
     return summary(scans) | against_sam(cases, scans)
@@ -44,7 +43,8 @@ def against_sam(cases: list[Case], scans: list[SimulatedScan]) -> dict[str, Any]
         case = cases[number]
         volume, truth = case.example.volume(), case.example.truth(LESIONS)
         assert truth is not None
-        proposal, box = segment(volume, [LAYER], fold_models(case.fold))[LESIONS], body_box(volume)
+        proposal = Pipeline(LAYERS, fold_models(case.fold)).run(volume, [LESIONS])[LESIONS].mask
+        box = body_box(volume)
         for index in (index for other, index in sample if other == number):
             planes[f"{number}-{index}"] = np.stack([each[index][box] for each in (volume.hu, proposal, truth)])
     found = run_sam(planes)

@@ -26,10 +26,10 @@ def trained(
 ) -> dict[str, LayerModel]:
     """Train, unless this very code has already been trained this way on this machine."""
     names = [each.name for each in examples]
-    recipe = hashlib.sha256(repr((DATA.resolve(), platform.node(), names, layers, seconds, changes)).encode())
-    for source in sorted((ROOT / "models_zoo").glob("*.py")):
-        recipe.update(source.read_bytes())
-    folder = SCRATCH / "models" / f"{name}-{recipe.hexdigest()[:16]}"
+    digest = hashlib.sha256(repr((DATA.resolve(), platform.node(), names, layers, seconds, changes)).encode())
+    for source in sorted((ROOT / "models_zoo").rglob("*.py")):
+        digest.update(source.read_bytes())
+    folder = SCRATCH / "models" / f"{name}-{digest.hexdigest()[:16]}"
     if not folder.exists():
         print(f"Training {name} for {seconds} s", file=sys.stderr)
         unfinished = folder.with_suffix(".part")

@@ -19,14 +19,6 @@ ISLAND_FRACTION = 0.02
 LEAST_FRACTION_INSIDE = 0.15
 
 
-def is_whole_chest(grid: Grid) -> bool:
-    return bool(grid.depths_mm[-1] >= WHOLE_CHEST_MM)
-
-
-def drop_strays(lesions: Mask, layer: Layer, lungs: Mask) -> None:
-    _clear(lesions, _strays(lesions, layer, lungs))
-
-
 def can_clean(layer: Layer, grid: Grid) -> bool:
     return layer.recipe not in CHEST_RECIPES or bool(grid.depths_mm[-1] >= WHOLE_CHEST_MM)
 

@@ -8,6 +8,7 @@ from imaging.grid import Grid
 from imaging.layers import preset
 from imaging.volume import Volume
 from models_zoo.example import Example
+from models_zoo.pipeline import Pipeline
 from models_zoo.training import layers as training
 
 LUNGS, LESIONS = preset("covid")
@@ -27,3 +28,7 @@ def phantom(seed, shape=(24, 128, 128)):
 def models():
     with patch.object(training, "LEAST_CORRECTOR_STEPS", 50):
         return training.train_layers([phantom(seed) for seed in range(3)], [LUNGS, LESIONS], steps=280)
+
+
+def masks_of(volume, layers, proposers=None):
+    return {name: prediction.mask for name, prediction in Pipeline(layers, proposers).run(volume).items()}

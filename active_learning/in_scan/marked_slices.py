@@ -15,7 +15,7 @@ class MarkedSlices:
     """Follows the marks of the open scan, resampling only the slices that changed.
 
     `shown` is how much of each pixel has any label, and `settled` how much of it is confirmed or set aside as unsure,
-    both out of 255. `truth` has the class shares of each slice that holds any truth.
+    both out of 255. `truth` has the soft labels of each slice that holds any truth.
     """
 
     def __init__(self, view: ScanView, layer: Layer) -> None:
@@ -37,5 +37,8 @@ class MarkedSlices:
         self.shown[index] = self._view.coverage((labels != 0) & (labels != UNSURE))
         self.settled[index] = self._view.coverage((marks >= CONFIRMED) | (labels == UNSURE))
         self.truth.pop(index, None)
-        if self.settled[index].any() and (shares := self._view.shares(truth_of(marks), self._layer.values)).any():
-            self.truth[index] = shares
+        if (
+            self.settled[index].any()
+            and (soft_labels := self._view.soft_labels(truth_of(marks), self._layer.values)).any()
+        ):
+            self.truth[index] = soft_labels

@@ -10,18 +10,20 @@ from active_learning.in_scan import ranking
 from active_learning.in_scan.adaptation import Adaptation
 from active_learning.in_scan.belief import Belief
 from active_learning.in_scan.marked_slices import MarkedSlices
+from active_learning.in_scan.prior import Start
 from active_learning.in_scan.resistance import resisted_removal
 from active_learning.in_scan.review import Review
 from imaging.errors import InputError
-from imaging.layers import LESIONS, Layer
+from imaging.layers import Layer
 from imaging.masks import CONFIRMED, Mask, labels_of
+from imaging.truth import Unreviewed
 from imaging.volume import Volume
 from models_zoo.classical import graph_cut
 from models_zoo.classical.calibration import in_hounsfield
 from models_zoo.networks.architectures import FAST
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.scan_view import ScanView
-from models_zoo.networks.settings import settings_for
+from models_zoo.networks.settings import Settings, settings_for
 from models_zoo.prompts.gestures import Gesture, Prompt
 from models_zoo.prompts.refine import refine
 
@@ -29,9 +31,10 @@ NETWORK_BYTES = 8 * 2**20
 
 
 class OpenScan:
-    """Answers gestures, learns from confirmed slices and guides the review. `model` is only read.
+    """Answers gestures, learns from confirmed slices and guides the review. Models are only read.
 
-    `lungs` gives the proposed lungs, against which a model's lesions are checked as they are in its proposal.
+    `start` is called once, when learning or review first needs the reading's proposal. `model` is the one in use: it
+    answers gestures, and it is what learns if no model made that proposal.
 
     Making one is cheap, and it holds nothing that the marks cannot rebuild. `refine` never waits for `learn` or
     `review`, which take turns.
@@ -41,33 +44,22 @@ class OpenScan:
         self,
         volume: Volume,
         layer: Layer,
+        start: Callable[[], Start],
         model: LayerModel | None = None,
         encoder_weights: Path | None = None,
-        lungs: Callable[[], Mask | None] = lambda: None,
     ) -> None:
-        self._lungs = lungs
-        self._volume, self._layer = in_hounsfield(volume), layer
-        self._model = model if model and model.values == layer.values else None
-        settings = settings_for(layer, FAST, min(volume.grid.spacing_mm[1:]))
-        self._settings = self._model.settings if self._model else settings
-        self._adaptation = Adaptation(layer, self._model, self._settings, encoder_weights)
+        self._volume, self._layer, self._start = in_hounsfield(volume), layer, start
+        self._model, self._encoder_weights = model, encoder_weights
         self._turn = threading.Lock()
-        self._state: tuple[Belief, MarkedSlices] | None = None
-
-    @property
-    def has_model(self) -> bool:
-        return self._model is not None
+        self._state: tuple[Belief, MarkedSlices, Adaptation] | None = None
 
     @property
     def nbytes(self) -> int:
-        """The most that it will keep in memory, the voxels included."""
-        slices, rows, columns = self._volume.grid.shape
-        pixels = rows * columns * np.prod(self._volume.grid.spacing_mm[1:]) / self._settings.pixel_mm**2
-        return (
-            self._volume.hu.nbytes
-            + int(slices * min(pixels, 512**2) * (9 + 5 * len(self._layer.labels)))
-            + NETWORK_BYTES
-        )
+        """The most that it will keep in memory, the voxels and the proposal included."""
+        hu, (slices, rows, columns) = self._volume.hu, self._volume.grid.shape
+        pixel_mm = self._settings(self._model).pixel_mm
+        pixels = min(rows * columns * np.prod(self._volume.grid.spacing_mm[1:]) / pixel_mm**2, 512**2)
+        return hu.nbytes + hu.size + int(slices * pixels * (9 + 5 * len(self._layer.labels))) + NETWORK_BYTES
 
     def refine(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt] = ()) -> Mask:
         """The `labels` of the prompt's slice after its gesture, given the `earlier` gestures on that slice."""
@@ -76,9 +68,14 @@ class OpenScan:
             raise InputError(f"The layer {self._layer.name} has no label {prompt.label}.")
         hu, spacing_mm = self._volume.hu[prompt.slice_index], self._volume.grid.spacing_mm[1:]
         erases_box = prompt.gesture == Gesture.BOX and not prompt.add
-        if not (self._model and self._model.clicker) or erases_box:
+        # The click network corrects the segmenter's draft, which is empty for a label that it has never learned.
+        if (
+            erases_box
+            or not (self._model and self._model.clicker)
+            or prompt.label in self._model.unknown_labels(self._layer)
+        ):
             return graph_cut.refine(hu, spacing_mm, labels, prompt)
-        refined = refine(self._volume, self._model, labels, prompt, earlier)
+        refined = refine(self._volume, self._layer, self._model, labels, prompt, earlier)
         if resisted_removal(labels, refined, prompt, spacing_mm):
             removed = graph_cut.refine(hu, spacing_mm, labels, prompt) != labels
             for gesture in earlier:
@@ -87,11 +84,11 @@ class OpenScan:
             refined[removed] = 0
         return refined
 
-    def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
+    def learn(self, marks: Mask, edited: Collection[int] = (), unreviewed: Unreviewed | None = None) -> Mask:
         """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, new ones elsewhere."""
         with self._turn:
-            belief, marked = self._follow(marks)
-            belief.revise(marked.truth, self._adaptation)
+            belief, marked, adaptation = self._follow(marks)
+            belief.revise(marked.truth, adaptation, unreviewed)
             proposal = labels_of(marks)
             if marked.truth:
                 for index, plane in enumerate(marks):
@@ -106,16 +103,21 @@ class OpenScan:
         `learning`, a slice is ranked by its own errors alone.
         """
         with self._turn:
-            return ranking.review(*self._follow(marks), emphasis, learning)
+            belief, marked, _ = self._follow(marks)
+            return ranking.review(belief, marked, emphasis, learning)
 
-    def _follow(self, marks: Mask) -> tuple[Belief, MarkedSlices]:
+    def _settings(self, model: LayerModel | None) -> Settings:
+        return model.settings if model else settings_for(self._layer, FAST, min(self._volume.grid.spacing_mm[1:]))
+
+    def _follow(self, marks: Mask) -> tuple[Belief, MarkedSlices, Adaptation]:
         if marks.shape != self._volume.grid.shape:
             raise ValueError(f"The marks have shape {marks.shape} but the scan has {self._volume.grid.shape}.")
         if self._state is None:
-            view = ScanView.of_body(self._volume, self._settings)
-            self._state = (
-                Belief(view, self._layer, self._model, self._lungs() if self._layer.name == LESIONS else None),
-                MarkedSlices(view, self._layer),
-            )
+            start, layer = self._start(), self._layer
+            model = start.model or self._model
+            settings = self._settings(model)
+            view = ScanView.of_body(self._volume, settings)
+            adaptation = Adaptation(layer, model, settings, self._encoder_weights, is_prior=start.model is not None)
+            self._state = Belief(view, layer, start), MarkedSlices(view, layer), adaptation
         self._state[1].update(marks)
         return self._state

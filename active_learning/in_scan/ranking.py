@@ -42,7 +42,7 @@ def review(belief: Belief, marked: MarkedSlices, emphasis: Emphasis | None, lear
         )
         for index, gain_ml in _ranked(weighed_ml, view.depths_mm, belief.learned, sorted(marked.truth), learning)
     ]
-    return Review(places, doubt_ml.round(3).tolist(), float(1 - doubt_ml.sum() / both_masks_ml))
+    return Review(places, doubt_ml.round(3).tolist(), float(1 - doubt_ml.sum() / both_masks_ml), belief.from_model)
 
 
 def surprise(belief: Belief) -> float:

@@ -18,8 +18,12 @@ class Place:
 
 @dataclass(frozen=True)
 class Review:
-    """`places` come best first. `doubt_ml` is the volume expected to be wrong in each slice."""
+    """`places` come best first. `doubt_ml` is the volume expected to be wrong in each slice.
+
+    Unless a model made the proposal, `estimated_dice` misses whatever the proposal misses, and can be far too high.
+    """
 
     places: list[Place]
     doubt_ml: list[float]
     estimated_dice: float
+    from_model: bool = False

@@ -16,7 +16,7 @@ from models_zoo.networks.scan_view import ScanView
 def label_chances(model: LayerModel, layer: Layer, volume: Volume, indices: Iterable[int]) -> Iterator[Planes]:
     """The (label, row, column) chances behind the proposal, for each of the slices `indices` in rising order."""
     view, wanted = ScanView.of_body(volume, model.settings), set(indices)
-    for index, planes in enumerate(slice_probabilities(model.segmenter, layer, view)):
+    for index, planes in enumerate(slice_probabilities(model, layer, view)):
         if index in wanted:
             whole = np.zeros((len(planes), *volume.grid.shape[1:]), dtype=np.float32)
             whole[:, *view.box] = view.enlarged(planes)
@@ -24,4 +24,4 @@ def label_chances(model: LayerModel, layer: Layer, volume: Volume, indices: Iter
 
 
 def predict(model: LayerModel, layer: Layer, volume: Volume, canvas: Canvas) -> Prediction:
-    return Prediction.of(canvas, label_chances(model, layer, volume, canvas.frame.indices), model.values)
+    return Prediction.of(canvas, label_chances(model, layer, volume, canvas.frame.indices), layer.values)

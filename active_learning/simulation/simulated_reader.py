@@ -33,7 +33,7 @@ def clicked(helper: OpenScan, labels: Mask, truth: Mask, index: int) -> Iterator
 
 
 @dataclass
-class Reading:
+class SimulatedReading:
     """One reader's work on one scan. `reached` has the effort spent by the time the scan first met each goal.
 
     `estimates` pairs the app's estimate of the Dice with the true one, each time the reader asked where to go.

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from active_learning.in_scan.open_scan import OpenScan
+from active_learning.in_scan.prior import Start
 from active_learning.simulation.click_trials import click_figures, dice_by_click, labelled_slices
 from active_learning.simulation.effort import Effort
-from active_learning.simulation.simulated_reader import GOALS, Reading, clicked
+from active_learning.simulation.simulated_reader import GOALS, SimulatedReading, clicked
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import IGNORE
 from imaging.progress import Progress
+from imaging.volume import Volume
 from models_zoo.example import Example
 from models_zoo.networks.layer_model import LayerModel
-from models_zoo.segment import segment
+from models_zoo.pipeline import Pipeline
 
 WAYS = ("from_nothing", "fixed_proposal", "ranking_alone", "full_loop")
 HEADLINE_GOAL = 0.90
@@ -39,18 +41,18 @@ class SimulatedScan:
 
 def simulate(
     examples: Sequence[Example],
+    pipeline: Pipeline,
     layer: Layer,
-    model: LayerModel | None,
     on_progress: Progress = lambda fraction, message: None,
 ) -> dict[str, Any]:
-    """Let the simulated reader finish each scan in every way, starting from `model`, and sum up the counts."""
+    """Let the simulated reader finish each scan in every way, starting from its proposal, and sum up the counts."""
     scans, skipped = [], []
     for done, example in enumerate(examples):
 
         def report(way: str, fraction: float = done / len(examples), number: int = done + 1) -> None:
             on_progress(fraction, f"Simulating scan {number} of {len(examples)}: {way.replace('_', ' ')}")
 
-        if scan := simulate_scan(example, layer, model, report):
+        if scan := simulate_scan(example, pipeline, layer, report):
             scans.append(scan)
         else:
             skipped.append(example.name)
@@ -59,8 +61,16 @@ def simulate(
     return summary(scans) | {"skipped": skipped}
 
 
+def start_from(pipeline: Pipeline, volume: Volume, layer: Layer) -> Start:
+    """What a reading of this scan would begin from."""
+    found = pipeline.run(volume, {layer.name, layer.within} & pipeline.layers.keys())
+    proposer, container = pipeline.proposers[layer.name], found.get(layer.within)
+    model = proposer if isinstance(proposer, LayerModel) else None
+    return Start(found[layer.name].mask, model, container.mask if container else None)
+
+
 def simulate_scan(
-    example: Example, layer: Layer, model: LayerModel | None, report: Callable[[str], None] = lambda way: None
+    example: Example, pipeline: Pipeline, layer: Layer, report: Callable[[str], None] = lambda way: None
 ) -> SimulatedScan | None:
     """None if the scan has no reference to speak of."""
     volume, truth = example.volume(), example.truth(layer.name)
@@ -68,8 +78,8 @@ def simulate_scan(
         return None
     if strangers := sorted(set(np.unique(truth).tolist()) - {0, IGNORE, *layer.values}):
         raise InputError(f"A reference mask holds the label {strangers[0]}, which the layer {layer.name} lacks.")
-    proposal = segment(volume, [layer], {layer.name: model} if model else {})[layer.name]
-    helper, reached = OpenScan(volume, layer, model), {}
+    start = start_from(pipeline, volume, layer)
+    proposal, helper, reached = start.mask, OpenScan(volume, layer, lambda: start, start.model), {}
     trials = {
         index: dice_by_click(proposal[index], clicked(helper, proposal[index], truth[index], index), truth[index])
         for index in labelled_slices(truth)
@@ -77,7 +87,7 @@ def simulate_scan(
     # The full loop comes last, because it changes what the helper believes.
     for way in WAYS:
         marks = np.zeros_like(proposal) if way == "from_nothing" else proposal.copy()
-        reading = Reading(marks, truth, volume.grid.spacing_mm[1:], lambda way=way: report(way))  # type: ignore[misc]
+        reading = SimulatedReading(marks, truth, volume.grid.spacing_mm[1:], lambda way=way: report(way))  # type: ignore[misc]
         if way in ("from_nothing", "fixed_proposal"):
             reading.in_anatomical_order(helper if way == "fixed_proposal" else None)
         else:

@@ -29,8 +29,7 @@ def work_out_advice(reading: Reading, layer: str) -> dict[str, Any]:
         "slices": better,
         "places": [_centred(place) for place in review.places],
         "doubt": np.round(np.divide(review.doubt_ml, max(review.doubt_ml) or 1), 2),
-        # Without a model the estimate misses whatever the classical proposal misses, and can be far too high.
-        "dice": review.estimated_dice if scan.has_model else None,
+        "dice": review.estimated_dice if review.from_model else None,
     }
     return AdviceSerializer(advice).data
 

@@ -1,19 +1,19 @@
 """The models and open scans that a worker keeps in memory. Whatever is dropped can be rebuilt from what is stored."""
 
 import threading
-from functools import partial
 
 from cachetools import LRUCache, cached
 from django.conf import settings
 
 from active_learning.in_scan.open_scan import OpenScan
+from active_learning.simulation.ways import start_from
 from annotator.annotation.models import Reading
-from annotator.annotation.proposals import proposed_lungs
-from annotator.iterations.in_use import load_model
 from annotator.iterations.models import ModelVersion
+from annotator.iterations.in_use import load_model
 from annotator.iterations.versions import active_versions
 from annotator.scans.models import Scan
 from imaging.layers import Layer
+from models_zoo.pipeline import Pipeline
 
 MOST_MODELS = 6
 MOST_SCAN_BYTES = 2**30
@@ -34,9 +34,11 @@ def _open_scan(scan: Scan, layer: Layer, version: ModelVersion | None, reading_i
     return OpenScan(
         scan.volume(),
         layer,
+        lambda: start_from(
+            Pipeline(scan.project.layers, {layer.name: _model(version)} if version else {}), scan.volume(), layer
+        ),
         _model(version) if version else None,
         settings.ENCODER_WEIGHTS,
-        partial(proposed_lungs, scan),
     )
 
 

@@ -15,6 +15,7 @@ from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.progress import Progress
+from models_zoo.pipeline import Pipeline
 
 
 def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Progress) -> dict[str, Any]:
@@ -28,7 +29,9 @@ def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Prog
             raise InputError(f"No scan in {folder / 'images'} has a mask in {folder / layer.name}.{cause}")
         # Reading every scan first also finds a damaged one now, rather than minutes into the run.
         trained_on = [example.name for example in examples if checksum_of(example.volume()) in learnt]
-        result = simulate(examples, layer, load_model(version) if version else None, progress)
+        result = simulate(
+            examples, Pipeline(project.layers, {layer.name: load_model(version)} if version else {}), layer, progress
+        )
     result |= {
         "layer": layer.name,
         "iteration": version.iteration.number if version else None,

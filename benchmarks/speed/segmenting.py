@@ -21,7 +21,7 @@ from imaging.readers.single import read_scan
 from imaging.volume import Volume
 from models_zoo.networks import device
 from models_zoo.networks.layer_model import LayerModel
-from models_zoo.segment import segment
+from models_zoo.pipeline import Pipeline
 
 REQUIREMENTS = ["nnunetv2==2.8.1", "torch==2.14.1", "torchvision==0.29.1"]
 REPEATS = 5
@@ -31,7 +31,7 @@ def segment_vs_nnunet(path: Path, models: Mapping[str, LayerModel]) -> dict[str,
     """Our median against one of its runs, after each has warmed up."""
     volume = read_scan(path)
     volume = Layout.to_standard(volume.grid).volume(volume)
-    runs = [timed(segment, volume, LAYERS, models)[0] for _ in range(REPEATS + 1)][1:]
+    runs = [timed(Pipeline(LAYERS, models).run, volume)[0] for _ in range(REPEATS + 1)][1:]
     ours = shown(
         {
             "segment_seconds": median(runs),

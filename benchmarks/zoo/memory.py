@@ -14,7 +14,7 @@ from imaging.grid import Grid
 from imaging.layout import Layout
 from imaging.readers.single import read_scan
 from imaging.volume import Volume
-from models_zoo.segment import segment
+from models_zoo.pipeline import Pipeline
 
 SLICES = 1000
 
@@ -31,7 +31,7 @@ def segment_long_scan() -> dict[str, Any]:
     hu = scan.hu[np.arange(SLICES) * len(scan.hu) // SLICES]
     slice_mm, row_mm, column_mm = scan.grid.spacing_mm
     long = Volume(hu, Grid.axial(hu.shape, (slice_mm * len(scan.hu) / SLICES, row_mm, column_mm)))
-    seconds, _ = timed(segment, long, LAYERS, fold_models(0))
+    seconds, _ = timed(Pipeline(LAYERS, fold_models(0)).run, long)
     # getrusage would count the parent's peak too, which Linux carries across exec.
     peak_kib = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     return {"long_scan_seconds": seconds, "long_scan_peak_gb": peak_kib * 1024 / 1e9}

@@ -10,16 +10,17 @@ import numpy as np
 
 from benchmarks.accuracy import LESIONS_ALONE, across_sites
 from benchmarks.stopwatch import shown
+from imaging.recipes import LUNG_LESION_RECIPE
 from imaging.volume import Volume
 from models_zoo.example import Example
 from models_zoo.networks.scan_view import CENTRE_HU
-from models_zoo.networks.settings import COVLIAS_WINDOW_HU, WINDOW_HU
+from models_zoo.networks.settings import COVLIAS_WINDOW_HU
 from models_zoo.training.layers import train_layers
 
 STEPS, SEEDS = 300, (0, 1)
 # About the spread of a chest scan, so that a standardised one still looks like one to the rest of the code.
 DEVIATION_HU = 450
-NO_WINDOW = (-2000, 2000)
+WINDOW_HU, NO_WINDOW = LUNG_LESION_RECIPE.window_hu, (-2000, 2000)
 
 
 def standardised(example: Example) -> Example:

@@ -1,6 +1,6 @@
 """Running a segmenter over a scan, a few slices at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,28 +50,30 @@ def _within_smoothing(depths_mm: NDArray[np.float64], span: slice) -> slice:
     return slice(*np.searchsorted(depths_mm, [depths_mm[span][0] - reach_mm, depths_mm[span][-1] + reach_mm]))
 
 
-def take_sides(planes: Tensor, layer: Layer, view: ScanView) -> Tensor:
+def take_sides(planes: Tensor, layer: Layer, view: ScanView, unknown: Collection[int] = ()) -> Tensor:
     """Weigh right against left lung by where they lie in the body, which a network sees poorly from a crop.
 
-    The weight is mild near the midline, which a lung may cross, and decisive away from it.
+    The weight is mild near the midline, which a lung may cross, and decisive away from it. `unknown` labels, which
+    the network has never learned, get nothing.
     """
     leftwards = torch.tensor([{"right_lung": -1.0, "left_lung": 1.0}.get(label.role, 0.0) for label in layer.labels])
     if not leftwards.any():
         return planes
     planes = planes.float()
     across = torch.linspace(-0.5, 0.5, planes.shape[-1]) * view.box_shape[1] * view.volume.grid.spacing_mm[2]
-    weighed = (planes + 1e-4).log() + leftwards[:, None, None] * across / SIDE_DOUBT_MM
+    least = torch.tensor([0 if value in unknown else 1e-4 for value in layer.values])
+    weighed = (planes + least[:, None, None]).log() + leftwards[:, None, None] * across / SIDE_DOUBT_MM
     return weighed.softmax(dim=-3) * planes.sum(dim=-3, keepdim=True)
 
 
-def slice_probabilities(segmenter: nn.Module, layer: Layer, view: ScanView) -> Iterator[Tensor]:
-    """Each slice's (label, row, column) probabilities in turn, in memory that does not grow with the scan."""
-    network, indices = folded(segmenter), np.arange(len(view.depths_mm))
+def slice_probabilities(model: "LayerModel", layer: Layer, view: ScanView) -> Iterator[Tensor]:
+    """Each slice's (label, row, column) probabilities for `layer.values`, in turn, to spare memory."""
+    network, indices = folded(model.segmenter_for(layer)), np.arange(len(view.depths_mm))
     for first in range(0, len(indices), SLICES_IN_MEMORY):
         near = _within_smoothing(view.depths_mm, slice(first, first + SLICES_IN_MEMORY))
         found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near])
         for planes in found[first - near.start :][:SLICES_IN_MEMORY]:
-            yield take_sides(planes, layer, view)
+            yield take_sides(planes, layer, view, model.unknown_labels(layer))
 
 
 def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: Mask | None = None) -> Mask:

@@ -17,8 +17,9 @@ from imaging.masks import Mask
 from models_zoo.networks.architectures import architecture_named
 from models_zoo.networks.device import place
 from models_zoo.networks.inference import probabilities, slice_probabilities, take_sides
-from models_zoo.networks.out_of_distribution import unlike
-from models_zoo.networks.propagator import build_carrier
+from models_zoo.networks.out_of_distribution import Ranges, caution_for, relevant_to
+from models_zoo.networks.propagator import build_propagator
+from models_zoo.networks.relabelling import Regrouped, groups_of
 from models_zoo.networks.scan_view import ScanView
 from models_zoo.networks.segmenter import Segmenter, build_segmenter
 from models_zoo.networks.settings import Settings
@@ -27,19 +28,22 @@ from models_zoo.prompts.clicker import build_clicker
 from models_zoo.proposer import AnalysedScan, Prediction, Proposer
 
 FORMAT_VERSION = 1
+# Names in the file.
+PROPAGATOR, TRAIT_RANGES = "carrier", "familiar"
 DAMAGED = "The model file is damaged, or is not a ContourLoop model."
 
 
 @dataclass(frozen=True, eq=False)
 class LayerModel(Proposer):
-    """The networks of a layer whose labels are `values`. They are never trained again, so threads may share them.
+    """The networks of a layer whose labels were `values`. They are never trained again, so threads may share them.
 
-    The `segmenter` proposes, the `clicker` answers gestures and the `carrier` takes corrections to nearby slices. A
-    training that was too short has only the first.
+    The `segmenter` proposes, the `clicker` answers gestures and the `propagator` takes corrections to nearby slices.
+    A training that was too short has only the first.
 
-    `record` tells how they were trained: `settings`, `device`, `scans`, `slices`, `steps`, `seconds`, `losses` as
-    [step, loss] pairs, `familiar`, which is the range of each trait of the scans, and `notes`, which are sentences for
-    the user.
+    `record` tells how they were trained:
+    - `examples`, `scans` and `slices`: the names of the examples that were read, their number, and the slices taken;
+    - `steps`, and `total_steps`, which includes those of the models that this one went on from;
+    - `settings`, `device`, `seconds`, `losses` as [step, loss] pairs, and `notes`, which are sentences for the user.
     """
 
     values: list[int]
@@ -47,7 +51,7 @@ class LayerModel(Proposer):
     segmenter: Segmenter
     record: dict[str, Any]
     clicker: Corrector | None = None
-    carrier: Corrector | None = None
+    propagator: Corrector | None = None
 
     needs_cleaning = True
 
@@ -62,21 +66,40 @@ class LayerModel(Proposer):
         view = ScanView.of_body(scan.volume, self.settings)
         mask = np.zeros(scan.grid.shape, dtype=np.uint8)
         probability = np.zeros_like(mask) if with_probability else None
-        for index, planes in enumerate(slice_probabilities(self.segmenter, layer, view)):
-            mask[index] = view.labels(planes, self.values)
+        for index, planes in enumerate(slice_probabilities(self, layer, view)):
+            mask[index] = view.labels(planes, layer.values)
             if probability is not None:
                 any_label = view.enlarged(planes.sum(dim=0, keepdim=True))[0]
                 probability[index][view.box] = np.rint(255 * any_label.clip(0, 1))
-        return Prediction(mask, probability, unlike(self.record.get("familiar", {}), scan.traits))
+        return Prediction(mask, probability, caution_for(self.trait_ranges, relevant_to(layer, scan.traits)))
 
     def propose_slices(self, scan: AnalysedScan, layer: Layer, indices: Sequence[int]) -> Mask:
         view = ScanView.of_body(scan.volume, self.settings)
-        found = probabilities(folded(self.segmenter), *view.stacks(list(indices)))
-        return np.stack([view.labels(take_sides(planes, layer, view), self.values) for planes in found])
+        found = probabilities(folded(self.segmenter_for(layer)), *view.stacks(list(indices)))
+        unknown = self.unknown_labels(layer)
+        return np.stack([view.labels(take_sides(planes, layer, view, unknown), layer.values) for planes in found])
+
+    def segmenter_for(self, layer: Layer) -> nn.Module:
+        """The segmenter, answering for the labels that the layer has now."""
+        if self.values == layer.values:
+            return self.segmenter
+        return Regrouped(self.segmenter, groups_of(self.values, layer))
+
+    def unknown_labels(self, layer: Layer) -> list[int]:
+        groups = groups_of(self.values, layer)[1:]
+        return [value for value, group in zip(layer.values, groups, strict=True) if not group]
+
+    @property
+    def trait_ranges(self) -> Ranges:
+        return self.record.get(TRAIT_RANGES, {})
+
+    @property
+    def total_steps(self) -> int:
+        return self.record.get("total_steps", self.record["steps"])
 
     @property
     def _networks(self) -> nn.ModuleDict:
-        named = {"segmenter": self.segmenter, "clicker": self.clicker, "carrier": self.carrier}
+        named = {"segmenter": self.segmenter, "clicker": self.clicker, PROPAGATOR: self.propagator}
         return nn.ModuleDict({name: network for name, network in named.items() if network})
 
     def check(self) -> None:
@@ -84,8 +107,8 @@ class LayerModel(Proposer):
         settings, record = self.settings, self.record
         try:
             low, high = settings.window_hu
-            numbers = [record[key] for key in ("steps", "seconds", "scans", "slices")]
-            pairs = [*record["losses"], *record.get("familiar", {}).values()]
+            numbers = [self.total_steps, *(record[key] for key in ("steps", "seconds", "scans", "slices"))]
+            pairs = [*record["losses"], *self.trait_ranges.values()]
             sound = (
                 low < high
                 and 0.1 <= settings.pixel_mm <= 20
@@ -101,13 +124,13 @@ class LayerModel(Proposer):
             raise InputError(DAMAGED)
 
     def to_bytes(self) -> bytes:
-        """A safetensors file that needs nothing else to be loaded."""
+        """A safetensors file that needs nothing else to be loaded. It names no scan, as it may leave the hospital."""
         weights = {name: tensor.cpu().contiguous() for name, tensor in self._networks.state_dict().items()}
         about = {
             "format": FORMAT_VERSION,
             "values": self.values,
             "settings": asdict(self.settings),
-            "record": self.record,
+            "record": {key: value for key, value in self.record.items() if key != "examples"},
         }
         return save(weights, metadata={"contourloop": json.dumps(about)})
 
@@ -123,8 +146,8 @@ class LayerModel(Proposer):
             settings = Settings(**about["settings"])
             segmenter = build_segmenter(architecture_named(settings.architecture), len(about["values"]) + 1)
             clicker = build_clicker() if "clicker.head.bias" in weights else None
-            carrier = build_carrier() if "carrier.head.bias" in weights else None
-            model = cls(about["values"], settings, segmenter, about["record"], clicker, carrier)
+            propagator = build_propagator() if f"{PROPAGATOR}.head.bias" in weights else None
+            model = cls(about["values"], settings, segmenter, about["record"], clicker, propagator)
             model._networks.load_state_dict(weights)
         except InputError:
             raise

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from imaging.layers import Layer
 from imaging.volume import Volume
+from models_zoo.classical.methods import CHEST_RECIPES
 
 Ranges = dict[str, list[float]]
 SAMPLED_SLICES = 9
@@ -15,22 +17,23 @@ SOFT_TISSUE_HU, AERATED_HU = (-200, 200), -500
 
 @dataclass(frozen=True)
 class Trait:
-    """A value is unfamiliar if it is more than `factor` times, and more than `margin`, beyond the range trained on."""
+    """A value is out of range if it lies more than `factor` times, and more than `margin`, beyond those trained on."""
 
     words: str
     unit: str
     factor: float = 1
     margin: float = 0
+    chest_only: bool = False
 
-    def is_unfamiliar(self, value: float, low: float, high: float) -> bool:
+    def is_out_of_range(self, value: float, low: float, high: float) -> bool:
         return value < min(low / self.factor, low - self.margin) or value > max(high * self.factor, high + self.margin)
 
 
 TRAITS = {
     "slice_mm": Trait("slice spacing", " mm", factor=2.5),
     "noise_hu": Trait("noise", " HU", factor=2.5, margin=10),
-    "lung_hu": Trait("aerated lung", " HU", margin=120),
-    "lung_percent": Trait("share of air in the body", "%", factor=3),
+    "lung_hu": Trait("aerated lung", " HU", margin=120, chest_only=True),
+    "lung_percent": Trait("share of air in the body", "%", factor=3, chest_only=True),
     "body_mm": Trait("body width", " mm", factor=1.5),
 }
 
@@ -58,16 +61,21 @@ def traits_of(volume: Volume) -> dict[str, float]:
     return {name: round(float(value), 1) for name, value in traits.items()}
 
 
+def relevant_to(layer: Layer, traits: Mapping[str, float]) -> dict[str, float]:
+    is_chest = layer.recipe in CHEST_RECIPES
+    return {name: value for name, value in traits.items() if is_chest or not TRAITS[name].chest_only}
+
+
 def widened(ranges: Ranges, traits: Mapping[str, float]) -> Ranges:
     seen = {name: [*ranges.get(name, []), value] for name, value in traits.items()}
     return ranges | {name: [min(values), max(values)] for name, values in seen.items()}
 
 
-def unlike(ranges: Ranges, traits: Mapping[str, float]) -> str:
+def caution_for(ranges: Ranges, traits: Mapping[str, float]) -> str:
     """A sentence on how a scan differs from a model's training scans, or "" if it does not."""
     differences = []
     for name, trait in TRAITS.items():
-        if name in traits and name in ranges and trait.is_unfamiliar(traits[name], *ranges[name]):
+        if name in traits and name in ranges and trait.is_out_of_range(traits[name], *ranges[name]):
             trained_on = " to ".join(dict.fromkeys(f"{value:g}" for value in ranges[name]))
             differences.append(f"{trait.words} {traits[name]:g}{trait.unit} (trained on {trained_on})")
     if not differences:

@@ -1,4 +1,4 @@
-"""Carrying what a reader confirmed to the slices around it."""
+"""Propagating what a reader confirmed to the slices around it."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ FADING_MM = 8.0
 MOST_TRUST, UNLIKE = 0.76, 1.2
 
 
-def build_carrier() -> Corrector:
+def build_propagator() -> Corrector:
     return Corrector(inputs=14, weights=(1, 2, 2), channels=(24, 32, 48, 64), widths=(16, 24, 32))
 
 
@@ -36,8 +36,8 @@ class Reference:
         return torch.exp(-self.distance_mm / FADING_MM) * (self.distance_mm <= FARTHEST_MM)
 
 
-def carrier_planes(images: Tensor, draft: Tensor, before: Reference, after: Reference) -> Tensor:
-    """The carry network's input for a slice's three `images` and its `draft`."""
+def propagator_planes(images: Tensor, draft: Tensor, before: Reference, after: Reference) -> Tensor:
+    """The propagation network's input for a slice's three `images` and its `draft`."""
     truths, others = [], []
     for side in (before, after):
         closeness = side.closeness
@@ -47,8 +47,8 @@ def carrier_planes(images: Tensor, draft: Tensor, before: Reference, after: Refe
     return torch.cat([torch.stack([draft, *truths, *others, (2 * draft).sigmoid() * 2, truths[0] * truths[1]]), images])
 
 
-def carry_by_rule(planes: Tensor) -> Tensor:
-    """Probabilities for a batch of `carrier_planes`, where no carry network has been trained.
+def propagate_by_rule(planes: Tensor) -> Tensor:
+    """Probabilities for a batch of `propagator_planes`, where no propagation network has been trained.
 
     What the draft got wrong on a confirmed slice is corrected here too, as far as it is near and looks alike.
     """

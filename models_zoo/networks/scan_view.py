@@ -102,10 +102,10 @@ class ScanView:
         needed, positions = np.unique(self.neighbours[indices], return_inverse=True)
         return self.images(needed), positions.reshape(-1, 3)
 
-    def shares(self, truth: Mask, values: Sequence[int]) -> Tensor:
+    def soft_labels(self, truth: Mask, values: Sequence[int]) -> Tensor:
         """How much of each pixel of one slice is background and each label, out of 255. The rest is unknown.
 
-        Shares keep the position of a boundary more finely than a pixel.
+        Soft labels keep the position of a boundary more finely than a pixel.
         """
         return torch.stack([self.coverage(truth == value) for value in (0, *values)])
 
@@ -124,5 +124,6 @@ class ScanView:
         """One slice's mask on the scan's grid, from a (label, row, column) probability for each of `values`."""
         mask = np.zeros(self.volume.grid.shape[1:], dtype=np.uint8)
         if probabilities.sum(dim=0).max() > 0.5:
-            mask[self.box] = voted_labels(self.enlarged(probabilities), values)
+            order = np.argsort(values).tolist()  # A tie must not depend on the order in which labels are listed.
+            mask[self.box] = voted_labels(self.enlarged(probabilities[order]), sorted(values))
         return mask

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from models_zoo.networks.architectures import Architecture, architecture_named
 from models_zoo.networks.device import run
@@ -43,7 +43,7 @@ def new_segmenter(name: str, classes: int, encoder_weights: Path | None = None) 
 
 
 def fit_segmenter(
-    segmenter: Segmenter,
+    segmenter: nn.Module,
     bank: SliceBank,
     settings: Settings,
     budget: Budget,
@@ -52,7 +52,7 @@ def fit_segmenter(
     """Train in place. A network in `eval` mode keeps its normalisation statistics, as fine-tuning wants."""
 
     def next_loss() -> Tensor:
-        images, shares = segmenter_batch(bank, settings)
-        return overlap_loss(run(segmenter, images), shares)
+        images, soft_labels, unreviewed = segmenter_batch(bank, settings)
+        return overlap_loss(run(segmenter, images), soft_labels, unreviewed)
 
     return fit(segmenter, next_loss, budget, settings.learning_rate, on_step)

@@ -33,7 +33,7 @@ def distance_to(footprint: NDArray[np.bool_], spacing: Sequence[float] = (1, 1))
 class Question:
     """Planes around a gesture, all of one shape and about the active label.
 
-    `images` are three neighbouring slices, `draft` is the segmenter's opinion and `current` the label's present share
+    `images` are three neighbouring slices, `draft` is the segmenter's logit and `current` the label's present share
     of each pixel. `earlier` is 1 near gestures that added and -1 near those that removed. Distances are in pixels.
     """
 

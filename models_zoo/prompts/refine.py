@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from imaging.layers import Layer
 from imaging.masks import UNSURE, Mask
 from imaging.volume import Volume
 from models_zoo.networks.device import run
@@ -21,7 +22,9 @@ OBEYED_MM = 1.0
 
 
 @torch.no_grad()
-def refine(volume: Volume, model: LayerModel, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt]) -> Mask:
+def refine(
+    volume: Volume, layer: Layer, model: LayerModel, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt]
+) -> Mask:
     """The slice's `labels` after the gesture. One that adds never removes, and the other way round.
 
     Only the surroundings of the gesture are read, so the first click on a scan is as quick as any.
@@ -38,7 +41,7 @@ def refine(volume: Volume, model: LayerModel, labels: Mask, prompt: Prompt, earl
         return distance_to(gesture.footprint(labels.shape)[box], spacing_mm)
 
     images, stacks = view.stacks([prompt.slice_index])
-    draft = probabilities(model.segmenter, images, stacks)[0, model.values.index(prompt.label)]
+    draft = probabilities(model.segmenter_for(layer), images, stacks)[0, layer.values.index(prompt.label)]
     current = torch.from_numpy(labels[box] == prompt.label)
     from_prompt_mm = distance_mm(prompt)
     remembered = torch.zeros(view.shape)

@@ -1,4 +1,4 @@
-"""Teaching the click network with simulated gestures, each made at what its own earlier answers left wrong."""
+"""Training the click network with simulated gestures, each made at what its own earlier answers left wrong."""
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from models_zoo.networks.unet import Corrector
 from models_zoo.prompts.clicker import REACH_MM, Question, distance_to, in_reach
 from models_zoo.prompts.simulated_gestures import casual_gesture, largest_error
 from models_zoo.training.crops import cut, relight, window
-from models_zoo.training.drafts import as_plane, doubt
+from models_zoo.training.drafts import as_plane, logit_noise
 from models_zoo.training.fitting import Budget, fit
 from models_zoo.training.slice_bank import SliceBank
 
@@ -81,12 +81,16 @@ def _simulated_reader(bank: SliceBank, settings: Settings) -> Generator[tuple[Te
 def _scene(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Pictures, draft, truth and how much is known, for one label in a large piece of a confirmed slice."""
     rng, spot = bank.rng, bank.draw(foreground_share=0.95)
-    scan, shares = spot.scan, spot.scan.shares[spot.index] / 255
+    scan, soft_labels = spot.scan, spot.scan.soft_labels[spot.index] / 255
     assert scan.drafts is not None
-    label = spot.kind or int(rng.integers(1, len(shares)))
+    label = spot.kind or int(rng.integers(1, len(soft_labels)))
     stack = scan.images[scan.stacks[spot.index]].float() - AIR
-    planes = torch.cat([stack, torch.stack([scan.drafts[spot.index, label - 1], shares[label], shares.sum(dim=0)])])
+    # Background says nothing about a label that nobody looked for.
+    reviewed = soft_labels[1:] if scan.unreviewed[spot.index, label - 1] else soft_labels
+    planes = torch.cat(
+        [stack, torch.stack([scan.drafts[spot.index, label - 1], soft_labels[label], reviewed.sum(dim=0)])]
+    )
     *images, draft, truth, known = cut(planes, spot.point, replace(settings, crop_pixels=96), rng)
     truth = (truth / known.clamp(min=1e-3)).clamp(max=1)
-    draft = as_plane(draft.clamp(0, 1)) + doubt(draft.shape, rng)
+    draft = as_plane(draft.clamp(0, 1)) + logit_noise(draft.shape, rng)
     return relight(torch.stack(images) + AIR, settings.contrast, rng), draft, truth, known

@@ -45,9 +45,9 @@ def relight(images: Tensor, contrast: float, rng: np.random.Generator) -> Tensor
     return images
 
 
-def segmenter_batch(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor]:
-    """Crops of three neighbouring slices, and the share of each class in the middle one."""
-    rng, images, shares = bank.rng, [], []
+def segmenter_batch(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor]:
+    """Crops of three neighbouring slices, with the soft labels and the unreviewed labels of the middle one."""
+    rng, images, soft_labels, unreviewed = bank.rng, [], [], []
     for _ in range(settings.batch_size):
         spot = bank.draw(settings.foreground_share)
         stack = spot.scan.stacks[spot.index]
@@ -55,11 +55,12 @@ def segmenter_batch(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor
             stack = stack[[1, 1, 1]]
         elif settings.mirror and rng.random() < 0.5:
             stack = stack[[2, 1, 0]]
-        planes = torch.cat([spot.scan.images[stack].float() - AIR, spot.scan.shares[spot.index] / 255])
+        planes = torch.cat([spot.scan.images[stack].float() - AIR, spot.scan.soft_labels[spot.index] / 255])
         shape = np.array(planes.shape[1:])
         border = np.minimum(0.4 * settings.crop_pixels, shape / 2)
         centre = (spot.point + rng.uniform(-0.3, 0.3, size=2) * settings.crop_pixels).clip(border, shape - border)
         crop = cut(planes, centre, settings, rng)
         images.append(relight(crop[:3] + AIR, settings.contrast, rng))
-        shares.append(crop[3:])
-    return torch.stack(images), torch.stack(shares)
+        soft_labels.append(crop[3:])
+        unreviewed.append(spot.scan.unreviewed[spot.index])
+    return torch.stack(images), torch.stack(soft_labels), torch.stack(unreviewed)

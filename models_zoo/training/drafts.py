@@ -1,4 +1,4 @@
-"""The segmenter's answers for confirmed slices, which the click and carry networks learn to correct."""
+"""The segmenter's answers for confirmed slices, which the click and propagation networks learn to correct."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +16,7 @@ from models_zoo.training.slice_bank import SliceBank
 
 SUREST_LOGIT = 6.0
 DRAFT_CONTRAST = 1.5
-DOUBT = 2.0
+NOISE = 2.0
 
 
 def as_plane(probability: Tensor) -> Tensor:
@@ -38,8 +38,8 @@ def with_drafts(bank: SliceBank, segmenter: nn.Module, budget: Budget, on_step: 
     return SliceBank(scans, bank.rng)
 
 
-def doubt(shape: tuple[int, ...], rng: np.random.Generator) -> Tensor:
+def logit_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Tensor:
     """A smooth random error to add to a draft's plane, so that no draft is learned by heart."""
     knots = int(rng.integers(2, 7))
     field = rng.standard_normal((1, 1, knots, knots), dtype=np.float32) + np.float32(rng.normal(0, 0.7))
-    return resize(torch.from_numpy(field), shape)[0, 0] * rng.uniform(0, DOUBT / 2)
+    return resize(torch.from_numpy(field), shape)[0, 0] * rng.uniform(0, NOISE / 2)

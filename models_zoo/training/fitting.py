@@ -44,27 +44,36 @@ class Budget:
             taken += 1
 
 
-def overlap_loss(logits: Tensor, shares: Tensor) -> Tensor:
+def overlap_loss(logits: Tensor, soft_labels: Tensor, unreviewed: Tensor) -> Tensor:
     """Cross-entropy plus soft Dice over the batch, for all labels together and for each that is present.
 
-    A pixel counts as far as its `shares` add up, so what nobody has confirmed teaches nothing.
+    A pixel counts as far as its soft labels add up, so what nobody has confirmed teaches nothing. `unreviewed` flags,
+    by (sample, label), the labels that may hide in a sample's background. There it is a marginal loss: their
+    probabilities count as background's.
     """
-    shares = shares.to(logits.device)
-    known = shares.sum(dim=1, keepdim=True)
+    soft_labels, hidden = soft_labels.to(logits.device), unreviewed.to(logits.device)[..., None, None]
+    background, wanted, known = soft_labels[:, :1], soft_labels[:, 1:], soft_labels.sum(dim=1, keepdim=True)
     log_probabilities = logits.log_softmax(dim=1)
-    entropy = -(shares * log_probabilities).sum() / known.sum().clamp(min=1)
-    found, wanted = log_probabilities[:, 1:].exp(), shares[:, 1:]
-    together = _dice_losses(found.sum(dim=1, keepdim=True), wanted.sum(dim=1, keepdim=True), known)[0]
+    log_background, log_labels = log_probabilities[:, :1], log_probabilities[:, 1:]
+    found = log_labels.exp()
+    counted = found * known
+    if unreviewed.any():
+        either = torch.cat([log_background, log_labels.masked_fill(~hidden, -torch.inf)], dim=1)
+        log_background = either.logsumexp(dim=1, keepdim=True)
+        counted = found * (known - hidden * background)
+    entropy = -((background * log_background).sum() + (wanted * log_labels).sum()) / known.sum().clamp(min=1)
+    together = _dice_losses(*(planes.sum(dim=1, keepdim=True) for planes in (found, counted, wanted)))[0]
     if found.shape[1] == 1:
         return entropy + together
     present = wanted.sum(dim=(0, 2, 3)) > 0
-    each = (_dice_losses(found, wanted, known) * present).sum() / present.sum().clamp(min=1)
+    each = (_dice_losses(found, counted, wanted) * present).sum() / present.sum().clamp(min=1)
     return entropy + (together + each) / 2
 
 
-def _dice_losses(found: Tensor, wanted: Tensor, known: Tensor) -> Tensor:
+def _dice_losses(found: Tensor, counted: Tensor, wanted: Tensor) -> Tensor:
+    """`counted` is the part of `found` whose truth is known."""
     over = (0, 2, 3)
-    return 1 - (2 * (found * wanted).sum(dim=over) + 1) / ((found * known).sum(dim=over) + wanted.sum(dim=over) + 1)
+    return 1 - (2 * (found * wanted).sum(dim=over) + 1) / (counted.sum(dim=over) + wanted.sum(dim=over) + 1)
 
 
 def fit(
@@ -77,11 +86,11 @@ def fit(
     """Lower `next_loss` until the budget is spent, and return each step's loss.
 
     The learning rate follows the budget, not a step count, so a slow or busy machine still ends on a settled model.
-    Muon moves the inner 3 x 3 filters, which it teaches in far fewer steps, and Adam moves the rest.
+    Muon moves the inner 3 x 3 filters, which it trains in far fewer steps, and Adam moves the rest.
     """
     place(network)
     weights = dict(network.named_parameters())
-    inner = {name for name, weight in weights.items() if weight.shape[2:] == (3, 3) and not name.startswith("head")}
+    inner = {name for name, weight in weights.items() if weight.shape[2:] == (3, 3) and "head." not in name}
     muon = Muon([weights[name] for name in inner])
     adam = torch.optim.Adam([w for name, w in weights.items() if name not in inner], betas=(0.9, 0.98), fused=True)
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]

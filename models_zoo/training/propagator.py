@@ -1,4 +1,4 @@
-"""Teaching the carry network: confirmed slices are hidden in turn, and told from the ones around them."""
+"""Training the propagation network to predict each confirmed slice from the confirmed slices around it."""
 
 import math
 from collections.abc import Callable
@@ -10,12 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from models_zoo.networks.device import run
-from models_zoo.networks.propagator import FARTHEST_MM, Reference, carrier_planes
+from models_zoo.networks.propagator import FARTHEST_MM, Reference, propagator_planes
 from models_zoo.networks.scan_view import AIR
 from models_zoo.networks.settings import Settings
 from models_zoo.networks.unet import Corrector
 from models_zoo.training.crops import cut, relight, window
-from models_zoo.training.drafts import as_plane, doubt
+from models_zoo.training.drafts import as_plane, logit_noise
 from models_zoo.training.fitting import Budget, fit
 from models_zoo.training.slice_bank import SliceBank, Spot
 
@@ -27,27 +27,27 @@ FEWEST_PAIRS = 20
 TYPICAL_MM = 5.0
 
 
-def can_teach_carrying(bank: SliceBank) -> bool:
+def can_train_propagator(bank: SliceBank) -> bool:
     """Whether enough confirmed slices lie close to one another."""
     return sum(int((np.diff(scan.depths_mm) <= FARTHEST_MM / 2).sum()) for scan in bank.scans) >= FEWEST_PAIRS
 
 
-def fit_carrier(
-    carrier: Corrector, bank: SliceBank, settings: Settings, budget: Budget, on_step: Callable[[float], None]
+def fit_propagator(
+    propagator: Corrector, bank: SliceBank, settings: Settings, budget: Budget, on_step: Callable[[float], None]
 ) -> list[float]:
     settings = replace(settings, crop_pixels=CROP_PIXELS)
 
     def next_loss() -> Tensor:
-        lessons = zip(*(_lesson(bank, settings) for _ in range(BATCH_SIZE)), strict=True)
-        planes, truth, known = (torch.stack(part) for part in lessons)
-        logits = run(carrier, planes)[:, 0]
+        samples = zip(*(_sample(bank, settings) for _ in range(BATCH_SIZE)), strict=True)
+        planes, truth, known = (torch.stack(part) for part in samples)
+        logits = run(propagator, planes)[:, 0]
         # Plain cross-entropy, because guided review reads the answers as probabilities.
         return functional.binary_cross_entropy_with_logits(logits, truth.to(logits.device), known.to(logits.device))
 
-    return fit(carrier, next_loss, budget, LEARNING_RATE, on_step)
+    return fit(propagator, next_loss, budget, LEARNING_RATE, on_step)
 
 
-def _lesson(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor]:
+def _sample(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor]:
     """The network's input for a piece of a confirmed slice, its truth, and how much of that is known."""
     rng, spot = bank.rng, bank.draw(foreground_share=0.9)
     scan = spot.scan
@@ -58,23 +58,24 @@ def _lesson(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor
     centre = spot.point + rng.uniform(-0.3, 0.3, size=2) * settings.crop_pixels
     near, _ = window(scan.images.shape[1:], centre, round(1.5 * settings.crop_pixels))
     pictures = [*scan.stacks[spot.index][1 + np.insert(directions, 1, 0)], *scan.stacks[indices[1:], 1]]
-    shares = scan.shares[:, :, *near][indices] / 255
+    soft_labels = scan.soft_labels[:, :, *near][indices] / 255
     planes = [
         scan.images[:, *near][pictures].float() - AIR,
-        scan.drafts[:, :, *near][indices].float().sum(dim=1),
-        shares[:, 1:].sum(dim=1),
-        shares.sum(dim=1),
+        # A draft of a label that nobody looked for is no mistake to be corrected.
+        (scan.drafts[:, :, *near][indices].float() * ~scan.unreviewed[indices, :, None, None]).sum(dim=1),
+        soft_labels[:, 1:].sum(dim=1),
+        soft_labels.sum(dim=1),
     ]
     crop = cut(torch.cat(planes), centre - [span.start for span in near], settings, rng)
     images, drafts, truths, known = crop.split([5, 3, 3, 3])
     images = relight(images + AIR, settings.contrast, rng)
-    drafts = as_plane(drafts.clamp(0, 1)) + doubt(crop.shape[1:], rng)
+    drafts = as_plane(drafts.clamp(0, 1)) + logit_noise(crop.shape[1:], rng)
     truths = (truths / known.clamp(min=1e-3)).clamp(max=1)
     before, after = (
         Reference(images[2 + n], drafts[n], truths[n], torch.where(known[n] > 0.5, distance_mm, math.inf))
         for n, (_, distance_mm) in enumerate(sides, start=1)
     )
-    return carrier_planes(images[:3], drafts[0], before, after), truths[0], known[0]
+    return propagator_planes(images[:3], drafts[0], before, after), truths[0], known[0]
 
 
 def _confirmed_slice_beside(spot: Spot, direction: int, rng: np.random.Generator) -> tuple[int, float]:

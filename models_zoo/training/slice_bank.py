@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from imaging.masks import IGNORE, Mask
+from imaging.truth import Unreviewed
 from models_zoo.networks.scan_view import Indices, ScanView
 
 POINTS_PER_CLASS = 32
@@ -16,29 +17,42 @@ POINTS_PER_CLASS = 32
 
 @dataclass(frozen=True)
 class ConfirmedSlices:
-    """Slices of one scan. Slice `n` is the pictures `images[stacks[n]]`, with the truth `shares[n]`.
+    """Slices of one scan. Slice `n` is the pictures `images[stacks[n]]`, with the truth `soft_labels[n]`.
 
-    `drafts[n]` is the segmenter's probability for each label, once there is a segmenter.
+    `unreviewed[n]` flags the labels that nobody looked for on it. `drafts[n]` is the segmenter's probability for each
+    label, once there is a segmenter.
     """
 
     images: Tensor
     stacks: NDArray[np.intp]
-    shares: Tensor
+    soft_labels: Tensor
     depths_mm: NDArray[np.float64]
+    unreviewed: Tensor
     drafts: Tensor | None = None
 
     @classmethod
-    def of(cls, view: ScanView, truth: Mask, indices: Indices, values: Sequence[int]) -> "ConfirmedSlices":
-        shares = torch.stack([view.shares(truth[index], values) for index in indices])
-        return cls(*view.stacks(indices), shares, view.depths_mm[indices])
+    def of(
+        cls, view: ScanView, truth: Mask, indices: Indices, values: Sequence[int], unreviewed: Unreviewed | None = None
+    ) -> "ConfirmedSlices":
+        soft_labels = torch.stack([view.soft_labels(truth[index], values) for index in indices])
+        return cls(
+            *view.stacks(indices),
+            soft_labels,
+            view.depths_mm[indices],
+            unreviewed_flags(unreviewed or {}, indices, values),
+        )
 
     @property
     def has_labels(self) -> bool:
-        return bool(self.shares[:, 1:].any())
+        return bool(self.soft_labels[:, 1:].any())
 
     @property
     def nbytes(self) -> int:
-        return self.images.nbytes + self.shares.nbytes
+        return self.images.nbytes + self.soft_labels.nbytes
+
+
+def unreviewed_flags(unreviewed: Unreviewed, indices: Indices, values: Sequence[int]) -> Tensor:
+    return torch.tensor([[value in unreviewed.get(int(index), ()) for value in values] for index in indices])
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class SliceBank:
         self._places: dict[int, list[tuple[ConfirmedSlices, int, NDArray[np.intp]]]] = {}
         odds: dict[int, list[float]] = {}
         for scan in scans:
-            for kind, planes in enumerate(scan.shares.numpy().swapaxes(0, 1)):
+            for kind, planes in enumerate(scan.soft_labels.numpy().swapaxes(0, 1)):
                 present = np.flatnonzero(planes.any(axis=(1, 2)))
                 for index in present:
                     points = np.argwhere(planes[index] > planes[index].max() // 2)

@@ -1,7 +1,8 @@
 import numpy as np
 
-from models_zoo.cleaning import drop_islands, drop_strays
-from tests.trained import LESIONS
+from models_zoo.cleaning import clean
+from models_zoo.proposer import Prediction
+from tests.trained import LESIONS, LUNGS
 
 
 def two_lungs():
@@ -14,7 +15,7 @@ def test_a_speck_far_from_the_lungs_is_dropped():
     mask = two_lungs()
     mask[9, 48:, 48:] = 2
 
-    drop_islands(mask)
+    clean(Prediction(mask), LUNGS, None)
 
     assert np.array_equal(mask, two_lungs())
 
@@ -25,7 +26,7 @@ def test_a_lesion_outside_the_lungs_is_dropped_but_not_one_that_sticks_out_nor_a
     wanted = lesions.copy()
     lesions[7:, 41:, 41:] = 1
 
-    drop_strays(lesions, LESIONS, two_lungs())
+    clean(Prediction(lesions), LESIONS, two_lungs())
 
     assert np.array_equal(lesions, wanted)
 
@@ -33,6 +34,6 @@ def test_a_lesion_outside_the_lungs_is_dropped_but_not_one_that_sticks_out_nor_a
 def test_lesions_stay_when_no_lungs_were_found():
     lesions = two_lungs()
 
-    drop_strays(lesions, LESIONS, np.zeros_like(lesions))
+    clean(Prediction(lesions), LESIONS, np.zeros_like(lesions))
 
     assert np.array_equal(lesions, two_lungs())

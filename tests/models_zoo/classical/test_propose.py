@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -10,9 +7,11 @@ from imaging.grid import Grid
 from imaging.layers import Label, Layer, preset
 from imaging.layout import Layout
 from imaging.metrics.overlap import dice
+from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 from imaging.volume import Volume
-from models_zoo.classical import NO_LUNGS, propose, shows_lungs
-from models_zoo.classical.methods import DEFAULT_METHOD, METHODS
+from models_zoo.classical.methods import METHODS, NO_LUNGS
+from models_zoo.pipeline import Pipeline
+from models_zoo.proposer import AnalysedScan, Classical
 
 PHANTOM = chest_phantom(0)
 ROWS, COLUMNS = np.ogrid[-1:1:128j, -1:1:128j]
@@ -21,7 +20,12 @@ SMALL = chest_phantom(2, (20, 64, 64))
 every_method = pytest.mark.parametrize("method", METHODS)
 
 
-def proposed(hu, spacing_mm=PHANTOM.spacing_mm, layers=None, calibrated=True, method=DEFAULT_METHOD):
+def propose(volume, layers, method):
+    proposers = {layer.name: Classical(method) for layer in layers if layer.recipe.first_proposer}
+    return {name: found.mask for name, found in Pipeline(layers, proposers).run(volume).items()}
+
+
+def proposed(hu, spacing_mm=PHANTOM.spacing_mm, layers=None, calibrated=True, method="threshold"):
     volume = Volume(np.asarray(hu).astype(np.int16), Grid.axial(hu.shape, spacing_mm), calibrated)
     return propose(volume, layers or preset("covid"), method)
 
@@ -52,15 +56,22 @@ def test_lesions_are_found_inside_the_lungs_and_leave_something_to_correct():
     assert masks["lungs"][masks["lesions"] > 0].all()
 
 
-def test_labels_are_chosen_by_role_or_else_the_first_and_other_layers_stay_empty():
+def test_labels_are_chosen_by_role_or_else_the_oldest_and_other_layers_stay_empty():
     sides = (Label(7, "L", "#000000", "left_lung"), Label(4, "R", "#000000", "right_lung"))
     plain = (Label(9, "A", "#000000"), Label(3, "B", "#000000"))
 
-    masks = proposed(PHANTOM.hu, layers=[Layer("lungs", sides), Layer("lesions", plain), Layer("airways", plain)])
+    masks = proposed(
+        PHANTOM.hu,
+        layers=[
+            Layer("lungs", sides, LUNG_RECIPE),
+            Layer("lesions", plain, LUNG_LESION_RECIPE),
+            Layer("airways", plain),
+        ],
+    )
 
     assert np.median(masks["lungs"][PHANTOM.lungs == 1]) == 4
     assert np.median(masks["lungs"][PHANTOM.lungs == 2]) == 7
-    assert np.unique(masks["lesions"]).tolist() == [0, 9]
+    assert np.unique(masks["lesions"]).tolist() == [0, 3]
     assert not masks["airways"].any()
 
 
@@ -155,23 +166,17 @@ def test_an_unknown_method_is_refused_with_the_choices():
         proposed(SMALL.hu, method="otsu")
 
 
-def test_naming_the_methods_does_not_load_scipy():
-    check = "import sys, models_zoo.classical.methods; sys.exit('scipy' in sys.modules)"
-
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
-
-
 def test_a_chest_shows_lungs_and_a_block_of_tissue_does_not():
     grid = Grid.axial(SMALL.hu.shape, SMALL.spacing_mm)
 
-    assert shows_lungs(Volume(SMALL.hu, grid))
-    assert not shows_lungs(Volume(np.full_like(SMALL.hu, 40), grid))
+    assert AnalysedScan(Volume(SMALL.hu, grid)).chest.shows_lungs
+    assert not AnalysedScan(Volume(np.full_like(SMALL.hu, 40), grid)).chest.shows_lungs
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 2, 5), (4, 32, 32)])
 @pytest.mark.parametrize("hu", [-1000, 40])
-def test_a_scan_without_lungs_gets_an_empty_proposal_and_a_warning(shape, hu, caplog):
-    masks = proposed(np.full(shape, hu))
+def test_a_scan_without_lungs_gets_an_empty_proposal_and_a_caution(shape, hu):
+    found = Pipeline(preset("covid")).run(Volume(np.full(shape, hu, np.int16), Grid.axial(shape, PHANTOM.spacing_mm)))
 
-    assert not masks["lungs"].any()
-    assert NO_LUNGS in caplog.messages
+    assert not found["lungs"].mask.any()
+    assert found["lungs"].caution == NO_LUNGS

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,16 +8,21 @@ import torch
 from scipy import ndimage
 
 from active_learning.in_scan.adaptation import Adaptation
+from active_learning.in_scan.belief import Belief
 from active_learning.in_scan.open_scan import OpenScan
+from active_learning.in_scan.prior import Start
+from active_learning.simulation.ways import start_from
 from imaging.errors import InputError
 from imaging.layers import Label, Layer
 from imaging.masks import IGNORE, UNSURE, confirm, labels_of
 from imaging.metrics.overlap import dice
+from models_zoo.networks.scan_view import ScanView
+from models_zoo.pipeline import Pipeline
 from models_zoo.prompts.clicker import REACH_MM
 from models_zoo.prompts.gestures import Gesture, Prompt
 from models_zoo.prompts.simulated_gestures import click_on_largest_error
-from models_zoo.segment import segment
-from tests.trained import LESIONS, UNSEEN, models, phantom
+from models_zoo.proposer import Classical, GivenMask
+from tests.trained import LESIONS, LUNGS, UNSEEN, masks_of, models, phantom
 
 VOLUME, TRUTH = phantom(UNSEEN).volume(), phantom(UNSEEN).truth("lesions")
 FULLEST = int((TRUTH != 0).sum(axis=(1, 2)).argmax())
@@ -24,18 +30,29 @@ EMPTY = np.zeros_like(TRUTH[0])
 CLICK = click_on_largest_error(EMPTY, TRUTH[FULLEST], FULLEST)
 
 
-def opened():
-    return OpenScan(VOLUME, LESIONS, models()["lesions"])
+def opened(layer=LESIONS):
+    model = models()["lesions"]
+    return OpenScan(VOLUME, layer, lambda: Start(masks_of(VOLUME, [layer], models())["lesions"], model), model)
+
+
+def from_mask(mask, layer=LESIONS, model=None):
+    return OpenScan(VOLUME, layer, lambda: Start(mask), model)
+
+
+def confirmed(start, truth, *indices):
+    marks = start.copy()
+    marks[list(indices)] = confirm(truth[list(indices)])
+    return marks
 
 
 @cache
 def proposal():
-    return segment(VOLUME, [LESIONS], models())["lesions"]
+    return masks_of(VOLUME, [LESIONS], models())["lesions"]
 
 
 @pytest.mark.parametrize("trained", [True, False])
 def test_a_click_adds_a_lesion_with_the_active_label_and_nothing_far_away(trained):
-    refined = (opened() if trained else OpenScan(VOLUME, LESIONS)).refine(EMPTY, CLICK)
+    refined = (opened() if trained else from_mask(0 * TRUTH)).refine(EMPTY, CLICK)
 
     distance_mm = ndimage.distance_transform_edt(~CLICK.footprint(EMPTY.shape), VOLUME.grid.spacing_mm[1:])
     assert refined[CLICK.points[0]] == CLICK.label
@@ -118,9 +135,70 @@ def test_a_layer_of_the_projects_own_is_learned_on_the_very_first_scan():
     marks = np.zeros_like(truth)
     marks[12] = confirm(truth[12])
 
-    better = OpenScan(VOLUME, Layer("air", (Label(5, "Air", "#ffffff"),))).learn(marks)
+    better = from_mask(0 * truth, Layer("air", (Label(5, "Air", "#ffffff"),))).learn(marks)
 
     assert dice(better[[10, 11, 13]], truth[[10, 11, 13]], 5) > 0.8
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_learning_keeps_an_imported_proposal_that_is_right_whatever_is_in_use(trained):
+    imported = np.zeros_like(TRUTH)
+    imported[4:20, 40:60, 30:45], imported[8:10, 90, 60:80] = 2, 1
+
+    better = from_mask(imported, model=models()["lesions"] if trained else None).learn(
+        confirmed(imported, imported, 12)
+    )
+
+    assert np.array_equal(better, imported)
+
+
+def test_a_model_in_use_repairs_a_poor_proposal_from_elsewhere():
+    poor = np.where(np.arange(128) < 64, TRUTH, 0)
+
+    better = from_mask(poor, model=models()["lesions"]).learn(confirmed(poor, TRUTH, FULLEST - 2, FULLEST + 2))
+
+    beside = [FULLEST - 1, FULLEST, FULLEST + 1]
+    assert dice(better[beside], TRUTH[beside]) > dice(poor[beside], TRUTH[beside]) + 0.1
+
+
+@pytest.mark.parametrize("proposer", ["model", "fargs"])
+def test_the_pipeline_the_simulation_and_in_scan_help_begin_from_one_mask(proposer):
+    model, right_lung = models()["lesions"], GivenMask((phantom(UNSEEN).truth("lungs") == 1).astype(np.uint8))
+    proposers = {"lungs": right_lung, "lesions": model if proposer == "model" else Classical(proposer)}
+    mask = masks_of(VOLUME, [LUNGS, LESIONS], proposers)["lesions"]
+
+    start = start_from(Pipeline([LUNGS, LESIONS], proposers), VOLUME, LESIONS)
+    belief = Belief(ScanView.of_body(VOLUME, model.settings), LESIONS, start)
+
+    assert np.array_equal(start.mask, mask)
+    assert dice(np.stack([belief.labels(index) for index in range(len(mask))]), mask) > 0.97
+    assert dice(np.stack([belief.view.labels(plane[None], [1]) for plane in belief.probability]), mask) > 0.9
+    if proposer == "model":
+        assert dice(mask, proposal()) < 0.9, "The left lung's lesions were cleaned away."
+
+
+def test_after_a_merge_the_model_still_answers_clicks_and_learns():
+    merged = replace(LESIONS, labels=LESIONS.labels[1:], former_values=((1, 2),))
+    truth, start = merged.relabelled(TRUTH), merged.relabelled(proposal())
+
+    clicked = opened(merged).refine(EMPTY, replace(CLICK, label=2))
+    better = opened(merged).learn(confirmed(start, truth, FULLEST))
+
+    assert np.count_nonzero(clicked == 2) > 10
+    assert dice(better, truth, 2) > dice(start, truth, 2) - 0.02
+
+
+def test_a_label_that_the_model_lacks_is_clicked_and_learned():
+    added = replace(LESIONS, labels=(*LESIONS.labels, Label(4, "Spine", "#ffffff")))
+    truth = np.where(ndimage.binary_opening(VOLUME.hu > 200, np.ones((1, 5, 5))), 4, TRUTH).astype(np.uint8)
+
+    clicked = opened(added).refine(EMPTY, replace(CLICK, label=4))
+    better = opened(added).learn(confirmed(proposal(), truth, FULLEST))
+
+    beside = [FULLEST - 1, FULLEST + 1]
+    assert np.count_nonzero(clicked == 4) > 10
+    assert dice(better[beside], truth[beside], 4) > 0.7
+    assert dice(better * (better != 4), TRUTH) > dice(proposal(), TRUTH) - 0.05
 
 
 def test_nothing_is_learned_from_unsure_voxels():

@@ -8,9 +8,10 @@ from active_learning.in_scan import adaptation
 from active_learning.in_scan.review import Place, Review
 from active_learning.simulation.click_trials import click_figures
 from active_learning.simulation.effort import Effort, contour_to_draw_mm, effort_by_hand
-from active_learning.simulation.simulated_reader import Reading
+from active_learning.simulation.simulated_reader import SimulatedReading
 from active_learning.simulation.ways import WAYS, simulate
 from imaging.errors import InputError
+from models_zoo.pipeline import Pipeline
 from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from tests.trained import LESIONS, UNSEEN, models, phantom
 
@@ -47,7 +48,7 @@ def test_a_slice_that_never_reaches_the_goal_counts_twenty_clicks():
 
 
 def test_in_anatomical_order_right_slices_count_but_empty_ones_do_not():
-    reading = Reading(squares([2, 3, 4, 5]), squares([2, 3, 4, 5, 8, 9]), (1, 1))
+    reading = SimulatedReading(squares([2, 3, 4, 5]), squares([2, 3, 4, 5, 8, 9]), (1, 1))
 
     reading.in_anatomical_order(None)
 
@@ -63,7 +64,7 @@ def test_the_guided_reader_goes_where_the_app_says_even_when_the_reference_knows
         def refine(self, labels, prompt, earlier):
             return labels
 
-    reading = Reading(squares([]), squares([0]), (1, 1))
+    reading = SimulatedReading(squares([]), squares([0]), (1, 1))
 
     reading.guided(LastSliceFirst(), learning=False)
 
@@ -75,7 +76,7 @@ def test_a_simulation_reports_every_way_of_working_and_skips_scans_without_a_ref
     example = phantom(UNSEEN)
     unlabelled = replace(example, name="unlabelled", truth={}.get)
 
-    figures = json.loads(json.dumps(simulate([example, unlabelled], LESIONS, models()["lesions"])))
+    figures = json.loads(json.dumps(simulate([example, unlabelled], Pipeline([LESIONS], models()), LESIONS)))
 
     spent = {way: figures["effort"][way]["0.90"] for way in WAYS}
     assert figures["skipped"] == ["unlabelled"]
@@ -86,4 +87,4 @@ def test_a_simulation_reports_every_way_of_working_and_skips_scans_without_a_ref
     assert spent["full_loop"]["contour_mm"] < spent["from_nothing"]["contour_mm"] / 2
     assert figures["dice_at_3_clicks"] > figures["clicks"]["dice_at_0_clicks"]
     with pytest.raises(InputError, match="reference mask"):
-        simulate([unlabelled], LESIONS, None)
+        simulate([unlabelled], Pipeline([LESIONS]), LESIONS)

@@ -8,10 +8,9 @@ from models_zoo.networks.covlias import SegNetDecoder
 from models_zoo.networks.device import run
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.segmenter import build_segmenter
-from models_zoo.segment import segment
 from models_zoo.training.fitting import Budget, fit
 from models_zoo.training.layers import train_layers
-from tests.trained import LUNGS, UNSEEN, phantom
+from tests.trained import LUNGS, UNSEEN, masks_of, phantom
 
 
 @pytest.mark.parametrize("name", [name for name in ARCHITECTURES if name != FAST])
@@ -44,6 +43,6 @@ def test_a_pretrained_zoo_model_learns_lungs_and_comes_back_from_its_file():
     assert "timm/resnet50" in loaded.record["notes"][0]
     assert tuple(loaded.settings.window_hu) == (-1200, 400)
     assert (
-        dice(segment(phantom(UNSEEN).volume(), [LUNGS], {"lungs": loaded})["lungs"], phantom(UNSEEN).truth("lungs"))
+        dice(masks_of(phantom(UNSEEN).volume(), [LUNGS], {"lungs": loaded})["lungs"], phantom(UNSEEN).truth("lungs"))
         > 0.75
     )

@@ -6,8 +6,6 @@ import pytest
 from active_learning.in_scan import open_scan
 from imaging.grid import Grid
 from imaging.volume import Volume
-from models_zoo.networks.architectures import FAST
-from models_zoo.networks.settings import settings_for
 from models_zoo.prompts.gestures import Gesture, Prompt
 from tests.trained import LESIONS
 
@@ -23,8 +21,8 @@ def network_removing(monkeypatch):
 
     def opened(radius_mm):
         monkeypatch.setattr(open_scan, "refine", lambda *_: LESION * (radius_mm <= FROM_CLICK_MM))
-        model = SimpleNamespace(values=LESIONS.values, settings=settings_for(LESIONS, FAST, 1), clicker=True)
-        return open_scan.OpenScan(VOLUME, LESIONS, model)
+        model = SimpleNamespace(clicker=True, unknown_labels=lambda layer: [])
+        return open_scan.OpenScan(VOLUME, LESIONS, None, model)
 
     return opened
 
