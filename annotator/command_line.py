@@ -20,22 +20,25 @@ def set_up_django() -> None:
     django.setup()
 
 
-def open_database() -> None:
-    """Create or migrate it."""
+def open_database(*, migrating: bool = True) -> None:
+    """Create or upgrade it. Without `migrating`, its tables stay as they are, and today's models may not fit them."""
     from django.conf import settings
-    from django.core.management import call_command
-    from django.db import OperationalError, connection
-    from django.db.migrations.executor import MigrationExecutor
+    from django.db import OperationalError
 
     set_up_django()
+    from annotator.installation import schema
+
     with (settings.HOME / "migration.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            executor = MigrationExecutor(connection)
+            applied = schema.applied_migrations()
         except OperationalError as error:
             raise click.ClickException(f"The database cannot be opened: {error}") from error
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0)
+        if migrating and schema.known_migrations() - applied:
+            if applied:
+                click.echo("Upgrading the database. If this is interrupted, it stays as it was.", err=True)
+            with schema.changing_schema():
+                schema.migrate()
 
 
 def open_installation() -> None:

@@ -2,6 +2,7 @@
 
 The secret key is left out, so that a backup alone does not open the link table that it holds.
 The rows are written in Django's own form rather than the database's, so a backup restores to either database.
+They are read as they are stored, so a database that has not been upgraded yet gives a backup of the older version.
 """
 
 import io
@@ -16,25 +17,24 @@ from pathlib import Path
 from typing import Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.conf import settings
 from django.core import serializers
 from django.core.files.storage import default_storage
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection
-from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from annotator.audit.models import Action
-from annotator.audit.recording import audit
 from annotator.durability import flush_to_disk
 from annotator.files import stored_names
-from annotator.installation.identity import key_fingerprint, key_source
-from annotator.installation.models import Identity
-from annotator.jobs.models import Worker
+from annotator.installation.identity import check_secret_key, key_fingerprint, key_source
+from annotator.installation.schema import applied_migrations, known_migrations, stored_models
 from imaging.errors import InputError
 from imaging.progress import Progress
 
 MANIFEST, ROWS, FILES = "manifest.json", "database.jsonl", "files/"
+LEFT_OUT = ("jobs.Worker", "operations.Identity")
 
 
 class ExactEncoder(DjangoJSONEncoder):
@@ -44,13 +44,9 @@ class ExactEncoder(DjangoJSONEncoder):
         return value.isoformat() if isinstance(value, datetime) else super().default(value)
 
 
-def kept_models() -> list[type[Model]]:
-    configs = [config for config in apps.get_app_configs() if config.name in [*settings.OWN_APPS, "knox"]]
-    return [model for config in configs for model in config.get_models() if model not in (Worker, Identity)]
-
-
-def applied_migrations() -> list[str]:
-    return sorted(".".join(key) for key in MigrationRecorder(connection).applied_migrations())
+def kept_models(stored: Apps) -> list[type[Model]]:
+    own = [config.label for config in apps.get_app_configs() if config.name in [*settings.OWN_APPS, "knox"]]
+    return [each for each in stored.get_models() if each._meta.app_label in own and each._meta.label not in LEFT_OUT]
 
 
 @contextmanager
@@ -64,11 +60,11 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def named_files() -> set[str]:
+def named_files(models: list[type[Model]]) -> set[str]:
     """The stored files that rows refer to, in fields called `file` or `something_file`."""
     return {
         name
-        for model in kept_models()
+        for model in models
         for field in model._meta.fields
         if field.name.rpartition("_")[2] == "file"
         for name in model._default_manager.values_list(field.name, flat=True)
@@ -89,10 +85,10 @@ def copy_files(archive: zipfile.ZipFile, names: set[str], progress: Progress) ->
     return names & copied
 
 
-def write_rows(archive: zipfile.ZipFile) -> None:
+def write_rows(archive: zipfile.ZipFile, models: list[type[Model]]) -> None:
     entry = zipfile.ZipInfo(ROWS)
     entry.compress_type = zipfile.ZIP_DEFLATED
-    rows = (row for model in kept_models() for row in model._default_manager.order_by("pk").iterator(200))
+    rows = (row for model in models for row in model._default_manager.order_by("pk").iterator(200))
     with io.TextIOWrapper(archive.open(entry, "w", force_zip64=True), encoding="utf-8") as stream:
         serializers.serialize("jsonl", rows, stream=stream, cls=ExactEncoder)
 
@@ -106,13 +102,14 @@ def fill(archive: zipfile.ZipFile, progress: Progress) -> set[str]:
     missing_before: set[str] = set()
     while True:
         with snapshot():
-            named = named_files()
+            models = kept_models(stored_models())
+            named = named_files(models)
             files = copy_files(archive, named | set(stored_names("projects")), progress)
             missing = named - files
             if missing <= missing_before:
                 progress(0.9, "Writing the database")
-                write_rows(archive)
-                made_with = {"migrations": applied_migrations(), "key_fingerprint": key_fingerprint()}
+                write_rows(archive, models)
+                made_with = {"migrations": sorted(applied_migrations()), "key_fingerprint": key_fingerprint()}
                 archive.writestr(MANIFEST, json.dumps(made_with | {"files": sorted(files)}))
                 return missing
         missing_before = missing
@@ -121,7 +118,12 @@ def fill(archive: zipfile.ZipFile, progress: Progress) -> set[str]:
 def write_backup(target: Path, progress: Progress) -> str:
     if target.exists():
         raise InputError(f"{target} exists already; a backup never overwrites.")
-    audit(None, Action.EXPORTED, "Made a backup")
+    if not (applied := applied_migrations()):
+        raise InputError("There is no installation here to back up. Check CONTOURLOOP_HOME and DATABASE_URL.")
+    if applied - known_migrations():
+        raise InputError("A newer version of ContourLoop has upgraded this database. Make the backup with that one.")
+    check_secret_key()
+    stored_models().get_model("audit.Event")._default_manager.create(action=Action.EXPORTED, text="Made a backup")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unfinished-backup-") as folder:
         draft = Path(folder, target.name)

@@ -35,7 +35,7 @@ def worker(queues: tuple[str, ...]) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write the whole installation to FILE, a new zip. The app may be running."""
-    open_installation()
+    open_database(migrating=False)  # So that the version which wrote the database can restore the backup too.
     from annotator.operations.backup import write_backup
 
     with progress_bar() as show:
@@ -47,8 +47,8 @@ def backup(file: Path) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--lost-key", is_flag=True, help="Do without the old secret key, and so without the link table.")
 def restore(file: Path, lost_key: bool) -> None:
-    """Load the backup FILE into a new installation, on either database. Do it before starting the app."""
-    open_database()  # The key has to match the backup's, rather than that of the empty database.
+    """Load the backup FILE of this or an older version into a new installation, on either database."""
+    open_database(migrating=False)
     from annotator.operations.restoring import restore_backup
 
     with progress_bar() as show:

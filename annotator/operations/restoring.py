@@ -1,7 +1,6 @@
-"""Loading a backup into a new installation."""
+"""Loading a backup of this or an older version into a new installation."""
 
 import json
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,17 +8,19 @@ from pathlib import Path
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.core.management import call_command
-from django.db import connection, transaction
+from django.core.management.color import no_style
+from django.core.serializers.base import DeserializedObject
+from django.db import connection
 from django.db.models import Max
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.imports.models import Import, Link
+from annotator.installation import schema
 from annotator.installation.identity import key_fingerprint, key_source
 from annotator.installation.models import Identity
 from annotator.jobs.models import Worker
-from annotator.operations.backup import FILES, MANIFEST, ROWS, applied_migrations
+from annotator.operations.backup import FILES, MANIFEST, ROWS
 from annotator.pacs.models import Server
 from annotator.projects.models import Project
 from annotator.scans.models import Patient, Scan
@@ -33,13 +34,33 @@ WITHOUT_KEY = (
 )
 
 
-def check_fit(migrations: list[str]) -> None:
-    if User.objects.exists() or Project.objects.exists():
+def require_unused() -> None:
+    """The database may have no tables yet, or those of any version."""
+    tables = connection.introspection.table_names()
+    if any(model._meta.db_table in tables and model._default_manager.exists() for model in (User, Project)):
         raise InputError("This installation is not empty. Restore into a new CONTOURLOOP_HOME or a new database.")
-    if Worker.objects.alive().exists():
+    if Worker._meta.db_table in tables and Worker.objects.alive().exists():
         raise InputError("ContourLoop is running here. Stop it, and restore then.")
-    if migrations != applied_migrations():
-        raise InputError("Another version of ContourLoop made this backup. Restore it with that version, then upgrade.")
+
+
+def load_rows(archive: zipfile.ZipFile) -> None:
+    """As `loaddata` would, but with the models of the tables as they are now rather than today's."""
+    stored = schema.stored_models()
+    with archive.open(ROWS) as lines:
+        for row in map(json.loads, lines):
+            model = stored.get_model(row["model"])
+            values, related = {"pk": model._meta.pk.to_python(row["pk"])}, {}
+            for name, value in row["fields"].items():
+                field = model._meta.get_field(name)
+                if field.many_to_many:
+                    related[name] = value
+                else:
+                    values[field.attname] = field.to_python(value)
+            DeserializedObject(model(**values), related).save()
+    connection.check_constraints()
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), stored.get_models()):
+            cursor.execute(statement)
 
 
 def forget_what_is_sealed() -> None:
@@ -54,7 +75,7 @@ def skip_used_numbers() -> None:
     The audit log, patients' folders and browsers' unsent work still go by them, so no new row may take one.
     """
     with connection.cursor() as cursor:
-        for model in (Patient, Scan, Reading):
+        for model in (Project, Patient, Scan, Reading):
             table = model._meta.db_table
             last = model._default_manager.aggregate(last=Max("pk", default=0))["last"] + SKIPPED_NUMBERS
             if settings.EMBEDDED:
@@ -76,11 +97,13 @@ def restore_files(archive: zipfile.ZipFile, names: list[str], progress: Progress
 
 
 def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) -> str:
-    """The database is loaded last and in one transaction, so a restore that fails can simply be run again."""
+    """The database is loaded and upgraded last, in one transaction, so a restore that fails can simply be run again."""
     try:
-        with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory(dir=settings.HOME) as folder:
+        with zipfile.ZipFile(source) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            check_fit(manifest["migrations"])
+            require_unused()
+            if set(manifest["migrations"]) - schema.known_migrations():
+                raise InputError("A newer version of ContourLoop made this backup. Upgrade this one, then restore.")
             other_key = manifest["key_fingerprint"] != key_fingerprint()
             if other_key and not lost_key:
                 raise InputError(
@@ -89,13 +112,18 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
                 )
             restore_files(archive, manifest["files"], progress)
             progress(0.8, "Loading the database")
-            with transaction.atomic():
-                call_command("loaddata", archive.extract(ROWS, folder), verbosity=0)
+            with schema.changing_schema():
+                require_unused()  # Copying the files may have taken hours.
+                schema.drop_tables()
+                schema.migrate(only=manifest["migrations"])
+                load_rows(archive)
+                progress(0.9, "Upgrading the database")
+                schema.migrate()
                 Identity(pk=1, key_fingerprint=key_fingerprint()).save()
                 skip_used_numbers()
                 if other_key:
                     forget_what_is_sealed()
-    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+    except (zipfile.BadZipFile, zlib.error, json.JSONDecodeError, KeyError) as error:
         raise InputError(f"{source} is not a whole ContourLoop backup: {error}.") from error
     summary = f"Restored {Project.objects.count()} project(s) with {Scan.objects.count()} scan(s)."
     return f"{summary} {WITHOUT_KEY}" if other_key else summary
