@@ -40,7 +40,6 @@ export function offerComparison() {
     /** @param {string} name */
     const box = (name) => el("input", { type: "checkbox", value: name, checked: name === chosen[layer.value] });
     const list = () => fill(models, ...offered[layer.value].map((name) => el("label", { className: "check" }, box(name), descriptions[name])));
-    fill(layer, ...Object.keys(offered).map((name) => el("option", { selected: name === "lesions" }, name)));
     layer.onchange = list;
     list();
     dialog.showModal();
