@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from imaging.grid import Grid
 from imaging.layers import preset
 from imaging.volume import Volume
-from imaging.writers.case import Case
+from imaging.writers.contoured_scan import ContouredScan
 
 LUNGS, LESIONS = preset("covid")
 
@@ -38,7 +38,9 @@ def random_case(grid=None, seed=0, **fields):
     lesions[1:2] = 0
     volume = Volume(rng.integers(-3024, 3071, grid.shape, dtype=np.int16), grid)
     masks = {LUNGS: lungs, LESIONS: lesions}
-    case = Case("chest", f"checksum {seed}", "Müller 7", "train", volume, masks, datetime(2024, 3, 1, tzinfo=UTC))
+    case = ContouredScan(
+        "chest", f"checksum {seed}", "Müller 7", "train", volume, masks, datetime(2024, 3, 1, tzinfo=UTC)
+    )
     return replace(case, **fields)
 
 

@@ -5,22 +5,22 @@ import json
 import tempfile
 from pathlib import Path
 
-from annotator.exports.cases import cases_of
 from annotator.exports.manifest import Manifest
+from annotator.exports.pinned_scans import cases_of
 from annotator.projects.models import Project
 from annotator.spreadsheet import csv_bytes
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.progress import Progress
 from imaging.readers.side_files import MANIFEST
-from imaging.writers.formats import FORMATS, write_cases
+from imaging.writers.formats import FORMATS, write_scans
 
 CASE_TABLE, CASE_COLUMNS = "cases.csv", ["patient", "site", "split", "diagnosis"]
 
 
 def write_export(project: Project, manifest: Manifest, folder: Path, progress: Progress) -> Manifest:
     """Write what `manifest` describes into an empty folder, and return it with the checksums of the files."""
-    write_cases(manifest["format"], cases_of(project, manifest, progress), folder)
+    write_scans(manifest["format"], cases_of(project, manifest, progress), folder)
     # Whoever trains on the export, or imports it, needs to know which scans are one patient's.
     rows = ([scan[key] for key in ("name", *CASE_COLUMNS)] for scan in manifest["scans"])
     (folder / CASE_TABLE).write_bytes(csv_bytes(["case", *CASE_COLUMNS], rows))

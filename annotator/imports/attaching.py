@@ -1,8 +1,8 @@
-"""Giving each mask of a survey to its scan."""
+"""Giving each mask of an inventory to its scan."""
 
 import zlib
 
-from annotator.imports.surveyed import Attachment, Survey
+from annotator.imports.inventory import Attachment, Inventory
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.progress import Progress
@@ -14,7 +14,7 @@ from imaging.readers.side_files import legend_of
 
 
 def attach_masks(
-    result: Survey, asked: list[tuple[str, SourceFile, Found]], project: Project | None, progress: Progress
+    result: Inventory, asked: list[tuple[str, SourceFile, Found]], project: Project | None, progress: Progress
 ) -> None:
     """Attach the masks met among the scans, and those `asked` for: each a layer, a source and what was found there."""
     matchers = Matcher(result.new), Matcher(result.stored)
@@ -35,7 +35,7 @@ def attach_masks(
 
 
 def _matched(
-    masks: list[FoundMask], result: Survey, matchers: tuple[Matcher, Matcher], *, named_by_user: bool = False
+    masks: list[FoundMask], result: Inventory, matchers: tuple[Matcher, Matcher], *, named_by_user: bool = False
 ) -> list[tuple[FoundMask, Match]]:
     folders = {matching.identity(mask.location.parent) for mask in masks if mask.format is Format.PICTURES}
     options = {
@@ -64,7 +64,7 @@ def _if_only(scans: list[Candidate], mask: FoundMask, *, trusted: bool) -> list[
     return [Match(scans[0])] if plausible else []
 
 
-def _attach(result: Survey, layer: str, mask: FoundMask, match: Match, project: Project | None) -> None:
+def _attach(result: Inventory, layer: str, mask: FoundMask, match: Match, project: Project | None) -> None:
     if match.scan in result.new:
         grid = result.new[match.scan].grid
     else:

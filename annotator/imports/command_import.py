@@ -7,11 +7,11 @@ from pathlib import Path
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, suggested_scans
+from annotator.imports.inventory import Inventory
 from annotator.imports.label_choices import described, fitting_preset, mapped
 from annotator.imports.report import Report
 from annotator.imports.scratch import scratch_folder
-from annotator.imports.surveyed import Survey
-from annotator.imports.surveying import Sources, scan_id, survey
+from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.projects.models import Project
 from annotator.projects.services import check_name, create_project
 from imaging.errors import InputError
@@ -42,7 +42,7 @@ class CommandImport:
         cases = as_source(self.cases) if self.cases else None
         sources = Sources([as_source(path) for path in self.paths], masks, cases, self.pictures)
         with scratch_folder() as scratch:
-            found = survey(sources, project, scratch, part_of(progress, 0, 0.2))
+            found = take_inventory(sources, project, scratch, part_of(progress, 0, 0.2))
             if refusal := self._refusal(found):
                 return Report(skipped=found.found.skipped), refusal
             layers = project.layers if project else preset(self.labels) if self.labels else fitting_preset(found)
@@ -76,7 +76,7 @@ class CommandImport:
         if unknown := [layer for layer, _ in self.masks if layer not in names]:
             raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}.")
 
-    def _refusal(self, found: Survey) -> str:
+    def _refusal(self, found: Inventory) -> str:
         if found.refused_masks and not found.attachments and (found.new or not self.paths):
             return f"Nothing was imported. {found.refused_masks[0]}"
         if found.table and not cases_of(found) and (found.new or not self.paths):
@@ -87,7 +87,7 @@ class CommandImport:
             else _nothing_imported(Report([], found.found.skipped))
         )
 
-    def _choices(self, found: Survey, layers: Sequence[Layer]) -> Choices:
+    def _choices(self, found: Inventory, layers: Sequence[Layer]) -> Choices:
         by_name = {scan.name: scan_id(scan) for scan in found.new.values()}
         if unknown := set(self.series) - {"all", *by_name}:
             raise InputError(f"There is no series {min(unknown)!r}; `contourloop inspect` lists their names.")

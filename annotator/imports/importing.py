@@ -4,19 +4,19 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from annotator.imports.inventory import Inventory
 from annotator.imports.patients import apply_case
 from annotator.imports.report import Outcome, Report
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.storing import store_found, store_masks
-from annotator.imports.surveyed import Survey
-from annotator.imports.surveying import Sources, scan_id, survey
+from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.projects.models import Project
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.masks import Mask
 from imaging.progress import Progress, part_of
-from imaging.readers.case_table import Case
+from imaging.readers.case_table import CaseRow
 from imaging.readers.composing import Composition
 from imaging.readers.found import Skipped
 from imaging.readers.label_mapping import Destination
@@ -40,16 +40,18 @@ class Choices:
 def import_paths(project: Project, paths: Iterable[Path], progress: Progress = lambda *_: None) -> Report:
     """Import every scan under `paths`, without masks. The files are only read."""
     with scratch_folder() as scratch:
-        found = survey(Sources([as_source(path) for path in paths]), project, scratch, part_of(progress, 0, 0.2))
+        found = take_inventory(
+            Sources([as_source(path) for path in paths]), project, scratch, part_of(progress, 0, 0.2)
+        )
         return carry_out(project, found, Choices({*map(scan_id, found.new.values())}), part_of(progress, 0.2, 1))
 
 
-def suggested_scans(found: Survey) -> set[str]:
+def suggested_scans(found: Inventory) -> set[str]:
     """A series that somebody has drawn on is wanted, whichever the lung series is."""
     return {scan_id(scan) for each, scan in found.new.items() if each.suggested or each in found.attachments}
 
 
-def carry_out(project: Project, found: Survey, choices: Choices, progress: Progress) -> Report:
+def carry_out(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
     report = Report(skipped=list(found.found.skipped))
     cases = cases_of(found)
     stored = [each for each in found.stored if each in found.attachments or each in cases]
@@ -73,7 +75,7 @@ def carry_out(project: Project, found: Survey, choices: Choices, progress: Progr
     return report
 
 
-def cases_of(found: Survey) -> dict[Candidate, Case]:
+def cases_of(found: Inventory) -> dict[Candidate, CaseRow]:
     """A row that names a new scan is not also applied to an older one of the same name."""
     if found.table is None:
         return {}
@@ -83,7 +85,7 @@ def cases_of(found: Survey) -> dict[Candidate, Case]:
     return new | {each: case for each, case in stored.items() if case and case not in used}
 
 
-def table_notes(found: Survey, cases: Mapping[Candidate, Case]) -> list[str]:
+def table_notes(found: Inventory, cases: Mapping[Candidate, CaseRow]) -> list[str]:
     if found.table is None:
         return []
     notes = []
@@ -100,7 +102,12 @@ def table_notes(found: Survey, cases: Mapping[Candidate, Case]) -> list[str]:
 
 
 def _import_one(
-    project: Project, found: Survey, each: Candidate, case: Case | None, choices: Choices, patients: Mapping[int, str]
+    project: Project,
+    found: Inventory,
+    each: Candidate,
+    case: CaseRow | None,
+    choices: Choices,
+    patients: Mapping[int, str],
 ) -> Outcome:
     source = found.new.get(each)
     if source:
@@ -122,7 +129,7 @@ def _import_one(
 
 
 def composed_masks(
-    project: Project, found: Survey, each: Candidate, grid: Grid, choices: Choices
+    project: Project, found: Inventory, each: Candidate, grid: Grid, choices: Choices
 ) -> tuple[dict[str, Mask], list[str]]:
     """A scan's masks by layer, in the standard layout, and notes on them. `grid` is the scan's as it came."""
     composition, notes = Composition(), []

@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from annotator.imports import batches
 from annotator.imports.importing import Choices, carry_out, cases_of, suggested_scans, table_notes
+from annotator.imports.inventory import Inventory
 from annotator.imports.models import Import
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import seal, unseal
-from annotator.imports.surveyed import Survey
-from annotator.imports.surveying import Sources, scan_id, survey
+from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.imports.uploads import unpack_upload
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
@@ -37,7 +37,7 @@ FORMAT_NAMES = {
 
 def check_files(job: Job, progress: Progress) -> dict[str, Any]:
     batch = _batch_of(job)
-    with _surveyed(batch, progress) as found:
+    with _inventory_of(batch, progress) as found:
         plan = _plan(found, job.project)
     Import.objects.filter(job=job).update(plan=seal(plan), touched_at=timezone.now())
     return {"summary": f"Found {counted(len(found.new), 'scan')}."}
@@ -47,7 +47,7 @@ def import_files(job: Job, progress: Progress) -> dict[str, Any]:
     batch = _batch_of(job)
     if batch.report is not None:
         return {"summary": unseal(batch.report)["summary"]}
-    with _surveyed(batch, part_of(progress, 0, 0.3)) as found:
+    with _inventory_of(batch, part_of(progress, 0, 0.3)) as found:
         choices = _choices(unseal(batch.choices or b""), found, job.project)
         report = carry_out(job.project, found, choices, part_of(progress, 0.3, 1))
     batches.finish(batch, report.to_json())
@@ -62,7 +62,7 @@ def _batch_of(job: Job) -> Import:
 
 
 @contextmanager
-def _surveyed(batch: Import, progress: Progress) -> Iterator[Survey]:
+def _inventory_of(batch: Import, progress: Progress) -> Iterator[Inventory]:
     uploads = list(batch.uploads.all())
     total_bytes, read_bytes = sum(upload.size_bytes for upload in uploads), 0
 
@@ -80,10 +80,10 @@ def _surveyed(batch: Import, progress: Progress) -> Iterator[Survey]:
         except OSError as error:
             raise InputError(f"The upload could not be opened on the server: {error.strerror}.") from None
         sources = Sources([*files, *map(as_source, unseal(batch.server_paths))], pictures=pictures, take_all=True)
-        yield survey(sources, batch.project, scratch, part_of(progress, 0.2, 1))
+        yield take_inventory(sources, batch.project, scratch, part_of(progress, 0.2, 1))
 
 
-def _plan(found: Survey, project: Project) -> dict[str, Any]:
+def _plan(found: Inventory, project: Project) -> dict[str, Any]:
     chosen, cases = suggested_scans(found), cases_of(found)
     return {
         "scans": [_scan_plan(found, each) | {"selected": scan_id(scan) in chosen} for each, scan in found.new.items()],
@@ -101,7 +101,7 @@ def _plan(found: Survey, project: Project) -> dict[str, Any]:
     }
 
 
-def _scan_plan(found: Survey, each: Candidate) -> dict[str, Any]:
+def _scan_plan(found: Inventory, each: Candidate) -> dict[str, Any]:
     scan = found.new[each]
     series = scan.series
     return {
@@ -127,7 +127,7 @@ def _group_plan(key: str, group: MaskGroup, project: Project) -> dict[str, Any]:
     return {"group": key, "segments": segments} | facts
 
 
-def _choices(stated: dict[str, Any], found: Survey, project: Project) -> Choices:
+def _choices(stated: dict[str, Any], found: Inventory, project: Project) -> Choices:
     destinations: dict[str, dict[str, Destination]] = defaultdict(dict)
     for mask in stated["masks"]:
         destinations[mask["group"]][mask["segment"]] = Destination(mask["layer"], mask["value"])

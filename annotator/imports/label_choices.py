@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from annotator.imports.surveyed import Survey
+from annotator.imports.inventory import Inventory
 from imaging.errors import InputError
 from imaging.layers import LUNGS, PRESETS, Layer
 from imaging.masks import IGNORE
@@ -11,7 +11,7 @@ from imaging.readers.label_mapping import BY_SIDE, Destination, destination_name
 Destinations = dict[str, dict[str, Destination]]
 
 
-def fitting_preset(found: Survey) -> list[Layer]:
+def fitting_preset(found: Inventory) -> list[Layer]:
     """The labels for a new project: `covid`, unless the masks do not suit its labels or are only unsided lungs."""
     groups = found.groups.values()
     only_unsided_lungs = {(group.layer, *group.segments) for group in groups} == {(LUNGS, "1")}
@@ -19,7 +19,7 @@ def fitting_preset(found: Survey) -> list[Layer]:
     return PRESETS["covid" if suits_covid else "lesion"]
 
 
-def mapped(found: Survey, layers: Sequence[Layer], rules: Sequence[str]) -> Destinations:
+def mapped(found: Inventory, layers: Sequence[Layer], rules: Sequence[str]) -> Destinations:
     """The suggestions, overruled by `[LAYER:]FROM=TO` rules. Refuses where a doubt is left."""
     destinations, unused = {}, set(rules)
     for key, group in found.groups.items():
@@ -55,7 +55,7 @@ def _destination(target: str, layer: Layer) -> Destination | None:
 
 
 def described(
-    found: Survey, layers: Sequence[Layer], destinations: Mapping[str, Mapping[str, Destination]]
+    found: Inventory, layers: Sequence[Layer], destinations: Mapping[str, Mapping[str, Destination]]
 ) -> list[str]:
     """One line for each kind of mask file, saying what became of each of its values."""
     names = {layer.name: destination_names(layer) for layer in layers}

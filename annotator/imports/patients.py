@@ -23,7 +23,7 @@ from annotator.scans.models import Patient, Scan, Split
 from annotator.scans.patients import patient_named, set_split
 from annotator.scans.storing import free_name
 from imaging.errors import InputError
-from imaging.readers.case_table import Case
+from imaging.readers.case_table import CaseRow
 
 # What anonymisers put in place of every patient's number or name. Taken at face value, it makes everyone one patient.
 PLACEHOLDER = re.compile(
@@ -39,7 +39,7 @@ def dicom_identity(origin: Origin, checksum: str) -> str:
 
 
 @transaction.atomic
-def patient_for(project: Project, name: str, case: Case | None, identity: str) -> Patient:
+def patient_for(project: Project, name: str, case: CaseRow | None, identity: str) -> Patient:
     """The patient of a new scan called `name`. `identity` is its `dicom_identity`, or empty if it is not DICOM."""
     lock_project(project)
     stated = case.patient if case else ""
@@ -60,7 +60,7 @@ def _by_name(project: Project, name: str) -> Patient | None:
 
 
 @transaction.atomic
-def apply_case(scan: Scan, case: Case, stated_patients: Mapping[int, str]) -> bool:
+def apply_case(scan: Scan, case: CaseRow, stated_patients: Mapping[int, str]) -> bool:
     """Bring a stored scan into line with its row of a case table. Returns whether anything changed.
 
     `stated_patients` is whom the table gives each stored scan to, by its number.

@@ -13,17 +13,18 @@ from annotator.files import delete_folder, store_file
 from annotator.imports.links import LINKED, Origin, record_link
 from annotator.imports.patients import dicom_identity, patient_for
 from annotator.imports.sealing import pseudonyms
-from annotator.imports.surveying import origin_of_found
+from annotator.imports.taking_inventory import origin_of_found
 from annotator.projects.models import Project
 from annotator.scans.models import Patient, Scan
 from annotator.scans.storing import checksum_of, store_scan
+from imaging.layers import Layer
 from imaging.masks import IGNORE, Mask
-from imaging.readers.case_table import Case
+from imaging.readers.case_table import CaseRow
 from imaging.readers.failures import as_input_error
 from imaging.readers.found import FoundScan, Modality, ScanData
 
 
-def store_found(project: Project, found: FoundScan, data: ScanData, case: Case | None) -> tuple[Scan, bool]:
+def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Scan, bool]:
     """The stored scan, and whether it is new to the project."""
     checksum = checksum_of(data.volume)
     origin, instance_uids = _origin(found, data, case)
@@ -43,7 +44,7 @@ def store_found(project: Project, found: FoundScan, data: ScanData, case: Case |
     return scan, is_new
 
 
-def _origin(found: FoundScan, data: ScanData, case: Case | None) -> tuple[Origin, list[str]]:
+def _origin(found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Origin, list[str]]:
     origin = replace(origin_of_found(found), table_patient=case.patient if case else "")
     if not data.headers:
         return origin, []
@@ -54,7 +55,7 @@ def _origin(found: FoundScan, data: ScanData, case: Case | None) -> tuple[Origin
 
 
 def _store(
-    patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: Case | None, pseudonym: str
+    patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: CaseRow | None, pseudonym: str
 ) -> Scan:
     details: dict[str, Any] = {"name": found.name, "is_xray": found.modality is Modality.XRAY}
     if case:
@@ -90,8 +91,8 @@ def _dicom_details(patient: Patient, data: ScanData, checksum: str, pseudonym: s
 def store_masks(scan: Scan, masks: dict[str, Mask], *, as_proposals: bool) -> tuple[bool, list[str]]:
     """Whether anything changed, and what to tell the user."""
     if as_proposals:
-        changed = [_propose(scan, layer, np.where(mask == IGNORE, np.uint8(0), mask)) for layer, mask in masks.items()]
-        hidden = [layer for layer in masks if layer not in scan.ai_layers]
+        changed = [_propose(scan, scan.project.layer(name), mask) for name, mask in masks.items()]
+        hidden = [name for name in masks if scan.project.layer(name) not in scan.ai_layers]
         return any(changed), [f"It is drawn unaided, so readers will not see the proposed {layer}." for layer in hidden]
     imported = scan.readings.filter(source=Reading.Source.IMPORTED)
     head = imported.values_list("head", flat=True).first()
@@ -101,9 +102,10 @@ def store_masks(scan: Scan, masks: dict[str, Mask], *, as_proposals: bool) -> tu
     return changed_now, [note] if changed_now and was_read else []
 
 
-def _propose(scan: Scan, layer: str, mask: Mask) -> bool:
-    current = scan.proposals.filter(layer=layer, current=True, source=Proposal.Source.IMPORTED).first()
-    if current and np.array_equal(proposal_mask(current), mask):
+def _propose(scan: Scan, layer: Layer, mask: Mask) -> bool:
+    mask = np.where(mask == IGNORE, np.uint8(0), mask)
+    current = scan.proposals.filter(layer=layer.id, current=True, source=Proposal.Source.IMPORTED).first()
+    if current and np.array_equal(proposal_mask(scan, current), mask):
         return False
     store_proposal(scan, layer, mask, source=Proposal.Source.IMPORTED)
     return True

@@ -6,7 +6,7 @@ from typing import Any
 from pydicom import Dataset
 
 from annotator.annotation.models import Revision
-from annotator.exports.cases import case_of
+from annotator.exports.pinned_scans import case_of
 from annotator.imports.links import reidentified_headers
 from annotator.jobs.models import Job
 from annotator.pacs.connection import Unavailable

@@ -38,7 +38,7 @@ Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Case:
+class CaseRow:
     """One row. Messages name it by its `line`, since its other values may identify a patient."""
 
     line: int
@@ -50,9 +50,9 @@ class Case:
 
 @dataclass(frozen=True)
 class CaseTable:
-    cases: dict[str, Case]
+    cases: dict[str, CaseRow]
 
-    def case_of(self, names: Iterable[str]) -> Case | None:
+    def case_of(self, names: Iterable[str]) -> CaseRow | None:
         """The row of the first of a scan's `names` that has one. Spreadsheets drop the zeros in front of a number."""
         for key in map(case_key, filter(None, names)):
             if case := self.cases.get(key) or (key.isdigit() and self.cases.get(key.lstrip("0") or "0")):
@@ -129,8 +129,8 @@ def _columns(row: list[str]) -> dict[str, int]:
     return {"case": columns["patient"]} | columns if "patient" in columns else columns
 
 
-def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, Case]:
-    cases: dict[str, Case] = {}
+def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, CaseRow]:
+    cases: dict[str, CaseRow] = {}
     for line, row in enumerate(rows[header + 1 :], start=header + 2):
         cells = {column: _tidy(row[index]) if index < len(row) else "" for column, index in columns.items()}
         key = case_key(cells.pop("case"))
@@ -143,7 +143,7 @@ def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, Case]:
         split = cells.pop("split", "").rstrip(".")
         if split.casefold() not in SPLITS:
             raise InputError(f"Line {line} of the case table has split {split[:20]!r}; use train, validation or test.")
-        case = Case(line, split=SPLITS[split.casefold()], **cells)
+        case = CaseRow(line, split=SPLITS[split.casefold()], **cells)
         if replace(cases.setdefault(key, case), line=line) != case:
             raise InputError(f"Lines {cases[key].line} and {line} of the case table give one case different values.")
     if not cases:
@@ -151,10 +151,10 @@ def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, Case]:
     return cases
 
 
-def _with_one_split_per_patient(cases: dict[str, Case]) -> dict[str, Case]:
+def _with_one_split_per_patient(cases: dict[str, CaseRow]) -> dict[str, CaseRow]:
     """Also spells each patient one way, so that p1 and P1 cannot end up on both sides of a split."""
     spellings: dict[str, str] = {}
-    deciding: dict[str, Case] = {}
+    deciding: dict[str, CaseRow] = {}
     for case in cases.values():
         spellings.setdefault(case.patient.casefold(), case.patient)
         if case.patient and case.split:

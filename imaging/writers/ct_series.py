@@ -17,7 +17,7 @@ from imaging.deidentify.repair import PATIENT_AND_STUDY, SERIES_UIDS, UTF_8
 from imaging.grid import Grid
 from imaging.layers import IMAGES
 from imaging.layout import Layout
-from imaging.writers.case import Case, new_file, slice_name
+from imaging.writers.contoured_scan import ContouredScan, new_file, slice_name
 from imaging.writers.dicom_values import decimals, derived_uid, item, short_text
 
 # Present even if empty.
@@ -38,19 +38,19 @@ OPTIONAL = (
 LUNG_WINDOW = (-600, 1500)
 
 
-def as_dicom_slices(case: Case) -> Case:
+def as_dicom_slices(scan: ContouredScan) -> ContouredScan:
     """A scan that did not come as DICOM is turned to axial slices, which DICOM viewers and planning systems expect."""
-    return case if case.headers else case.turned(Layout.to_standard(case.volume.grid))
+    return scan if scan.headers else scan.turned(Layout.to_standard(scan.volume.grid))
 
 
-def ct_headers(case: Case) -> list[Dataset]:
+def ct_headers(scan: ContouredScan) -> list[Dataset]:
     """A valid CT header, without pixels, for each slice."""
-    grid = case.volume.grid
-    sources = case.headers or [invented_header(case)] * grid.shape[0]
-    shared = image_plane(grid) | pixel_format(calibrated=case.volume.calibrated)
+    grid = scan.volume.grid
+    sources = scan.headers or [invented_header(scan)] * grid.shape[0]
+    shared = image_plane(grid) | pixel_format(calibrated=scan.volume.calibrated)
     headers = []
     for index, source in enumerate(sources):
-        header = item(**(dict.fromkeys(REQUIRED) | shared | fallback_uids(case, index)))
+        header = item(**(dict.fromkeys(REQUIRED) | shared | fallback_uids(scan, index)))
         header.InstanceNumber = index + 1
         header.ImagePositionPatient = decimals(grid.origins[index])
         copy_valid(source, header, (*REQUIRED, *OPTIONAL))
@@ -62,18 +62,18 @@ def ct_headers(case: Case) -> list[Dataset]:
     return headers
 
 
-def invented_header(case: Case) -> Dataset:
+def invented_header(scan: ContouredScan) -> Dataset:
     header = Dataset()
-    header.PatientName = short_text(case.patient.replace("=", "_").replace("^", "_"), 63) + "^"
-    header.PatientID = short_text(case.patient)
-    header.SeriesDescription, header.SeriesNumber, header.PatientPosition = short_text(case.name), 1, "HFS"
+    header.PatientName = short_text(scan.patient.replace("=", "_").replace("^", "_"), 63) + "^"
+    header.PatientID = short_text(scan.patient)
+    header.SeriesDescription, header.SeriesNumber, header.PatientPosition = short_text(scan.name), 1, "HFS"
     return header
 
 
-def fallback_uids(case: Case, index: int) -> dict[str, object]:
-    scan = (case.checksum, case.patient, case.name)
-    return {keyword: derived_uid(scan, keyword) for keyword in SERIES_UIDS} | {
-        "SOPInstanceUID": derived_uid(scan, index)
+def fallback_uids(scan: ContouredScan, index: int) -> dict[str, object]:
+    identity = (scan.checksum, scan.patient, scan.name)
+    return {keyword: derived_uid(identity, keyword) for keyword in SERIES_UIDS} | {
+        "SOPInstanceUID": derived_uid(identity, index)
     }
 
 
@@ -127,10 +127,10 @@ def is_valid(element: DataElement) -> bool:
     return element.keyword != "PatientSex" or element.value in ("M", "F", "O")
 
 
-def write_ct(case: Case, headers: Sequence[Dataset], folder: Path) -> None:
-    for index, (header, image) in enumerate(zip(headers, case.volume.hu, strict=True)):
+def write_ct(scan: ContouredScan, headers: Sequence[Dataset], folder: Path) -> None:
+    for index, (header, image) in enumerate(zip(headers, scan.volume.hu, strict=True)):
         header.add_new("PixelData", "OW", np.ascontiguousarray(image, dtype="<i2").tobytes())
-        save(header, new_file(folder, IMAGES, case.name, slice_name(index, ".dcm")))
+        save(header, new_file(folder, IMAGES, scan.name, slice_name(index, ".dcm")))
         del header.PixelData
 
 

@@ -11,7 +11,7 @@ from pydicom.valuerep import format_number_as_ds
 
 from imaging.deidentify.repair import elements, uid_from
 from imaging.layers import Layer
-from imaging.writers.case import Case
+from imaging.writers.contoured_scan import ContouredScan
 
 SOFTWARE = "ContourLoop"
 VERSION = version("contourloop")
@@ -22,10 +22,10 @@ def derived_uid(*parts: object) -> UID:
     return uid_from(repr(parts))
 
 
-def content_uid(case: Case, layers: Iterable[Layer], *parts: object) -> UID:
+def content_uid(scan: ContouredScan, layers: Iterable[Layer], *parts: object) -> UID:
     """A UID that changes with the masks. An archive keeps the first object it got under a UID, and drops the next."""
-    contents = [(layer, hashlib.sha256(np.ascontiguousarray(case.masks[layer]).data).hexdigest()) for layer in layers]
-    return derived_uid(contents, case.contoured_at.isoformat(), *parts)
+    contents = [(layer, hashlib.sha256(np.ascontiguousarray(scan.masks[layer]).data).hexdigest()) for layer in layers]
+    return derived_uid(contents, scan.contoured_at.isoformat(), *parts)
 
 
 def item(**attributes: object) -> Dataset:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from imaging.writers.case import Case
+    from imaging.writers.contoured_scan import ContouredScan
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ FORMATS = {
 }
 
 
-def write_cases(format_name: str, cases: Iterable["Case"], folder: Path) -> None:
-    """Cases are taken one at a time, so memory does not grow with their number."""
+def write_scans(format_name: str, scans: Iterable["ContouredScan"], folder: Path) -> None:
+    """Scans are taken one at a time, so memory does not grow with their number."""
     if FORMATS[format_name].needs_regular_grid:
-        cases = (case.on_regular_grid() for case in cases)
-    import_module(f"imaging.writers.{format_name}").write(cases, folder)
+        scans = (scan.on_regular_grid() for scan in scans)
+    import_module(f"imaging.writers.{format_name}").write(scans, folder)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from imaging.grid import SWAP_LPS_RAS, Grid
 from imaging.layers import IMAGES
 from imaging.resampling import regular_grid, to_regular
-from imaging.writers.case import Case, new_file
+from imaging.writers.contoured_scan import ContouredScan, new_file
 
 
 def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid: Grid, description: str = "") -> None:
@@ -39,8 +39,8 @@ def description_of(path: Path) -> str:
     return header["descrip"].item().decode(errors="replace") if header["magic"] == b"n+1" else ""
 
 
-def write(cases: Iterable[Case], folder: Path) -> None:
-    for case in cases:
-        write_nifti(folder / IMAGES / f"{case.name}.nii.gz", case.volume.hu, case.volume.grid)
-        for layer, mask in case.masks.items():
-            write_nifti(folder / layer.name / f"{case.name}.nii.gz", mask, case.volume.grid)
+def write(scans: Iterable[ContouredScan], folder: Path) -> None:
+    for scan in scans:
+        write_nifti(folder / IMAGES / f"{scan.name}.nii.gz", scan.volume.hu, scan.volume.grid)
+        for layer, mask in scan.masks.items():
+            write_nifti(folder / layer.name / f"{scan.name}.nii.gz", mask, scan.volume.grid)

@@ -11,7 +11,7 @@ import numpy as np
 from imaging.layers import Layer
 from imaging.masks import IGNORE
 from imaging.readers.side_files import DATA_SET, NOT_REVIEWED
-from imaging.writers.case import Case, new_file
+from imaging.writers.contoured_scan import ContouredScan, new_file
 from imaging.writers.nifti import write_nifti
 
 FOLDS = 5
@@ -19,20 +19,20 @@ FOLDS = 5
 Fold = dict[str, list[str]]
 
 
-def write(cases: Iterable[Case], folder: Path) -> None:
+def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     data_sets: dict[Layer, DataSet] = {}
-    for case in cases:
+    for scan in scans:
         image = None
-        for layer in case.masks:
+        for layer in scan.masks:
             name = f"Dataset{len(data_sets) + 1:03}_{layer.name}"
-            image = data_sets.setdefault(layer, DataSet(layer, folder / name)).add(case, image)
+            image = data_sets.setdefault(layer, DataSet(layer, folder / name)).add(scan, image)
     for data_set in data_sets.values():
         data_set.describe()
 
 
 @dataclass
 class DataSet:
-    """Test patients go where nnU-Net never trains on them. `patients` has those of the other cases, by case."""
+    """Test patients go where nnU-Net never trains on them. `patients` has those of the other scans, by scan."""
 
     layer: Layer
     folder: Path
@@ -41,25 +41,25 @@ class DataSet:
     has_ignore: bool = False
     calibrated: bool = True
 
-    def add(self, case: Case, written_image: Path | None) -> Path:
+    def add(self, scan: ContouredScan, written_image: Path | None) -> Path:
         """Returns the scan's file, which the next layer can copy rather than compress again."""
-        part = "Ts" if case.split == "test" else "Tr"
-        image = new_file(self.folder, f"images{part}", f"{case.name}_0000.nii.gz")
+        part = "Ts" if scan.split == "test" else "Tr"
+        image = new_file(self.folder, f"images{part}", f"{scan.name}_0000.nii.gz")
         if written_image:
             shutil.copyfile(written_image, image)
         else:
-            write_nifti(image, case.volume.hu, case.volume.grid)
-        mask = case.masks[self.layer]
+            write_nifti(image, scan.volume.hu, scan.volume.grid)
+        mask = scan.masks[self.layer]
         # nnU-Net wants consecutive labels, with ignore the highest.
         numbers = np.zeros(256, np.uint8)
         numbers[[*sorted(self.layer.values), IGNORE]] = np.arange(len(self.layer.labels) + 1) + 1
-        write_nifti(self.folder / f"labels{part}" / f"{case.name}.nii.gz", numbers[mask], case.volume.grid)
+        write_nifti(self.folder / f"labels{part}" / f"{scan.name}.nii.gz", numbers[mask], scan.volume.grid)
         self.has_ignore |= bool(mask.max() == IGNORE)
-        self.calibrated &= case.volume.calibrated
+        self.calibrated &= scan.volume.calibrated
         if part == "Tr":
-            self.patients[case.name] = case.patient
-        if case.split == "validation":
-            self.validation.append(case.name)
+            self.patients[scan.name] = scan.patient
+        if scan.split == "validation":
+            self.validation.append(scan.name)
         return image
 
     def describe(self) -> None:
@@ -85,7 +85,7 @@ class DataSet:
         patients = sorted(set(self.patients.values()))
         count = min(FOLDS, len(patients)) if len(patients) > 1 else 0
         groups = (set(patients[start::count]) for start in range(count))
-        return [self.fold({case for case, patient in self.patients.items() if patient in group}) for group in groups]
+        return [self.fold({scan for scan, patient in self.patients.items() if patient in group}) for group in groups]
 
     def fold(self, held_out: set[str]) -> Fold:
         return {"train": sorted(self.patients.keys() - held_out), "val": sorted(held_out)}

@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 
 from imaging.grid import Grid
 from imaging.layers import IMAGES
-from imaging.writers.case import Case, new_file, rgb
+from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 
 
-def write(cases: Iterable[Case], folder: Path) -> None:
-    for case in cases:
-        grid, masks = case.volume.grid, list(case.masks.values())
-        write_nrrd(new_file(folder, IMAGES, f"{case.name}.nrrd"), [case.volume.hu], grid, {})
-        write_nrrd(new_file(folder, "segmentations", f"{case.name}.seg.nrrd"), masks, grid, segment_fields(case))
+def write(scans: Iterable[ContouredScan], folder: Path) -> None:
+    for scan in scans:
+        grid, masks = scan.volume.grid, list(scan.masks.values())
+        write_nrrd(new_file(folder, IMAGES, f"{scan.name}.nrrd"), [scan.volume.hu], grid, {})
+        write_nrrd(new_file(folder, "segmentations", f"{scan.name}.seg.nrrd"), masks, grid, segment_fields(scan))
 
 
-def segment_fields(case: Case) -> dict[str, object]:
-    extent = " ".join(f"0 {size - 1}" for size in case.volume.grid.shape[::-1])
+def segment_fields(scan: ContouredScan) -> dict[str, object]:
+    extent = " ".join(f"0 {size - 1}" for size in scan.volume.grid.shape[::-1])
     segments = [
         {
             "ID": f"{layer.name}_{label.value}",
@@ -36,8 +36,8 @@ def segment_fields(case: Case) -> dict[str, object]:
             "LabelValue": label.value,
             "Extent": extent,
         }
-        for position, layer in enumerate(case.masks)
-        for label in case.segments(layer)
+        for position, layer in enumerate(scan.masks)
+        for label in scan.segments(layer)
     ]
     return {
         "Segmentation_MasterRepresentation": "Binary labelmap",

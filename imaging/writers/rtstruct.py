@@ -11,7 +11,7 @@ from pydicom import Dataset, uid
 from imaging.deidentify.repair import PATIENT_AND_STUDY, UTF_8
 from imaging.layers import LUNGS, Label, Layer
 from imaging.masks import IGNORE
-from imaging.writers.case import Case, new_file, rgb
+from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 from imaging.writers.ct_series import (
     OPTIONAL_OF_PATIENT,
     as_dicom_slices,
@@ -35,19 +35,19 @@ SERIES_NUMBER = 9000
 DETACHED_STUDY = "1.2.840.10008.3.1.2.3.1"
 
 
-def write(cases: Iterable[Case], folder: Path) -> None:
-    for case in map(as_dicom_slices, cases):
-        headers = ct_headers(case)
-        write_ct(case, headers, folder)
+def write(scans: Iterable[ContouredScan], folder: Path) -> None:
+    for scan in map(as_dicom_slices, scans):
+        headers = ct_headers(scan)
+        write_ct(scan, headers, folder)
         # Explicit VR has no room for the length of a long contour.
         save(
-            structure_set(case, headers), new_file(folder, "structures", f"{case.name}.dcm"), uid.ImplicitVRLittleEndian
+            structure_set(scan, headers), new_file(folder, "structures", f"{scan.name}.dcm"), uid.ImplicitVRLittleEndian
         )
 
 
-def structure_set(case: Case, headers: Sequence[Dataset]) -> Dataset:
+def structure_set(scan: ContouredScan, headers: Sequence[Dataset]) -> Dataset:
     ct = headers[0]
-    instance_uid = content_uid(case, case.masks, ct.SeriesInstanceUID, "RTSTRUCT")
+    instance_uid = content_uid(scan, scan.masks, ct.SeriesInstanceUID, "RTSTRUCT")
     dataset = item(
         **dict.fromkeys((*PATIENT_AND_STUDY, "OperatorsName", "PositionReferenceIndicator")),
         SpecificCharacterSet=UTF_8,
@@ -62,8 +62,8 @@ def structure_set(case: Case, headers: Sequence[Dataset]) -> Dataset:
         SoftwareVersions=VERSION,
         StructureSetLabel=SOFTWARE,
         StructureSetDescription="For research use only",
-        StructureSetDate=f"{case.contoured_at:%Y%m%d}",
-        StructureSetTime=f"{case.contoured_at:%H%M%S}",
+        StructureSetDate=f"{scan.contoured_at:%Y%m%d}",
+        StructureSetTime=f"{scan.contoured_at:%H%M%S}",
         ApprovalStatus="UNAPPROVED",
         ReferencedFrameOfReferenceSequence=[frame_reference(headers)],
         StructureSetROISequence=[],
@@ -71,23 +71,25 @@ def structure_set(case: Case, headers: Sequence[Dataset]) -> Dataset:
         RTROIObservationsSequence=[],
     )
     copy_valid(ct, dataset, (*PATIENT_AND_STUDY, *OPTIONAL_OF_PATIENT, "StudyInstanceUID", "FrameOfReferenceUID"))
-    regions = [(layer, label) for layer in case.masks for label in case.segments(layer)]
+    regions = [(layer, label) for layer in scan.masks for label in scan.segments(layer)]
     uses = Counter(label.name.casefold() for _, label in regions)
     for layer, label in regions:
         # Planning systems refuse two regions of one name.
         name = label.name if uses[label.name.casefold()] == 1 else f"{layer.name}: {label.name}"
-        add_region(dataset, case, layer, label, name, list(contours(case, layer, label, headers)))
+        add_region(dataset, scan, layer, label, name, list(contours(scan, layer, label, headers)))
     return dataset
 
 
-def add_region(dataset: Dataset, case: Case, layer: Layer, label: Label, name: str, drawn: list[Dataset]) -> None:
+def add_region(
+    dataset: Dataset, scan: ContouredScan, layer: Layer, label: Label, name: str, drawn: list[Dataset]
+) -> None:
     number = len(dataset.StructureSetROISequence) + 1
     dataset.StructureSetROISequence.append(
         item(
             ROINumber=number,
             ROIName=short_text(name),
             ReferencedFrameOfReferenceUID=dataset.FrameOfReferenceUID,
-            ROIGenerationAlgorithm="SEMIAUTOMATIC" if layer.name in case.assisted else "MANUAL",
+            ROIGenerationAlgorithm="SEMIAUTOMATIC" if layer.name in scan.assisted else "MANUAL",
         )
     )
     shape = {"ContourSequence": drawn} if drawn else {}
@@ -113,9 +115,9 @@ def frame_reference(headers: Sequence[Dataset]) -> Dataset:
     return item(FrameOfReferenceUID=ct.FrameOfReferenceUID, RTReferencedStudySequence=[study])
 
 
-def contours(case: Case, layer: Layer, label: Label, headers: Sequence[Dataset]) -> Iterator[Dataset]:
-    grid = case.volume.grid
-    for header, origin, labels in zip(headers, grid.origins, case.masks[layer], strict=True):
+def contours(scan: ContouredScan, layer: Layer, label: Label, headers: Sequence[Dataset]) -> Iterator[Dataset]:
+    grid = scan.volume.grid
+    for header, origin, labels in zip(headers, grid.origins, scan.masks[layer], strict=True):
         if (region := labels == label.value).any():
             image = image_reference(header)
             yield from (contour(origin + outline @ grid.steps[1:], image) for outline in outlines(region))

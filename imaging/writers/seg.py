@@ -13,7 +13,7 @@ from imaging.grid import REGULAR_WITHIN_MM, Grid
 from imaging.layers import LESIONS, LUNGS, Label, Layer
 from imaging.masks import IGNORE
 from imaging.resampling import regular_grid
-from imaging.writers.case import Case, new_file, rgb
+from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 from imaging.writers.ct_series import as_dicom_slices, ct_headers, write_ct
 from imaging.writers.dicom_values import SOFTWARE, VERSION, content_uid, decimals, derived_uid, short_text
 
@@ -39,28 +39,28 @@ FIRST_SERIES_NUMBER = 9001
 warnings.filterwarnings("ignore", "The string .* is unlikely to represent the intended person name")
 
 
-def write(cases: Iterable[Case], folder: Path) -> None:
-    for case in map(as_dicom_slices, cases):
-        headers = ct_headers(case)
-        write_ct(case, headers, folder)
-        for layer in case.masks:
-            segmentation(case, layer, headers).save_as(new_file(folder, layer.name, f"{case.name}.dcm"))
+def write(scans: Iterable[ContouredScan], folder: Path) -> None:
+    for scan in map(as_dicom_slices, scans):
+        headers = ct_headers(scan)
+        write_ct(scan, headers, folder)
+        for layer in scan.masks:
+            segmentation(scan, layer, headers).save_as(new_file(folder, layer.name, f"{scan.name}.dcm"))
 
 
-def segmentation(case: Case, layer: Layer, headers: Sequence[Dataset]) -> Dataset:
+def segmentation(scan: ContouredScan, layer: Layer, headers: Sequence[Dataset]) -> Dataset:
     """The layer as drawn on the slices that `ct_headers` describes."""
-    labels = case.segments(layer)
+    labels = scan.segments(layer)
     numbers = np.zeros(256, np.uint8)
     numbers[[label.value for label in labels]] = np.arange(len(labels)) + 1
-    instance_uid = content_uid(case, [layer], headers[0].SeriesInstanceUID, "SEG")
+    instance_uid = content_uid(scan, [layer], headers[0].SeriesInstanceUID, "SEG")
     seg = highdicom.seg.Segmentation(
         source_images=headers,
-        pixel_array=numbers[case.masks[layer]],
+        pixel_array=numbers[scan.masks[layer]],
         segmentation_type="BINARY",
-        omit_empty_frames=bool(case.masks[layer].any()),
-        segment_descriptions=[description(case, layer, label, number) for number, label in enumerate(labels, 1)],
+        omit_empty_frames=bool(scan.masks[layer].any()),
+        segment_descriptions=[description(scan, layer, label, number) for number, label in enumerate(labels, 1)],
         series_instance_uid=derived_uid(instance_uid, "series"),
-        series_number=FIRST_SERIES_NUMBER + list(case.masks).index(layer),
+        series_number=FIRST_SERIES_NUMBER + list(scan.masks).index(layer),
         series_description=f"{SOFTWARE} {layer.name}",
         sop_instance_uid=instance_uid,
         instance_number=1,
@@ -71,15 +71,15 @@ def segmentation(case: Case, layer: Layer, headers: Sequence[Dataset]) -> Datase
         content_label=layer.name.upper()[:16],
         content_description="For research use only",
     )
-    state_slice_spacing(seg, case.volume.grid)
-    make_repeatable(seg, case)
+    state_slice_spacing(seg, scan.volume.grid)
+    make_repeatable(seg, scan)
     return seg
 
 
-def description(case: Case, layer: Layer, label: Label, number: int) -> highdicom.seg.SegmentDescription:
+def description(scan: ContouredScan, layer: Layer, label: Label, number: int) -> highdicom.seg.SegmentDescription:
     codes = CODES_BY_ROLE.get(label.role) or CODES_BY_LAYER.get(layer.name)
     category, kind = codes if codes and label.value != IGNORE else (TISSUE, TISSUE)
-    assisted = layer.name in case.assisted
+    assisted = layer.name in scan.assisted
     algorithm = highdicom.AlgorithmIdentificationSequence(SOFTWARE, ARTIFICIAL_INTELLIGENCE, VERSION)
     return highdicom.seg.SegmentDescription(
         number,
@@ -99,10 +99,10 @@ def state_slice_spacing(seg: Dataset, grid: Grid) -> None:
         seg.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].SpacingBetweenSlices = decimals([step_mm])[0]
 
 
-def make_repeatable(seg: Dataset, case: Case) -> None:
+def make_repeatable(seg: Dataset, scan: ContouredScan) -> None:
     """Replace what highdicom took from the clock and from chance."""
     del seg.ContributingEquipmentSequence
-    seg.ContentDate = seg.InstanceCreationDate = f"{case.contoured_at:%Y%m%d}"
-    seg.ContentTime = seg.InstanceCreationTime = f"{case.contoured_at:%H%M%S}"
+    seg.ContentDate = seg.InstanceCreationDate = f"{scan.contoured_at:%Y%m%d}"
+    seg.ContentTime = seg.InstanceCreationTime = f"{scan.contoured_at:%H%M%S}"
     for item in (*seg.DimensionOrganizationSequence, *seg.DimensionIndexSequence):
         item.DimensionOrganizationUID = derived_uid(seg.SOPInstanceUID, "dimensions")

@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 from pydicom import Dataset
 
 from imaging.deidentify.repair import PATIENT_AND_STUDY
-from imaging.writers.case import Case
+from imaging.writers.contoured_scan import ContouredScan
 from imaging.writers.ct_series import ct_headers
 from imaging.writers.dicom_values import image_reference
 from imaging.writers.seg import segmentation
 
 
-def segmentations_of_original(case: Case) -> Iterator[Dataset]:
-    """One for each layer. The case's headers must hold the original identity and UIDs."""
-    stand_ins = ct_headers(case)
-    for layer in case.masks:
-        seg = segmentation(case, layer, stand_ins)
+def segmentations_of_original(scan: ContouredScan) -> Iterator[Dataset]:
+    """One for each layer. The scan's headers must hold the original identity and UIDs."""
+    stand_ins = ct_headers(scan)
+    for layer in scan.masks:
+        seg = segmentation(scan, layer, stand_ins)
         # An archive files by these as it has them, valid or not.
         for keyword in (*PATIENT_AND_STUDY, "StudyInstanceUID", "FrameOfReferenceUID"):
-            if case.headers[0].get(keyword):
-                seg.add(case.headers[0][keyword])
-        refer_to(seg, case.headers, stand_ins)
+            if scan.headers[0].get(keyword):
+                seg.add(scan.headers[0][keyword])
+        refer_to(seg, scan.headers, stand_ins)
         yield seg
 
 

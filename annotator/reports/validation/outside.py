@@ -8,11 +8,11 @@ from pathlib import Path
 
 from annotator.imports.batches import discard
 from annotator.imports.importing import Choices, composed_masks
+from annotator.imports.inventory import Inventory
 from annotator.imports.label_choices import described, mapped
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import unseal_text
-from annotator.imports.surveyed import Survey
-from annotator.imports.surveying import Sources, survey
+from annotator.imports.taking_inventory import Sources, take_inventory
 from annotator.imports.uploads import require_complete, unpack_upload
 from annotator.projects.models import Project
 from annotator.reports.validation.cases import Case
@@ -29,7 +29,7 @@ from imaging.readers.label_mapping import suggest
 from imaging.readers.walk import as_source
 
 
-def binary_layers(found: Survey) -> dict[str, str]:
+def binary_layers(found: Inventory) -> dict[str, str]:
     """The layers whose masks all hold one unnamed value, with that value."""
     keys: dict[str, set[str]] = defaultdict(set)
     for group in found.groups.values():
@@ -38,7 +38,7 @@ def binary_layers(found: Survey) -> dict[str, str]:
 
 
 class OutsideMasks:
-    def __init__(self, project: Project, found: Survey, rules: Sequence[str]) -> None:
+    def __init__(self, project: Project, found: Inventory, rules: Sequence[str]) -> None:
         self.project, self.found = project, found
         self.candidates = {found.stored[each]: each for each in found.attachments}
         binary = {} if rules else binary_layers(found)
@@ -100,7 +100,7 @@ def mask_files(project: Project, order: Order, scratch: Path) -> Iterator[list[t
 @contextmanager
 def outside_masks(project: Project, order: Order, progress: Progress) -> Iterator[OutsideMasks]:
     with scratch_folder() as scratch, mask_files(project, order, scratch) as files:
-        found = survey(Sources([], masks=files), project, scratch, progress)
+        found = take_inventory(Sources([], masks=files), project, scratch, progress)
         # Leaving an unreadable mask out would flatter the rest. The message is kept, so it names no file.
         if failed := [skipped for skipped in found.found.skipped if skipped.failed]:
             raise InputError(f"{len(failed)} of the mask files cannot be used. The first: {failed[0].reason}")

@@ -11,7 +11,7 @@ from annotator.exports.writing import export_to_folder
 from annotator.scans.models import Split
 from imaging.masks import IGNORE
 from imaging.readers.search import find
-from imaging.writers.formats import FORMATS, write_cases
+from imaging.writers.formats import FORMATS, write_scans
 from tests.annotator.imports.conftest import Importer
 from tests.cases import random_case
 from tests.factories import add_scan, make_project, phantom_case
@@ -47,7 +47,7 @@ def test_voxels_labels_unreviewed_parts_and_splits_all_come_back(name, transacti
     ],
 )
 def test_a_png_export_that_has_lost_a_part_is_refused(damage, cause, tmp_path):
-    write_cases("png", [random_case()], tmp_path)
+    write_scans("png", [random_case()], tmp_path)
     damage(tmp_path / "images/chest")
 
     with find([tmp_path / "images"]) as found:

@@ -9,7 +9,7 @@ from pydicom.uid import generate_uid
 
 from annotator.imports.sealing import seal
 from annotator.pacs.models import Server
-from imaging.writers.formats import write_cases
+from imaging.writers.formats import write_scans
 from tests.cases import random_case
 from tests.factories import client_of, make_user, phantom_case
 from tests.orthanc import ACCOUNT, ISOLATED, running_orthanc
@@ -34,7 +34,7 @@ class Archive:
         """A phantom CT with planted identifiers. Returns its images."""
         self.seed += 1
         volume = phantom_case(self.seed, (slices, 64, 64))[0]
-        write_cases("rtstruct", [random_case(volume=volume, masks={}, name=str(self.seed))], self.folder)
+        write_scans("rtstruct", [random_case(volume=volume, masks={}, name=str(self.seed))], self.folder)
         images = [dcmread(path) for path in sorted(self.folder.glob(f"images/{self.seed}/*"))]
         planted = {"PatientName": "Quillfeather^Zelda", "PatientID": "MRN77120", "PatientBirthDate": "19570309"}
         planted |= {"AccessionNumber": "ACC90417", "StudyDate": "20240105", "StudyInstanceUID": generate_uid()}

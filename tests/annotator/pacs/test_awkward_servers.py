@@ -16,7 +16,7 @@ from annotator.pacs import queries
 from annotator.pacs.models import Server
 from annotator.pacs.transfers import store
 from imaging.errors import InputError
-from imaging.writers.formats import write_cases
+from imaging.writers.formats import write_scans
 from tests.cases import random_case
 from tests.factories import run_jobs
 
@@ -145,7 +145,7 @@ def multipart(files, status=200, missing_bytes=0):
     ids=["short", "repeated", "206", "cut off", "damaged image", "rubbish", "silent"],
 )
 def test_a_series_that_arrives_in_part_is_not_imported(transactional_db, pacs, api, tmp_path, answer, cause, attempts):
-    write_cases("rtstruct", [random_case(masks={})], tmp_path)
+    write_scans("rtstruct", [random_case(masks={})], tmp_path)
     files = [path.read_bytes() for path in sorted(tmp_path.glob("images/chest/*"))]
     listing = page_of([{"series_uid": uid, "images": 5} for uid in ("1.1", "1.2")])
     pacs.answer = lambda path, query: listing if path.endswith("/series") else answer(files)
@@ -160,7 +160,7 @@ def test_a_series_that_arrives_in_part_is_not_imported(transactional_db, pacs, a
 
 
 def test_a_segmentation_that_the_server_drops_with_an_ok_is_not_taken_as_sent(pacs, tmp_path):
-    write_cases("seg", [random_case()], tmp_path)
+    write_scans("seg", [random_case()], tmp_path)
     dropped = (200, {"Content-Type": "application/dicom+json"}, b"{}")
     pacs.answer = lambda path, query: dropped if path == "/studies" else page_of([])
 

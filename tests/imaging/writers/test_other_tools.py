@@ -19,7 +19,7 @@ from imaging.deidentify.repair import repaired
 from imaging.layers import Label, Layer
 from imaging.masks import IGNORE
 from imaging.readers.search import find
-from imaging.writers.formats import write_cases
+from imaging.writers.formats import write_scans
 from tests.cases import LESIONS, LUNGS, itk_voxels_on, oblique_grid, random_case, tilted
 
 AXIAL = oblique_grid(degrees=(0, 0, 0))
@@ -41,7 +41,7 @@ def partly_confirmed(case):
 @on_every_grid
 def test_nibabel_and_simpleitk_find_every_nifti_voxel_in_its_place(grid, tmp_path):
     case = partly_confirmed(random_case(grid))
-    write_cases("nifti", [case], tmp_path)
+    write_scans("nifti", [case], tmp_path)
 
     for folder, voxels in {"images": case.volume.hu, "lesions": case.masks[LESIONS]}.items():
         image = nibabel.load(tmp_path / folder / "chest.nii.gz")
@@ -55,7 +55,7 @@ def test_nibabel_and_simpleitk_find_every_nifti_voxel_in_its_place(grid, tmp_pat
 @on_every_grid
 def test_simpleitk_reads_the_layers_and_names_of_a_slicer_segmentation(grid, tmp_path):
     case = partly_confirmed(random_case(grid))
-    write_cases("nrrd", [case], tmp_path)
+    write_scans("nrrd", [case], tmp_path)
     path = tmp_path / "segmentations/chest.seg.nrrd"
 
     assert np.array_equal(itk_voxels_on(tmp_path / "images/chest.nrrd", grid), case.volume.hu)
@@ -68,7 +68,7 @@ def test_simpleitk_reads_the_layers_and_names_of_a_slicer_segmentation(grid, tmp
 
 def test_pictures_keep_every_hounsfield_unit_and_label(tmp_path):
     case = partly_confirmed(random_case())
-    write_cases("png", [case], tmp_path)
+    write_scans("png", [case], tmp_path)
     hu, lesions = (
         np.array([Image.open(path) for path in sorted(tmp_path.glob(f"{folder}/chest/*.png"))], dtype=int)
         for folder in ("images", "lesions")
@@ -85,7 +85,7 @@ def test_dcmqi_reads_every_segment_back(grid, tmp_path):
     dcmqi = Path(sys.executable).with_name("segimage2itkimage")
     pytest.importorskip("dcmqi")
     case = partly_confirmed(random_case(grid))
-    write_cases("seg", [case], tmp_path)
+    write_scans("seg", [case], tmp_path)
 
     for layer, mask in case.masks.items():
         folder = tmp_path / layer.name
@@ -101,7 +101,7 @@ def test_dcmqi_reads_every_segment_back(grid, tmp_path):
 
 def test_a_tilted_uneven_seg_has_every_slice_as_it_was_drawn(tmp_path):
     case = random_case(tilted(AXIAL, 1.3, gaps=[1, 1, 2.5, 1]))
-    write_cases("seg", [case], tmp_path)
+    write_scans("seg", [case], tmp_path)
     slices = [highdicom.imread(path) for path in sorted(tmp_path.glob("images/chest/*"))]
 
     seg = highdicom.seg.segread(tmp_path / "lungs/chest.dcm")
@@ -114,7 +114,7 @@ def test_a_tilted_uneven_seg_has_every_slice_as_it_was_drawn(tmp_path):
 @pytest.mark.parametrize("options", [(), ("--xor-contours",)], ids=["united", "xor"])
 def test_plastimatch_fills_the_contours_back_with_their_holes_and_single_voxels(program, grid, options, tmp_path):
     case = random_case(grid)
-    write_cases("rtstruct", [case], tmp_path)
+    write_scans("rtstruct", [case], tmp_path)
 
     run(program("plastimatch"), "convert", "--input", tmp_path / "images/chest", "--output-img", tmp_path / "ct.nrrd")
     run(
@@ -129,7 +129,7 @@ def test_plastimatch_fills_the_contours_back_with_their_holes_and_single_voxels(
 
 def dicom_errors(program, case, folder):
     for name in ("seg", "rtstruct"):
-        write_cases(name, [case], folder)
+        write_scans(name, [case], folder)
     paths = [path for path in folder.rglob("*.dcm") if path.stem in ("0001", case.name)]
     assert len(paths) == len(case.masks) + 2
     reports = [subprocess.run([program("dciodvfy"), path], capture_output=True).stderr for path in paths]
@@ -172,7 +172,7 @@ def test_nnunet_accepts_the_data_sets_and_is_given_the_splits(tmp_path):
     ]
     drawn = np.uint8([0, 4, 9])[cases[0].masks[LUNGS]]
     cases[0].masks[nodules] = drawn
-    write_cases("nnunet", cases, tmp_path)
+    write_scans("nnunet", cases, tmp_path)
 
     # nnU-Net starts a process, which imports torch, for each check; threads do the same work sooner.
     check = """
@@ -193,7 +193,7 @@ for folder in sys.argv[1:]:
 
 
 def test_without_validation_patients_nnunet_gets_folds_that_keep_each_patient_together(tmp_path):
-    write_cases("nnunet", [random_case(name=name, patient=name[0]) for name in ("a1", "b1", "a2")], tmp_path)
+    write_scans("nnunet", [random_case(name=name, patient=name[0]) for name in ("a1", "b1", "a2")], tmp_path)
 
     folds = json.loads((tmp_path / "Dataset001_lungs/splits_final.json").read_text())
     assert folds == [{"train": ["b1"], "val": ["a1", "a2"]}, {"train": ["a1", "a2"], "val": ["b1"]}]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from imaging.readers.search import find
 from imaging.readers.single import read_mask, read_scan
-from imaging.writers.formats import FORMATS, write_cases
+from imaging.writers.formats import FORMATS, write_scans
 from tests.cases import oblique_grid, random_case, tilted
 
 
@@ -66,7 +66,7 @@ def test_every_voxel_comes_back_in_its_place(name, grid):
     expected = case.on_regular_grid() if FORMATS[name].needs_regular_grid else case
 
     with TemporaryDirectory() as folder:
-        write_cases(name, [case], Path(folder))
+        write_scans(name, [case], Path(folder))
         found_grid, hu, masks = read_back(name, Path(folder), case)
 
     assert hu.size == expected.volume.hu.size

@@ -1,4 +1,4 @@
-"""What a survey of some files has found, and what belongs with what."""
+"""What some files hold, and what belongs with what."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ class Attachment:
 
 
 @dataclass
-class Survey:
+class Inventory:
     """`new` are the scans found and `stored` the project's own. Files left out are in `found.skipped`."""
 
     found: Found

@@ -13,14 +13,14 @@ from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.progress import Progress
-from imaging.writers.case import Case
+from imaging.writers.contoured_scan import ContouredScan
 from imaging.writers.formats import FORMATS
 
 
-def case_of(revision: Revision, layers: Sequence[Layer]) -> Case:
+def case_of(revision: Revision, layers: Sequence[Layer]) -> ContouredScan:
     reading, scan = revision.reading, revision.reading.scan
     truths = {layer: read_truth(reading, layer.name, at=revision.number) for layer in layers}
-    return Case(
+    return ContouredScan(
         name=scan.name,
         checksum=scan.checksum,
         patient=scan.patient.name,
@@ -34,7 +34,7 @@ def case_of(revision: Revision, layers: Sequence[Layer]) -> Case:
     )
 
 
-def with_headers(case: Case, scan: Scan) -> Case:
+def with_headers(case: ContouredScan, scan: Scan) -> ContouredScan:
     from imaging.header_files import read_headers  # Only DICOM exports need pydicom, which is slow to import.
 
     return replace(case, headers=read_headers(local_path(scan.headers_file))) if scan.headers_file else case
@@ -48,7 +48,7 @@ def revision_of(project: Project, entry: dict[str, Any]) -> Revision:
     raise InputError(f"This project has no revision {entry['revision']} of {entry['name']}. Was its patient deleted?")
 
 
-def cases_of(project: Project, manifest: Manifest, progress: Progress) -> Iterator[Case]:
+def cases_of(project: Project, manifest: Manifest, progress: Progress) -> Iterator[ContouredScan]:
     """Labels, patients and splits are the manifest's, since the project's may have changed since it was made."""
     layers = [Layer.from_json(layer) for layer in manifest["layers"]]
     for done, entry in enumerate(manifest["scans"]):

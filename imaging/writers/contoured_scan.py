@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class ContouredScan:
     """One scan and its truth, in the order in which it was acquired. A layer with nothing confirmed is absent.
 
     `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.imports.attaching import attach_masks
+from annotator.imports.inventory import Inventory
 from annotator.imports.links import Origin, stored_candidates
 from annotator.imports.patients import dicom_identity
-from annotator.imports.surveyed import Survey
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
-from imaging.readers.case_table import Case, CaseTable, read_case_table
+from imaging.readers.case_table import CaseRow, CaseTable, read_case_table
 from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
 from imaging.readers.matching import Candidate
 from imaging.readers.names import stem
@@ -51,7 +51,7 @@ def origin_of_found(scan: FoundScan) -> Origin:
     return Origin(scan.name, str(scan.location), header, pictures)
 
 
-def survey(sources: Sources, project: Project | None, scratch: Path, progress: Progress) -> Survey:
+def take_inventory(sources: Sources, project: Project | None, scratch: Path, progress: Progress) -> Inventory:
     table = read_case_table(sources.cases.path) if sources.cases else None
 
     def search(files: Sequence[SourceFile], *, are_masks: bool = False) -> Found:
@@ -69,7 +69,7 @@ def survey(sources: Sources, project: Project | None, scratch: Path, progress: P
     _set_aside(found, [masks for _, _, masks in asked], sources)
     chosen = suggested(found.scans)
     new = {origin_of_found(s).candidate(s.grid.shape, suggested=s in chosen): s for s in found.scans}
-    result = Survey(found, new, table=table, table_file=sources.cases)
+    result = Inventory(found, new, table=table, table_file=sources.cases)
     if table:
         _require_one_split_per_patient(table, new)
     if sources.take_all:
@@ -93,7 +93,7 @@ def _set_aside(found: Found, asked: list[Found], sources: Sources) -> None:
         found.masks = []
 
 
-def _take_table(result: Survey) -> None:
+def _take_table(result: Inventory) -> None:
     """Of several, the one added last counts, so that a corrected table replaces a faulty one."""
     for file in reversed(result.found.tables):
         if result.table:
@@ -109,7 +109,7 @@ def _take_table(result: Survey) -> None:
 
 def _require_one_split_per_patient(table: CaseTable, new: dict[Candidate, FoundScan]) -> None:
     """For rows that name no patient, and so leave it to the DICOM header."""
-    deciding: dict[str, Case] = {}
+    deciding: dict[str, CaseRow] = {}
     for each, scan in new.items():
         case = table.case_of(each.case_names)
         if case and case.split and not case.patient and (identity := dicom_identity(origin_of_found(scan), "")):
