@@ -2,7 +2,7 @@ from django.db import models
 
 from annotator.annotation.models import Reading
 from annotator.jobs.models import Job
-from annotator.projects.models import Project
+from annotator.projects.models import Project, ProjectLayer
 from annotator.scans.models import Patient
 
 ALL_LABELS = 0
@@ -13,9 +13,11 @@ class ProposalScore(models.Model):
 
     reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="scores")
     head = models.PositiveIntegerField(help_text="The reading's revision that was scored.")
-    layer = models.CharField(max_length=32)
+    layers_revision = models.PositiveIntegerField(default=0, help_text="The project's, then.")
+    absent = models.JSONField(default=list, help_text="The labels that were declared absent then.")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     label = models.PositiveSmallIntegerField(help_text="0 for all together. A label in neither mask has no score.")
-    dice = models.FloatField(null=True, help_text="Empty if the reader confirmed nothing in the layer.")
+    dice = models.FloatField()
     worst_slice = models.PositiveIntegerField(help_text="The slice with the most corrected voxels.")
 
     class Meta:

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from imaging.layers import Layer
 from imaging.masks import Mask
 from imaging.metrics.overlap import known_parts
 from imaging.metrics.surface import surface_of
 from imaging.volume import Volume
 
-LUNG_WINDOW_HU = (-1350, 150)
 LONGER_SIDE_PX = 448
 MASK_RGB, TRUTH_RGB, BOTH_RGB = (255, 140, 0), (60, 170, 255), (0, 190, 130)
 
@@ -20,7 +20,7 @@ def outline(region: NDArray[np.bool_], known: NDArray[np.bool_]) -> NDArray[np.b
     return outer | surface_of(region & ~outer, known)
 
 
-def overlay(volume: Volume, index: int, mask: Mask, truth: Mask, *, regions: bool = False) -> Image.Image:
+def overlay(volume: Volume, layer: Layer, index: int, mask: Mask, truth: Mask, *, regions: bool = False) -> Image.Image:
     """Slice `index` in its true proportions, with the outlines of two mask slices, or else their filled `regions`."""
     extent_mm = np.multiply(mask.shape, volume.grid.spacing_mm[1:])
     height, width = (max(1, round(side)) for side in extent_mm * LONGER_SIDE_PX / extent_mm.max())
@@ -29,7 +29,7 @@ def overlay(volume: Volume, index: int, mask: Mask, truth: Mask, *, regions: boo
         return np.asarray(Image.fromarray(pixels.astype(np.uint8)).resize((width, height), how))
 
     hu = volume.hu[index]
-    grey = np.interp(hu, LUNG_WINDOW_HU if volume.calibrated else (hu.min(), hu.max()), (0, 255))
+    grey = np.interp(hu, layer.recipe.window_hu if volume.calibrated else (hu.min(), hu.max()), (0, 255))
     picture = np.dstack([resized(grey, Image.Resampling.BILINEAR)] * 3)
     found, wanted, known = known_parts(resized(mask), resized(truth))
     if not regions:

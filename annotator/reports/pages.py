@@ -1,10 +1,10 @@
 from django.http import Http404, HttpRequest, HttpResponse
 
-from annotator.annotation.models import Reading
+from annotator.annotation.truth import confirmed_layers
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.pages import render_project_page
-from annotator.reports.dashboard.summary import shown_layer
+from annotator.reports.chosen_layer import chosen_layer
 from annotator.reports.validation.api import report_for
 from annotator.reports.validation.storing import PAGE, open_report
 from imaging.errors import InputError
@@ -16,7 +16,7 @@ REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; f
 def dashboard(request: HttpRequest, project_id: int) -> HttpResponse:
     project = project_for(request, project_id)
     try:
-        layer = shown_layer(project, request.GET.get("layer"))
+        layer = chosen_layer(project, request.GET.get("layer"))
     except InputError as error:
         raise Http404 from error
     return render_project_page(request, project, "reports/dashboard.html", shown_layer=layer)
@@ -24,9 +24,9 @@ def dashboard(request: HttpRequest, project_id: int) -> HttpResponse:
 
 def reports(request: HttpRequest, project_id: int) -> HttpResponse:
     project = project_for(request, project_id, Role.LEAD)
-    begun = Reading.objects.filter(scan__project=project, confirmed_slices__gt=0)
-    readers = begun.exclude(reader=None).order_by("reader__username").values_list("reader__username", flat=True)
-    context = {"readers": readers.distinct(), "has_masks": begun.exists(), "layer": shown_layer(project, None)}
+    confirmed, name = confirmed_layers(project), "reading__reader__username"
+    readers = confirmed.exclude(reading__reader=None).order_by(name).values_list(name, flat=True)
+    context = {"readers": readers.distinct(), "has_masks": confirmed.exists(), "layer": chosen_layer(project, None)}
     return render_project_page(request, project, "reports/reports.html", **context)
 
 

@@ -37,6 +37,8 @@ class ComparedModelSerializer(serializers.Serializer):
     seconds = serializers.FloatField(allow_null=True)
     seen_dice = serializers.FloatField(allow_null=True)
     unseen_dice = serializers.FloatField(allow_null=True)
+    seen_label_dice = serializers.DictField(child=serializers.FloatField(), default=dict)
+    unseen_label_dice = serializers.DictField(child=serializers.FloatField(), default=dict)
 
 
 class ComparisonSerializer(serializers.Serializer):

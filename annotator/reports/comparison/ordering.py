@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 
 from annotator.accounts.models import User
-from annotator.annotation.truth import truth_readings
+from annotator.annotation.models import ReadingLayer
+from annotator.annotation.truth import truths
 from annotator.iterations.choosing import check_choices
 from annotator.jobs.kinds import COMPARE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.projects.models import Project
-from annotator.reports.validation.cases import Case, cases_of
 from annotator.scans.models import Split
 from imaging.errors import InputError
+from imaging.layers import Layer
 
 
-def usable_cases(project: Project, layer: str) -> list[Case]:
+def usable_truths(project: Project, layer: Layer) -> list[ReadingLayer]:
     """A comparison chooses a model, so test patients have no part in it."""
-    return [case for case in cases_of(truth_readings(project), layer) if case.split != Split.TEST]
+    return list(truths(project, layer).exclude(scan__patient__split=Split.TEST))
 
 
 def record_comparison(
@@ -25,9 +26,10 @@ def record_comparison(
     """Create the job, for the caller to send or to run."""
     for name in models:
         check_choices(project, {layer: name})
-    cases = usable_cases(project, layer)
-    if not any(case.split == Split.TRAIN for case in cases):
+    parts = usable_truths(project, project.layer(layer))
+    splits = {part.scan.patient.split for part in parts}
+    if Split.TRAIN not in splits:
         raise InputError(f"No training patient has confirmed {layer}, so there is nothing to learn from.")
-    if all(case.split == Split.TRAIN for case in cases) and len({case.site for case in cases}) == 1:
+    if Split.VALIDATION not in splits and len({part.scan.site for part in parts}) == 1:
         raise InputError(f"A comparison needs confirmed {layer} of a validation patient, or from a second site.")
     return record_job(COMPARE, project, by=by, layer=layer, models=list(dict.fromkeys(models)), seconds=seconds)

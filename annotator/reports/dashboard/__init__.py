@@ -1,1 +1,1 @@
-"""The figures on a project's dashboard. Each takes a fixed number of queries, and none imports SciPy."""
+"""The figures on a project's dashboard. Each takes a fixed number of queries."""

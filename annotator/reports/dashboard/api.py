@@ -13,10 +13,11 @@ from annotator.api import validated
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Project, Role
 from annotator.reports.baseline import pick_unassisted
+from annotator.reports.chosen_layer import chosen_layer
 from annotator.reports.dashboard import serializers
 from annotator.reports.dashboard.behind import Chart, Rows, scans_behind
 from annotator.reports.dashboard.corrections import correction_png
-from annotator.reports.dashboard.summary import dashboard, shown_layer
+from annotator.reports.dashboard.summary import dashboard
 from annotator.scans.models import Scan
 
 
@@ -26,11 +27,12 @@ def own_work_only(request: Request, project: Project) -> User | None:
 
 
 class Dashboard(APIView):
-    @extend_schema(parameters=[serializers.LayerQuery], responses=serializers.DashboardSerializer)
+    @extend_schema(parameters=[serializers.DashboardQuery], responses=serializers.DashboardSerializer)
     def get(self, request: Request, project_id: int) -> Response:
         project = project_for(request, project_id)
-        layer = shown_layer(project, validated(serializers.LayerQuery, request.query_params).get("layer"))
-        figures = dashboard(project, layer, own_work_only(request, project))
+        query = validated(serializers.DashboardQuery, request.query_params.dict())
+        layer, only = chosen_layer(project, query.get("layer")), own_work_only(request, project)
+        figures = dashboard(project, layer, only, goodness_of_fit=query["goodness_of_fit"])
         return Response(serializers.DashboardSerializer(figures).data)
 
 
@@ -44,8 +46,8 @@ class ScansBehind(ListAPIView):
     def get_queryset(self) -> Rows:
         project = project_for(self.request, self.kwargs["project_id"])
         query = validated(serializers.BehindQuery, self.request.query_params.dict())
-        layer = shown_layer(project, query.get("layer"))
-        return scans_behind(project, Chart(query["chart"]), layer.name, own_work_only(self.request, project), query)
+        layer = chosen_layer(project, query.get("layer"))
+        return scans_behind(project, Chart(query["chart"]), layer, own_work_only(self.request, project), query)
 
 
 class Baseline(APIView):

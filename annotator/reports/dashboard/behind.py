@@ -8,10 +8,14 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
-from annotator.iterations.models import ModelVersion
+from annotator.annotation.truth import truths
+from annotator.iterations.in_use import in_use, learned_patients
+from annotator.iterations.models import ModelVersion, ProposerScore
+from annotator.iterations.validation import figures_in_use
 from annotator.projects.models import Project
 from annotator.reports.dashboard.iterations import effort_measures
 from annotator.reports.dashboard.proposals import GROUPINGS
+from annotator.reports.dashboard.proposers import key_of, proposer_key
 from annotator.reports.dashboard.selections import (
     aided_readings,
     baseline_scans,
@@ -22,6 +26,7 @@ from annotator.reports.dashboard.selections import (
 from annotator.reports.models import ALL_LABELS, ProposalScore
 from annotator.scans.models import Scan
 from imaging.errors import InputError
+from imaging.layers import Layer
 
 Rows = QuerySet[Any, Any]
 
@@ -63,19 +68,25 @@ def worked_scans(project: Project, readings: QuerySet[Reading], only: User | Non
     return visible.values(**columns).annotate(value=effort).order_by(F("value").desc(nulls_last=True), "pk")
 
 
-def version_of(project: Project, layer: str, iteration: int | None) -> ModelVersion:
+def version_of(project: Project, layer: Layer, iteration: int | None) -> ModelVersion:
     """Iteration 0 was measured along with the first version."""
-    versions = project.model_versions.filter(layer=layer)
+    versions = project.model_versions.filter(layer=layer.id)
     if version := (versions.filter(iteration__number=iteration) if iteration else versions).first():
         return version
-    raise InputError(f"That iteration trained no model for the layer {layer}.")
+    raise InputError(f"That iteration trained no model for the layer {layer.name}.")
 
 
-def validated_scans(project: Project, layer: str, iteration: int | None) -> Rows:
+def validated_scans(project: Project, layer: Layer, iteration: int | None, proposer: str) -> Rows:
     """Each with its patient's Dice, worst first."""
-    scores = version_of(project, layer, iteration).scores
-    dice = Subquery(scores.filter(patient=OuterRef("patient")).values("dice" if iteration else "previous_dice"))
-    scans = project.scans.filter(patient__in=scores.values("patient"), exclusion_reason="")
+    proposers, field = in_use(project), "dice"
+    figure = figures_in_use(project, proposers).get(layer.name)
+    scores: QuerySet[Any]
+    if figure and key_of(proposers[layer.name]) == proposer:
+        scores = ProposerScore.objects.filter(pk__in=[score.pk for score in figure.scores])
+    else:
+        scores, field = version_of(project, layer, iteration).scores.all(), "dice" if iteration else "previous_dice"
+    dice = Subquery(scores.filter(patient=OuterRef("patient")).values(field))
+    scans = project.scans.filter(patient__in=scores.values("patient"), pk__in=truths(project, layer).values("scan"))
     return scans.values(**scan_columns(), value=dice).order_by("value", "pk")
 
 
@@ -83,23 +94,25 @@ def listed(scans: QuerySet[Scan]) -> Rows:
     return scans.order_by("name").values(**scan_columns())
 
 
-def scans_behind(project: Project, chart: Chart, layer: str, only: User | None, narrowed: Mapping[str, Any]) -> Rows:
+def scans_behind(project: Project, chart: Chart, layer: Layer, only: User | None, narrowed: Mapping[str, Any]) -> Rows:
     """`only` keeps to one person's readings. For effort, no iteration means the scans drawn without AI."""
     iteration = narrowed.get("iteration")
+    proposer = proposer_key(layer, iteration or 0, narrowed.get("method"))
     match chart:
         case Chart.PROPOSALS:
+            narrowed = narrowed if iteration is None else {**narrowed, "proposer": proposer}
             return scored_scans(proposal_scores(project, layer, only), narrowed)
         case Chart.EFFORT if iteration is None:
             return worked_scans(project, unaided_readings(project), only, unaided=True)
         case Chart.EFFORT:
-            return worked_scans(project, aided_readings(project).filter(iteration=narrowed["iteration"]), only)
+            return worked_scans(project, aided_readings(project, layer).filter(proposer=proposer), only)
         case Chart.FORECAST:
             return worked_scans(project, Reading.objects.filter(pk__in=forecast_readings(project).values("pk")), only)
         case Chart.VALIDATION:
-            return validated_scans(project, layer, iteration)
+            return validated_scans(project, layer, iteration, proposer)
         case Chart.TRAINING:
-            patients = version_of(project, layer, iteration).patients.all()
-            return listed(project.scans.filter(patient__in=patients, readings__is_truth=True))
+            patients = learned_patients(version_of(project, layer, iteration))
+            return listed(project.scans.filter(patient__in=patients, pk__in=truths(project, layer).values("scan")))
         case Chart.STATUS:
             return listed(project.scans.filter(status=narrowed.get("status", Scan.Status.FINISHED)))
         case Chart.BASELINE:

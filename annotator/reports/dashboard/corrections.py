@@ -18,9 +18,10 @@ def correction_png(reading: Reading, layer: Layer, index: int) -> bytes:
     def unpacked(packed: bytes | memoryview | None) -> Mask:
         return unpack_slice(bytes(packed), shape) if packed else np.zeros(shape, dtype=np.uint8)
 
-    proposal = reading.proposals.filter(layer=layer.name).first()
-    proposed = unpacked(proposal_slices(proposal).get(index) if proposal else None)
-    saved = unpacked(saved_slices(reading, layer.name).filter(index=index).values_list("marks", flat=True).first())
+    proposal = reading.proposals.filter(layer=layer.id).first()
+    proposed = unpacked(proposal_slices(reading.scan, proposal).get(index) if proposal else None)
+    stored = saved_slices(reading, layer).filter(index=index).values_list("marks", flat=True).first()
+    saved = layer.relabelled(unpacked(stored))
     file = io.BytesIO()
-    overlay(reading.scan.volume(), index, proposed, truth_of(saved)).save(file, "PNG")
+    overlay(reading.scan.volume(), layer, index, proposed, truth_of(saved)).save(file, "PNG")
     return file.getvalue()

@@ -34,7 +34,7 @@ def progress(project: Project) -> dict[str, Any]:
     }
 
 
-def forecast(project: Project) -> dict[str, Any]:
+def forecast(project: Project, *, goodness_of_fit: bool) -> dict[str, Any]:
     """The contouring time left, at the pace of the latest scans. Scans that were begun count in full."""
     unfinished = unfinished_scans(project)
     whole = unfinished.filter(pk__in=drawn_whole(project))
@@ -50,7 +50,11 @@ def forecast(project: Project) -> dict[str, Any]:
         "sampled_scans_left": unfinished.count() - whole_scans,
         "timed_scans_needed": MIN_TIMED_SCANS,
         "minutes": minutes,
-        "fits": fits,
+        "fits": [
+            {"name": fit.distribution.name, "parameters": fit.parameters, "aic": fit.aic, "bic": fit.bic}
+            | (fit.goodness_of_fit() if goodness_of_fit else {})
+            for fit in fits
+        ],
         "curves": [np.column_stack([along, fit.cdf(along)]) for fit in fits],
         "minutes_left": fits[0].total_time(left) if fits and left else None,
     }

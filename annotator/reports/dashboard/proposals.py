@@ -10,7 +10,7 @@ from annotator.reports.statistics.spread import Spread
 from imaging.layers import Layer
 
 # What a chart may group scores by, and so what the list behind it may be narrowed to.
-GROUPINGS = {"iteration": "reading__iteration", "reader": "reading__reader__username", "site": "reading__scan__site"}
+GROUPINGS = {"proposer": "proposer", "reader": "reading__reader__username", "site": "reading__scan__site"}
 
 
 def sums_by(scores: QuerySet[ProposalScore], *fields: str) -> list[tuple[Any, ...]]:
@@ -30,7 +30,7 @@ def by_label(scores: QuerySet[ProposalScore], layer: Layer) -> list[dict[str, An
 
 def by_grouping(scores: QuerySet[ProposalScore]) -> dict[str, dict[Any, Spread]]:
     """Dice of all labels together, under each of `GROUPINGS`, from one pass over the scores."""
-    rows = sums_by(scores.filter(label=ALL_LABELS), *GROUPINGS.values())
+    rows = sums_by(scores.filter(label=ALL_LABELS).annotate(proposer=F("proposer")), *GROUPINGS.values())
     groupings = {}
     for position, name in enumerate(GROUPINGS):
         groups = defaultdict(list)

@@ -4,15 +4,19 @@ Scans are picked by subqueries that an index can answer. A join would read each 
 long, and that alone takes longer than the whole page may.
 """
 
+from typing import Any
+
 from django.db.models import Q, QuerySet
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.projects.models import Project
+from annotator.reports.dashboard.proposers import proposer_of
 from annotator.reports.models import ProposalScore
 from annotator.scans.models import Scan, Split
+from imaging.layers import Layer
 
-WITHOUT_AI = Q(ai_layers=[])
+WITHOUT_AI = Q(ai_layer_ids=[])
 UNFINISHED = [Scan.Status.NEW, Scan.Status.IN_PROGRESS]
 INCLUDED = [status for status in Scan.Status.values if status != Scan.Status.EXCLUDED]
 FORECAST_FROM_LATEST = 50
@@ -44,8 +48,8 @@ def effort_readings(project: Project) -> QuerySet[Reading]:
     return readings if project.simulated else readings.filter(work_seconds__gt=0)
 
 
-def aided_readings(project: Project) -> QuerySet[Reading]:
-    return effort_readings(project).exclude(WITHOUT_AI)
+def aided_readings(project: Project, layer: Layer) -> QuerySet[Any]:
+    return effort_readings(project).exclude(WITHOUT_AI).annotate(proposer=proposer_of(layer))
 
 
 def unaided_readings(project: Project) -> QuerySet[Reading]:
@@ -60,8 +64,9 @@ def forecast_readings(project: Project) -> QuerySet[Reading]:
     return timed.order_by("-finished_at")[:FORECAST_FROM_LATEST]
 
 
-def proposal_scores(project: Project, layer: str, only: User | None) -> QuerySet[ProposalScore]:
-    scores = ProposalScore.objects.filter(counted(project, "reading__"), layer=layer, dice__isnull=False)
+def proposal_scores(project: Project, layer: Layer, only: User | None) -> QuerySet[ProposalScore]:
+    scores = ProposalScore.objects.filter(counted(project, "reading__"), layer=layer.id)
+    scores = scores.alias(proposer=proposer_of(layer, "reading"))
     return scores.filter(reading__reader=only) if only else scores
 
 

@@ -1,5 +1,6 @@
 from rest_framework import serializers
 
+from annotator.iterations.summary import InUseSerializer
 from annotator.reports.dashboard.behind import Chart
 from annotator.scans.models import Scan
 from imaging.masks import MAX_LABEL
@@ -12,7 +13,13 @@ def points_field() -> serializers.ListField:
 
 
 class LayerQuery(serializers.Serializer):
-    layer = serializers.CharField(required=False, help_text="By default the lesions.")
+    layer = serializers.CharField(required=False, help_text="By default the first main layer.")
+
+
+class DashboardQuery(LayerQuery):
+    goodness_of_fit = serializers.BooleanField(
+        default=True, help_text="False leaves out the fits' three test statistics, which are slow the first time."
+    )
 
 
 class OverlayQuery(serializers.Serializer):
@@ -23,6 +30,7 @@ class OverlayQuery(serializers.Serializer):
 class BehindQuery(LayerQuery):
     chart = serializers.ChoiceField([chart.value for chart in Chart])
     iteration = serializers.IntegerField(required=False, min_value=0, max_value=MAX_INTEGER)
+    method = serializers.CharField(required=False, allow_blank=True, help_text="With iteration 0: a column's method.")
     label = serializers.IntegerField(required=False, min_value=0, max_value=MAX_LABEL)  # type: ignore[assignment]
     reader = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
     site = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
@@ -50,13 +58,17 @@ class SpreadSerializer(serializers.Serializer):
 
 
 class ValidationDiceSerializer(serializers.Serializer):
-    dice = SpreadSerializer(help_text="Over validation patients.")
+    dice = SpreadSerializer(help_text="Over validation patients: the latest of what is in use, else as first measured.")
     assisted = serializers.BooleanField()
     accepted = serializers.BooleanField()
 
 
 class IterationColumnSerializer(serializers.Serializer):
-    number = serializers.IntegerField(help_text="0 is the classical methods, before any training.")
+    number = serializers.IntegerField(help_text="0 is a classical method, or no proposal.")
+    method = serializers.CharField(help_text="Empty unless it is a classical method.")
+    title = serializers.CharField()
+    in_use = serializers.BooleanField()
+    accepted = serializers.BooleanField(allow_null=True, help_text="Null unless it is a model of this layer.")
     scans = serializers.IntegerField()
     slices = serializers.IntegerField()
     effort = serializers.DictField(child=SpreadSerializer())
@@ -88,13 +100,13 @@ class ProjectProgressSerializer(serializers.Serializer):
 
 
 class FitSerializer(serializers.Serializer):
-    name = serializers.CharField(source="distribution.name")
+    name = serializers.CharField()
     parameters = serializers.DictField(child=serializers.FloatField())
     aic = serializers.FloatField()
     bic = serializers.FloatField()
-    kolmogorov_smirnov = serializers.FloatField()
-    cramer_von_mises = serializers.FloatField()
-    anderson_darling = serializers.FloatField()
+    kolmogorov_smirnov = serializers.FloatField(required=False)
+    cramer_von_mises = serializers.FloatField(required=False)
+    anderson_darling = serializers.FloatField(required=False)
 
 
 class ForecastSerializer(serializers.Serializer):
@@ -113,6 +125,8 @@ class DashboardSerializer(serializers.Serializer):
     layer = serializers.CharField()
     simulated = serializers.BooleanField()
     own_scores_only = serializers.BooleanField()
+    in_use = InUseSerializer()
+    made_elsewhere = serializers.IntegerField(help_text="Timed readings whose layer began from another's mask.")
     unassisted = serializers.DictField(child=SpreadSerializer())
     iterations = IterationColumnSerializer(many=True)
     by_label = DiceGroupSerializer(many=True)

@@ -1,7 +1,7 @@
-"""Distributions of contouring times, and the forecast they give. NumPy alone, since a page waits for them."""
+"""Distributions of contouring times, and the forecast they give. A page waits for those, so they need no SciPy."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import exp, log, pi, sqrt
 from statistics import NormalDist
 from typing import ClassVar, Self
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
 TINY = 1e-300
+STATISTICS = {"kolmogorov_smirnov": "ks", "cramer_von_mises": "cvm", "anderson_darling": "ad"}
 
 
 @dataclass(frozen=True)
@@ -98,23 +99,13 @@ class Fit:
     def bic(self) -> float:
         return log(len(self.times)) * len(self.parameters) - 2 * self.log_likelihood
 
-    @property
-    def midranks(self) -> Numbers:
-        return (np.arange(len(self.times)) + 0.5) / len(self.times)
+    def goodness_of_fit(self) -> dict[str, float]:
+        """Each statistic is that of the times' cumulative probabilities against the uniform distribution."""
+        from scipy import stats
 
-    @property
-    def kolmogorov_smirnov(self) -> float:
-        return float(np.abs(self.cdf(self.times) - self.midranks).max() + 0.5 / len(self.times))
-
-    @property
-    def cramer_von_mises(self) -> float:
-        return float(((self.cdf(self.times) - self.midranks) ** 2).sum() + 1 / (12 * len(self.times)))
-
-    @property
-    def anderson_darling(self) -> float:
-        log_below = self.distribution.log_cdf(self.times)
-        log_above = np.log(np.maximum(-np.expm1(log_below), TINY))
-        return float(-len(self.times) - 2 * self.midranks @ (log_below + log_above[::-1]))
+        probabilities, known = self.cdf(self.times).clip(TINY, 1 - 1e-16), {"loc": 0, "scale": 1}
+        test = partial(stats.goodness_of_fit, stats.uniform, probabilities, known_params=known, n_mc_samples=1)
+        return {name: float(test(statistic=statistic).statistic) for name, statistic in STATISTICS.items()}
 
     def total_time(self, scans: int, confidence: float = 0.95) -> tuple[float, float, float]:
         """The low end, expectation and high end of the time that so many more scans will take.

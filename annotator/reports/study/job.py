@@ -8,24 +8,25 @@ import numpy as np
 from annotator.annotation.models import Reading
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.models import Job
-from annotator.jobs.running import Progress, run_job
+from annotator.jobs.running import run_job
 from annotator.projects.models import Project
 from annotator.reports.study.reader import read_simulated
 from annotator.scans.models import Scan, Split
 from annotator.scans.patients import patient_named
 from annotator.scans.storing import store_scan
 from imaging.errors import InputError
-from imaging.progress import part_of
+from imaging.progress import Progress, part_of
 
 COPIED_FIELDS = ("site", "measured", "is_xray")
 POLL_SECONDS = 0.3
 
 
-def reference_reading(reading_id: int) -> Reading:
-    reading = Reading.objects.select_related("scan__patient").filter(pk=reading_id).first()
-    if reading is None:
+def source_scan(reading_id: int) -> Scan:
+    """The plan names each scan by one of its readings."""
+    scan = Scan.objects.select_related("patient", "project").filter(readings=reading_id).first()
+    if scan is None:
         raise InputError("A patient of the study was deleted. Start a new study.")
-    return reading
+    return scan
 
 
 def copy_scan(project: Project, scan: Scan) -> None:
@@ -55,10 +56,10 @@ def finish_other_jobs(study: Job, progress: Progress) -> None:
 def read_round(study: Job, reading_ids: list[int], progress: Progress) -> None:
     for reading_id in reading_ids:
         progress(0, "The simulated reader is correcting")
-        reference = reference_reading(reading_id)
-        scan = study.project.scans.get(checksum=reference.scan.checksum)
-        if scan.status != Scan.Status.FINISHED:
-            read_simulated(scan, reference)
+        source = source_scan(reading_id)
+        scan = study.project.scans.get(checksum=source.checksum)
+        if not scan.readings.filter(status=Reading.Status.FINISHED).exists():
+            read_simulated(scan, source)
 
 
 def run_study(job: Job, progress: Progress) -> dict[str, Any]:
@@ -69,7 +70,7 @@ def run_study(job: Job, progress: Progress) -> dict[str, Any]:
     rounds[0] += plan["held_out"]
     for reading_id in training + plan["held_out"]:
         progress(0, "Copying the scans")
-        copy_scan(project, reference_reading(reading_id).scan)
+        copy_scan(project, source_scan(reading_id))
     finish_other_jobs(job, part_of(progress, 0, 0))
     for number in range(project.iteration, iterations + 1):
 

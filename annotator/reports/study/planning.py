@@ -1,12 +1,13 @@
 """Setting a simulated study up."""
 
 import random
+from dataclasses import replace
 
 from django.db import transaction
 
 from annotator.accounts.models import User
-from annotator.annotation.models import Reading
-from annotator.annotation.truth import truth_readings
+from annotator.annotation.models import ReadingLayer
+from annotator.annotation.truth import truths
 from annotator.jobs.kinds import STUDY
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
@@ -14,24 +15,25 @@ from annotator.naming import unused_name
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project
 from annotator.reports.models import Study
-from annotator.reports.validation.cases import Case, cases_of
 from annotator.scans.models import Split
 from imaging.errors import InputError
-from imaging.layers import Layer
+from imaging.layers import Layer, main_layers
 
 MAX_SCANS_PER_ROUND = 20
 MAX_HELD_OUT_SCANS = 50
 
 
-def usable(source: Project) -> tuple[list[Layer], list[Case]]:
-    """The finished scans of the layer that has most, and the layers that all of those have.
+def usable(source: Project) -> tuple[list[Layer], list[ReadingLayer]]:
+    """The layers to study, and the finished truths of the one that has most. All those scans have all the layers.
 
     Effort is summed over layers, so scans can only be compared if each has the same ones.
     """
-    finished = truth_readings(source).filter(status=Reading.Status.FINISHED)
-    by_layer = {layer: cases_of(finished, layer.name) for layer in source.layers}
-    cases = max(by_layer.values(), key=len)
-    return [layer for layer, found in by_layer.items() if found == cases], cases
+    finished = truths(source).filter(finished=True, unreviewed=[]).order_by("scan__name")
+    by_layer = {layer: list(finished.filter(layer=layer.id)) for layer in source.layers}
+    most = max((by_layer[layer] for layer in [*main_layers(source.layers), *source.layers]), key=len)
+    scans = {part.scan_id for part in most}
+    kept = {layer.name: layer for layer, parts in by_layer.items() if scans <= {part.scan_id for part in parts}}
+    return [layer if layer.within in kept else replace(layer, within="") for layer in kept.values()], most
 
 
 def record_study(
@@ -40,9 +42,9 @@ def record_study(
     """Create the study's project, which the source's leads lead, and its job, for the caller to send or to run."""
     if source.simulated:
         raise InputError("This project is a simulated study itself. Start another from the project it was made from.")
-    layers, cases = usable(source)
-    random.Random(seed).shuffle(cases)
-    by_split = {split: [case.reading_id for case in cases if case.split == split] for split in Split}
+    layers, parts = usable(source)
+    random.Random(seed).shuffle(parts)
+    by_split = {split: [part.reading_id for part in parts if part.scan.patient.split == split] for split in Split}
     training = by_split[Split.TRAIN][: MAX_SCANS_PER_ROUND * (iterations + 1)]
     if len(training) < iterations:
         raise InputError(

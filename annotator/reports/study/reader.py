@@ -6,23 +6,25 @@ from django.db import transaction
 from active_learning.simulation.effort import Effort, effort_by_hand
 from annotator.annotation.choosing_truth import settle
 from annotator.annotation.finishing import close_reading, mark_finished
-from annotator.annotation.marks import read_marks, read_truth
+from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.annotation.truth import truth_mask, truths
 from annotator.reports.models import SimulatedEffort
 from annotator.scans.models import Scan
 from imaging.masks import IGNORE, confirm, labels_of, pack_slice
 
 
-def read_simulated(scan: Scan, reference: Reading) -> None:
-    """Put right and confirm the slices asked for, and record the effort in counts, with no time."""
+def read_simulated(scan: Scan, source: Scan) -> None:
+    """Make the slices asked for equal the truth of `source`, and record the effort in counts, with no time."""
     reading, asked = open_reading(scan, None, Reading.Source.SIMULATED), scan.asked_slices
     edits, effort, unaided = [], Effort(), Effort()
     for layer in scan.project.layers:
-        if (truth := read_truth(reference, layer.name)) is None:
+        original = source.project.layer(layer.name)
+        if (part := truths(source.project, original).filter(scan=source).first()) is None:
             continue
-        shown = labels_of(read_marks(reading, layer.name))
+        truth, shown = truth_mask(part, original), labels_of(read_marks(reading, layer))
         effort += effort_by_hand(shown[asked], truth[asked], scan.grid.spacing_mm[1:])
         unaided += effort_by_hand(np.zeros_like(shown[asked]), truth[asked], scan.grid.spacing_mm[1:])
         edits += [

@@ -18,8 +18,8 @@ from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.reports.models import Report
-from annotator.reports.validation.cases import SPLITS
 from annotator.reports.validation.ordering import Order, record_report
+from annotator.reports.validation.splits import SPLITS
 from annotator.stored_rows import delete_with_files
 
 

@@ -7,22 +7,24 @@ from dataclasses import dataclass
 from math import isnan
 from typing import Any
 
-from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from annotator.iterations.models import ModelVersion
 from annotator.projects.models import Project
 from annotator.reports.validation import plots, tables
-from annotator.reports.validation.cases import ALL
 from annotator.reports.validation.drawing import Drawing
 from annotator.reports.validation.examples import example_overlays
 from annotator.reports.validation.measures import DICE, TOLERANCE_MM
 from annotator.reports.validation.results import LayerResult
 from annotator.reports.validation.sites import reported_sites
+from annotator.reports.validation.splits import ALL
 from annotator.reports.validation.storing import PAGE
 from annotator.reports.validation.tables import Table
 from annotator.scans.models import Split
 from annotator.spreadsheet import csv_bytes
+from annotator.wording import counted
+from imaging.recipes import LUNG_RECIPE
 
 FEW_PATIENTS = 10
 SCANS_ON_THE_PAGE = 100
@@ -57,19 +59,38 @@ def table_context(table: Table, rows: list[Any], file: str) -> dict[str, Any]:
 def finding(result: LayerResult) -> str:
     dice, split = result.dice, "" if result.split == ALL else f"{Split(result.split).label.lower()} "
     interval = f" (95% CI {dice.low:.3f} to {dice.high:.3f})" if dice.count > 1 else ""
-    classical = (
-        f"; classical baseline {result.baseline.estimate(result.main, DICE).mean:.3f}" if result.baseline else ""
-    )
+    over_labels = f"; mean over labels {result.mean_dice:.3f}" if len(result.label_dice) > 1 else ""
+    baseline = result.baseline
+    classical = f"; baseline {baseline.estimate(result.main, DICE).mean:.3f}, by {baseline.name}" if baseline else ""
     return (
         f"{result.layer.name}: {result.origin.name} against {result.reference}, {result.title_of(DICE)} "
-        f"{dice.mean:.3f}{interval} on {dice.count} {split}patient{pluralize(dice.count)}{classical}."
-    )
+        f"{dice.mean:.3f}{interval} on {counted(dice.count, f'{split}patient')}{over_labels}{classical}. "
+        f"{left_out(result)}"
+    ).strip()
+
+
+def left_out(result: LayerResult) -> str:
+    patients = counted(result.left_out, "validation or test patient")
+    return f"Left out: {patients} whom the {result.layer.name} model learned from." if result.left_out else ""
+
+
+def training_of(version: ModelVersion) -> str:
+    """What the model really read. Its notes say if it continued from another, or was imported."""
+    record = version.record
+    total = record.get("total_steps", record["steps"])
+    in_all = f", {total:,} in all with those of the models that it continued" if total > record["steps"] else ""
+    return (
+        f"Network “{record['settings']['architecture']}”. Its last training read {counted(record['slices'], 'slice')} "
+        f"of {counted(record['scans'], 'scan')} and took {counted(record['steps'], 'step')}{in_all}. "
+        f"{' '.join(record.get('notes', []))}"
+    ).strip()
 
 
 def cautions(result: LayerResult) -> list[str]:
     """What a reader must know before quoting the layer's figures."""
     scans, trained = result.scans, result.origin.version is not None
-    splits = {scan.case.split for scan in scans}
+    splits, proposer = {each.scan.patient.split for each in scans}, result.origin.proposer
+    unreviewed = sum(bool(scan.reference.unreviewed) for scan in scans)
     helped, sampled = sum(scan.assisted for scan in scans), sum(not scan.whole for scan in scans)
     applying = {
         "These are not test patients alone. By default that happens only if no test patient has a mask to compare.": (
@@ -81,9 +102,12 @@ def cautions(result: LayerResult) -> list[str]:
         "Validation patients chose the model, so its figures on them are somewhat optimistic.": (
             trained and Split.VALIDATION in splits
         ),
-        "No trained model was in use or chosen for this layer, so the classical methods are what is measured.": (
-            result.origin.is_classical
+        left_out(result): result.left_out > 0,
+        "This layer has no model and no classical method, so empty masks are what is measured.": (
+            proposer is not None and not (proposer.version or proposer.method)
         ),
+        f"On {unreviewed} of {len(scans)} scans the reference was confirmed before a label was added. Where the masks "
+        "have that label on its background, they are neither right nor wrong.": unreviewed > 0,
         f"Assisted: on {helped} of {len(scans)} scans a mask began as a proposal, which inflates agreement.": (
             helped > 0
         ),
@@ -164,6 +188,7 @@ def report_files(
         {
             "result": result,
             "finding": finding(result),
+            "training": training_of(result.origin.version) if result.origin.version else "",
             "cautions": cautions(result),
             "slices": sum(len(scan.reviewed) for scan in result.scans),
             "blocks": Section(result, files).blocks(across_sites.get(result.layer.name)),
@@ -171,5 +196,6 @@ def report_files(
         for result in results
     ]
     context = {"project": project, "sections": sections, "notes": notes, "made_at": timezone.now(), "files": files}
-    page = render_to_string("reports/report.html", context | {"tolerance_mm": TOLERANCE_MM})
+    has_lungs = any(result.layer.recipe == LUNG_RECIPE for result in results)
+    page = render_to_string("reports/report.html", context | {"tolerance_mm": TOLERANCE_MM, "has_lungs": has_lungs})
     return {PAGE: page.encode(), **files}

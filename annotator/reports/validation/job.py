@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from annotator.annotation.truth import truth_readings
+from annotator.annotation.truth import truths
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.reports.models import Report
-from annotator.reports.validation.cases import ALL
-from annotator.reports.validation.comparing import Comparison, compare
-from annotator.reports.validation.document import finding, plain, report_files
+from annotator.reports.validation.comparing import compare
+from annotator.reports.validation.document import finding, left_out, plain, report_files
 from annotator.reports.validation.ordering import Order
 from annotator.reports.validation.outside import outside_masks
 from annotator.reports.validation.results import LayerResult
 from annotator.reports.validation.sites import cross_sites
-from annotator.reports.validation.sources import ModelMasks, ReaderMasks, Source, readings_by
+from annotator.reports.validation.sources import ProposedMasks, ReaderMasks, Source, confirmed_by
+from annotator.reports.validation.splits import ALL
 from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
 from imaging.errors import InputError
@@ -25,29 +25,37 @@ OTHER_SPLITS = [Split.TEST.value, ALL]
 
 
 def measure_layers(project: Project, order: Order, progress: Progress) -> tuple[list[LayerResult], list[str]]:
-    """The layers' results, and notes on the whole."""
+    """The results of the layers that have anything to compare, and notes on the whole."""
 
     def against_truth(source: Source, splits: list[str]) -> list[LayerResult]:
         name = "the simulated reader's masks" if project.simulated else "the confirmed masks"
-        return compare(Comparison(source, truth_readings(project), name, splits), project.layers, progress)
+        return compare(project, source, truths(project), name, splits, progress)
 
-    splits = [order.split] if order.split else None
+    splits, notes = [order.split] if order.split else None, []
     if order.readers:
         judged, reference = order.readers
-        pair = ReaderMasks(project, judged), readings_by(project, reference)
-        return compare(Comparison(*pair, f"reader {reference}", splits or OTHER_SPLITS), project.layers, progress), []
-    if order.has_outside_masks:
+        pair = ReaderMasks(project, judged), confirmed_by(project, reference)
+        results = compare(project, *pair, f"reader {reference}", splits or OTHER_SPLITS, progress)
+    elif order.has_outside_masks:
         with outside_masks(project, order, part_of(progress, 0, 0)) as masks:
-            return against_truth(masks, splits or OTHER_SPLITS), masks.notes
-    return against_truth(ModelMasks(project, order.iteration), splits or MODEL_SPLITS), []
+            results, notes = against_truth(masks, splits or OTHER_SPLITS), masks.notes
+    else:
+        results = against_truth(ProposedMasks(project, order.iteration), splits or MODEL_SPLITS)
+    empty = [result for result in results if not result.scans]
+    remarks = [left_out(result) for result in empty if result.left_out]
+    if len(empty) == len(results):
+        raise InputError(" ".join([*remarks, nothing_to_compare(order, other=bool(remarks))]))
+    if empty:
+        notes += [f"There was nothing to compare for: {', '.join(result.layer.name for result in empty)}.", *remarks]
+    return [result for result in results if result.scans], notes
 
 
-def nothing_to_compare(order: Order) -> InputError:
-    scan = "scan" if order.split in (None, ALL) else f"scan of a {order.split} patient"
+def nothing_to_compare(order: Order, *, other: bool) -> str:
+    scan = "other " * other + ("scan" if order.split in (None, ALL) else f"scan of a {order.split} patient")
     if order.readers:
-        return InputError(f"There is no {scan} of which both readers have confirmed the same part.")
+        return f"There is no {scan} of which both readers have confirmed the same part."
     matched = " that the masks belong to" if order.has_outside_masks else ""
-    return InputError(f"No {scan}{matched} has a confirmed mask to compare with. Confirm some slices, or import masks.")
+    return f"No {scan}{matched} has a confirmed mask to compare with. Confirm some slices, or import masks."
 
 
 def run_report(job: Job, progress: Progress) -> dict[str, Any]:
@@ -56,10 +64,6 @@ def run_report(job: Job, progress: Progress) -> dict[str, Any]:
     project, order = job.project, Order(**job.arguments)
     measuring = 0.3 if order.site_seconds else 0.85
     results, notes = measure_layers(project, order, part_of(progress, 0, measuring))
-    if not results:
-        raise nothing_to_compare(order)
-    if missing := [layer.name for layer in project.layers if all(result.layer != layer for result in results)]:
-        notes.append(f"There was nothing to compare for: {', '.join(missing)}.")
     across_sites = {}
     for done_layers, result in enumerate(results if order.site_seconds else []):
         start, end = (
@@ -72,7 +76,7 @@ def run_report(job: Job, progress: Progress) -> dict[str, Any]:
     progress(0.85, "Drawing the figures")
     files = report_files(project, results, across_sites, notes)
     progress(1, "Saving")
-    patient_ids = {scan.case.patient_id for result in results for scan in result.scans}
+    patient_ids = {each.scan.patient_id for result in results for each in result.scans}
     report = store_report(job, files, summary="\n".join(map(finding, results)), patient_ids=patient_ids)
     return {"summary": report.summary, "report": report.pk, "layers": {r.layer.name: headline(r) for r in results}}
 
@@ -85,5 +89,9 @@ def headline(result: LayerResult) -> dict[str, Any]:
         "patients": dice.count,
         "dice": plain(dice.mean),
         "dice_interval": [plain(dice.low), plain(dice.high)],
+        "mean_dice": plain(result.mean_dice),
+        "label_dice": {name: plain(value) for name, value in result.label_dice.items()},
         "assisted": result.assisted,
+        "baseline": result.baseline_name or None,
+        "patients_left_out": result.left_out,
     }

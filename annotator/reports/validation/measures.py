@@ -50,6 +50,7 @@ Key = tuple[str, Measure]
 TOLERANCE_MM = 2
 
 DICE, JACCARD, AUC = Measure("Dice"), Measure("Jaccard"), Measure("AUC")
+MEAN_DICE = Measure("Mean Dice over labels")
 # By the names of the properties of `Overlap`.
 OVERLAP = {
     "dice": DICE,
@@ -74,4 +75,4 @@ def shape_measures(*, whole: bool) -> tuple[Measure, ...]:
     )
 
 
-AGREEMENT = (*OVERLAP.values(), AUC, *shape_measures(whole=True), *shape_measures(whole=False))
+AGREEMENT = (*OVERLAP.values(), MEAN_DICE, AUC, *shape_measures(whole=True), *shape_measures(whole=False))

@@ -1,6 +1,6 @@
 """Comparing one mask with its reference, on one layer of one scan."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from annotator.reports.validation.measures import (
     shape_measures,
 )
 from imaging.grid import Grid
-from imaging.layers import LUNGS, Layer
+from imaging.layers import Layer
 from imaging.masks import IGNORE, Mask
 from imaging.metrics.detection import Detection
 from imaging.metrics.overlap import Overlap, known_parts, volume_ml
@@ -26,6 +26,9 @@ from imaging.metrics.sides import midline_column, split_lungs
 from imaging.metrics.sizes import area_cm2, long_axis_mm
 from imaging.metrics.surface import surface_distances
 from imaging.readers.label_mapping import sides_of
+from imaging.recipes import LUNG_RECIPE
+from imaging.truth import Unreviewed, truth_for
+from models_zoo.evaluation import Score
 
 Region = NDArray[np.bool_]
 
@@ -35,7 +38,7 @@ RIGHT, LEFT = "Right lung", "Left lung"
 
 
 def main_part(layer: Layer) -> str:
-    if layer.name == LUNGS:
+    if layer.recipe == LUNG_RECIPE:
         return "Both lungs"
     return layer.labels[0].name if len(layer.labels) == 1 else "All labels"
 
@@ -50,11 +53,16 @@ def lung_sides(mask: Mask, layer: Layer, midline: int | None = None) -> dict[str
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """A mask to be judged. `scores` are its probabilities out of 255; unless `labelled`, only its outline counts."""
+    """A mask to be judged, with its `probability` out of 255. Unless `labelled`, only its outline counts.
+
+    A reader's mask may be `assisted`, and `unreviewed` for some labels.
+    """
 
     mask: Mask
-    scores: NDArray[np.uint8] | None = None
+    probability: NDArray[np.uint8] | None = None
     labelled: bool = True
+    assisted: bool = False
+    unreviewed: Unreviewed = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -65,10 +73,24 @@ class Reference:
     layer: Layer
     grid: Grid
     measured: bool = True
+    unreviewed: Unreviewed = field(default_factory=dict)
+    reviewed: list[int] = field(default_factory=list)
 
-    @cached_property
-    def reviewed(self) -> list[int]:
-        return [index for index, voxels in enumerate(self.truth) if (voxels != IGNORE).mean() >= REVIEWED_SHARE]
+    def __post_init__(self) -> None:
+        self.reviewed = self.reviewed or [
+            index for index, voxels in enumerate(self.truth) if (voxels != IGNORE).mean() >= REVIEWED_SHARE
+        ]
+
+    def unreviewed_in(self, answer: Answer) -> Unreviewed:
+        """An outline may be of any label, so also of one that nobody looked for."""
+        return self.unreviewed if answer.labelled else dict.fromkeys(self.unreviewed, self.layer.values)
+
+    def truth_for(self, answer: Answer) -> Mask:
+        """IGNORE too wherever one of the two has a label that the other's reader was not offered."""
+        truth = truth_for(answer.mask, self.truth, self.unreviewed_in(answer))
+        if answer.unreviewed:
+            return np.where(truth_for(truth, answer.mask, answer.unreviewed) == IGNORE, np.uint8(IGNORE), truth)
+        return truth
 
     @property
     def is_whole(self) -> bool:
@@ -85,53 +107,46 @@ class Reference:
 
 @dataclass
 class Measurement:
-    """`overlaps` and `rocs` are by part. `by_slice` has a value for each reviewed slice, or NaN where none applies."""
+    """`sides` and `rocs` are by part. `by_slice` has a value for each reviewed slice, or NaN where none applies."""
 
-    overlaps: dict[str, Overlap] = field(default_factory=dict)
+    score: Score
+    sides: dict[str, Overlap] = field(default_factory=dict)
     rocs: dict[str, Roc] = field(default_factory=dict)
     by_scan: dict[Key, float] = field(default_factory=dict)
     by_slice: dict[Key, NDArray[np.float64]] = field(default_factory=dict)
 
 
 def measure(answer: Answer, reference: Reference) -> Measurement:
+    if reference.unreviewed or answer.unreviewed:
+        reference = replace(reference, truth=reference.truth_for(answer))
     layer, truth, main = reference.layer, reference.truth, main_part(reference.layer)
-    result = Measurement()
-    add_overlaps(result, answer, reference)
+    score = Score.of(answer.mask, truth, layer, reference.unreviewed_in(answer))
+    result = Measurement(score if answer.labelled else Score(score.together))
+    reviewed = [Overlap.of(answer.mask[index], truth[index]) for index in reference.reviewed]
+    for name, ratio in OVERLAP.items():
+        # Slices with nothing in either mask would fill the cumulative plots with perfect scores.
+        result.by_slice[main, ratio] = np.array([np.nan if o.is_empty else getattr(o, name) for o in reviewed])
     if reference.measured:  # Before the regions below, so that its arrays and theirs are never held together.
         add_shape(result, answer.mask, reference)
     found, wanted, known = known_parts(answer.mask, truth)
-    scores = found.view(np.uint8) if answer.scores is None else answer.scores
+    scores = found.view(np.uint8) if answer.probability is None else answer.probability
     result.rocs[main], regions = Roc.of(scores, truth), {main: (found, wanted)}
-    if layer.name == LUNGS:
+    if layer.recipe == LUNG_RECIPE:
         halves = {RIGHT: np.s_[..., : reference.midline], LEFT: np.s_[..., reference.midline :]}
         for side, lung in lung_sides(answer.mask * known, layer, reference.midline).items():
             regions[side] = (lung, reference.sides[side])
             side_truth = (np.where(*pair, np.uint8(IGNORE)) for pair in zip(known, reference.sides[side], strict=True))
-            result.overlaps[side] = sum(map(Overlap.of, lung.view(np.uint8), side_truth), Overlap())
+            result.sides[side] = sum(map(Overlap.of, lung.view(np.uint8), side_truth), Overlap())
             result.rocs[side] = Roc.of(scores[halves[side]], truth[halves[side]])
     if reference.measured:
         add_sizes(result, regions, reference)
     return result
 
 
-def add_overlaps(result: Measurement, answer: Answer, reference: Reference) -> None:
-    layer, main = reference.layer, main_part(reference.layer)
-    slices = list(map(Overlap.of, answer.mask, reference.truth))
-    result.overlaps[main] = sum(slices, Overlap())
-    reviewed = [slices[index] for index in reference.reviewed]
-    for name, ratio in OVERLAP.items():
-        # Slices with nothing in either mask would fill the cumulative plots with perfect scores.
-        result.by_slice[main, ratio] = np.array([np.nan if o.is_empty else getattr(o, name) for o in reviewed])
-    sides = sides_of(layer) or () if layer.name == LUNGS else ()
-    for label in layer.labels if answer.labelled and len(layer.labels) > 1 else ():
-        if label.value not in sides:
-            result.overlaps[label.name] = Overlap.of(answer.mask, reference.truth, label.value)
-
-
 def add_shape(result: Measurement, mask: Mask, reference: Reference) -> None:
     distances = surface_distances(mask, reference.truth, reference.grid, in_plane=not reference.is_whole)
     values = [distances.hd95_mm, distances.dice_within(TOLERANCE_MM)]
-    if reference.layer.name != LUNGS:
+    if reference.layer.recipe != LUNG_RECIPE:
         detection = Detection.of(mask, reference.truth, reference.grid)
         values += [detection.sensitivity, detection.precision, detection.false_alarms]
     for shape, value in zip(shape_measures(whole=reference.is_whole), values, strict=False):

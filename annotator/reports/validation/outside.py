@@ -1,7 +1,7 @@
 """Masks made elsewhere, matched to scans and read as an import would, but never stored."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,6 @@ from annotator.imports.sealing import unseal_text
 from annotator.imports.taking_inventory import Sources, take_inventory
 from annotator.imports.uploads import require_complete, unpack_upload
 from annotator.projects.models import Project
-from annotator.reports.validation.cases import Case
 from annotator.reports.validation.measuring import Answer
 from annotator.reports.validation.ordering import Order
 from annotator.reports.validation.sources import Origin
@@ -64,35 +63,32 @@ class OutsideMasks:
     def origin(self, layer: Layer) -> Origin:
         return Origin("Outside masks")
 
-    def covered(self, cases: Sequence[Case], layer: Layer) -> list[Case]:
-        scans = {
+    def covered(self, layer: Layer, scan_ids: Collection[int]) -> Collection[int]:
+        return {
             scan_id
             for scan_id, each in self.candidates.items()
             if any(self.choices.layers[attached.group] == layer.name for attached in self.found.attachments[each])
         }
-        return [case for case in cases if case.scan_id in scans]
 
-    def answer(self, scan: Scan, layer: Layer) -> Answer:
+    def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
         acquired = scan.to_acquired.grid(scan.grid)
         masks, _ = composed_masks(self.project, self.found, self.candidates[scan.pk], acquired, self.choices)
-        return Answer(masks[layer.name], labelled=layer.name not in self.unlabelled)
-
-    def was_assisted(self, scan: Scan, layer: Layer) -> bool:
-        return False
+        return {layer.name: Answer(masks[layer.name], labelled=layer.name not in self.unlabelled) for layer in layers}
 
 
 @contextmanager
 def mask_files(project: Project, order: Order, scratch: Path) -> Iterator[list[tuple[str, SourceFile]]]:
     """An upload is removed afterwards, whatever happens."""
     if order.upload is None:
-        yield [(layer, as_source(path)) for layer, path in unseal_text(order.paths)]
+        yield [(project.layer(layer).name, as_source(path)) for layer, path in unseal_text(order.paths)]
         return
     batch = project.imports.filter(pk=order.upload).first()
     if batch is None:
         raise InputError("The uploaded masks are no longer kept. Upload them again.")
     try:
         require_complete(batch)
-        yield [(order.layer, unpack_upload(upload, scratch, lambda _: None)) for upload in batch.uploads.all()]
+        layer = project.layer(order.layer).name
+        yield [(layer, unpack_upload(upload, scratch, lambda _: None)) for upload in batch.uploads.all()]
     finally:
         discard(batch)
 

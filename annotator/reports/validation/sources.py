@@ -1,111 +1,114 @@
 """Where the masks that a report judges come from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-import numpy as np
 from django.db.models import QuerySet
 
-from annotator.annotation.marks import read_truth
-from annotator.annotation.models import Reading
+from annotator.annotation.models import ReadingLayer
+from annotator.annotation.truth import confirmed_layers, example_of
+from annotator.iterations.in_use import InUse, in_use, pipeline_for
 from annotator.iterations.models import ModelVersion
-from annotator.iterations.versions import active_versions, load_models
 from annotator.projects.models import Project
-from annotator.reports.validation.cases import Case, cases_of
 from annotator.reports.validation.measuring import Answer
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer
 
-if TYPE_CHECKING:
-    from models_zoo.networks.layer_model import LayerModel
-
 
 @dataclass(frozen=True)
 class Origin:
-    """What made one layer's masks."""
+    """What made one layer's masks. A model's were cleaned against those of `container`, if its layer lies in one."""
 
     name: str
-    version: ModelVersion | None = None
-    is_classical: bool = False
+    proposer: InUse | None = None
+    container: InUse | None = None
+
+    @property
+    def version(self) -> ModelVersion | None:
+        return self.proposer.version if self.proposer else None
 
 
 class Source(Protocol):
     def origin(self, layer: Layer) -> Origin: ...
 
-    def covered(self, cases: Sequence[Case], layer: Layer) -> list[Case]:
-        """The cases for which it has a mask."""
+    def covered(self, layer: Layer, scan_ids: Collection[int]) -> Collection[int]:
+        """Those of the scans for which it has a mask."""
 
-    def answer(self, scan: Scan, layer: Layer) -> Answer:
-        """Not asked where the origin is classical. IGNORE in the mask leaves those voxels out of the comparison."""
-
-    def was_assisted(self, scan: Scan, layer: Layer) -> bool: ...
+    def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
+        """By layer name. IGNORE in a mask leaves those voxels out of the comparison."""
 
 
-def had_help(reading: Reading, layer: Layer) -> bool:
-    return layer.name in reading.ai_layers
+def classical_proposers(project: Project) -> dict[str, InUse]:
+    """For each layer, the classical method that the lead chose, or else its recipe's, if that has one."""
+    return {
+        name: InUse(used.layer, method=used.method or used.layer.recipe.first_proposer)
+        for name, used in in_use(project).items()
+    }
 
 
-class ModelMasks:
-    """One iteration's models, or by default those in use. A layer without one gets the classical methods."""
+class ProposedMasks:
+    """What is in use, or else one iteration's models, with the classical method for a layer that it did not train.
+
+    Each is measured as readers would get it if it alone were put in use.
+    """
 
     def __init__(self, project: Project, iteration: int | None) -> None:
-        versions = project.model_versions
-        chosen = active_versions(project) if iteration is None else versions.filter(iteration__number=iteration)
-        self.versions = {version.layer: version for version in chosen}
-
-    @cached_property
-    def models(self) -> dict[str, "LayerModel"]:
-        return load_models(self.versions.values())
+        self.in_use = self.judged = in_use(project)
+        if iteration is not None:
+            versions = {each.layer_id: each for each in project.model_versions.filter(iteration__number=iteration)}
+            self.judged = classical_proposers(project) | {
+                layer.name: InUse(layer, versions[layer.id]) for layer in project.layers if layer.id in versions
+            }
 
     def origin(self, layer: Layer) -> Origin:
-        if version := self.versions.get(layer.name):
-            return Origin(f"Model of iteration {version.iteration.number}", version)
-        return Origin("Classical methods", is_classical=True)
+        judged = self.judged[layer.name]
+        return Origin(judged.title, judged, self.in_use.get(layer.within) if judged.version else None)
 
-    def covered(self, cases: Sequence[Case], layer: Layer) -> list[Case]:
-        return list(cases)
+    def covered(self, layer: Layer, scan_ids: Collection[int]) -> Collection[int]:
+        return scan_ids
 
-    def answer(self, scan: Scan, layer: Layer) -> Answer:
-        # Imported here, so that a report without a model never waits for torch.
-        from models_zoo.networks.inference import predict_mask
-
-        certainty = np.zeros(scan.grid.shape, dtype=np.uint8)
-        return Answer(predict_mask(self.models[layer.name], layer, scan.volume(), certainty), certainty)
-
-    def was_assisted(self, scan: Scan, layer: Layer) -> bool:
-        return False
+    def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
+        volume, names = scan.volume(), [layer.name for layer in layers]
+        used = [name for name in names if self.judged[name] == self.in_use[name]]
+        predictions = {}
+        for group in filter(None, [used, *([name] for name in names if name not in used)]):
+            pipeline = pipeline_for(self.in_use | {name: self.judged[name] for name in group})
+            predictions |= pipeline.run(volume, group, with_probability=True)
+        return {name: Answer(each.mask, each.probability) for name, each in predictions.items()}
 
 
-def readings_by(project: Project, username: str) -> QuerySet[Reading]:
-    readings = Reading.objects.filter(scan__project=project, reader__username=username)
-    if not readings.exclude(edited_at=None).exists():
-        raise InputError(f"Nobody called {username!r} has read a scan in this project.")
-    return readings
+def confirmed_by(project: Project, username: str) -> QuerySet[ReadingLayer]:
+    parts = confirmed_layers(project).filter(reading__reader__username=username)
+    if not parts.exists():
+        raise InputError(f"Nobody called {username!r} has confirmed anything in this project.")
+    return parts.exclude(scan__status=Scan.Status.EXCLUDED)
+
+
+def had_help(part: ReadingLayer) -> bool:
+    """Starting from another reading's mask inflates agreement with it, as a shared proposal does."""
+    return part.assisted or bool(part.inherited) or part.reading.copied_from_id is not None
 
 
 class ReaderMasks:
     """What one person has confirmed."""
 
     def __init__(self, project: Project, username: str) -> None:
-        self.username, self.readings = username, readings_by(project, username)
+        self.project, self.username = project, username
+        self.parts = {(part.scan_id, part.layer_id): part for part in confirmed_by(project, username)}
 
     def origin(self, layer: Layer) -> Origin:
         return Origin(f"Reader {self.username}")
 
-    def covered(self, cases: Sequence[Case], layer: Layer) -> list[Case]:
-        read = {case.scan_id for case in cases_of(self.readings, layer.name)}
-        return [case for case in cases if case.scan_id in read]
+    def covered(self, layer: Layer, scan_ids: Collection[int]) -> Collection[int]:
+        return {scan_id for scan_id in scan_ids if (scan_id, layer.id) in self.parts}
 
-    def answer(self, scan: Scan, layer: Layer) -> Answer:
-        confirmed = read_truth(self.readings.get(scan=scan), layer.name)
-        if confirmed is None:
-            raise InputError(f"{self.username} withdrew a confirmation while the report was being made. Retry it.")
-        return Answer(confirmed)
-
-    def was_assisted(self, scan: Scan, layer: Layer) -> bool:
-        """Starting from another reader's mask inflates agreement as a shared proposal does."""
-        reading = self.readings.get(scan=scan)
-        return had_help(reading, layer) or reading.copied_from_id is not None
+    def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
+        parts = {layer.name: self.parts[scan.pk, layer.id] for layer in layers}
+        example = example_of(self.project, parts.values())
+        return {
+            name: Answer(mask, assisted=had_help(part), unreviewed=example.unreviewed(name))
+            for name, part in parts.items()
+            if (mask := example.truth(name)) is not None
+        }

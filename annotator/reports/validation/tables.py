@@ -78,7 +78,8 @@ def baseline_table(result: LayerResult) -> Table:
             rows.append([part, result.title_of(measure), pairs.shape[1], *means, better, *agreement.p_values(*pairs)])
     header = ["Part", "Measure", "Patients", "Masks", "Classical", "Improvement (%)", *TESTS]
     note = (
-        "A positive improvement is a higher score or a smaller error. The p-values are not corrected for their number."
+        f"Baseline: {result.baseline_name}. A positive improvement is a higher score or a smaller error. The p-values "
+        "are not corrected for their number."
     )
     return Table("baseline", "Against the classical baseline", header, rows, note)
 
@@ -103,7 +104,7 @@ def sample_size_table(result: LayerResult) -> Table:
 def patient_table(result: LayerResult) -> Table:
     keys = result.keys([*AGREEMENT, *(m for size in SIZES for m in (size.of_masks, size.of_reference, size.error))])
     rows = [
-        [series.name, scans[0].case.patient_name, scans[0].case.split, any(scan.assisted for scan in scans)]
+        [series.name, scans[0].scan.patient.name, scans[0].scan.patient.split, any(scan.assisted for scan in scans)]
         + [figures.get(key) for key in keys]
         for series in result.series
         for scans, figures in zip(result.patients, series.figures, strict=True)
@@ -116,10 +117,10 @@ def scan_table(result: LayerResult) -> Table:
     """Worst first."""
     rows = [
         [
-            *(scan.case.scan_name, scan.case.patient_name, scan.case.site, scan.case.split),
-            *("yes" if scan.assisted else "no", len(scan.reviewed), scan.masks.overlaps[result.main].dice),
+            *(each.scan.name, each.scan.patient.name, each.scan.site, each.scan.patient.split),
+            *("yes" if each.assisted else "no", len(each.reviewed), each.dice),
         ]
-        for scan in sorted(result.scans, key=lambda scan: scan.masks.overlaps[result.main].dice)
+        for each in sorted(result.scans, key=lambda each: each.dice)
     ]
     header = ["Scan", "Patient", "Site", "Patient's split", "Assisted", "Slices reviewed", result.title_of(DICE)]
     return Table("scans", "Every scan, worst first", header, rows)
@@ -128,9 +129,9 @@ def scan_table(result: LayerResult) -> Table:
 def slice_table(result: LayerResult) -> Table:
     keys = list(dict.fromkeys(key for scan in result.scans for key in scan.masks.by_slice))
     rows = (
-        [scan.case.scan_name, index + 1]
-        + [scan.masks.by_slice[key][position] if key in scan.masks.by_slice else None for key in keys]
-        for scan in result.scans
-        for position, index in enumerate(scan.reviewed)
+        [each.scan.name, index + 1]
+        + [each.masks.by_slice[key][position] if key in each.masks.by_slice else None for key in keys]
+        for each in result.scans
+        for position, index in enumerate(each.reviewed)
     )
     return Table("slices", "Every slice", ["Scan", "Slice", *(f"{p}: {result.title_of(m)}" for p, m in keys)], rows)

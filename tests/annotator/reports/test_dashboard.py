@@ -7,8 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
 from annotator.annotation.finishing import reopen_reading, set_exclusion
-from annotator.annotation.models import Proposal, Reading
-from annotator.annotation.proposals import store_proposal
+from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
 from annotator.jobs.kinds import SCORE
 from annotator.jobs.models import Job
@@ -16,7 +15,7 @@ from annotator.projects.models import Role
 from annotator.reports.overlays import MASK_RGB, TRUTH_RGB
 from annotator.reports.scoring import score_readings
 from annotator.scans.models import Split
-from tests.annotator.reports.work import block, corrected_scan, read_scan, record_iteration
+from tests.annotator.reports.work import block, confirmed_scan, corrected_scan, propose, read_scan, record_iteration
 from tests.factories import add_scan, client_of, make_user
 
 
@@ -37,11 +36,11 @@ def test_an_empty_project_has_only_iteration_zero_and_no_forecast(api, project):
 
 def test_minutes_are_grouped_by_iteration_apart_from_unassisted_and_sampled_scans(api, project, lead):
     for name, minutes in {"a": 10, "b": 20}.items():
-        read_scan(add_scan(project, name=name), lead, block(5), minutes=minutes)
+        corrected_scan(project, lead, name, proposed=block(5), final=block(5), minutes=minutes)
     read_scan(add_scan(project, name="unaided", unassisted=True), lead, block(5), minutes=90)
     read_scan(add_scan(project, name="sampled", split=Split.VALIDATION), lead, block(5), minutes=1)
     record_iteration(project, {})
-    read_scan(add_scan(project, name="c"), lead, block(5), minutes=4)
+    corrected_scan(project, lead, "c", proposed=block(5), final=block(5), minutes=4)
 
     shown = figures(api, project)
 
@@ -55,7 +54,7 @@ def test_minutes_are_grouped_by_iteration_apart_from_unassisted_and_sampled_scan
 
 
 def test_validation_dice_has_its_spread_and_says_when_it_is_assisted(api, project):
-    first, second = (add_scan(project, name=name, split=Split.VALIDATION).patient for name in "ab")
+    first, second = (confirmed_scan(project, name, block(5), split=Split.VALIDATION).patient for name in "ab")
     record_iteration(project, {first: 0.8, second: 0.6})
     record_iteration(project, {first: 0.5, second: 0.5}, assisted=True, accepted=False)
 
@@ -94,7 +93,7 @@ def test_excluded_and_reopened_scans_are_left_out(api, project, lead):
 
 def test_finishing_queues_a_scoring_that_follows_later_changes(api, project, lead, django_capture_on_commit_callbacks):
     scan = add_scan(project)
-    store_proposal(scan, "lesions", block(10), source=Proposal.Source.CLASSICAL)
+    propose(scan, block(10))
     with django_capture_on_commit_callbacks(execute=True):
         reading = read_scan(scan, lead, block(30))
     job = Job.objects.of_kind(SCORE).get()

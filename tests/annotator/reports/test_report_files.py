@@ -97,7 +97,7 @@ def test_a_report_copes_with_no_lesion_a_lone_slice_and_a_part_of_a_slice(transa
 
     done = command("report", "--project", "Study", "--out", tmp_path)
 
-    assert "Classical methods against the confirmed masks" in done.stdout
+    assert "Classical method (threshold) against the confirmed masks" in done.stdout
     assert "on 3 train patients" in done.stdout
     patients = {row["Measure"]: row["Patients"] for row in table(tmp_path / "tables" / "lesions-agreement.csv")[::-1]}
     assert [patients[name] for name in ("Dice", "Sensitivity", "Volume error (ml)")] == ["3", "2", "1"]

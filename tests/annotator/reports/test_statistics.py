@@ -33,16 +33,17 @@ def test_the_etsex_fit_is_as_likely_as_scipys_optimiser_finds(shape):
     assert Fit(Etsex.fitted_to(times), times).log_likelihood == pytest.approx(-best.fun, abs=0.02)
 
 
-def test_goodness_of_fit_equals_scipys():
+def test_goodness_of_fit_is_that_of_the_times_against_the_fitted_distribution():
     times = np.sort(np.random.default_rng(1).gamma(2, 10, 30))
     fit, theirs = Fit(Exponential.fitted_to(times), times), stats.expon(scale=times.mean())
     assert fit.aic == pytest.approx(2 - 2 * theirs.logpdf(times).sum())
     assert fit.bic == pytest.approx(np.log(30) - 2 * theirs.logpdf(times).sum())
-    assert fit.kolmogorov_smirnov == pytest.approx(stats.kstest(times, theirs.cdf).statistic)
-    assert fit.cramer_von_mises == pytest.approx(stats.cramervonmises(times, theirs.cdf).statistic)
+    found = fit.goodness_of_fit()
+    assert found["kolmogorov_smirnov"] == pytest.approx(stats.kstest(times, theirs.cdf).statistic)
+    assert found["cramer_von_mises"] == pytest.approx(stats.cramervonmises(times, theirs.cdf).statistic)
     known = {"loc": 0, "scale": times.mean()}
     anderson = stats.goodness_of_fit(stats.expon, times, known_params=known, statistic="ad", n_mc_samples=1)
-    assert fit.anderson_darling == pytest.approx(anderson.statistic)
+    assert found["anderson_darling"] == pytest.approx(anderson.statistic)
 
 
 def test_the_simpler_distribution_wins_on_its_own_data():
@@ -54,7 +55,7 @@ def test_the_simpler_distribution_wins_on_its_own_data():
 def test_odd_times_still_give_finite_figures(times):
     fits = fit_times(np.array(times))
     low, expected, high = fits[0].total_time(10)
-    assert np.isfinite([[fit.aic, fit.anderson_darling, *fit.parameters.values()][:3] for fit in fits]).all()
+    assert np.isfinite([x for fit in fits for x in (fit.aic, *(fit.goodness_of_fit() | fit.parameters).values())]).all()
     assert 0 < low < expected < high < np.inf
     assert low < 10 * np.mean(times) < high
 

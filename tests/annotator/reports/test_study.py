@@ -6,14 +6,13 @@ from annotator.administration.deleting import delete_patients
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Proposal, Reading
-from annotator.annotation.proposals import store_proposal
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Project
 from annotator.reports.study.planning import record_study
 from annotator.reports.study.reader import read_simulated
 from annotator.scans.models import Patient, Split
 from imaging.errors import InputError
-from tests.annotator.reports.work import block, confirmed_scan
+from tests.annotator.reports.work import block, confirmed_scan, propose
 from tests.factories import add_scan, log_in, make_project, phantom_case, run_jobs
 
 
@@ -26,14 +25,14 @@ def test_a_study_needs_a_finished_training_scan_for_each_iteration(project):
 
 def test_the_simulated_reader_counts_only_what_the_proposal_left_to_do(project):
     truth = block(20) + block(20, index=4)
-    reference = confirmed_scan(project, "a", truth).readings.get()
+    source = confirmed_scan(project, "a", truth)
     scan = add_scan(make_project("Copy", simulated=True))
-    store_proposal(scan, "lesions", block(20), source=Proposal.Source.CLASSICAL)
+    propose(scan, block(20))
 
-    read_simulated(scan, reference)
+    read_simulated(scan, source)
 
     reading = scan.readings.get()
-    assert np.array_equal(read_truth(reading, "lesions"), truth)
+    assert np.array_equal(read_truth(reading, scan.project.layer("lesions")), truth)
     effort = reading.simulated
     assert (effort.slices, effort.unaided_slices) == (1, 2)
     assert 0 < effort.contour_mm == pytest.approx(effort.unaided_contour_mm / 2)
@@ -55,7 +54,8 @@ def test_a_study_runs_in_its_own_project_with_counts_and_no_minutes(page, live_s
     run_jobs(Queue.TRAINING)
 
     expect(page.locator("#dice-chart .point")).to_have_count(3)
-    expect(page.locator("#effort-chart .point")).to_have_count(3)
+    proposers = Proposal.objects.filter(readings__scan__patient__split=Split.TRAIN).values("model").distinct()
+    expect(page.locator("#effort-chart .point")).to_have_count(proposers.count())
     expect(page.locator('[data-row="contour_cm"][data-iteration="unassisted"]')).to_contain_text("4 scans")
     expect(page.locator("#iterations")).not_to_contain_text("Minutes")
     expect(page.locator("#by-reader")).to_contain_text("Simulated reader")

@@ -45,7 +45,7 @@ def test_each_lungs_sizes_come_from_its_label_or_from_geometry(preset_name, labe
     assert np.nanmean(measured.by_slice[RIGHT, AREA.error]) == pytest.approx(14 * 24 / 100)
     assert np.nanmean(measured.by_slice[RIGHT, LONG_AXIS.error]) == pytest.approx(40 - 30)
     assert np.nanmean(measured.by_slice["Both lungs", LONG_AXIS.error]) == pytest.approx(5)
-    assert (measured.overlaps[RIGHT].dice, measured.overlaps[LEFT].dice) == (18 / 25, 1)
+    assert (measured.sides[RIGHT].dice, measured.sides[LEFT].dice) == (18 / 25, 1)
 
 
 def test_a_sample_of_slices_gives_no_volume_and_no_3d_measure():
@@ -56,7 +56,7 @@ def test_a_sample_of_slices_gives_no_volume_and_no_3d_measure():
     measured = measure(Answer(mask), Reference(truth, preset("lesion")[1], GRID))
 
     hd95, *_, false_lesions = shape_measures(whole=False)
-    assert measured.overlaps["Lesion"].dice == pytest.approx(20 / 24)
+    assert measured.score.dice == pytest.approx(20 / 24)
     assert {of for _, of in measured.by_scan} == set(shape_measures(whole=False))
     assert (measured.by_scan["Lesion", hd95], measured.by_scan["Lesion", false_lesions]) == (4, 0)
 
@@ -106,13 +106,14 @@ def test_test_patients_come_first_then_validation_then_training_and_the_report_s
     scans = {split: confirmed_scan(project, split.value, block(10), split=split) for split in Split}
     for split in (Split.TEST, Split.VALIDATION, Split.TRAIN):
         result = results_of(project)["lesions"]
-        assert [scan.case.scan_name for scan in result.scans] == [split]
-        assert "Classical methods against the confirmed masks" in finding(result)
+        assert [each.scan.name for each in result.scans] == [split]
+        assert "Classical method (threshold) against the confirmed masks" in finding(result)
         assert f"on 1 {split} patient." in finding(result)
         assert any("not test patients" in caution for caution in cautions(result)) == (split != Split.TEST)
         assert isnan(result.dice.low)
         set_exclusion(scans[split], "Done with")
-    assert results_of(project) == {}
+    with pytest.raises(InputError, match="No scan has a confirmed mask"):
+        results_of(project)
 
 
 @pytest.mark.parametrize("shared_proposal", [False, True])

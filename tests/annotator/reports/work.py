@@ -8,8 +8,11 @@ from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.iterations.choosing import activate
+from annotator.iterations.in_use import in_use
 from annotator.iterations.models import ValidationScore
-from annotator.reports.scoring import score_reading
+from annotator.jobs.models import Job
+from annotator.reports.scoring import score_readings
 from imaging.masks import confirm, pack_slice
 from tests.factories import add_scan
 
@@ -36,11 +39,22 @@ def read_scan(scan, reader, lesions, *, lungs=None, minutes=0):
     return reading
 
 
+def propose(scan, mask):
+    """As if what is in use had proposed these lesions."""
+    used = in_use(scan.project)["lesions"]
+    source = Proposal.Source.MODEL if used.version else Proposal.Source.CLASSICAL
+    store_proposal(scan, used.layer, mask, source=source, model=used.version, method=used.method)
+
+
+def score(project):
+    return score_readings(Job(project=project), lambda *_: None)["summary"]
+
+
 def corrected_scan(project, reader, name, *, proposed, final, minutes=0, **details):
     scan = add_scan(project, name=name, **details)
-    store_proposal(scan, "lesions", proposed, source=Proposal.Source.CLASSICAL)
+    propose(scan, proposed)
     reading = read_scan(scan, reader, final, minutes=minutes)
-    score_reading(reading)
+    score(project)
     return reading
 
 
@@ -48,10 +62,17 @@ def record_iteration(project, dice_by_patient, *, assisted=False, accepted=True)
     project.iteration += 1
     project.save()
     iteration = project.iterations.create(number=project.iteration, scans=2, slices=16)
-    record = {"losses": [[step, 1 / (1 + step * project.iteration / 40)] for step in range(200)]}
+    losses = [[step, 1 / (1 + step * project.iteration / 40)] for step in range(200)]
     version = iteration.versions.create(
-        project=project, layer="lesions", record=record, accepted=accepted, active=False
+        project=project,
+        layer_id=project.layer("lesions").id,
+        file=f"model {project.iteration}",
+        record={"losses": losses, "scans": 2, "slices": 16, "settings": {"architecture": "fast"}},
+        accepted=accepted,
+        active=False,
     )
+    if accepted:
+        activate(version)
     for patient, dice in dice_by_patient.items():
         ValidationScore.objects.create(
             version=version, patient=patient, dice=dice, previous_dice=0.4, assisted=assisted

@@ -1,4 +1,4 @@
-/** Means with their standard deviations, across iterations. */
+/** Means with their standard deviations, across proposers. */
 
 import { svg } from "../lib/svg.js";
 import { axisUpTo, Plot } from "./plot.js";
@@ -8,7 +8,7 @@ const ROOM_FOR_A_LABEL_PX = 44;
 
 /**
  * @typedef {object} Point
- * @property {number} at The iteration.
+ * @property {number} at The position of its proposer.
  * @property {number} mean
  * @property {number | null} sd
  * @property {string} text Written beside the point where there is room.
@@ -42,14 +42,14 @@ function referenceShape(plot, { mean, sd, text, description, open }) {
 
 /**
  * @param {HTMLElement} container
- * @param {{ title: string, last: number, top?: number, points: Point[], reference?: Omit<Point, "at"> }} chart
- *   `last` is the last iteration, and `reference` a level to compare with.
+ * @param {{ title: string, names: string[], top?: number, points: Point[], reference?: Omit<Point, "at"> }} chart
+ *   `names` are those of the proposers, and `reference` a level to compare with.
  */
-export function drawTrend(container, { title, last, top, points, reference }) {
-  const every = Math.ceil(((last + 1) * ROOM_FOR_A_LABEL_PX) / container.clientWidth);
-  const ticks = Array.from({ length: last + 1 }, (_, at) => ({ at, text: String(at) })).filter(({ at }) => at % every === 0);
+export function drawTrend(container, { title, names, top, points, reference }) {
+  const every = Math.ceil((names.length * ROOM_FOR_A_LABEL_PX) / container.clientWidth);
+  const ticks = names.map((text, at) => ({ at, text })).filter(({ at }) => at % every === 0);
   const largest = top ?? Math.max(...[...points, ...(reference ? [reference] : [])].map(({ mean, sd }) => mean + (sd ?? 0)));
-  const plot = new Plot(container, { title: "Iteration", from: -0.5, to: last + 0.5, ticks }, axisUpTo(title, largest));
+  const plot = new Plot(container, { title: "Proposer: a method, or an iteration's model", from: -0.5, to: names.length - 0.5, ticks }, axisUpTo(title, largest));
   if (reference) plot.element.append(referenceShape(plot, reference));
   plot.element.append(
     polyline(plot.pixels(points.filter(({ hollow }) => !hollow).map(({ at, mean }) => [at, mean])), "line"),

@@ -6,14 +6,18 @@ import { el, fill } from "../lib/dom.js";
  * @typedef {{ count: number, mean: number, sd: number | null }} Spread
  * @typedef {{ key: string, name: string, dice: Spread }} Group
  * @typedef {{ scan: number, name: string, site: string, reading: number | null, reader: string | null, slice: number | null, value: number | null }} ScanRow
- * @typedef {{ name: string, parameters: Record<string, number>, aic: number, bic: number, kolmogorov_smirnov: number, cramer_von_mises: number, anderson_darling: number }} Fit
+ * @typedef {{ name: string, parameters: Record<string, number>, aic: number, bic: number, kolmogorov_smirnov?: number, cramer_von_mises?: number, anderson_darling?: number }} Fit
  *
- * @typedef {object} Column
+ * @typedef {object} Column One proposer.
  * @property {number} number
+ * @property {string} method
+ * @property {string} title
+ * @property {boolean} in_use
+ * @property {boolean | null} accepted
  * @property {number} scans
  * @property {number} slices
  * @property {Record<string, Spread>} effort
- * @property {{ dice: Spread, assisted: boolean, accepted: boolean } | null} validation
+ * @property {{ dice: Spread, assisted: boolean } | null} validation
  * @property {Spread | null} proposals
  *
  * @typedef {object} Forecast
@@ -29,6 +33,8 @@ import { el, fill } from "../lib/dom.js";
  * @property {string} layer
  * @property {boolean} simulated
  * @property {boolean} own_scores_only
+ * @property {{ title: string, dice: number | null, label_dice: Record<string, number>, patients: number, assisted: boolean }} in_use
+ * @property {number} made_elsewhere
  * @property {Record<string, Spread>} unassisted
  * @property {Column[]} iterations
  * @property {Group[]} by_label

@@ -16,6 +16,7 @@ const REFRESH_MS = 10_000;
 const CONTROLS = "#figures :is(button, a, [tabindex])";
 
 const layer = byId("layer", HTMLSelectElement);
+const criteria = byId("criteria", HTMLDetailsElement);
 /** @type {import("./figures.js").Figures | null} */
 let figures = null;
 
@@ -44,7 +45,7 @@ function draw() {
 }
 
 async function refresh() {
-  const fresh = await poll(`${projectApi()}dashboard/?${new URLSearchParams({ layer: layer.value })}`, 0);
+  const fresh = await poll(`${projectApi()}dashboard/?${new URLSearchParams({ layer: layer.value, goodness_of_fit: String(criteria.open) })}`, 0);
   if (fresh?.layer !== layer.value || JSON.stringify(fresh) === JSON.stringify(figures)) return;
   figures = fresh;
   draw();
@@ -54,6 +55,7 @@ layer.addEventListener("change", () => {
   history.replaceState(null, "", `?${new URLSearchParams({ layer: layer.value })}`);
   attempt(refresh);
 });
+criteria.addEventListener("toggle", () => attempt(refresh));
 addEventListener("resize", draw);
 byId("all-scores").addEventListener("click", opening("Proposals, worst first", { chart: "proposals" }, "Dice (assisted)"));
 byId("baseline-scans").addEventListener("click", opening("Scans to draw without AI", { chart: "baseline" }));

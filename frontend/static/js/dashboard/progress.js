@@ -5,7 +5,7 @@ import { drawCurves } from "../charts/curves.js";
 import { byId, el, fill } from "../lib/dom.js";
 import { counted } from "../lib/wording.js";
 import { opening } from "./behind.js";
-import { amountText, mainEffort, showWaiting } from "./figures.js";
+import { amountText, diceText, mainEffort, showWaiting } from "./figures.js";
 
 /** @typedef {import("./figures.js").Figures} Figures */
 
@@ -29,13 +29,25 @@ function showTimeLeft({ simulated, forecast }) {
 /** @param {Figures} figures */
 function showEffortSaved(figures) {
   const measure = mainEffort(figures);
-  const latest = figures.iterations.findLast((column) => column.effort[measure]);
+  const timed = figures.iterations.filter((column) => column.effort[measure]);
+  const latest = timed.find((column) => column.in_use) ?? timed.at(-1);
   if (!latest) return showHeadline("latest-effort", "–", "No scan has been finished with AI yet.");
   const [{ mean, count }, unaided] = [latest.effort[measure], figures.unassisted[measure]?.mean];
-  const basis = `Iteration ${latest.number}; ${counted(count, "scan")}`;
+  const basis = `${latest.title}; ${counted(count, "scan")}`;
   if (figures.simulated) return showHeadline("latest-effort", `${amountText(mean)}%`, basis);
   const against = unaided ? `${Math.round(Math.abs(100 - (100 * mean) / unaided))}% ${mean <= unaided ? "less" : "more"} than without AI` : "no baseline yet";
   showHeadline("latest-effort", durationText(mean), `${basis}; ${against}`);
+}
+
+/** @param {Figures} figures */
+function showInUse({ in_use: used, iterations }) {
+  if (used.dice === null) {
+    const earlier = iterations.some((column) => column.validation);
+    return showHeadline("latest-dice", "–", `${used.title}; not measured ${earlier ? "since the last change" : "yet"}`);
+  }
+  showHeadline("latest-dice", used.dice.toFixed(3), `${used.title}; ${counted(used.patients, "patient")}${used.assisted ? "; assisted" : ""}`);
+  const labels = Object.entries(used.label_dice).map(([name, dice]) => `${name} ${diceText(dice)}`);
+  if (labels.length > 1) byId("latest-dice").append(el("small", {}, labels.join(", ")));
 }
 
 /** @param {Figures} figures */
@@ -43,12 +55,8 @@ export function showProgress(figures) {
   const { statuses, baseline_picked: picked, baseline_waiting: waiting } = figures.progress;
   const total = statuses.reduce((sum, { key, scans }) => sum + (key === "excluded" ? 0 : scans), 0);
   const finished = statuses.find(({ key }) => key === "finished")?.scans ?? 0;
-  showHeadline("scans-finished", `${finished.toLocaleString()} of ${total.toLocaleString()}`, `${counted(figures.iterations.length - 1, "iteration")} so far`);
-  const latest = figures.iterations.findLast(({ validation }) => validation?.accepted);
-  if (latest?.validation) {
-    const { dice, assisted } = latest.validation;
-    showHeadline("latest-dice", dice.mean.toFixed(2), `Iteration ${latest.number}; ${counted(dice.count, "patient")}${assisted ? "; assisted" : ""}`);
-  } else showHeadline("latest-dice", "–", "Not measured yet.");
+  showHeadline("scans-finished", `${finished.toLocaleString()} of ${total.toLocaleString()}`, `${counted(figures.iterations.filter(({ number }) => number).length, "iteration")} so far`);
+  showInUse(figures);
   showEffortSaved(figures);
   showTimeLeft(figures);
 
@@ -63,7 +71,7 @@ export function showProgress(figures) {
 /** @param {import("./figures.js").Fit} fit @param {number} position */
 function fitRow(fit, position) {
   const parameters = Object.entries(fit.parameters).map(([name, value]) => `${name} ${value.toPrecision(3)}`);
-  const criteria = [fit.aic.toFixed(1), fit.bic.toFixed(1), ...[fit.kolmogorov_smirnov, fit.cramer_von_mises, fit.anderson_darling].map((value) => value.toFixed(3))];
+  const criteria = [fit.aic.toFixed(1), fit.bic.toFixed(1), ...[fit.kolmogorov_smirnov, fit.cramer_von_mises, fit.anderson_darling].map((value) => value?.toFixed(3) ?? "…")];
   return el(
     "tr",
     {},
