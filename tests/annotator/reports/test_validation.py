@@ -108,7 +108,7 @@ def test_test_patients_come_first_then_validation_then_training_and_the_report_s
         result = results_of(project)["lesions"]
         assert [each.scan.name for each in result.scans] == [split]
         assert "Classical method (threshold) against the confirmed masks" in finding(result)
-        assert f"on 1 {split} patient." in finding(result)
+        assert f"on 1 {split} patient;" in finding(result)
         assert any("not test patients" in caution for caution in cautions(result)) == (split != Split.TEST)
         assert isnan(result.dice.low)
         set_exclusion(scans[split], "Done with")
