@@ -1,36 +1,11 @@
-"""Upgrades and restores that do not reach their end."""
+"""Upgrades, backups and restores that are killed or refused."""
 
 import json
-import signal
-import sys
 import zipfile
 
 import pytest
 
-from benchmarks.harness.installation import Installation
-
-on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-
-KILLED_AT_THE_LAST_MIGRATION = """
-import os, signal
-from django.db.migrations.executor import MigrationExecutor
-from annotator.cli import main
-
-def record_migration(self, migration, record=MigrationExecutor.record_migration):
-    record(self, migration)
-    if self.loader.graph.nodes.keys() <= self.recorder.applied_migrations().keys():
-        os.kill(os.getpid(), signal.SIGKILL)
-
-MigrationExecutor.record_migration = record_migration
-main()
-"""
-
-
-def run_and_kill(installation, *arguments):
-    doomed = Installation(installation.home, [sys.executable, "-c", KILLED_AT_THE_LAST_MIGRATION])
-    doomed.options = installation.options
-    ended = doomed.run(*arguments, check=False)
-    assert ended.returncode == -signal.SIGKILL, ended.stderr
+from tests.upgrade.killing import run_and_kill
 
 
 def contents(backup):
@@ -43,7 +18,7 @@ def contents(backup):
         return json.loads(archive.read("manifest.json")), {(row["model"], row["pk"]): row["fields"] for row in rows}
 
 
-@on_both_databases
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 def test_after_a_killed_upgrade_a_backup_is_still_the_one_that_the_release_makes(
     old_installation, release, database, tmp_path
 ):
@@ -57,16 +32,6 @@ def test_after_a_killed_upgrade_a_backup_is_still_the_one_that_the_release_makes
     (event,) = rows.keys() - old_rows.keys()
     assert rows.pop(event)["text"] == "Made a backup"
     assert rows == old_rows
-
-
-@on_both_databases
-def test_a_killed_restore_can_be_run_again_also_where_the_app_was_started_first(empty_installation, release, database):
-    installation = empty_installation(database)
-    assert "no project" in installation.run("model", "list", "--project=Chest", check=False).stderr
-
-    run_and_kill(installation, "restore", release / "backup.zip")
-
-    assert "Restored 7 project(s) with 27 scan(s)." in installation.run("restore", release / "backup.zip").stdout
 
 
 def test_a_restore_leaves_an_installation_of_the_release_untouched(old_installation, release):
