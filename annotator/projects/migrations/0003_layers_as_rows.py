@@ -10,19 +10,21 @@ from annotator.migrating import convert_rows
 
 # Renaming a preset's label used to leave its coded meaning on it. One is kept only if the name bears it out.
 NAMED_AS = {
-    "right_lung": r"right|\brt?\b|rechts|droit|derech|destr",
-    "left_lung": r"left|\blt?\b|links|gauche|izquierd|sinistr",
+    "right_lung": r"\bright|\brt?\b|rechts|droit|derech|destr",
+    "left_lung": r"\bleft|\blt?\b|links|gauche|izquierd|sinistr",
     "ground_glass": r"glass|gg[on]|milchglas|verre|vidrio|vetro",
     "consolidation": r"[ck]onsolid|condensation",
     "effusion": r"effusion|fluid|erguss|panchement|derrame|versamento",
 }
+NAMED_OTHERWISE = r"lob[eo]|lóbulo|lappen|segment|p[eé]ri[ck]ard|p[eé]riton|abdom|ascit"
 # Exports used to code the other labels of these layers by the layer's name.
 PLAIN_ROLES = {"lungs": "lung", "lung_lesions": "lesion"}
 
 
 def role_of(label: dict[str, Any], recipe: str) -> str:
-    role = label.get("role", "")
-    if role in NAMED_AS and re.search(NAMED_AS[role], label["name"], re.IGNORECASE):
+    role, name = label.get("role", ""), label["name"].lower()
+    of_a_place = role in ("right_lung", "left_lung", "effusion")
+    if role in NAMED_AS and re.search(NAMED_AS[role], name) and not (of_a_place and re.search(NAMED_OTHERWISE, name)):
         return role
     return PLAIN_ROLES.get(recipe, "")
 
