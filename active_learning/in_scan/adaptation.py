@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from imaging.layers import Layer
-from imaging.truth import Unreviewed
 from models_zoo.networks.architectures import FAST
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.relabelling import trainable_copy
@@ -17,12 +16,13 @@ from models_zoo.networks.scan_view import ScanView
 from models_zoo.networks.segmenter import fit_segmenter, new_segmenter
 from models_zoo.networks.settings import Settings
 from models_zoo.training.fitting import Budget
-from models_zoo.training.slice_bank import ConfirmedSlices, SliceBank, unreviewed_flags
+from models_zoo.training.slice_bank import ConfirmedSlices, SliceBank
 
 STEPS, BATCH_SIZE, LEARNING_RATE = 20, 6, 3e-4
 # Without a project model there is nothing to preserve, and much to learn.
 FIRST_SCAN_STEPS, FIRST_SCAN_LEARNING_RATE = 30, 3e-3
-NEW_LABEL_LEARNING_RATE = 2e-3
+# At lower rates, a label that the model lacks never overtakes background.
+NEW_LABEL_LEARNING_RATE = 5e-3
 CONTRAST = 0.3
 ADAPTED_WEIGHT = 0.7
 
@@ -58,7 +58,7 @@ class Adaptation:
         """
         return ADAPTED_WEIGHT if self._is_prior else min(0.9, (1 - prior_dice) * (1 + self._rounds / 2))
 
-    def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor], unreviewed: Unreviewed) -> nn.Module:
+    def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> nn.Module:
         """Train on the soft labels in `truth`."""
         torch.manual_seed(len(truth))  # The same confirmed slices then give the same proposals.
         if self._segmenter is None or not self._learned <= truth.keys():
@@ -67,7 +67,7 @@ class Adaptation:
             segmenter = self._segmenter
         indices, values = sorted(truth), self._layer.values
         soft_labels = torch.stack([truth[index] for index in indices])
-        flags = unreviewed_flags(unreviewed, indices, values)
+        flags = torch.zeros((len(indices), len(values)), dtype=torch.bool)
         slices = ConfirmedSlices(images, view.neighbours[indices], soft_labels, view.depths_mm[indices], flags)
         bank = SliceBank([slices], np.random.default_rng(self._rounds))
         if self._model is None:

@@ -13,7 +13,6 @@ from active_learning.in_scan.prior import Prior, Start
 from active_learning.in_scan.propagation import Propagation
 from imaging.layers import Layer
 from imaging.masks import Mask
-from imaging.truth import Unreviewed
 from models_zoo.networks.inference import probabilities, take_sides
 from models_zoo.networks.propagator import FADING_MM, FARTHEST_MM
 from models_zoo.networks.scan_view import Box, ScanView
@@ -55,9 +54,7 @@ class Belief:
     def learned(self) -> list[int]:
         return sorted(self._truth)
 
-    def revise(
-        self, truth: Mapping[int, Tensor], adaptation: Adaptation | None = None, unreviewed: Unreviewed | None = None
-    ) -> None:
+    def revise(self, truth: Mapping[int, Tensor], adaptation: Adaptation | None = None) -> None:
         """Work out the probabilities again, given the soft labels of the confirmed slices."""
         news = sorted(truth.keys() - self._truth.keys())
         self._truth = dict(truth)
@@ -66,7 +63,7 @@ class Belief:
         indices, box = self._plausible()
         self._drafts = self._prior
         if adaptation and truth and indices:
-            self._drafts = self._adapted(adaptation, unreviewed or {}, indices, box)
+            self._drafts = self._adapted(adaptation, indices, box)
         drafts = self._drafts.sum(dim=1)
         self.probability = drafts.clone()
         if indices:
@@ -110,8 +107,8 @@ class Belief:
         (top, left), (bottom, right) = (points.min(axis=0) - MARGIN_PIXELS).clip(0), points.max(axis=0) + MARGIN_PIXELS
         return np.flatnonzero(slices).tolist(), (slice(top, bottom + 1), slice(left, right + 1))
 
-    def _adapted(self, adaptation: Adaptation, unreviewed: Unreviewed, indices: list[int], box: Box) -> Tensor:
-        segmenter = folded(adaptation.learn(self.view, self._images, self._truth, unreviewed))
+    def _adapted(self, adaptation: Adaptation, indices: list[int], box: Box) -> Tensor:
+        segmenter = folded(adaptation.learn(self.view, self._images, self._truth))
         view, drafts, weight = self.view, self._prior.clone(), adaptation.weight(self._prior_dice())
         found = probabilities(segmenter, self._images[:, *box], view.neighbours[indices], view.depths_mm[indices])
         for index, planes in zip(indices, found, strict=True):

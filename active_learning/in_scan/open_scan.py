@@ -16,7 +16,6 @@ from active_learning.in_scan.review import Review
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import CONFIRMED, Mask, labels_of
-from imaging.truth import Unreviewed
 from imaging.volume import Volume
 from models_zoo.classical import graph_cut
 from models_zoo.classical.calibration import in_hounsfield
@@ -84,11 +83,11 @@ class OpenScan:
             refined[removed] = 0
         return refined
 
-    def learn(self, marks: Mask, edited: Collection[int] = (), unreviewed: Unreviewed | None = None) -> Mask:
+    def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
         """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, new ones elsewhere."""
         with self._turn:
             belief, marked, adaptation = self._follow(marks)
-            belief.revise(marked.truth, adaptation, unreviewed)
+            belief.revise(marked.truth, adaptation)
             proposal = labels_of(marks)
             if marked.truth:
                 for index, plane in enumerate(marks):

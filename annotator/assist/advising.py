@@ -5,25 +5,27 @@ from typing import Any
 import numpy as np
 
 from active_learning.in_scan.review import Place
-from annotator.annotation.marks import read_marks, saved_slices
+from annotator.annotation.marks import shown_slices
 from annotator.annotation.models import Reading
 from annotator.assist.loaded import open_layer
 from annotator.assist.serializers import AdviceSerializer
 from annotator.guidance.maps import emphasis_for
-from imaging.masks import labels_of, pack_slice
+from imaging.layers import Layer
+from imaging.masks import labels_of, pack_slice, unpack_slices
 
 
-def work_out_advice(reading: Reading, layer: str) -> dict[str, Any]:
+def work_out_advice(reading: Reading, layer: Layer) -> dict[str, Any]:
     """Better proposals for the untouched slices, and a review of the layer as it would be with them."""
     scan = open_layer(reading, layer)
-    marks = read_marks(reading, layer, at=reading.head)
-    edited = set(saved_slices(reading, layer, at=reading.head).filter(edited=True).values_list("index", flat=True))
+    shown = shown_slices(reading, layer, at=reading.head)
+    marks = unpack_slices({index: each.marks for index, each in shown.items()}, reading.scan.grid.shape)
+    edited = {index for index, each in shown.items() if each.edited}
     better = []
     for index, labels in enumerate(scan.learn(marks, edited)):
         if not np.array_equal(labels, labels_of(marks[index])):
             better.append({"index": index, "labels": pack_slice(labels)})
             marks[index] = labels
-    review = scan.review(marks, emphasis_for(reading, layer))
+    review = scan.review(marks, emphasis_for(reading, layer.name))
     advice = {
         "revision": reading.head,
         "slices": better,

@@ -18,52 +18,53 @@ from annotator.assist.serializers import (
     LateProposalSerializer,
     RefinementSerializer,
 )
+from imaging.layers import Layer
 
 UNAVAILABLE = OpenApiResponse(description="The worker or the broker is down; `detail` says which.")
 
 
-def reading_with_layer(request: Request, reading_id: int, layer: str) -> Reading:
+def reading_and_layer(request: Request, reading_id: int, name: str) -> tuple[Reading, Layer]:
     reading = own_reading_for(request, reading_id)
-    reading.scan.project.layer(layer)
-    return reading
+    return reading, reading.scan.project.layer(name)
 
 
-def assisted_reading(request: Request, reading_id: int, layer: str) -> Reading:
-    reading = reading_with_layer(request, reading_id, layer)
+def assisted(request: Request, reading_id: int, name: str) -> tuple[Reading, Layer]:
+    reading, layer = reading_and_layer(request, reading_id, name)
     if reason := why_withheld(reading, layer):
         raise PermissionDenied(reason)
-    return reading
+    return reading, layer
 
 
 class HelpStatus(APIView):
     @extend_schema(responses=HelpStatusSerializer)
     def get(self, request: Request, reading_id: int, layer: str) -> Response:
         """Whether AI help is on for one layer of the caller's reading, and whether its advice is up to date."""
-        return Response(help_status(reading_with_layer(request, reading_id, layer), layer))
+        return Response(help_status(*reading_and_layer(request, reading_id, layer)))
 
 
 class LayerAdvice(APIView):
     @extend_schema(responses=AdviceSerializer)
     def get(self, request: Request, reading_id: int, layer: str) -> Response:
-        """The latest advice. Nothing in the reading changes until its reader saves the slices they take."""
-        answered = assisted_reading(request, reading_id, layer).advice.filter(content__isnull=False)
-        return Response(get_object_or_404(answered, layer=layer).content)
+        """The latest advice, unless labels have changed since. It changes nothing until the reader saves it."""
+        reading, found = assisted(request, reading_id, layer)
+        current = reading.advice.filter(content__isnull=False, layers_revision=reading.scan.project.layers_revision)
+        return Response(get_object_or_404(current, layer=found.id).content)
 
     @extend_schema(request=None, responses={200: HelpStatusSerializer, 503: UNAVAILABLE})
     def post(self, request: Request, reading_id: int, layer: str) -> Response:
         """Ask for new advice from what has been saved. It is ready once `answered` has caught up with `asked`."""
-        reading = assisted_reading(request, reading_id, layer)
-        ask_for_advice(reading, layer)
-        return Response(help_status(reading, layer))
+        reading, found = assisted(request, reading_id, layer)
+        ask_for_advice(reading, found)
+        return Response(help_status(reading, found))
 
 
 class LayerGestures(APIView):
     @extend_schema(request=RefinementSerializer, responses={200: LabelsSerializer, 503: UNAVAILABLE})
     def post(self, request: Request, reading_id: int, layer: str) -> Response:
         """Refine the labels of one slice around a click, scribble or box. Nothing is saved."""
-        reading = assisted_reading(request, reading_id, layer)
+        reading, found = assisted(request, reading_id, layer)
         refinement = validated(RefinementSerializer, request.data)
-        labels = ask_to_refine(reading, layer, refinement)
+        labels = ask_to_refine(reading, found, refinement)
         return Response(LabelsSerializer({"index": refinement["index"], "labels": labels}).data)
 
 

@@ -11,10 +11,11 @@ from annotator.assist.calls import ask, tell
 from annotator.assist.models import Advice
 from annotator.jobs.kinds import Queue
 from imaging.errors import InputError
+from imaging.layers import Layer
 
 
-def help_status(reading: Reading, layer: str) -> dict[str, Any]:
-    advice = reading.advice.filter(layer=layer).defer("content").first() or Advice()
+def help_status(reading: Reading, layer: Layer) -> dict[str, Any]:
+    advice = reading.advice.filter(layer=layer.id).defer("content").first() or Advice()
     return {
         "withheld": why_withheld(reading, layer),
         "gestures_off": why_down(Queue.INTERACTIVE),
@@ -24,21 +25,21 @@ def help_status(reading: Reading, layer: str) -> dict[str, Any]:
     }
 
 
-def ask_for_advice(reading: Reading, layer: str) -> None:
+def ask_for_advice(reading: Reading, layer: Layer) -> None:
     """Have the saved marks learnt from in the background, and the scan made ready for gestures."""
     if not why_down(Queue.INTERACTIVE):
-        tell("assist.warm", Queue.INTERACTIVE, reading_id=reading.pk, layer=layer)
+        tell("assist.warm", Queue.INTERACTIVE, reading_id=reading.pk, layer=layer.name)
     if not why_down(Queue.ADAPTATION):
-        advice, _ = Advice.objects.defer("content").get_or_create(reading=reading, layer=layer)
-        reading.advice.filter(layer=layer).update(asked=F("asked") + 1)
+        advice, _ = Advice.objects.defer("content").get_or_create(reading=reading, layer_id=layer.id)
+        reading.advice.filter(layer=layer.id).update(asked=F("asked") + 1)
         tell("assist.advise", Queue.ADAPTATION, advice_id=advice.pk)
 
 
-def ask_to_refine(reading: Reading, layer: str, refinement: dict[str, Any]) -> bytes:
+def ask_to_refine(reading: Reading, layer: Layer, refinement: dict[str, Any]) -> bytes:
     """One slice's packed labels after a gesture. `refinement` is what `RefinementSerializer` validated."""
     if reason := why_down(Queue.INTERACTIVE):
         raise HelpUnavailable(reason)
-    answer = ask("assist.refine", reading_id=reading.pk, layer=layer, refinement=refinement)
+    answer = ask("assist.refine", reading_id=reading.pk, layer=layer.name, refinement=refinement)
     if "refused" in answer:
         raise InputError(answer["refused"])
     if "failed" in answer:

@@ -8,9 +8,9 @@ from annotator.annotation.revisions import SliceEdit
 
 def late_slices(reading: Reading) -> list[SliceEdit]:
     missed = reading.scan.proposals.filter(current=True).exclude(layer__in=reading.proposals.values("layer"))
+    helped = {layer.id: layer for layer in reading.scan.project.layers if not why_withheld(reading, layer)}
     return [
-        SliceEdit(proposal.layer, index, marks)
-        for proposal in missed
-        if not why_withheld(reading, proposal.layer)
-        for index, marks in proposal_slices(proposal).items()
+        SliceEdit(helped[proposal.layer_id].name, index, marks)
+        for proposal in missed.filter(layer__in=helped)
+        for index, marks in proposal_slices(reading.scan, proposal).items()
     ]

@@ -1,49 +1,50 @@
-"""The models and open scans that a worker keeps in memory. Whatever is dropped can be rebuilt from what is stored."""
+"""The open scans that a worker keeps in memory. Whatever is dropped can be rebuilt from what is stored."""
 
 import threading
+from functools import partial
 
+import numpy as np
 from cachetools import LRUCache, cached
 from django.conf import settings
 
 from active_learning.in_scan.open_scan import OpenScan
-from active_learning.simulation.ways import start_from
-from annotator.annotation.models import Reading
+from active_learning.in_scan.prior import Start
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.proposals import proposal_mask
+from annotator.iterations.in_use import containing_mask, in_use, load_model
 from annotator.iterations.models import ModelVersion
-from annotator.iterations.in_use import load_model
-from annotator.iterations.versions import active_versions
 from annotator.scans.models import Scan
 from imaging.layers import Layer
-from models_zoo.pipeline import Pipeline
 
-MOST_MODELS = 6
 MOST_SCAN_BYTES = 2**30
 
-# Stored files never change, so their names are safe keys.
-_model = cached(LRUCache(MOST_MODELS), key=lambda version: version.file, condition=threading.Condition())(load_model)
 # A scan larger than the whole allowance is kept alone.
 open_scans: LRUCache = LRUCache(MOST_SCAN_BYTES, getsizeof=lambda scan: min(scan.nbytes, MOST_SCAN_BYTES))
 
 
-@cached(
-    open_scans,
-    key=lambda scan, layer, version, reading_id: (scan.voxels_file, layer, version and version.file, reading_id),
-    condition=threading.Condition(),
-)
-def _open_scan(scan: Scan, layer: Layer, version: ModelVersion | None, reading_id: int) -> OpenScan:
+def open_layer(reading: Reading, layer: Layer) -> OpenScan:
+    # A reading that began before the first proposal was made is offered it late, and may have taken it.
+    proposal = (
+        reading.proposals.filter(layer=layer.id).first()
+        or reading.scan.proposals.filter(layer=layer.id, current=True).first()
+    )
+    return _open_scan(reading, layer, proposal, in_use(reading.scan.project)[layer.name].version)
+
+
+def _key(reading: Reading, layer: Layer, proposal: Proposal | None, version: ModelVersion | None) -> tuple[object, ...]:
     """Each reading has its own, so that nothing learnt from one reader's marks reaches another."""
-    return OpenScan(
-        scan.volume(),
-        layer,
-        lambda: start_from(
-            Pipeline(scan.project.layers, {layer.name: _model(version)} if version else {}), scan.volume(), layer
-        ),
-        _model(version) if version else None,
-        settings.ENCODER_WEIGHTS,
-    )
+    files = reading.scan.voxels_file, proposal and proposal.file, version and version.file
+    return reading.pk, layer, reading.scan.project.layers_revision, *files
 
 
-def open_layer(reading: Reading, layer: str) -> OpenScan:
-    project = reading.scan.project
-    return _open_scan(
-        reading.scan, project.layer(layer), active_versions(project).filter(layer=layer).first(), reading.pk
-    )
+@cached(open_scans, key=_key, condition=threading.Condition())
+def _open_scan(reading: Reading, layer: Layer, proposal: Proposal | None, version: ModelVersion | None) -> OpenScan:
+    scan, model = reading.scan, load_model(version) if version else None
+    return OpenScan(scan.volume(), layer, partial(_start, scan, layer, proposal), model, settings.ENCODER_WEIGHTS)
+
+
+def _start(scan: Scan, layer: Layer, proposal: Proposal | None) -> Start:
+    mask = proposal_mask(scan, proposal) if proposal else np.zeros(scan.grid.shape, dtype=np.uint8)
+    if proposal and proposal.model:
+        return Start(mask, load_model(proposal.model))
+    return Start(mask, container=containing_mask(scan, layer))

@@ -47,10 +47,11 @@ def _volume(scan: FoundScan) -> Volume:
 
 
 def _truth(scan: FoundScan, reference: FoundMask, layer: Layer, wanted: str) -> Mask | None:
-    """A value that is not one of the layer's labels, such as 255, counts as its first."""
+    """A value that has never been one of the layer's labels, such as 255, counts as its oldest."""
     if wanted != layer.name:
         return None
     mask = np.zeros(scan.grid.shape, dtype=np.uint8)
+    known = {*layer.values, *dict(layer.former_values)}
     for segment in reference.read(scan.grid).segments:
-        mask.ravel()[segment.voxels] = segment.value if segment.value in layer.values else layer.values[0]
-    return np.ascontiguousarray(Layout.to_standard(scan.grid).array(mask))
+        mask.ravel()[segment.voxels] = segment.value if segment.value in known else min(layer.values)
+    return np.ascontiguousarray(Layout.to_standard(scan.grid).array(layer.relabelled(mask)))

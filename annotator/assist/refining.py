@@ -10,13 +10,14 @@ import torch
 from active_learning.in_scan.open_scan import OpenScan
 from annotator.annotation.models import Reading
 from annotator.assist.loaded import open_layer
+from imaging.layers import Layer
 from imaging.masks import UNSURE, Mask, labels_of, pack_slice, unpack_slice
 from models_zoo.prompts.gestures import Gesture, Prompt
 
 _warmed: WeakSet[OpenScan] = WeakSet()
 
 
-def refine(reading: Reading, layer: str, refinement: dict[str, Any]) -> bytes:
+def refine(reading: Reading, layer: Layer, refinement: dict[str, Any]) -> bytes:
     """One slice's packed labels after a gesture. `refinement` is what `RefinementSerializer` validated."""
     shape = reading.scan.grid.shape
     *earlier, prompt = (
@@ -26,17 +27,16 @@ def refine(reading: Reading, layer: str, refinement: dict[str, Any]) -> bytes:
     return pack_slice(_for_gestures(reading, layer).refine(labels, _as_meant(prompt, labels), earlier))
 
 
-def warm(reading: Reading, layer: str) -> None:
+def warm(reading: Reading, layer: Layer) -> None:
     """Load the model and answer a click in vain, so that the reader's first is as quick as the rest."""
     if (scan := _for_gestures(reading, layer)) not in _warmed:
         _warmed.add(scan)
         slices, rows, columns = reading.scan.grid.shape
-        label = reading.scan.project.layer(layer).values[0]
-        click = Prompt(Gesture.CLICK, slices // 2, ((rows // 2, columns // 2),), label=label)
+        click = Prompt(Gesture.CLICK, slices // 2, ((rows // 2, columns // 2),), label=layer.values[0])
         scan.refine(np.zeros((rows, columns), dtype=np.uint8), click)
 
 
-def _for_gestures(reading: Reading, layer: str) -> OpenScan:
+def _for_gestures(reading: Reading, layer: Layer) -> OpenScan:
     # While training holds the other cores, a second thread would only be waited for.
     torch.set_num_threads(1)
     return open_layer(reading, layer)

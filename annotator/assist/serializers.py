@@ -55,7 +55,8 @@ class AdviceSerializer(serializers.Serializer):
     places = PlaceSerializer(many=True, help_text="Where a correction is expected to gain most, best first.")
     doubt = serializers.ListField(child=serializers.FloatField(), help_text="For each slice, from 0 to 1.")
     dice = serializers.FloatField(
-        allow_null=True, help_text="Estimated, once the better proposals are taken. Null until the layer has a model."
+        allow_null=True,
+        help_text="Estimated, once the better proposals are taken. Null unless a model made the proposal.",
     )
 
 

@@ -7,21 +7,20 @@ from typing import Any
 
 from active_learning.simulation.ways import simulate
 from annotator.assist.references import find_examples
-from annotator.iterations.in_use import load_model
-from annotator.iterations.versions import active_versions
+from annotator.iterations.in_use import in_use, learned_scans, pipeline_for
 from annotator.projects.models import Project
 from annotator.scans.storing import checksum_of
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.progress import Progress
-from models_zoo.pipeline import Pipeline
 
 
 def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Progress) -> dict[str, Any]:
     """The simulated reader's counts. Scans that the model was trained on are named, because they flatter it."""
-    version = active_versions(project).filter(layer=layer.name).first()
-    learnt = project.scans.filter(patient__model_versions=version).values_list("checksum", flat=True) if version else []
+    proposers = in_use(project)
+    used, version = proposers[layer.name], proposers[layer.name].version
+    learnt = learned_scans(version) if version else set()
     with TemporaryDirectory(prefix="contourloop-") as scratch:
         examples, left_out = find_examples(folder, layer, Path(scratch))
         if not examples:
@@ -29,11 +28,11 @@ def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Prog
             raise InputError(f"No scan in {folder / 'images'} has a mask in {folder / layer.name}.{cause}")
         # Reading every scan first also finds a damaged one now, rather than minutes into the run.
         trained_on = [example.name for example in examples if checksum_of(example.volume()) in learnt]
-        result = simulate(
-            examples, Pipeline(project.layers, {layer.name: load_model(version)} if version else {}), layer, progress
-        )
+        result = simulate(examples, pipeline_for(proposers), layer, progress)
     result |= {
         "layer": layer.name,
+        "proposer": used.title,
+        "method": used.method or None,
         "iteration": version.iteration.number if version else None,
         "trained_on": trained_on,
         "files_left_out": [asdict(file) for file in left_out],
@@ -42,9 +41,8 @@ def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Prog
 
 
 def _heading(result: dict[str, Any]) -> str:
-    start = f"the model of iteration {result['iteration']}" if result["iteration"] else "the classical proposal"
-    scans = len(result["scans"])
-    return f"A simulated reader finished the {result['layer']} of {counted(scans, 'scan')}, starting from {start}."
+    scans = counted(len(result["scans"]), "scan")
+    return f"A simulated reader finished the {result['layer']} of {scans}. Starting from: {result['proposer']}."
 
 
 def _table(effort: dict[str, dict[str, dict[str, int]]]) -> list[str]:

@@ -9,12 +9,14 @@ from annotator.assist.models import Advice
 from annotator.jobs.celery_app import app
 from annotator.outages import explain_outage
 from imaging.errors import InputError
+from imaging.layers import Layer
 
 logger = logging.getLogger(__name__)
 
 
-def _reading(reading_id: int) -> Reading:
-    return Reading.objects.select_related("scan__project").get(pk=reading_id)
+def _reading_and_layer(reading_id: int, layer: str) -> tuple[Reading, Layer]:
+    reading = Reading.objects.select_related("scan__project").get(pk=reading_id)
+    return reading, reading.scan.project.layer(layer)
 
 
 def _explain(error: Exception) -> str:
@@ -26,7 +28,7 @@ def _explain(error: Exception) -> str:
 def warm(*, reading_id: int, layer: str) -> None:
     from annotator.assist import refining
 
-    refining.warm(_reading(reading_id), layer)
+    refining.warm(*_reading_and_layer(reading_id, layer))
 
 
 @app.task(name="assist.refine")
@@ -35,7 +37,7 @@ def refine(*, reply_to: list[str], reading_id: int, layer: str, refinement: dict
 
     answer: dict[str, Any]
     try:
-        answer = {"labels": refining.refine(_reading(reading_id), layer, refinement)}
+        answer = {"labels": refining.refine(*_reading_and_layer(reading_id, layer), refinement)}
     except InputError as error:
         answer = {"refused": str(error)}
     except Exception as error:
@@ -50,12 +52,14 @@ def advise(*, advice_id: int) -> None:
     from models_zoo.training.fitting import warm_up
 
     this = Advice.objects.filter(pk=advice_id)
-    advice = this.defer("content").first()
+    advice = this.select_related("layer").defer("content").first()
     if advice is None or advice.answered >= advice.asked:
         return
     outcome: dict[str, Any]
     try:
-        outcome = {"content": work_out_advice(_reading(advice.reading_id), advice.layer), "failure": ""}
+        reading, layer = _reading_and_layer(advice.reading_id, advice.layer.name)
+        revision = reading.scan.project.layers_revision
+        outcome = {"content": work_out_advice(reading, layer), "layers_revision": revision, "failure": ""}
     except Exception as error:
         outcome = {"failure": _explain(error)}
     this.filter(answered__lt=advice.asked).update(answered=advice.asked, **outcome)

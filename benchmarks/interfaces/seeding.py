@@ -130,7 +130,7 @@ def seed(size: Size) -> dict[str, Any]:
         record_link(scan, Origin(header={"PatientID": str(scan.pk)}), [], dicom_patient=str(scan.pk))
         Event.objects.create(user=lead, action=Action.VIEWED, text="Viewed the scan", project=project, scan=scan)
     reading = read_long_scan(project, lead, size)
-    reading.advice.create(layer=LESIONS, content={})
+    reading.advice.create(layer_id=reading.scan.project.layer(LESIONS).id, content={})
     add_reviews(reading, readers)
     for reader in readers:
         listed = add_one_of_each(project, lead, reader)

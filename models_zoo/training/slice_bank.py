@@ -35,11 +35,12 @@ class ConfirmedSlices:
         cls, view: ScanView, truth: Mask, indices: Indices, values: Sequence[int], unreviewed: Unreviewed | None = None
     ) -> "ConfirmedSlices":
         soft_labels = torch.stack([view.soft_labels(truth[index], values) for index in indices])
+        flags = [[value in (unreviewed or {}).get(int(index), ()) for value in values] for index in indices]
         return cls(
             *view.stacks(indices),
             soft_labels,
             view.depths_mm[indices],
-            unreviewed_flags(unreviewed or {}, indices, values),
+            torch.tensor(flags),
         )
 
     @property
@@ -49,10 +50,6 @@ class ConfirmedSlices:
     @property
     def nbytes(self) -> int:
         return self.images.nbytes + self.soft_labels.nbytes
-
-
-def unreviewed_flags(unreviewed: Unreviewed, indices: Indices, values: Sequence[int]) -> Tensor:
-    return torch.tensor([[value in unreviewed.get(int(index), ()) for value in values] for index in indices])
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def world(project, lead, pacs):
     people |= {"lead": lead, "outsider": make_user("outsider"), "admin": make_user("admin", is_superuser=True)}
     scan, *_ = add_tiny_scans(project, 3)
     reading = read(scan, people["owner"], band(2, 9), finish=False)
-    reading.advice.create(layer="lesions", content={})
+    reading.advice.create(layer_id=reading.scan.project.layer("lesions").id, content={})
     job = record_job(PROPOSE, project)
     report = store_report(job, {PAGE: b"<p>Report</p>"}, summary="", patient_ids=[])
     iteration = project.iterations.create(number=1, scans=1, slices=2)

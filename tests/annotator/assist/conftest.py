@@ -8,7 +8,8 @@ from celery.contrib.testing.worker import start_worker
 from django.utils import timezone
 
 from annotator.annotation.marks import read_marks
-from annotator.annotation.models import Reading
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.assist.models import Advice
@@ -39,18 +40,20 @@ def workers(celery_worker, transactional_db):
 
 
 class Case:
-    """A reading of a phantom that has its classical proposal."""
+    """A reading of a phantom that has its classical proposal, or else `imported(truth)`."""
 
-    def __init__(self, project, reader, **details):
+    def __init__(self, project, reader, imported=None, **details):
         volume, masks = phantom_case(2, SHAPE)
         self.truth = masks["lesions"]
         self.scan = add_scan(project, volume, **details)
         run_jobs(Queue.PROPOSALS)
+        if imported:
+            store_proposal(self.scan, project.layer("lesions"), imported(self.truth), source=Proposal.Source.IMPORTED)
         self.reading: Reading = open_reading(self.scan, reader)
         self.url = f"/api/readings/{self.reading.pk}/assist/lesions/"
 
     def marks(self):
-        return read_marks(self.reading, "lesions")
+        return read_marks(self.reading, self.scan.project.layer("lesions"))
 
     def worst_slice(self):
         return int(((self.marks() > 0) != (self.truth > 0)).sum(axis=(1, 2)).argmax())
@@ -78,7 +81,7 @@ class Case:
 
 @pytest.fixture
 def make_case(transactional_db, project, lead):
-    return lambda **details: Case(project, lead, **details)
+    return lambda project=project, **details: Case(project, lead, **details)
 
 
 @pytest.fixture

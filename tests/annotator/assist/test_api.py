@@ -3,12 +3,18 @@ import pytest
 from django.utils import timezone
 from scipy import ndimage
 
+from annotator.administration.label_changes import merge_label
+from annotator.annotation.models import Reading
+from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
 from annotator.assist import advising, calls, loaded
+from annotator.iterations.choosing import choose
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Worker
 from annotator.projects.models import Role
+from annotator.projects.services import create_project
 from annotator.scans.models import Split
+from imaging.layers import Label, Layer
 from imaging.masks import UNSURE, confirm
 from imaging.metrics.overlap import dice
 from tests.factories import client_of, make_user
@@ -71,6 +77,63 @@ def test_a_confirmed_slice_brings_better_proposals_for_untouched_slices_only(wor
     assert index not in [place["index"] for place in advice["places"]]
     assert np.array_equal(case.marks()[index + 1], before[index + 1])
     assert not case.scan.project.model_versions.exists()
+
+
+def test_learning_starts_from_an_imported_proposal_and_keeps_it(workers, make_case, api):
+    def outside(truth):
+        mask = np.zeros_like(truth)
+        mask[10:50, 40:60, 20:35] = 2
+        return mask
+
+    case = make_case(imported=outside)
+    case.save(30, confirm(outside(case.truth)[30]))
+
+    advice = case.advice(api).json()
+
+    assert advice["slices"] == []
+    assert advice["dice"] is None
+
+
+def test_a_reading_keeps_its_own_proposal_as_its_start_when_another_method_is_chosen(case, project):
+    own = case.marks()
+    case.save(0, own[0])
+    choose(project, {"lesions": "fargs"})
+    store_proposal(case.scan, project.layer("lesions"), case.truth, source="classical", method="fargs")
+
+    start = loaded.open_layer(Reading.objects.get(pk=case.reading.pk), project.layer("lesions"))._start()
+
+    assert np.array_equal(start.mask, own)
+    assert start.container.any()
+
+
+def test_a_merge_withdraws_the_advice_and_the_next_has_only_todays_labels(workers, case, project, api):
+    index = case.worst_slice()
+    case.save(index, confirm(case.truth[index]))
+
+    def labels(advice):
+        return {int(value) for offer in advice.json()["slices"] for value in np.unique(case.unpacked(offer["labels"]))}
+
+    assert 1 in labels(case.advice(api))
+    merge_label(project, project.layer("lesions"), 1, into=2)
+
+    assert api.get(f"{case.url}advice/").status_code == 404
+    assert labels(case.advice(api)) == {0, 2}
+
+
+def test_a_general_layer_gets_clicks_learning_and_review_on_its_first_scan(workers, lead, api, make_case):
+    project = create_project("Own", [Layer("lesions", (Label(1, "Patch", "#ffffff"),))], lead=lead)
+    case = make_case(project)
+    index, truth = case.worst_slice(), np.minimum(case.truth, 1)
+    assert not case.marks().any()
+
+    clicked = case.unpacked(api.post(f"{case.url}gestures/", click(case)).json()["labels"])
+    case.save(index, confirm(truth[index]))
+    advice = case.advice(api).json()
+
+    better = {offer["index"]: case.unpacked(offer["labels"]) for offer in advice["slices"]}
+    assert clicked.sum() > 10
+    assert dice(better[index + 1], truth[index + 1]) > 0.6
+    assert advice["places"]
 
 
 def test_a_failure_while_learning_is_told_to_the_reader(workers, case, api, monkeypatch):
@@ -136,11 +199,12 @@ def test_an_answer_that_came_too_late_is_not_taken_for_the_next_one(workers, cas
 
 def test_readers_share_nothing_and_the_longest_unused_scan_makes_room(case, project, monkeypatch):
     monkeypatch.setattr(loaded.OpenScan, "nbytes", loaded.MOST_SCAN_BYTES // 2)
+    layer = project.layer("lesions")
     readings = [open_reading(case.scan, make_user(name, project, Role.READER)) for name in "abc"]
 
-    first, second, third = (loaded.open_layer(reading, "lesions") for reading in readings)
+    first, second, third = (loaded.open_layer(reading, layer) for reading in readings)
 
     assert first is not second
-    assert loaded.open_layer(readings[2], "lesions") is third
-    assert loaded.open_layer(readings[0], "lesions") is not first
+    assert loaded.open_layer(readings[2], layer) is third
+    assert loaded.open_layer(readings[0], layer) is not first
     assert len(loaded.open_scans) == 2

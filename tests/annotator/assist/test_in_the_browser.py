@@ -122,7 +122,7 @@ def test_one_key_leads_from_the_most_doubtful_place_to_the_next(workers, case, r
         expect(page.locator("#strip")).to_have_attribute("aria-valuenow", str(place["index"] + 1))
 
     assert reader.value("viewer.panes[0].zoom") > 1
-    expect(page.locator("#assist-dice")).to_contain_text("No Dice estimate until this layer has a trained model")
+    expect(page.locator("#assist-dice")).to_contain_text("No Dice estimate, as no model made this proposal")
 
 
 def test_the_brush_works_while_the_workers_are_down_and_help_returns_with_them(workers, case, read, page):

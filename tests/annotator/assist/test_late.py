@@ -17,7 +17,7 @@ def test_a_late_proposal_is_offered_only_in_layers_that_get_ai_help(project, lea
     project.save()
     scan = add_scan(project, split=split)
     url = f"/api/readings/{open_reading(scan, lead).pk}/late-proposal/"
-    for layer in ("lungs", "lesions"):
+    for layer in project.layers:
         store_proposal(scan, layer, np.ones(scan.grid.shape, np.uint8), source=Proposal.Source.CLASSICAL)
 
     assert {offer["layer"] for offer in api.get(url).json()["slices"]} == layers

@@ -23,7 +23,7 @@ function activity(adviser) {
 
 /** @param {number | null} dice @param {boolean} onceTaken */
 function estimate(dice, onceTaken) {
-  if (dice === null) return [el("small", { className: "muted" }, "No Dice estimate until this layer has a trained model.")];
+  if (dice === null) return [el("small", { className: "muted" }, "No Dice estimate, as no model made this proposal.")];
   const title = "How well the whole layer is expected to agree with your finished mask. 1 is perfect.";
   return [
     el("span", { title }, "Estimated Dice", onceTaken && el("span", { className: "muted" }, " once taken")),
