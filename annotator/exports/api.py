@@ -18,7 +18,7 @@ from annotator.jobs.api import JobSerializer
 from annotator.jobs.kinds import EXPORT
 from annotator.jobs.queueing import enqueue
 from annotator.projects.access import project_for
-from annotator.projects.models import Role
+from annotator.projects.models import MAX_LAYERS, Role
 from annotator.stored_rows import delete_with_files
 from imaging.writers.formats import FORMATS
 
@@ -26,6 +26,12 @@ from imaging.writers.formats import FORMATS
 class NewExportSerializer(serializers.Serializer):
     format = serializers.ChoiceField(list(FORMATS))
     partly_confirmed = serializers.BooleanField(default=False, help_text="Include these, with the rest as ignore.")
+    layers = serializers.ListField(
+        child=serializers.CharField(max_length=32),
+        default=list,
+        max_length=MAX_LAYERS,
+        help_text="Only these, from every scan in which they are finished.",
+    )
 
 
 class ExportSerializer(serializers.ModelSerializer):
@@ -50,7 +56,9 @@ class Exports(ListAPIView):
     @extend_schema(request=NewExportSerializer, responses={202: JobSerializer}, description="Start an export.")
     def post(self, request: Request, project_id: int) -> Response:
         project = project_for(request, project_id, Role.LEAD)
-        job = enqueue(EXPORT, project, by=user_of(request), **validated(NewExportSerializer, request.data))
+        asked = validated(NewExportSerializer, request.data)
+        asked["layers"] = [project.layer(name).name for name in asked["layers"]]
+        job = enqueue(EXPORT, project, by=user_of(request), **asked)
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
 
 

@@ -28,7 +28,8 @@ def run_export(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def make_archive(job: Job, progress: Progress) -> Export:
-    plan = plan_export(job.project, job.arguments["format"], job.arguments["partly_confirmed"])
+    asked = job.arguments
+    plan = plan_export(job.project, asked["format"], asked["partly_confirmed"], asked.get("layers", ()))
     with scratch_folder() as draft:
         manifest = write_export(job.project, plan, draft, lambda done, doing: progress(0.9 * done, doing))
         file = store_file(f"{job.project.folder}/exports", ".zip", partial(pack, draft, manifest, progress))

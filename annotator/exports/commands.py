@@ -12,6 +12,7 @@ from imaging.writers.formats import FORMATS
 @click.option("--format", "format_name", type=click.Choice(list(FORMATS), case_sensitive=False))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="A new or empty folder.")
 @click.option("--partly-confirmed", is_flag=True, help="Include unfinished scans, with the rest marked as ignore.")
+@click.option("--layer", "layers", multiple=True, metavar="NAME", help="Only this layer, wherever it is finished.")
 @click.option(
     "--manifest",
     "manifest_path",
@@ -20,10 +21,16 @@ from imaging.writers.formats import FORMATS
 )
 @json_option
 def export(
-    project_name: str, format_name: str, out: Path, partly_confirmed: bool, manifest_path: Path | None, as_json: bool
+    project_name: str,
+    format_name: str,
+    out: Path,
+    partly_confirmed: bool,
+    layers: tuple[str, ...],
+    manifest_path: Path | None,
+    as_json: bool,
 ) -> None:
     """Write a project's confirmed masks, their scans and a manifest."""
-    if bool(format_name) == bool(manifest_path) or (manifest_path and partly_confirmed):
+    if bool(format_name) == bool(manifest_path) or (manifest_path and (partly_confirmed or layers)):
         raise click.UsageError("Give --format, or else only the --manifest of an export to make again.")
     project = open_project(project_name)
     from annotator.audit.models import Action
@@ -32,7 +39,9 @@ def export(
     from annotator.exports.reproducing import read_manifest, require_same_files
     from annotator.exports.writing import export_to_folder, summarise
 
-    plan = read_manifest(manifest_path) if manifest_path else plan_export(project, format_name, partly_confirmed)
+    plan = (
+        read_manifest(manifest_path) if manifest_path else plan_export(project, format_name, partly_confirmed, layers)
+    )
     with progress_bar() as show:
         manifest = export_to_folder(project, plan, out, show)
     summary = summarise(manifest)

@@ -1,96 +1,90 @@
 """What an export holds. The manifest is made first and the files are written from it, so it can make them again."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Sum
 from django.utils import timezone
 
-from annotator.annotation.models import Reading, Revision, SliceVersion, WorkSpan
-from annotator.annotation.truth import truth_readings
+from annotator.annotation.models import Proposal, Reading, ReadingLayer, Revision, WorkSpan
+from annotator.annotation.truth import truths
+from annotator.exports.selection import (
+    REASONS,
+    ScanTruths,
+    complete_counts,
+    is_complete,
+    left_out_sentences,
+    scan_truths,
+)
 from annotator.guidance.exporting import findings_by_scan
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
+from imaging.layers import Layer, main_layers
 from imaging.masks import IGNORE
 from imaging.writers.formats import FORMATS, Format
 
 Manifest = dict[str, Any]
-# The layers of a reading that have anything confirmed, and how many of their slices are so throughout.
-Confirmed = dict[str, int]
 
 
-def confirmed_slices(readings: QuerySet[Reading]) -> dict[int, Confirmed]:
-    versions = SliceVersion.objects.filter(reading__in=readings, current=True, any_confirmed=True)
-    counts = versions.values_list("reading", "layer").annotate(whole=Count("pk", filter=Q(all_confirmed=True)))
-    by_reading: dict[int, Confirmed] = defaultdict(dict)
-    for reading, layer, whole in counts.order_by("layer"):
-        by_reading[reading][layer] = whole
-    return dict(by_reading)
+class Provenance:
+    """Where a project's truths came from, looked up once for all its scans."""
 
+    def __init__(self, project: Project) -> None:
+        readings = Reading.objects.filter(scan__project=project)
+        holding = truths(project).order_by().values("reading")
+        self.readers = dict(readings.values_list("pk", "reader__username"))
+        self.protocols = dict(project.protocols.values_list("pk", "version"))
+        self.authors: dict[tuple[int, int], set[str]] = defaultdict(set)
+        revisions = Revision.objects.filter(reading__in=holding, applied=True)
+        for reading, layer, name in revisions.values_list("reading", "slices__layer", "author__username").distinct():
+            self.authors[reading, layer].add(name)
+        started = Reading.proposals.through.objects.filter(reading__in=holding)
+        self.proposals = {
+            (each.reading_id, each.proposal.layer_id): each.proposal
+            for each in started.select_related("proposal__model__iteration").defer("proposal__model__record")
+        }
+        spans = WorkSpan.objects.filter(reading__in=readings.exclude(source=Reading.Source.SIMULATED))
+        self.seconds = {
+            scan: round(total, 1) for scan, total in spans.values_list("reading__scan").annotate(Sum("seconds"))
+        }
+        self.findings = findings_by_scan(project)
 
-def is_complete(source: str, status: str, slices: int, confirmed: Confirmed) -> bool:
-    """Being finished is not enough, since a held-out scan is finished once a sample of its slices is."""
-    finished = status == Scan.Status.FINISHED or source == Reading.Source.IMPORTED
-    return finished and all(whole == slices for whole in confirmed.values())
+    def readers_of(self, truth: ReadingLayer) -> list[str]:
+        """Its own authors, and the readers whose marks it corrects."""
+        readings = (truth.reading_id, truth.reading.copied_from_id, *truth.inherited[:1])
+        names = self.authors[truth.reading_id, truth.layer_id] | {self.readers.get(pk) for pk in readings}
+        return sorted(filter(None, names))
 
+    def proposal_of(self, truth: ReadingLayer) -> dict[str, Any] | None:
+        proposal = self.proposals.get((truth.reading_id, truth.layer_id))
+        if proposal is None or proposal.source == Proposal.Source.NONE or truth.inherited:
+            return None
+        if model := proposal.model:
+            return {"source": proposal.source, "model_version": model.pk, "iteration": model.iteration.number}
+        return {"source": proposal.source} | ({"method": proposal.method} if proposal.method else {})
 
-def exportable(project: Project) -> tuple[list[int], list[int]]:
-    """The ids of the readings that are complete, and of those that are only partly confirmed."""
-    readings = truth_readings(project)
-    confirmed = confirmed_slices(readings)
-    complete: list[int] = []
-    partly: list[int] = []
-    for pk, source, status, slices in readings.values_list("pk", "source", "scan__status", "scan__slices"):
-        if pk in confirmed:
-            (complete if is_complete(source, status, slices, confirmed[pk]) else partly).append(pk)
-    return complete, partly
+    def describe_layer(self, truth: ReadingLayer) -> dict[str, Any]:
+        return {
+            "reading": truth.reading_id,
+            "revision": truth.revision,
+            "source": truth.reading.source,
+            "readers": self.readers_of(truth),
+            "protocol": self.protocols.get(truth.reading.protocol_id or 0),
+            "complete": is_complete(truth),
+            "confirmed_slices": truth.confirmed_slices,
+            "unreviewed": truth.unreviewed,
+            "declared_absent": truth.absent,
+            "assisted": truth.assisted,
+            "proposal": self.proposal_of(truth),
+        }
 
-
-def authors_by_reading(readings: QuerySet[Reading]) -> dict[int, set[str]]:
-    """Whose work each reading holds: its own authors', and that of the reader whose marks it corrects."""
-    revisions = Revision.objects.filter(reading__in=readings, applied=True)
-    authors: dict[int, set[str]] = defaultdict(set)
-    for reading, name in (
-        *revisions.values_list("reading", "author__username").distinct(),
-        *readings.values_list("pk", "reader__username"),
-        *readings.values_list("pk", "copied_from__reader__username"),
-    ):
-        if name:
-            authors[reading].add(name)
-    return authors
-
-
-def seconds_by_scan(project: Project) -> dict[int, float]:
-    """People's time on each scan, in all its readings."""
-    spans = WorkSpan.objects.filter(reading__scan__project=project).exclude(reading__source=Reading.Source.SIMULATED)
-    return {scan: round(seconds, 1) for scan, seconds in spans.values_list("reading__scan").annotate(Sum("seconds"))}
-
-
-def describe_layers(reading: Reading, confirmed: Confirmed) -> dict[str, Any]:
-    proposals = {
-        proposal.layer: {"source": proposal.source}
-        | ({"model_version": proposal.model.pk, "iteration": proposal.model.iteration.number} if proposal.model else {})
-        for proposal in reading.proposals.all()
-    }
-    return {
-        layer: {"confirmed_slices": whole, "assisted": layer in reading.ai_layers, "proposal": proposals.get(layer)}
-        for layer, whole in confirmed.items()
-    }
-
-
-def describe_scans(project: Project, chosen: Format) -> Iterator[dict[str, Any]]:
-    readings = truth_readings(project)
-    confirmed, authors, seconds = confirmed_slices(readings), authors_by_reading(readings), seconds_by_scan(project)
-    findings = findings_by_scan(project)
-    detailed = readings.select_related("protocol").prefetch_related("proposals__model__iteration")
-    for reading in detailed.iterator(chunk_size=200):
-        if reading.pk not in confirmed:
-            continue
-        scan = reading.scan
-        yield {
+    def describe_scan(self, each: ScanTruths, taken: Mapping[Layer, ReadingLayer], chosen: Format) -> dict[str, Any]:
+        scan, layers = each.scan, {layer.name: self.describe_layer(truth) for layer, truth in taken.items()}
+        main = layers[main_layers(list(taken))[0].name]
+        return {
             "name": scan.name,
             "checksum": scan.checksum,
             "patient": scan.patient.name,
@@ -102,37 +96,61 @@ def describe_scans(project: Project, chosen: Format) -> Iterator[dict[str, Any]]
             "spacing_measured": scan.measured,
             "resampled": chosen.needs_regular_grid and not scan.grid.is_regular,
             "slices": scan.slices,
-            "complete": is_complete(reading.source, scan.status, scan.slices, confirmed[reading.pk]),
-            "reading": reading.pk,
-            "revision": reading.head,
-            "source": reading.source,
-            "readers": sorted(authors[reading.pk]),
-            "protocol": reading.protocol.version if reading.protocol else None,
-            "contouring_seconds": seconds.get(scan.pk),
-            "layers": describe_layers(reading, confirmed[reading.pk]),
-            "findings": findings.get(scan.pk, []),
+            "finished": scan.status == Scan.Status.FINISHED,
+            "complete": not each.lack and all(layer["complete"] for layer in layers.values()),
+            **{key: main[key] for key in ("reading", "revision", "source", "protocol")},
+            "readers": sorted({name for layer in layers.values() for name in layer["readers"]}),
+            "contouring_seconds": self.seconds.get(scan.pk),
+            "layers": layers,
+            "layers_left_out": [layer.name for layer in each.layers if layer not in taken],
+            "findings": self.findings.get(scan.pk, []),
         }
 
 
-def plan_export(project: Project, format_name: str, partly_confirmed: bool = False) -> Manifest:
+def why_nothing(project: Project, left_out: Mapping[str, int], scans: Sequence[ScanTruths]) -> str:
+    if not any(each.layers for each in scans):
+        return (
+            "Nothing of those layers is confirmed yet."
+            if scans
+            else "Nothing in this project is confirmed yet, so there is nothing to export."
+        )
+    if left_out["xrays"] == len(scans):
+        return "SEG and RTSTRUCT are written for CT only. Export X-rays as PNG or NIfTI."
+    advice = f"Include the {sum(bool(each.layers) for each in scans)} partly confirmed instead"
+    if complete := complete_counts(list(scan_truths(project))):
+        advice += f", or export only a layer that is finished: {', '.join(layer.name for layer in complete)}"
+    return " ".join(["No scan is finished on every slice.", *left_out_sentences(left_out), f"{advice}."])
+
+
+def plan_export(
+    project: Project, format_name: str, partly_confirmed: bool = False, layer_names: Sequence[str] = ()
+) -> Manifest:
     """The manifest of the project's truth as it stands, less the checksums of the files."""
-    scans = list(describe_scans(project, FORMATS[format_name]))
-    fitting = [scan for scan in scans if not (scan["xray"] and FORMATS[format_name].is_dicom)]
-    chosen = [scan for scan in fitting if scan["complete"] or partly_confirmed]
-    if not scans:
-        raise InputError("Nothing in this project is confirmed yet, so there is nothing to export.")
-    if not fitting:
-        raise InputError("SEG and RTSTRUCT are written for CT only. Export X-rays as PNG or NIfTI.")
-    if not chosen:
-        raise InputError(f"No scan is finished on every slice. Include the {len(fitting)} partly confirmed instead.")
+    chosen, only = FORMATS[format_name], [project.layer(name) for name in layer_names]
+    scans, provenance = list(scan_truths(project, only)), Provenance(project)
+    # The scans' geometry is large, so the query for truths leaves it out.
+    geometries = dict(project.scans.values_list("pk", "geometry")) if chosen.needs_regular_grid else {}
+    left_out, entries = Counter(dict.fromkeys(REASONS, 0)), []
+    for each in scans:
+        if each.scan.is_xray and chosen.is_dicom:
+            left_out["xrays"] += 1
+        elif each.lack and not (partly_confirmed and each.layers):
+            left_out[each.lack] += 1
+        else:
+            each.scan.geometry = geometries.get(each.scan.pk)
+            entries.append(
+                provenance.describe_scan(each, each.layers if partly_confirmed else each.complete_layers, chosen)
+            )
+    if not entries:
+        raise InputError(why_nothing(project, left_out, scans))
     return {
         "contourloop": version("contourloop"),
         "project": project.name,
         "synthetic": project.synthetic,
         "created_at": timezone.now().isoformat(timespec="seconds"),
         "format": format_name,
-        "layers": project.layer_definitions,
+        "layers": [layer.to_json() for layer in project.layers if not only or layer in only],
         "ignore_value": IGNORE,
-        "left_out": {"partly_confirmed": len(fitting) - len(chosen), "xrays": len(scans) - len(fitting)},
-        "scans": chosen,
+        "left_out": dict(left_out),
+        "scans": entries,
     }

@@ -1,11 +1,11 @@
-"""Scans and their truth, as they were at a given revision."""
+"""Scans with each layer as it was at the revision that is pinned for it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from annotator.annotation.marks import read_truth
-from annotator.annotation.models import Revision
+from annotator.annotation.models import ReadingLayer, Revision
 from annotator.exports.manifest import Manifest
 from annotator.files import local_path
 from annotator.projects.models import Project
@@ -16,46 +16,85 @@ from imaging.progress import Progress
 from imaging.writers.contoured_scan import ContouredScan
 from imaging.writers.formats import FORMATS
 
+# Before layers had recipes, a label's meaning came from its layer's name, unless a SEG could code its role.
+ROLES_BY_FORMER_NAME = {"lungs": "lung", "lesions": "lesion"}
+FORMER_ROLES = ("right_lung", "left_lung", "ground_glass", "consolidation", "effusion")
 
-def case_of(revision: Revision, layers: Sequence[Layer]) -> ContouredScan:
-    reading, scan = revision.reading, revision.reading.scan
-    truths = {layer: read_truth(reading, layer.name, at=revision.number) for layer in layers}
+
+@dataclass(frozen=True)
+class Pin:
+    """All that decides one layer's mask, besides its labels."""
+
+    reading: int
+    revision: int
+    absent: Collection[int]
+    assisted: bool
+
+    @classmethod
+    def of(cls, truth: ReadingLayer) -> Self:
+        return cls(truth.reading_id, truth.revision, truth.absent, truth.assisted)
+
+
+def pinned_scan(scan: Scan, pins: Mapping[Layer, Pin]) -> ContouredScan:
+    masks, times = {}, []
+    for layer, pin in pins.items():
+        revisions = Revision.objects.filter(reading__scan=scan, reading=pin.reading, number=pin.revision)
+        revision = revisions.select_related("reading__scan").first()
+        if revision is None:
+            raise InputError(f"This project has no revision {pin.revision} of {scan.name}.")
+        truth = read_truth(revision.reading, layer, pin.revision, pin.absent)
+        if truth is None:
+            raise InputError(f"Nothing of {layer.name} in {scan.name} was confirmed at revision {pin.revision}.")
+        masks[layer] = scan.to_acquired.array(truth)
+        times.append(revision.created_at)
     return ContouredScan(
         name=scan.name,
         checksum=scan.checksum,
         patient=scan.patient.name,
         split=scan.patient.split,
         volume=scan.to_acquired.volume(scan.volume()),
-        masks={layer: scan.to_acquired.array(truth) for layer, truth in truths.items() if truth is not None},
-        contoured_at=revision.created_at,
-        assisted=reading.ai_layers,
+        masks=masks,
+        contoured_at=max(times),
+        assisted=[layer.name for layer, pin in pins.items() if pin.assisted],
         measured=scan.measured,
         is_xray=scan.is_xray,
     )
 
 
-def with_headers(case: ContouredScan, scan: Scan) -> ContouredScan:
+def with_headers(contoured: ContouredScan, scan: Scan) -> ContouredScan:
     from imaging.header_files import read_headers  # Only DICOM exports need pydicom, which is slow to import.
 
-    return replace(case, headers=read_headers(local_path(scan.headers_file))) if scan.headers_file else case
+    return replace(contoured, headers=read_headers(local_path(scan.headers_file))) if scan.headers_file else contoured
 
 
-def revision_of(project: Project, entry: dict[str, Any]) -> Revision:
-    revisions = Revision.objects.filter(reading__scan__project=project, reading__scan__checksum=entry["checksum"])
-    named = revisions.filter(reading=entry["reading"], number=entry["revision"])
-    if revision := named.select_related("reading__scan__patient").first():
-        return revision
-    raise InputError(f"This project has no revision {entry['revision']} of {entry['name']}. Was its patient deleted?")
+def layer_of(project: Project, stated: dict[str, Any], format_name: str) -> Layer:
+    """With the manifest's name and labels. A name stays with its layer for good, so it finds the row."""
+    layer = replace(Layer.from_json(stated), id=project.layer(stated["name"], retired_too=True).id)
+    if "recipe" in stated:
+        return layer
+    kept, plain = FORMER_ROLES if format_name == "seg" else (), ROLES_BY_FORMER_NAME.get(layer.name, "")
+    return replace(
+        layer, labels=tuple(each if each.role in kept else replace(each, role=plain) for each in layer.labels)
+    )
 
 
-def cases_of(project: Project, manifest: Manifest, progress: Progress) -> Iterator[ContouredScan]:
+def pin_of(entry: dict[str, Any], name: str) -> Pin:
+    """An older manifest names one reading and revision for all of a scan's layers."""
+    stated = entry | entry["layers"][name]
+    return Pin(int(stated["reading"]), int(stated["revision"]), stated.get("declared_absent", []), stated["assisted"])
+
+
+def scans_of(project: Project, manifest: Manifest, progress: Progress) -> Iterator[ContouredScan]:
     """Labels, patients and splits are the manifest's, since the project's may have changed since it was made."""
-    layers = [Layer.from_json(layer) for layer in manifest["layers"]]
+    layers = [layer_of(project, stated, manifest["format"]) for stated in manifest["layers"]]
+    uid_labels = {layer.name: layer.labels for layer in map(Layer.from_json, manifest["layers"])}
     for done, entry in enumerate(manifest["scans"]):
         progress(done / len(manifest["scans"]), f"Writing scan {done + 1} of {len(manifest['scans'])}")
-        revision = revision_of(project, entry)
-        assisted = [name for name, layer in entry["layers"].items() if layer["assisted"]]
-        case = replace(case_of(revision, layers), patient=entry["patient"], split=entry["split"], assisted=assisted)
-        if not case.masks:
-            raise InputError(f"Nothing of {case.name} was confirmed at revision {revision.number}. Export again.")
-        yield with_headers(case, revision.reading.scan) if FORMATS[manifest["format"]].is_dicom else case
+        scan = project.scans.filter(checksum=entry["checksum"]).select_related("patient").first()
+        if scan is None:
+            raise InputError(f"This project has no scan {entry['name']}. Was its patient deleted?")
+        pins = {layer: pin_of(entry, layer.name) for layer in layers if layer.name in entry["layers"]}
+        contoured = replace(
+            pinned_scan(scan, pins), patient=entry["patient"], split=entry["split"], uid_labels=uid_labels
+        )
+        yield with_headers(contoured, scan) if FORMATS[manifest["format"]].is_dicom else contoured

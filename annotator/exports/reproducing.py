@@ -10,11 +10,24 @@ from annotator.exports.manifest import Manifest
 from annotator.projects.serializers import LayerSerializer
 from annotator.scans.models import Split
 from imaging.errors import InputError
+from imaging.masks import MAX_LABEL
 from imaging.writers.formats import FORMATS
 
 
 class LayerEntrySerializer(serializers.Serializer):
+    reading = IdField(required=False)
+    revision = IdField(required=False)
+    declared_absent = serializers.ListField(child=serializers.IntegerField(), required=False)
     assisted = serializers.BooleanField()
+
+
+class StatedLayerSerializer(LayerSerializer):
+    former_values = serializers.ListField(
+        child=serializers.ListField(
+            child=serializers.IntegerField(min_value=0, max_value=MAX_LABEL), min_length=2, max_length=2
+        ),
+        required=False,
+    )
 
 
 class ScanEntrySerializer(serializers.Serializer):
@@ -28,7 +41,8 @@ class ScanEntrySerializer(serializers.Serializer):
     resampled = serializers.BooleanField()
     reading = IdField()
     revision = IdField()
-    layers = serializers.DictField(child=LayerEntrySerializer())
+    layers = serializers.DictField(child=LayerEntrySerializer(), allow_empty=False)
+    layers_left_out = serializers.ListField(child=serializers.CharField(), required=False)
 
 
 class ManifestSerializer(serializers.Serializer):
@@ -36,7 +50,7 @@ class ManifestSerializer(serializers.Serializer):
 
     contourloop = serializers.CharField()
     format = serializers.ChoiceField(list(FORMATS))
-    layers = LayerSerializer(many=True)
+    layers = StatedLayerSerializer(many=True)
     left_out = serializers.DictField(child=serializers.IntegerField())
     scans = ScanEntrySerializer(many=True, allow_empty=False)
     files = serializers.DictField(child=serializers.CharField())
@@ -50,6 +64,10 @@ def read_manifest(path: Path) -> Manifest:
     parsed = ManifestSerializer(data=manifest)
     if not parsed.is_valid():
         raise InputError(f"{path} is not an export's manifest: it lacks a sound {', '.join(parsed.errors)}.")
+    if unknown := {name for scan in manifest["scans"] for name in scan["layers"]} - {
+        x["name"] for x in manifest["layers"]
+    }:
+        raise InputError(f"{path} is not an export's manifest: it does not describe the layer {min(unknown)}.")
     return manifest
 
 

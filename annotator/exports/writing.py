@@ -3,10 +3,12 @@
 import hashlib
 import json
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from annotator.exports.manifest import Manifest
-from annotator.exports.pinned_scans import cases_of
+from annotator.exports.pinned_scans import scans_of
+from annotator.exports.selection import left_out_sentences
 from annotator.projects.models import Project
 from annotator.spreadsheet import csv_bytes
 from annotator.wording import counted
@@ -20,7 +22,7 @@ CASE_TABLE, CASE_COLUMNS = "cases.csv", ["patient", "site", "split", "diagnosis"
 
 def write_export(project: Project, manifest: Manifest, folder: Path, progress: Progress) -> Manifest:
     """Write what `manifest` describes into an empty folder, and return it with the checksums of the files."""
-    write_scans(manifest["format"], cases_of(project, manifest, progress), folder)
+    write_scans(manifest["format"], scans_of(project, manifest, progress), folder)
     # Whoever trains on the export, or imports it, needs to know which scans are one patient's.
     rows = ([scan[key] for key in ("name", *CASE_COLUMNS)] for scan in manifest["scans"])
     (folder / CASE_TABLE).write_bytes(csv_bytes(["case", *CASE_COLUMNS], rows))
@@ -53,11 +55,12 @@ def export_to_folder(project: Project, manifest: Manifest, out: Path, progress: 
 
 def summarise(manifest: Manifest) -> str:
     scans = manifest["scans"]
+    incomplete = Counter(name for scan in scans for name in scan.get("layers_left_out", []))
     notes = {
         "Partly confirmed, with the rest marked as ignore": sum(not scan["complete"] for scan in scans),
-        "Left out because only partly confirmed": manifest["left_out"].get("partly_confirmed"),
-        "X-rays left out of this CT format": manifest["left_out"].get("xrays"),
+        **{f"Without {name}, which is not finished on every slice": count for name, count in incomplete.items()},
         "Tilted or uneven, and so resampled": sum(scan["resampled"] for scan in scans),
     }
     opening = f"Exported {counted(len(scans), 'scan')} as {FORMATS[manifest['format']].title}."
-    return " ".join([opening, *(f"{note}: {count}." for note, count in notes.items() if count)])
+    remarks = (f"{note}: {count}." for note, count in notes.items() if count)
+    return " ".join([opening, *remarks, *left_out_sentences(manifest["left_out"])])

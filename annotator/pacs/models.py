@@ -2,7 +2,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from annotator.annotation.models import Revision
-from annotator.projects.models import Project
+from annotator.projects.models import Project, ProjectLayer
 
 
 class Server(models.Model):
@@ -20,11 +20,15 @@ class Server(models.Model):
 
 
 class Delivery(models.Model):
-    """The server has acknowledged every layer of this revision."""
+    """The server has acknowledged one layer, as this revision left it."""
 
     server = models.ForeignKey(Server, on_delete=models.CASCADE, related_name="deliveries")
     revision = models.ForeignKey(Revision, on_delete=models.CASCADE, related_name="deliveries")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
+    former_values = models.JSONField(
+        default=list, help_text="The layer's then, since merging or retiring labels changes masks."
+    )
     sent_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["server", "revision"], name="unique_delivery")]
+        constraints = [models.UniqueConstraint(fields=["server", "revision", "layer"], name="unique_delivery")]

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import F
-
 from annotator.accounts.models import User
-from annotator.annotation.models import Revision
-from annotator.exports.manifest import exportable
+from annotator.exports.selection import ScanTruths, scan_truths
 from annotator.imports.sealing import seal_text
 from annotator.jobs.kinds import RETRIEVE
 from annotator.jobs.models import Job
@@ -14,6 +11,7 @@ from annotator.jobs.queueing import enqueue
 from annotator.pacs.models import Delivery, Server
 from annotator.projects.models import Project
 from imaging.errors import InputError
+from imaging.layers import Layer
 
 # A study's UID and that of one of its series. They identify the patient, so a job holds them sealed.
 Series = Sequence[str]
@@ -29,11 +27,22 @@ def server_of(job: Job) -> Server:
     raise InputError("An administrator has since taken this PACS away from the project.")
 
 
-def unsent_revisions(project: Project, servers: Iterable[Server]) -> dict[Server, list[int]]:
-    """For each server, the truth of the finished DICOM CT scans that it has not been sent as it now stands."""
-    complete = set(exportable(project)[0])
-    heads = Revision.objects.filter(reading__scan__project=project, reading__is_truth=True, number=F("reading__head"))
-    from_dicom = heads.filter(reading__scan__is_xray=False).exclude(reading__scan__headers_file="").order_by("pk")
-    sendable = [revision for revision, reading in from_dicom.values_list("pk", "reading") if reading in complete]
-    sent = set(Delivery.objects.filter(revision__in=from_dicom).values_list("server", "revision"))
-    return {server: [revision for revision in sendable if (server.pk, revision) not in sent] for server in servers}
+def unsent_layers(project: Project, servers: Iterable[Server]) -> dict[Server, list[tuple[ScanTruths, list[Layer]]]]:
+    """For each server, the finished DICOM CT scans with their layers that it has not been sent as they now stand."""
+    scans = [each for each in scan_truths(project) if not (each.lack or each.scan.is_xray) and each.scan.headers_file]
+    rows = Delivery.objects.filter(layer__project=project)
+    sent = {
+        tuple(pin): tuple(map(tuple, former))
+        for *pin, former in rows.values_list(
+            "server", "layer", "revision__reading", "revision__number", "former_values"
+        )
+    }
+
+    def unsent(server: Server, each: ScanTruths) -> list[Layer]:
+        return [
+            layer
+            for layer, truth in each.complete_layers.items()
+            if sent.get((server.pk, layer.id, truth.reading_id, truth.revision)) != layer.former_values
+        ]
+
+    return {server: [(each, layers) for each in scans if (layers := unsent(server, each))] for server in servers}

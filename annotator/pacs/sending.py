@@ -6,29 +6,32 @@ from typing import Any
 from pydicom import Dataset
 
 from annotator.annotation.models import Revision
-from annotator.exports.pinned_scans import case_of
+from annotator.exports.pinned_scans import Pin, pinned_scan
+from annotator.exports.selection import ScanTruths
 from annotator.imports.links import reidentified_headers
 from annotator.jobs.models import Job
 from annotator.pacs.connection import Unavailable
 from annotator.pacs.models import Server
 from annotator.pacs.queries import series_of, studies
-from annotator.pacs.queueing import server_of, unsent_revisions
+from annotator.pacs.queueing import server_of, unsent_layers
 from annotator.pacs.transfers import store
+from annotator.scans.models import Scan
 from annotator.wording import counted
 from imaging.errors import InputError
+from imaging.layers import Layer
 from imaging.progress import Progress
-from imaging.writers.seg_of_original import segmentations_of_original
+from imaging.writers.seg_of_original import segmentation_of_original
 
 
 def send_results(job: Job, progress: Progress) -> dict[str, Any]:
     server = server_of(job)
-    unsent = unsent_revisions(job.project, [server])[server]
+    unsent = unsent_layers(job.project, [server])[server]
     sent, elsewhere, causes = 0, 0, set[str]()
-    for done, pk in enumerate(unsent):
+    for done, (truths, layers) in enumerate(unsent):
         progress(done / len(unsent), f"Sending scan {done + 1} of {len(unsent)}")
-        revision = Revision.objects.select_related("reading__scan__patient").filter(pk=pk).first()
+        scan = job.project.scans.filter(pk=truths.scan.pk).first()
         try:
-            if revision and send_revision(server, revision):
+            if scan and send_scan(server, scan, truths, layers):
                 sent += 1
             else:
                 elsewhere += 1
@@ -44,15 +47,19 @@ def send_results(job: Job, progress: Progress) -> dict[str, Any]:
     return {"summary": summary}
 
 
-def send_revision(server: Server, revision: Revision) -> bool:
+def send_scan(server: Server, scan: Scan, truths: ScanTruths, layers: list[Layer]) -> bool:
     """False if the scan is not from this PACS, which is then told nothing about the patient."""
-    scan = revision.reading.scan
     headers = reidentified_headers(scan)
     if not holds_original(server, headers[0]):
         return False
-    for segmentation in segmentations_of_original(replace(case_of(revision, scan.project.layers), headers=headers)):
-        store(server, segmentation)
-    server.deliveries.get_or_create(revision=revision)
+    complete = truths.complete_layers
+    contoured = replace(pinned_scan(scan, {layer: Pin.of(truth) for layer, truth in complete.items()}), headers=headers)
+    for layer in layers:
+        store(server, segmentation_of_original(contoured, layer))
+        revision = Revision.objects.get(reading=complete[layer].reading_id, number=complete[layer].revision)
+        server.deliveries.update_or_create(
+            revision=revision, layer_id=layer.id, defaults={"former_values": layer.former_values}
+        )
     return True
 
 

@@ -1,7 +1,7 @@
 """What a writer is given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -21,7 +21,8 @@ class ContouredScan:
     """One scan and its truth, in the order in which it was acquired. A layer with nothing confirmed is absent.
 
     `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.
-    Unless `measured`, its pixel size is nominal.
+    Unless `measured`, its pixel size is nominal. By layer name, `uid_labels` stand in for its labels where UIDs are
+    derived, so that an export made again keeps them.
     """
 
     name: str
@@ -35,6 +36,7 @@ class ContouredScan:
     headers: Sequence["Dataset"] = ()
     measured: bool = True
     is_xray: bool = False
+    uid_labels: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
 
     def on_regular_grid(self) -> Self:
         hu, grid = self.volume.hu, self.volume.grid

@@ -1,6 +1,7 @@
 """Identifiers, references, text and numbers in the forms that DICOM allows."""
 
 import hashlib
+from collections import namedtuple
 from collections.abc import Iterable
 from importlib.metadata import version
 
@@ -15,6 +16,8 @@ from imaging.writers.contoured_scan import ContouredScan
 
 SOFTWARE = "ContourLoop"
 VERSION = version("contourloop")
+# What of a layer goes into a UID. Its `repr`, like a label's, must not change, or no export could be made again.
+UidLayer = namedtuple("Layer", ["name", "labels"])  # type: ignore[name-match]
 
 
 def derived_uid(*parts: object) -> UID:
@@ -24,7 +27,13 @@ def derived_uid(*parts: object) -> UID:
 
 def content_uid(scan: ContouredScan, layers: Iterable[Layer], *parts: object) -> UID:
     """A UID that changes with the masks. An archive keeps the first object it got under a UID, and drops the next."""
-    contents = [(layer, hashlib.sha256(np.ascontiguousarray(scan.masks[layer]).data).hexdigest()) for layer in layers]
+    contents = [
+        (
+            UidLayer(layer.name, scan.uid_labels.get(layer.name, layer.labels)),
+            hashlib.sha256(np.ascontiguousarray(scan.masks[layer]).data).hexdigest(),
+        )
+        for layer in layers
+    ]
     return derived_uid(contents, scan.contoured_at.isoformat(), *parts)
 
 

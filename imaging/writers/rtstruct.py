@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
 from imaging.deidentify.repair import PATIENT_AND_STUDY, UTF_8
-from imaging.layers import LUNGS, Label, Layer
-from imaging.masks import IGNORE
+from imaging.layers import Label, Layer
+from imaging.meanings import MEANINGS
 from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 from imaging.writers.ct_series import (
     OPTIONAL_OF_PATIENT,
@@ -98,7 +98,7 @@ def add_region(
         item(
             ObservationNumber=number,
             ReferencedROINumber=number,
-            RTROIInterpretedType="ORGAN" if layer.name == LUNGS and label.value != IGNORE else None,
+            RTROIInterpretedType="ORGAN" if label.role in MEANINGS and MEANINGS[label.role].is_anatomy else None,
             ROIInterpreter=None,
         )
     )

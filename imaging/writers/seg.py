@@ -10,8 +10,8 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from imaging.grid import REGULAR_WITHIN_MM, Grid
-from imaging.layers import LESIONS, LUNGS, Label, Layer
-from imaging.masks import IGNORE
+from imaging.layers import Label, Layer
+from imaging.meanings import MEANINGS
 from imaging.resampling import regular_grid
 from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 from imaging.writers.ct_series import as_dicom_slices, ct_headers, write_ct
@@ -20,17 +20,6 @@ from imaging.writers.dicom_values import SOFTWARE, VERSION, content_uid, decimal
 ANATOMY = Code("91723000", "SCT", "Anatomical Structure")
 ABNORMALITY = Code("49755003", "SCT", "Morphologically Abnormal Structure")
 TISSUE = Code("85756007", "SCT", "Tissue")
-CODES_BY_ROLE = {
-    "right_lung": (ANATOMY, Code("3341006", "SCT", "Right lung")),
-    "left_lung": (ANATOMY, Code("44029006", "SCT", "Left lung")),
-    "ground_glass": (ABNORMALITY, Code("112120", "DCM", "Ground glass opacity")),
-    "consolidation": (ABNORMALITY, Code("95436008", "SCT", "Lung consolidation")),
-    "effusion": (ABNORMALITY, Code("60046008", "SCT", "Pleural effusion")),
-}
-CODES_BY_LAYER = {
-    LUNGS: (ANATOMY, Code("39607008", "SCT", "Lung")),
-    LESIONS: (ABNORMALITY, Code("52988006", "SCT", "Lesion")),
-}
 ARTIFICIAL_INTELLIGENCE = Code("123110", "DCM", "Artificial Intelligence")
 # High, so that a study's list of series shows them after the scanner's own.
 FIRST_SERIES_NUMBER = 9001
@@ -77,8 +66,12 @@ def segmentation(scan: ContouredScan, layer: Layer, headers: Sequence[Dataset]) 
 
 
 def description(scan: ContouredScan, layer: Layer, label: Label, number: int) -> highdicom.seg.SegmentDescription:
-    codes = CODES_BY_ROLE.get(label.role) or CODES_BY_LAYER.get(layer.name)
-    category, kind = codes if codes and label.value != IGNORE else (TISSUE, TISSUE)
+    category, kind = TISSUE, TISSUE
+    if meaning := MEANINGS.get(label.role):
+        category, kind = (
+            ANATOMY if meaning.is_anatomy else ABNORMALITY,
+            Code(meaning.code, meaning.scheme, meaning.title),
+        )
     assisted = layer.name in scan.assisted
     algorithm = highdicom.AlgorithmIdentificationSequence(SOFTWARE, ARTIFICIAL_INTELLIGENCE, VERSION)
     return highdicom.seg.SegmentDescription(

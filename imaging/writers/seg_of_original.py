@@ -1,27 +1,27 @@
 """A SEG for the archive that a scan came from, which refers to the images there rather than to an exported CT."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pydicom import Dataset
 
 from imaging.deidentify.repair import PATIENT_AND_STUDY
+from imaging.layers import Layer
 from imaging.writers.contoured_scan import ContouredScan
 from imaging.writers.ct_series import ct_headers
 from imaging.writers.dicom_values import image_reference
 from imaging.writers.seg import segmentation
 
 
-def segmentations_of_original(scan: ContouredScan) -> Iterator[Dataset]:
-    """One for each layer. The scan's headers must hold the original identity and UIDs."""
+def segmentation_of_original(scan: ContouredScan, layer: Layer) -> Dataset:
+    """The scan's headers must hold the original identity and UIDs."""
     stand_ins = ct_headers(scan)
-    for layer in scan.masks:
-        seg = segmentation(scan, layer, stand_ins)
-        # An archive files by these as it has them, valid or not.
-        for keyword in (*PATIENT_AND_STUDY, "StudyInstanceUID", "FrameOfReferenceUID"):
-            if scan.headers[0].get(keyword):
-                seg.add(scan.headers[0][keyword])
-        refer_to(seg, scan.headers, stand_ins)
-        yield seg
+    seg = segmentation(scan, layer, stand_ins)
+    # An archive files by these as it has them, valid or not.
+    for keyword in (*PATIENT_AND_STUDY, "StudyInstanceUID", "FrameOfReferenceUID"):
+        if scan.headers[0].get(keyword):
+            seg.add(scan.headers[0][keyword])
+    refer_to(seg, scan.headers, stand_ins)
+    return seg
 
 
 def refer_to(seg: Dataset, originals: Sequence[Dataset], stand_ins: Sequence[Dataset]) -> None:

@@ -13,6 +13,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotator.administration.deleting import delete_patients
+from annotator.administration.label_changes import add_label, change_label, merge_label, set_label_retired
+from annotator.administration.layer_changes import change_layer, set_layer_retired
 from annotator.annotation.finishing import finish_reading, set_exclusion, store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
@@ -81,7 +83,7 @@ def test_what_is_unconfirmed_or_unsure_is_ignore_and_only_exported_on_request(pr
     finished(project, "done")
     set_exclusion(finished(project, "excluded", seed=1), "Motion")
     scan = add_scan(project, name="begun")
-    store_proposal(scan, "lesions", np.ones(scan.grid.shape, np.uint8), source=Proposal.Source.CLASSICAL)
+    store_proposal(scan, project.layer("lesions"), np.ones(scan.grid.shape, np.uint8), source=Proposal.Source.CLASSICAL)
     marks = np.full((64, 64), CONFIRMED, np.uint8)
     marks[0, :3] = [2 | CONFIRMED, UNSURE | CONFIRMED, 2]
     save(open_reading(scan, lead), {3: marks}, layers=["lesions"])
@@ -112,8 +114,12 @@ def test_a_validation_scan_finished_on_a_sample_of_slices_is_only_partly_confirm
 def test_the_manifest_has_checksums_readers_revisions_time_findings_and_model(project, lead, export, tmp_path):
     scan = add_scan(project, site="North")
     iteration = project.iterations.create(number=3, scans=1, slices=1)
-    model = project.model_versions.create(iteration=iteration, layer="lesions", record={}, accepted=True, active=True)
-    store_proposal(scan, "lesions", np.ones(scan.grid.shape, np.uint8), source=Proposal.Source.MODEL, model=model)
+    model = project.model_versions.create(
+        iteration=iteration, layer_id=project.layer("lesions").id, record={}, accepted=True, active=True
+    )
+    store_proposal(
+        scan, project.layer("lesions"), np.ones(scan.grid.shape, np.uint8), source=Proposal.Source.MODEL, model=model
+    )
     reading = open_reading(scan, lead)
     for indices in (range(4), range(4, 8)):
         save(reading, dict.fromkeys(indices, confirm(np.ones((64, 64), np.uint8))))
@@ -137,7 +143,7 @@ def test_the_manifest_has_checksums_readers_revisions_time_findings_and_model(pr
 
 def test_the_manifest_says_which_scans_were_resampled(project):
     scan = add_scan(project, random_case(tilted(oblique_grid(), 1.5)).volume)
-    store_confirmed(scan, {"lungs": np.ones(scan.grid.shape, np.uint8)}, source=Reading.Source.IMPORTED)
+    store_confirmed(scan, {"lesions": np.ones(scan.grid.shape, np.uint8)}, source=Reading.Source.IMPORTED)
 
     resampled = {name for name in FORMATS if plan_export(project, name)["scans"][0]["resampled"]}
 
@@ -158,8 +164,13 @@ def test_a_manifest_gives_the_same_bytes_after_the_project_has_moved_on(name, pr
     store_confirmed(scan, {"lesions": np.ones(scan.grid.shape, np.uint8)}, source=Reading.Source.IMPORTED)
     finished(project, "later", seed=1)
     set_split(scan.patient, Split.TEST)
-    project.layer_definitions[0]["labels"][0]["name"] = "Renamed"
-    project.save()
+    lungs, lesions = project.layers
+    change_label(project, lungs, 1, name="Renamed", color="#000000")
+    merge_label(project, lesions, 2, into=1)
+    set_label_retired(project, lungs, 2, True)
+    add_label(project, lesions, name="Nodule", color="#ffffff")
+    change_layer(project, lesions, name="opacities", recipe="general")
+    set_layer_retired(project, lungs, True)
 
     again = export("--manifest", tmp_path / "out/manifest.json", out="again")
 

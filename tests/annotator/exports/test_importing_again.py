@@ -35,7 +35,7 @@ def test_voxels_labels_unreviewed_parts_and_splits_all_come_back(name, transacti
     assert (again.checksum, again.calibrated, again.measured) == (scan.checksum, True, True)
     assert (again.patient.split, again.site) == (Split.TEST, "North")
     for layer, mask in masks.items():
-        assert np.array_equal(read_truth(again.readings.get(), layer), mask)
+        assert np.array_equal(read_truth(again.readings.get(), project.layer(layer)), mask)
 
 
 @pytest.mark.parametrize(

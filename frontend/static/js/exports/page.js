@@ -49,7 +49,10 @@ async function refresh() {
 }
 
 onClick(older, async () => byId("exports").append(...(await rowsAt(olderUrl))));
-onSubmit(byId("new-export", HTMLFormElement), (values) => api("POST", exportsUrl, values));
+onSubmit(byId("new-export", HTMLFormElement), (values) => {
+  const layers = [...document.querySelectorAll("[data-layer]:checked")].map((tick) => tick.getAttribute("data-layer"));
+  return api("POST", exportsUrl, { ...values, layers });
+});
 watchJobs(byId("export-jobs"), {
   onChange: () => attempt(refresh),
   wanted: (job, position) => job.title === "Export" && needsWatching(job, position),
