@@ -23,7 +23,7 @@ from imaging.masks import IGNORE, Mask, confirm, pack_slice
 
 def mark_finished(reading: Reading, layers: Sequence[Layer], *, claim: bool = False) -> None:
     """A layer that is unchanged since it was last finished takes no other reading's truth, unless it `claim`s it."""
-    parts = reading.layers.filter(layer__in=[layer.id for layer in layers])
+    parts = reading.layers.filter(layer__in=[layer.id for layer in layers], own=True)
     renewed = parts if claim else parts.exclude(finished_revision=F("revision"))
     renewed.update(finished_at=timezone.now(), finished_revision=F("revision"))
     parts.update(finished=True)

@@ -16,9 +16,13 @@ from annotator.annotation.choosing_truth import lock_scan, settle
 from annotator.annotation.confirmation import recount
 from annotator.annotation.models import Reading, Revision, SliceVersion
 from annotator.annotation.offered_labels import offered_text
+from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.masks import CONFIRMED, UNSURE, labels_of, unpack_slice
+
+# By layer name, the label values that a reader's page offered. None stands for today's.
+PageLabels = Mapping[str, Collection[int]] | None
 
 
 @dataclass(frozen=True)
@@ -51,16 +55,26 @@ def checked_version(scan: Scan, edit: SliceEdit, known: Collection[int] | None =
     )
 
 
+def offers_every_label(project: Project, labels: PageLabels) -> bool:
+    if labels is None:
+        return True
+    offered = {project.layer(name, retired_too=True).id: set(values) for name, values in labels.items()}
+    return all(set(layer.values) <= offered.get(layer.id, set()) for layer in project.layers)
+
+
 @transaction.atomic
-def record_seen(reading: Reading, seen: Iterable[int], to_revisit: Iterable[int], *, based_on: int) -> None:
+def record_seen(
+    reading: Reading, seen: Iterable[int], to_revisit: Iterable[int], *, based_on: int, labels: PageLabels = None
+) -> None:
     """Add to the slices that have been on screen, and say which of those the reader must still look at again.
 
-    A screen that was not `based_on` the head showed other masks than the reading holds, so it settles nothing.
+    A screen that was not `based_on` the head showed other masks than the reading holds, so it settles nothing. Nor does
+    one whose `labels` lacked a layer or a label of today's.
     """
     lock_scan(reading.scan)
     reading.refresh_from_db(fields=["head", "seen", "to_revisit"])
     shown, before = {index for index in seen if 0 <= index < reading.scan.slices}, set(reading.seen)
-    if based_on == reading.head:
+    if based_on == reading.head and offers_every_label(reading.scan.project, labels):
         again = (set(reading.to_revisit) - shown) | (set(to_revisit) & (shown | before))
     else:
         again = set(reading.to_revisit) | (shown - before)
@@ -77,15 +91,14 @@ def save_revision(
     to_revisit: Iterable[int] = (),
     author: User | None = None,
     request_id: uuid.UUID | None = None,
-    labels: Mapping[str, Collection[int]] | None = None,
+    labels: PageLabels = None,
     note: str = "",
 ) -> Revision:
     """Append a revision, and bring `reading` up to date.
 
     A save that is not `based_on` the head, or comes after the reading was finished, is kept but not applied. A
     `request_id` seen before returns that earlier revision. `seen` adds to the slices that have been on screen, which
-    alone can be confirmed; see `record_seen`. `labels` are the values, by layer, that the author could choose from,
-    if not today's.
+    alone can be confirmed; see `record_seen`.
     """
     scan = reading.scan
     versions = [checked_version(scan, edit, (labels or {}).get(edit.layer)) for edit in edits]
@@ -96,7 +109,7 @@ def save_revision(
         reading.refresh_from_db(fields=["head", "status", "edited_at"])
         if repeated := reading.revisions.filter(request_id=request_id or uuid.uuid4()).first():
             return repeated
-        record_seen(reading, seen, to_revisit, based_on=based_on)
+        record_seen(reading, seen, to_revisit, based_on=based_on, labels=labels)
         require_seen(reading, versions)
         applied = based_on == reading.head and reading.status == Reading.Status.OPEN
         details = {"based_on": based_on, "request_id": request_id or uuid.uuid4(), "author": author, "note": note}

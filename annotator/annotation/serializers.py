@@ -67,6 +67,11 @@ class SeenSerializer(BasedOnSerializer):
     to_revisit = serializers.ListField(
         child=count_field(), default=list, help_text="Those seen only in part, or changed off screen since."
     )
+    labels = serializers.DictField(
+        child=serializers.ListField(child=count_field(), min_length=1, max_length=MAX_LABEL),
+        required=False,
+        help_text="By layer, the label values that the reader could choose from. By default today's.",
+    )
 
 
 class SaveSerializer(SeenSerializer):
@@ -76,11 +81,6 @@ class SaveSerializer(SeenSerializer):
     )
     note = serializers.CharField(max_length=200, allow_blank=True, default="")
     slices = serializers.ListField(child=SliceSerializer(), min_length=1)
-    labels = serializers.DictField(
-        child=serializers.ListField(child=count_field(), min_length=1, max_length=MAX_LABEL),
-        required=False,
-        help_text="By layer, the label values that the reader could choose from. By default today's.",
-    )
 
 
 class SavedSerializer(serializers.ModelSerializer):

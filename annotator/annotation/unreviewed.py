@@ -7,6 +7,8 @@ from annotator.annotation.choosing_truth import needs_decision, settle_scans
 from annotator.annotation.confirmation import recount
 from annotator.annotation.models import Reading, ReadingLayer
 from annotator.annotation.offered_labels import present_values
+from annotator.jobs.kinds import SCORE, VALIDATE
+from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan
@@ -56,6 +58,8 @@ def declare_absent(project: Project, layer: Layer, value: int, scans: QuerySet[S
     ReadingLayer.objects.bulk_update(changed, ["absent"], batch_size=200)
     recount(Reading.objects.filter(scan__in=settled), layer)
     settle_scans(project, settled)
+    enqueue_once(SCORE, project)
+    enqueue_once(VALIDATE, project)
     return len(scan_ids)
 
 

@@ -1,6 +1,7 @@
 """Handing out scans, so that no scan gets more readers than the project asks for."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -8,7 +9,7 @@ from django.db.models import Count, Exists, Func, IntegerField, OuterRef, Q, Que
 from django.utils import timezone
 
 from annotator.accounts.models import User
-from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.models import Proposal, Reading, ReadingLayer
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
@@ -87,13 +88,21 @@ def reserve(scan_id: int, reader: User, **fields: int | None) -> None:
 
 
 @transaction.atomic
-def next_scan(project: Project, reader: User, *, after: int | None = None) -> int | None:
+def next_scan(project: Project, reader: User, *, after: int | None = None, layers: Sequence[str] = ()) -> int | None:
     """Reserve the scan that the reader should open next. Asking again gives the same one.
 
-    `after` is the scan they have open. It is reserved too, and whatever else they had reserved is let go.
+    `after` is the scan they have open. It is reserved too, and whatever else they had reserved is let go. A reader who
+    keeps to some `layers` is given no scan in which those are finished.
     """
     project = lock_project(project)
     scans = scans_open_to(project, reader)
+    if layers:
+        finished = ReadingLayer.objects.filter(
+            Q(is_truth=True) | Q(reading__reader=reader), finished=True, unreviewed=[]
+        )
+        scans = scans.exclude(
+            *(Exists(finished.filter(scan=OuterRef("pk"), layer=project.layer(name).id)) for name in layers)
+        )
     reservations = Assignment.objects.filter(scan__project=project, reader=reader).exclude(expires_at=None)
     if after and scans.filter(pk=after).exists():
         reserve(after, reader)

@@ -1,6 +1,7 @@
 from rest_framework import serializers
 
 from annotator.api import IdField
+from annotator.projects.models import MAX_LAYERS
 from annotator.scans.models import Scan, Split
 
 MAX_SELECTED = 10_000
@@ -38,6 +39,9 @@ class WorklistRowSerializer(serializers.Serializer):
 
 class NextSerializer(serializers.Serializer):
     after = IdField(allow_null=True, default=None, help_text="The scan that is open now.")
+    layers = serializers.ListField(
+        child=serializers.CharField(), default=list, max_length=MAX_LAYERS, help_text="Those that the reader keeps to."
+    )
 
 
 class NextScanSerializer(serializers.Serializer):

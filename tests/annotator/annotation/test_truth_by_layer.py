@@ -4,12 +4,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from annotator.administration.label_changes import add_label
 from annotator.administration.settings_changes import change_settings
 from annotator.annotation.finishing import finish_reading, reopen_reading, store_confirmed
 from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import copy_reading, open_reading
-from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.annotation.revisions import SliceEdit, record_seen, save_revision
 from annotator.annotation.truth import truth_mask, truths
 from annotator.iterations.examples import examples_of, take_truths
 from annotator.projects.models import Role
@@ -209,3 +210,23 @@ def test_no_sequence_of_work_on_one_layer_moves_the_other(project, lead, steps):
             if step == "finish":
                 finish_reading(reading, layers=[layer])
         assert pins(scan) | {name: None} == before | {name: None}
+
+
+def test_a_reader_who_keeps_to_one_layer_is_not_sent_back_to_where_it_is_finished(project, lead):
+    first, second = add_tiny_scans(project, 2)
+    reading = open_reading(first, lead)
+    save(reading, "lungs", band(0, 8))
+    finish_reading(reading, layers=[project.layer("lungs")])
+
+    assert next_scan(project, lead, layers=["lungs"]) == second.pk
+    assert next_scan(project, lead) == first.pk
+
+
+def test_a_page_from_before_a_label_was_added_has_not_looked_for_it(project, scan, lead):
+    reading, page = open_reading(scan, lead), {layer.name: layer.values for layer in project.layers}
+    add_label(project, project.layer("lesions"), name="Cavity", color="#123456")
+
+    record_seen(reading, [0], [], based_on=reading.head, labels=page)
+    assert reading.to_revisit == [0]
+    record_seen(reading, [0], [], based_on=reading.head, labels=page | {"lesions": [1, 2, 3, 4]})
+    assert reading.to_revisit == []
