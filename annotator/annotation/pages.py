@@ -11,12 +11,13 @@ from annotator.projects.access import require_role
 from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.scans.serializers import ScanSerializer
+from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
 # What main.js imports, directly or not. Naming them in the page lets the browser fetch them all at once.
 FIRST_MODULES = [
     *(f"js/lib/{name}.js" for name in ("actions", "dom", "pause")),
-    *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels")),
-    *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "seen", "undo", "marks", "runs")),
+    *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels", "wording")),
+    *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "progress", "seen", "undo", "marks", "runs")),
     *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading")),
 ]
 
@@ -38,13 +39,19 @@ def viewer(request: HttpRequest, scan_id: int) -> HttpResponse:
         shown = reading_for(request, reading_id)
         if shown.scan_id != scan.pk:
             raise Http404
+    if scan.project.archived:  # No reading can be opened there, so one is shown as it is.
+        shown = shown or scan.readings.filter(reader=user).first() or next(iter(on_offer), None)
+    elif shown and shown.reader_id == user.pk:
+        shown = None
     details, wanted_slice = ScanSerializer(scan).data, number_in(request, "slice")
     start = {
         "scan": details,
         "readings": ReadingSummarySerializer(on_offer, many=True, context={"user": user}).data,
-        "other_reading": shown.pk if shown and shown.reader_id != user.pk else None,
+        "other_reading": shown.pk if shown else None,
         "slice": details["opening_slice"] if wanted_slice is None else min(wanted_slice, scan.slices - 1),
         "is_reviewer": role >= Role.REVIEWER,
+        "chest": any(layer.recipe in (LUNG_RECIPE, LUNG_LESION_RECIPE) for layer in scan.project.layers),
+        "layers_revision": scan.project.layers_revision,
         # Unsent work waits in the browser under this name, which no account on another installation shares.
         "owner": f"{user.pk}-{user.date_joined.timestamp()}",
     }

@@ -99,7 +99,9 @@ class RevisionSerializer(SavedSerializer):
 
 
 class ReadingLayerSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
     name = serializers.CharField()
+    main = serializers.BooleanField(help_text="The scan is not finished without it.")
     is_truth = serializers.BooleanField(help_text="This reading holds the layer's ground truth.")
     finished = serializers.BooleanField()
     inherited = serializers.BooleanField(help_text="It shows another reading's ground truth, so far unchanged.")
@@ -124,11 +126,14 @@ class TruthSerializer(serializers.Serializer):
     @extend_schema_field(ReadingLayerSerializer(many=True))
     def get_layers(self, reading: Reading) -> list[dict[str, Any]]:
         parts = {part.layer_id: part for part in reading.layers.all()}
+        main = main_layers(reading.scan.project.layers)
         return [
             {
+                "id": layer.id,
                 "name": layer.name,
+                "main": layer in main,
                 "is_truth": (part := parts.get(layer.id, ReadingLayer())).is_truth,
-                "finished": part.is_finished,
+                "finished": part.is_finished and part.own,
                 "inherited": not part.own and bool(part.inherited),
                 "confirmed_slices": len(part.reviewed_slices),
                 "unreviewed": part.unreviewed,
@@ -158,6 +163,7 @@ class ReadingSerializer(ReadingSummarySerializer):
     seen = serializers.ListField(child=count_field())
     to_revisit = serializers.ListField(child=count_field())
     scan_status = serializers.CharField(source="scan.status")
+    layers_revision = count_field(source="scan.project.layers_revision", help_text="Rises when the labels change.")
     proposal_pending = serializers.SerializerMethodField()
     cautions = serializers.SerializerMethodField(help_text="Reasons to distrust the proposals it started from.")
 
@@ -165,6 +171,7 @@ class ReadingSerializer(ReadingSummarySerializer):
         fields = [
             *ReadingSummarySerializer.Meta.fields,
             *("scan", "scan_status", "ai_layers", "seen", "to_revisit", "proposal_pending", "cautions", "work_seconds"),
+            "layers_revision",
         ]
 
     def get_proposal_pending(self, reading: Reading) -> bool:

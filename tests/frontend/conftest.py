@@ -1,7 +1,7 @@
 import pytest
 
 from annotator.annotation.marks import read_marks
-from annotator.annotation.models import Proposal
+from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.jobs.models import Job
 from tests.at_viewer import AtViewer, two_densities
@@ -17,11 +17,12 @@ class Desk(AtViewer):
 
     @property
     def reading(self):
-        return self.scan.readings.get(reader=self.reader)
+        return Reading.objects.get(scan=self.scan, reader=self.reader)
 
     def saved(self, layer="lesions"):
         self.save_state_is("saved")
-        return read_marks(self.reading, layer)
+        reading = self.reading
+        return read_marks(reading, reading.scan.project.layer(layer))
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def scan_with(live_server, project):
         scan = add_scan(project, volume or two_densities(seed=project.scans.count()), **details)
         for layer, mask in {"lungs": lungs, "lesions": lesions}.items():
             if mask is not None:
-                store_proposal(scan, layer, mask, source=Proposal.Source.CLASSICAL)
+                store_proposal(scan, project.layer(layer), mask, source=Proposal.Source.CLASSICAL)
         Job.objects.all().delete()
         return scan
 

@@ -48,12 +48,13 @@ def test_finishing_plays_the_unseen_slices_and_opens_the_next_scan(scan_with, si
 
     reading = desk.reading
     assert (reading.status, reading.seen) == ("finished", [0, 1, 2, 3, 4, 5])
-    assert list(reading.slices.filter(current=True, edited=True).values_list("layer", "index")) == [("lesions", 2)]
+    edited = reading.slices.filter(current=True, edited=True)
+    assert list(edited.values_list("layer__name", "index")) == [("lesions", 2)]
 
     desk = sit_at(first)
     desk.press("b")
     desk.shows("#toasts", "Reopen it")
-    page.get_by_role("button", name="Reopen").click()
+    page.get_by_role("button", name="Reopen", exact=True).click()
     desk.shows("#reading-state", "6 / 6 confirmed")
     assert desk.reading.status == "open"
 
@@ -87,7 +88,7 @@ def test_an_imported_mask_is_read_only_until_it_is_copied(scan_with, sit_at, pag
     desk.drag((2, 10, 10))
 
     assert desk.saved()[2, 10, [10, 20]].tolist() == [CONFIRMED, CONFIRMED | 1]
-    assert read_marks(imported, "lesions")[2, 10, 10] == CONFIRMED | 1
+    assert read_marks(imported, scan.project.layer("lesions"))[2, 10, 10] == CONFIRMED | 1
 
 
 def test_a_proposal_that_is_on_its_way_is_taken_when_it_comes(scan_with, sit_at, project):
@@ -97,7 +98,7 @@ def test_a_proposal_that_is_on_its_way_is_taken_when_it_comes(scan_with, sit_at,
     desk.shows("#notice", "on its way")
 
     for layer in ("lungs", "lesions"):
-        store_proposal(scan, layer, ONES, source=Proposal.Source.CLASSICAL)
+        store_proposal(scan, project.layer(layer), ONES, source=Proposal.Source.CLASSICAL)
 
     desk.shows("#toasts", "The proposal has arrived")
     desk.press("c")
@@ -115,7 +116,7 @@ def test_a_reader_who_began_before_the_proposal_is_offered_it_for_what_they_have
     desk.press("ArrowDown", "c")
     own = desk.saved()
     for layer in ("lungs", "lesions"):
-        store_proposal(scan, layer, ONES, source=Proposal.Source.CLASSICAL)
+        store_proposal(scan, project.layer(layer), ONES, source=Proposal.Source.CLASSICAL)
     desk.shows("#notice", "A proposal is ready for 5 slices")
     page.reload()
     desk.shows("#notice", "A proposal is ready for 5 slices")

@@ -6,7 +6,7 @@ from annotator.administration.settings_changes import change_settings
 from annotator.jobs.kinds import Queue
 from benchmarks.harness.waiting import wait_for
 from tests.factories import log_in, run_jobs
-from tests.teamwork import band, read
+from tests.teamwork import band, read, truth_reading
 
 
 def ask(page, expression):
@@ -63,4 +63,5 @@ def test_a_reviewer_compares_blinded_readings_and_merges_them(page, live_server,
     run_jobs(Queue.IMPORTS)
 
     expect(page.locator("#review")).to_contain_text("STAPLE of ann, bob, cat", timeout=20_000)
-    assert scan.readings.get(is_truth=True).source == "consensus"
+    assert truth_reading(scan).source == "consensus"
+    expect(page.locator("#review")).to_contain_text("This reading is the ground truth of lungs and lesions.")

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { rowsSwept, sweep } from "../../../frontend/static/js/viewer/core/brush.js";
 import { relabelIsland } from "../../../frontend/static/js/viewer/core/island.js";
-import { belongsInLungs, inkFor, relabelSlice } from "../../../frontend/static/js/viewer/core/pen.js";
+import { containerOf, inkFor, relabelSlice } from "../../../frontend/static/js/viewer/core/pen.js";
 import { bytesOf, scanOf } from "./drawing.js";
 
 function paint(scan, axis, from, to, diameterMm, { sphere = false, ...rules } = {}) {
@@ -36,7 +36,7 @@ test("a sphere reaches slices by their true depth, and unconfirms only what it c
   assert.deepEqual([0, 1, 2].map(scan.picture), ["... .1. ...", ".1. 111 .1.", "... ... ..."]);
   assert.deepEqual([...scan.marks.slice("lesions", 0)], [128, 128, 128, 128, 1, 128, 128, 128, 128]);
   assert.deepEqual(
-    [0, 1, 2].map((slice) => scan.marks.isConfirmed(slice)),
+    [0, 1, 2].map((slice) => scan.marks.isConfirmed(slice, scan.marks.layers)),
     [false, true, true],
   );
 });
@@ -49,7 +49,7 @@ const RULES = {
     { limits: { hu: () => [-701, -700, -300, -299, -500], min: -700, max: -300 } },
     ".11.1",
   ],
-  "painting inside the lungs stops at their edge": [{ insideLungs: true }, ".2111"],
+  "painting inside the lungs stops at their edge": [{ inside: "lungs" }, ".2111"],
 };
 for (const [name, [rules, expected]] of Object.entries(RULES)) {
   test(name, () => {
@@ -62,11 +62,9 @@ for (const [name, [rules, expected]] of Object.entries(RULES)) {
 }
 
 test("an effusion, and the lungs themselves, may be painted outside the lungs", () => {
-  const layers = ["lungs", "lesions"];
-  assert.equal(belongsInLungs("lesions", { role: "ground_glass" }, layers), true);
-  assert.equal(belongsInLungs("lesions", { role: "effusion" }, layers), false);
-  assert.equal(belongsInLungs("lungs", {}, layers), false);
-  assert.equal(belongsInLungs("nodes", {}, ["nodes"]), false);
+  assert.equal(containerOf({ within: "lungs" }, { role: "ground_glass" }), "lungs");
+  assert.equal(containerOf({ within: "lungs" }, { role: "effusion" }), "");
+  assert.equal(containerOf({ within: "" }, {}), "");
 });
 
 test("an island is all that touches by faces and has the same label, across slices", () => {

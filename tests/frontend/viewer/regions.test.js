@@ -97,7 +97,7 @@ test("interpolation follows true depth, and spares slices that the reader has ed
   scan.put(3, ".22222222222.");
   [0, 3].forEach(scan.confirm);
   scan.change((edit) => edit.label("lesions", 2, 0, 1, true));
-  const slices = interpolate(scan.marks, scan.planes[0], "lesions", gapAround(scan.marks, 1));
+  const slices = interpolate(scan.marks, scan.planes[0], "lesions", gapAround(scan.marks, "lesions", 1));
   assert.deepEqual(
     slices.map(({ index, labels }) => [index, pictureOf(labels, 13)]),
     [[1, "..222222222.."]],
@@ -117,7 +117,7 @@ test("there is no gap without a confirmed slice on each side", () => {
   const scan = scanOf([6, 1, 1]);
   [0, 1, 4].forEach(scan.confirm);
   assert.deepEqual(
-    [0, 1, 3, 4, 5].map((slice) => gapAround(scan.marks, slice)),
+    [0, 1, 3, 4, 5].map((slice) => gapAround(scan.marks, "lesions", slice)),
     [undefined, [1, 4], [1, 4], [1, 4], undefined],
   );
 });

@@ -44,15 +44,16 @@ test("volumes count each slice by its own thickness", () => {
 test("a zoomed view counts as the whole slice only if it leaves out no more than an unmarked rim", () => {
   const { marks, change } = scanOf([1, 16, 16]);
   const zoomed = { top: 2, left: 2, bottom: 14, right: 14 };
-  assert.equal(showsWhole(zoomed, marks, 0), true);
-  assert.equal(showsWhole({ ...zoomed, top: 3 }, marks, 0), false);
+  assert.equal(showsWhole(zoomed, marks, "lungs", 0), true);
+  assert.equal(showsWhole({ ...zoomed, top: 3 }, marks, "lungs", 0), false);
   change((edit) => edit.label("lungs", 0, 5 * 16 + 14, 1, true));
-  assert.equal(showsWhole(zoomed, marks, 0), false);
+  assert.equal(showsWhole(zoomed, marks, "lungs", 0), false);
 });
 
 test("a run of viewed slices ends at one that must be seen again", () => {
-  const seen = new Seen({ seen: [1, 2, 3, 4, 5], to_revisit: [2] });
-  seen.add(6, false);
-  assert.deepEqual(seen.runAround(4), [3, 5]);
+  const seen = new Seen({ seen: [1, 2, 3, 4, 5], to_revisit: [2] }, ["lungs", "lesions"]);
+  seen.add(6, ["lesions"]);
+  assert.deepEqual(seen.runAround(4, ["lungs", "lesions"]), [3, 5]);
+  assert.deepEqual(seen.runAround(4, ["lesions"]), [3, 6]);
   assert.deepEqual(seen.toJSON().to_revisit, [2, 6]);
 });

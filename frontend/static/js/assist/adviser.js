@@ -43,9 +43,10 @@ export class Adviser extends EventTarget {
 
   start() {
     const { viewer } = this;
-    viewer.on("changed", async (/** @type {{slices: {index: number}[]}} */ { slices }) => {
-      const teaches = slices.some(({ index }) => viewer.marks.hasConfirmed(index) || this.#taught.has(index));
-      for (const { index } of slices) this.#taught[viewer.marks.hasConfirmed(index) ? "add" : "delete"](index);
+    viewer.on("changed", async (/** @type {{slices: {layer: string, index: number}[]}} */ { slices }) => {
+      const own = slices.filter(({ layer }) => layer === this.layer).map(({ index }) => index);
+      const teaches = own.some((index) => viewer.marks.hasConfirmed(index, [this.layer]) || this.#taught.has(index));
+      for (const index of own) this.#taught[viewer.marks.hasConfirmed(index, [this.layer]) ? "add" : "delete"](index);
       // If the save fails, the viewer says so, and there is nothing new to learn from.
       if (!teaches || !(await viewer.saved().then(Boolean, () => false))) return;
       this.#outdated = true;
@@ -63,7 +64,8 @@ export class Adviser extends EventTarget {
 
   /** Why the active layer gets no help at all; empty if it does. */
   get withheld() {
-    return this.viewer.reading.mine ? (this.status?.withheld ?? "") : "This is not your own reading.";
+    if (!this.viewer.reading.mine) return "This is not your own reading.";
+    return this.viewer.progress.parts[this.layer]?.finished ? "This layer is finished." : (this.status?.withheld ?? "");
   }
 
   /** @param {string} [layer] */
@@ -76,13 +78,19 @@ export class Adviser extends EventTarget {
     [this.#outdated, this.#spent] = [true, Infinity];
     this.dispatchEvent(new Event("advice"));
     this.dispatchEvent(new Event("status"));
-    if (this.viewer.reading.mine) this.poll();
+    if (this.viewer.isOwn && !this.withheld) this.poll();
+    else this.#stop();
+  }
+
+  #stop() {
+    clearTimeout(this.#timer);
+    this.#round++;
   }
 
   /** Hear from the server now, and again later. A newer call supersedes one still in flight. */
   async poll() {
-    clearTimeout(this.#timer);
-    const round = ++this.#round;
+    this.#stop();
+    const round = this.#round;
     const { status, advice } = await this.#fetch().catch((error) => ({ status: unreachable(error), advice: null }));
     if (round !== this.#round) return;
     this.status = status;

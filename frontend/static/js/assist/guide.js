@@ -59,7 +59,7 @@ export class Guide {
 
   #markStrip() {
     const doubt = [...(this.adviser.advice?.doubt ?? []).entries()];
-    this.viewer.markStrip("doubtful", new Map(doubt.filter(([index, weight]) => weight > 0.1 && !this.viewer.marks.isConfirmed(index))));
+    this.viewer.markStrip("doubtful", new Map(doubt.filter(([index, weight]) => weight > 0.1 && !this.viewer.marks.isConfirmed(index, [this.adviser.layer]))));
   }
 
   /** @param {CanvasRenderingContext2D} context @param {import("../viewer/pane.js").Pane} pane */

@@ -39,7 +39,7 @@ export class Proposals extends EventTarget {
   get waiting() {
     const { advice, layer } = this.adviser;
     const slices = this.viewer.editable ? (advice?.slices ?? []) : [];
-    return slices.filter(({ index }) => !this.#taken.has(index) && this.viewer.marks.isUntouched(layer, index));
+    return slices.filter(({ index }) => !this.#taken.has(index) && this.viewer.takesProposal(layer, index));
   }
 
   /** Whether slices out of view take their proposals unasked. The choice is kept in this browser. */

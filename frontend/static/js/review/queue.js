@@ -6,21 +6,24 @@ import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { PagedList } from "../lib/paged.js";
 import { tableRow } from "../lib/table.js";
 import { when } from "../lib/wording.js";
+import { listed } from "../viewer/wording.js";
 import { reviewUrl, score, verdictOf } from "./wording.js";
 
 /**
  * @typedef {object} Row
  * @property {number} id
  * @property {string} name
- * @property {{id: number, name: string, is_truth: boolean, finished_at: string, decisions: import("./wording.js").Decision[]}[]} readings
+ * @property {{id: number, name: string, layers: import("./wording.js").Part[], finished_at: string, decisions: import("./wording.js").Decision[]}[]} readings
  * @property {Record<string, number>} dice
  */
 
 /** @param {Row} scan @param {boolean} withDice */
 function scanRow(scan, withDice) {
-  const readings = scan.readings.map(({ id, name, is_truth: isTruth }) =>
-    el("a", { className: `badge ${isTruth ? "good" : "active"}`, href: `/scans/${scan.id}/?reading=${id}` }, name, isTruth && " · truth"),
-  );
+  const readings = scan.readings.map(({ id, name, layers }) => {
+    const truths = layers.filter((layer) => layer.is_truth).map((layer) => layer.name);
+    const words = truths.length === layers.length ? " · truth" : truths.length > 0 && ` · truth of ${listed(truths)}`;
+    return el("a", { className: `badge ${words ? "good" : "active"}`, href: `/scans/${scan.id}/?reading=${id}` }, name, words);
+  });
   const decisions = scan.readings.flatMap((reading) => reading.decisions);
   const decision = decisions.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at)).at(-1);
   const last = scan.readings.at(-1);

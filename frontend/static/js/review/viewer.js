@@ -4,6 +4,7 @@ import { attempt, onClick, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { addStyles, byId, el, fill } from "../lib/dom.js";
 import { when } from "../lib/wording.js";
+import { listed } from "../viewer/wording.js";
 import { showComparison } from "./comparing.js";
 import { Pins } from "./pins.js";
 import { reviewUrl, verdictOf } from "./wording.js";
@@ -23,6 +24,7 @@ import { reviewUrl, verdictOf } from "./wording.js";
 function standing(viewer, review) {
   const finished = viewer.reading.status === "finished";
   const last = review.decisions.at(-1);
+  const truths = viewer.marks.layers.filter((layer) => viewer.progress.parts[layer].is_truth);
   const names = review.taken_by.map((person) => person.name).join(" and ");
   return [
     names && viewer.editable && review.scan_status !== "finished" && el("p", { className: "message warning" }, `This scan is with ${names}.`),
@@ -33,14 +35,14 @@ function standing(viewer, review) {
         `${verdictOf(last)}${last.revision === viewer.reading.head ? "" : ", before the latest changes"}. ${last.note}`,
       ),
     review.scan_status === "in_review" && el("p", { className: "muted" }, "The scan is waiting for a reviewer's decision."),
-    finished && review.is_truth && el("p", { className: "muted" }, "This reading is the scan's ground truth."),
+    finished && truths.length > 0 && el("p", { className: "muted" }, `This reading is the ground truth of ${listed(truths)}.`),
   ].map((line) => line || null);
 }
 
 /** @param {Viewer} viewer */
 async function goToNextReview(viewer) {
   const project = viewer.scan.project.id;
-  /** @type {{id: number, readings: {id: number}[]}[]} */
+  /** @type {{id: number, readings: {id: number, layers: import("./wording.js").Part[]}[]}[]} */
   const waiting = (await api("GET", `/api/projects/${project}/review/`)).results;
   const next = waiting.find((scan) => scan.id !== viewer.scan.id);
   location.assign(next ? reviewUrl(next) : `/projects/${project}/review/`);
@@ -74,7 +76,7 @@ export async function install(viewer) {
     pins.show(review.comments);
     const last = review.decisions.at(-1);
     const settled = review.is_truth && review.scan_status === "finished" && last?.verdict === "approved";
-    decisions.hidden = !viewer.isReviewer || viewer.reading.status !== "finished" || (settled && !viewer.reading.reader);
+    decisions.hidden = !viewer.isReviewer || viewer.scan.project.archived || viewer.reading.status !== "finished" || (settled && !viewer.reading.reader);
   }
 
   const review = await load();

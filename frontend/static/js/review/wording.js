@@ -8,5 +8,13 @@ export const score = (value) => value?.toFixed(3) ?? "–";
 /** @param {Decision} decision */
 export const verdictOf = (decision) => `${decision.verdict === "approved" ? "Approved" : "Returned"} by ${decision.reviewer}`;
 
-/** Where to review a scan: at the reading finished last. @param {{id: number, readings: {id: number}[]}} scan */
-export const reviewUrl = (scan) => `/scans/${scan.id}/?reading=${scan.readings.at(-1)?.id ?? ""}`;
+/** @typedef {{name: string, main: boolean, finished: boolean, is_truth: boolean}} Part One layer of a reading. */
+
+/**
+ * Where to review a scan: at the last reading to finish a main layer.
+ * @param {{id: number, readings: {id: number, layers: Part[]}[]}} scan
+ */
+export function reviewUrl({ id, readings }) {
+  const last = readings.findLast(({ layers }) => layers.some(({ main, finished }) => main && finished)) ?? readings.at(-1);
+  return `/scans/${id}/?reading=${last?.id ?? ""}`;
+}

@@ -31,24 +31,25 @@ export async function awaitProposal(viewer) {
 
 /**
  * Those that are untouched, in layers that have taken no proposal of any kind.
- * @param {import("./core/marks.js").Marks} marks @param {PackedSlice[]} slices
+ * @param {Viewer} viewer @param {PackedSlice[]} slices
  */
-function stillWanted(marks, slices) {
+function stillWanted(viewer, slices) {
+  const { marks } = viewer;
   /** @param {string} layer */
   const isBare = (layer) => marks.states[layer].every(({ counts }, index) => counts.size === 0 || !marks.isUntouched(layer, index));
   const bare = marks.layers.filter(isBare);
-  return slices.filter(({ layer, index }) => bare.includes(layer) && marks.isUntouched(layer, index));
+  return slices.filter(({ layer, index }) => bare.includes(layer) && viewer.takesProposal(layer, index));
 }
 
 /** Taking it is one undo step, and undoing that puts it on offer again. @param {Viewer} viewer */
 async function offerProposal(viewer) {
   const { slices } = await api("GET", `/api/readings/${viewer.reading.id}/late-proposal/`);
   const announce = () => {
-    viewer.lateSlices = new Set(stillWanted(viewer.marks, slices).map(({ index }) => index)).size;
+    viewer.lateSlices = new Set(stillWanted(viewer, slices).map(({ index }) => index)).size;
     viewer.emit("late");
   };
   const take = async () => {
-    const wanted = stillWanted(viewer.marks, slices);
+    const wanted = stillWanted(viewer, slices);
     const unpacked = await Promise.all(wanted.map(async ({ layer, index, marks }) => ({ layer, index, labels: await unpackSlice(marks) })));
     await viewer.idle();
     toast(`Took the proposal for ${counted(viewer.applySlices("Proposal", unpacked, { edited: false }), "slice")}.`);
@@ -58,5 +59,5 @@ async function offerProposal(viewer) {
   announce();
   if (slices.length === 0) return;
   viewer.addCommand({ id: "take-late", label: "Take the proposal", edits: true, run: take });
-  viewer.on("changed", announce);
+  viewer.on("changed reading", announce);
 }

@@ -7,6 +7,8 @@ import { streamMarks } from "./transfer.js";
 /** @typedef {import("./viewer.js").Viewer} Viewer */
 /** @typedef {import("./types.js").Reading} Reading */
 
+const REFRESH_AFTER_MS = 1000;
+
 /** @param {number} scanId @returns {Promise<Reading>} */
 export const openOwn = (scanId) => api("POST", `/api/scans/${scanId}/readings/`);
 
@@ -20,11 +22,12 @@ export async function showReading(viewer, reading) {
   viewer.ready = false;
   const near = viewer.cursor[0];
   for await (const slice of streamMarks(reading.id, { revision: reading.head, near })) {
+    if (!(slice.layer in viewer.marks.states)) return location.reload(); // It was added or renamed since.
     viewer.marks.load(slice);
     // The reformats wait for the last slice, since redrawing them meanwhile would hold it up.
     if (slice.index === viewer.cursor[0]) viewer.redraw([viewer.panes[0]]);
   }
-  viewer.seen = new Seen(reading);
+  viewer.seen = new Seen(reading, viewer.marks.layers);
   viewer.ready = true;
   updateReading(viewer, reading);
 }
@@ -32,8 +35,32 @@ export async function showReading(viewer, reading) {
 /** @param {Viewer} viewer @param {Partial<Reading>} changes */
 export function updateReading(viewer, changes) {
   Object.assign(viewer.reading, changes);
+  if (changes.layers) viewer.progress.take(changes.layers);
   viewer.redraw();
   viewer.emit("reading");
+}
+
+/** What a save, a finish or a reopening can change. @param {Reading} reading */
+export const standingOf = ({ status, scan_status, layers, layers_revision }) => ({ status, scan_status, layers, layers_revision });
+
+/** Saving can make a layer the ground truth, or settle a label added later. This asks once the reader pauses. @param {Viewer} viewer */
+export function followStanding(viewer) {
+  let [timer, round] = [0, 0];
+  const refresh = async () => {
+    const asked = round;
+    const latest = await api("GET", `/api/readings/${viewer.reading.id}/`).catch(() => null);
+    await viewer.idle(); // The notice moves the images, which must not happen under a stroke.
+    const head = await viewer.saved().catch(() => null);
+    if (asked !== round || latest?.head !== head || latest?.status !== viewer.reading.status) return;
+    Object.assign(viewer.reading, standingOf(latest));
+    viewer.progress.take(latest.layers);
+    viewer.emit("layers");
+  };
+  viewer.on("changed reading", () => round++);
+  viewer.on("saved", () => {
+    clearTimeout(timer);
+    timer = setTimeout(refresh, REFRESH_AFTER_MS);
+  });
 }
 
 /** @param {Viewer} viewer @param {number | "mine"} reading */

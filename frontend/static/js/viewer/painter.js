@@ -1,6 +1,5 @@
 /** Drawing a pane on a plain canvas: the image and fills at the scan's resolution, the outlines at the screen's. */
 
-import { LUNGS } from "./core/marks.js";
 import { LEFT, RIGHT, TOP, edgesOf, runsOf } from "./core/outline.js";
 import { maximumIntensity, shade, tint, tintDifference } from "./core/shading.js";
 
@@ -92,9 +91,9 @@ export class Painter {
 
   /**
    * Tint the rows with a layer, and return its outlines.
-   * @param {import("./types.js").Layer} layer @param {number[]} rows
+   * @param {import("./types.js").ShownLayer} layer @param {number[]} rows
    */
-  #addLayer({ name, labels }, rows) {
+  #addLayer({ name, labels, main }, rows) {
     const { plane, index } = this.pane;
     const { marks, settings, comparison, pen, hidden } = this.scene;
     const cut = marks.cut(name, plane, index);
@@ -102,8 +101,8 @@ export class Painter {
       const other = plane.cut((slice) => comparison[name].get(slice), index, cut.slice());
       tintDifference(this.#rowsOf(this.pixels, rows), this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
     }
-    // Filled lungs would veil the lesions in them, so they are filled only while they are being edited.
-    const filled = settings.filled && !comparison && (name !== LUNGS || pen.layer === LUNGS);
+    // A filled organ would veil the findings in it, so it is filled only while it is being edited.
+    const filled = settings.filled && !comparison && (main || pen.layer === name);
     const byLabel = runsOf(cut, plane.width, rows);
     const shown = labels.filter(({ value }) => !hidden[name].has(value));
     return shown.map(({ value, color }) => {

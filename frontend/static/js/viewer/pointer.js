@@ -19,7 +19,7 @@ export function listenToPointers(viewer) {
 /** Whether the active tool may act in this pane now; says why not. @param {Viewer} viewer @param {Pane} pane */
 export function toolMayAct(viewer, pane) {
   const { tool } = viewer;
-  if (tool?.edits && !viewer.mayEdit()) return false;
+  if (tool?.edits && !viewer.mayEdit([viewer.pen])) return false;
   if (tool?.acquiredOnly && pane.plane.axis !== 0) {
     toast(`${tool.label} works in the ${viewer.panes[0].plane.name.toLowerCase()} view.`);
     return false;

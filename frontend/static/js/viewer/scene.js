@@ -2,7 +2,7 @@
 
 import { byId } from "../lib/dom.js";
 import { Geometry } from "./core/geometry.js";
-import { LUNGS, Marks, UNSURE } from "./core/marks.js";
+import { Marks, UNSURE } from "./core/marks.js";
 import { greyTable, labelsDiffer } from "./core/shading.js";
 import { Painter } from "./painter.js";
 import { Pane } from "./pane.js";
@@ -15,7 +15,7 @@ import { Voxels } from "./voxels.js";
 const UNSURE_LABEL = { value: UNSURE, name: "Unsure", color: "#b9a8ff" };
 // Reformats take in arriving slices this often, and leave the frames between to the reader.
 const CATCH_UP_MS = 250;
-// A zoom to a small lesion still shows this much, so that the reader can tell where in the chest it is.
+// A zoom to a small lesion still shows this much, so that the reader can tell where in the body it is.
 const MIN_VIEW_MM = 140;
 
 export class Scene {
@@ -43,17 +43,21 @@ export class Scene {
   constructor(scan, slice) {
     this.scan = scan;
     this.geometry = new Geometry(scan.shape, scan.grid);
-    /** @type {import("./types.js").Layer[]} */
-    this.layers = scan.project.layers.map(({ name, labels }) => ({ name, labels: [...labels, UNSURE_LABEL] }));
+    /** @type {import("./types.js").ShownLayer[]} */
+    this.layers = scan.project.layers.map((layer, _, all) => ({
+      ...layer,
+      labels: [...layer.labels, UNSURE_LABEL],
+      main: !layer.auxiliary || all.every(({ auxiliary }) => auxiliary),
+    }));
     this.marks = new Marks(
       scan.shape,
       this.layers.map(({ name }) => name),
     );
     this.hidden = this.byLayer(() => new Set(/** @type {number[]} */ ([])));
-    const first = this.layers.find(({ name }) => name !== LUNGS) ?? this.layers[0];
+    const first = this.layers.find(({ main }) => main) ?? this.layers[0];
     this.pen = { layer: first.name, value: first.labels[0].value };
     /** @type {Point} */
-    this.cursor = [slice, scan.shape[1] >> 1, Math.floor(scan.shape[2] / 3)]; // Through the right lung, not the spine.
+    this.cursor = [slice, scan.shape[1] >> 1, scan.shape[2] >> 1];
     this.voxels = new Voxels(scan, (from, to) => this.#arrived(from, to));
     /** @type {Pane[]} */
     this.panes = [0, 1, 2].map((axis) => new Pane(this, axis));

@@ -7,8 +7,8 @@ export const PRESETS = [
 ];
 
 export const DEFAULTS = {
-  width: PRESETS[0].width,
-  level: PRESETS[0].level,
+  width: PRESETS[1].width,
+  level: PRESETS[1].level,
   slabMm: 0,
   masksShown: true,
   filled: true,
@@ -19,7 +19,7 @@ export const DEFAULTS = {
   huLimited: false,
   huMin: -750,
   huMax: 100,
-  insideLungs: false,
+  insideOnly: false,
   similar: true,
   tolerance: 150,
 };

@@ -4,6 +4,9 @@
 /** @typedef {import("./pane.js").Pane} Pane */
 /** @typedef {{value: number, name: string, color: string, role?: string}} Label */
 /** @typedef {{name: string, labels: Label[]}} Layer */
+/** @typedef {Layer & {id: number, recipe: string, within: string, auxiliary: boolean}} ProjectLayer */
+/** @typedef {ProjectLayer & {main: boolean}} ShownLayer A scan is finished once its main layers are. */
+/** @typedef {{id: number, name: string, is_truth: boolean, finished: boolean, inherited: boolean, unreviewed: number[]}} ReadingLayer */
 
 /**
  * @typedef {object} Scan
@@ -19,7 +22,7 @@
  * @property {string} exclusion_reason
  * @property {number[]} asked_slices
  * @property {number} opening_slice
- * @property {{id: number, layers: Layer[]} & Record<string, any>} project
+ * @property {{id: number, layers: ProjectLayer[]} & Record<string, any>} project
  */
 
 /**
@@ -31,6 +34,9 @@
  * @property {string | null} reader
  * @property {string} source
  * @property {string | null} edited_at
+ * @property {ReadingLayer[]} layers
+ * @property {number} layers_revision
+ * @property {string} scan_status
  * @property {string[]} ai_layers
  * @property {number[]} seen
  * @property {number[]} to_revisit
@@ -43,10 +49,12 @@
  * What the page is opened with.
  * @typedef {object} Start
  * @property {Scan} scan
- * @property {(Pick<Reading, "id" | "head" | "status" | "mine" | "reader" | "source"> & {is_truth: boolean})[]} readings
- * @property {number | null} other_reading Someone else's reading to show, instead of the user's own.
+ * @property {Pick<Reading, "id" | "head" | "status" | "mine" | "reader" | "source" | "layers">[]} readings
+ * @property {number | null} other_reading A reading to show as it is, instead of opening the user's own.
  * @property {number} slice
  * @property {boolean} is_reviewer
+ * @property {boolean} chest Whether a layer has a chest recipe.
+ * @property {number} layers_revision
  * @property {string} owner
  */
 

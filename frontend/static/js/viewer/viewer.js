@@ -2,16 +2,19 @@
  * The scene, with a reading to edit. Tools, panels and other apps' modules work through this class.
  *
  * Events: "changed" (masks), "saved", "moved", "pen", "settings", "tool", "commands", "reading", "seen", "effort",
- * "offer", "late", "strip" and "drawn".
+ * "offer", "late", "strip", "drawn", "layers" (where they stand, or which are chosen) and "adopted" (an inherited layer's
+ * first change).
  */
 
 import { toast } from "../lib/actions.js";
 import { byId, el } from "../lib/dom.js";
 import { Edit } from "./core/edit.js";
-import { belongsInLungs, inkFor, relabelSlice } from "./core/pen.js";
+import { containerOf, inkFor, relabelSlice } from "./core/pen.js";
+import { Progress } from "./core/progress.js";
 import { Seen, encloses, showsWhole } from "./core/seen.js";
 import { UndoHistory } from "./core/undo.js";
 import { Scene } from "./scene.js";
+import { listed } from "./wording.js";
 
 /** @typedef {import("./core/marks.js").MaskSlice} MaskSlice */
 /** @typedef {import("./types.js").Tool} Tool */
@@ -34,16 +37,19 @@ export class Viewer extends Scene {
   reading = {
     ...{ id: 0, head: 0, status: "open", mine: false, reader: null, source: "", edited_at: null, ai_layers: [] },
     ...{ seen: [], to_revisit: [], proposal_pending: false, cautions: [], work_seconds: 0 },
+    ...{ layers: [], layers_revision: 0, scan_status: "" },
   };
-  seen = new Seen(this.reading);
+  seen = new Seen(this.reading, this.marks.layers);
+  progress = new Progress(this.layers, this.marks, this.scan.asked_slices);
   /** Resolves with the head once every edit is on the server. Autosave takes this over. */
   saved = async () => this.reading.head;
 
   /** @param {import("./types.js").Start} start */
-  constructor({ scan, slice, readings, is_reviewer: isReviewer }) {
+  constructor({ scan, slice, readings, is_reviewer: isReviewer, layers_revision: layersRevision }) {
     super(scan, slice);
     this.readings = readings;
     this.isReviewer = isReviewer;
+    this.layersRevision = layersRevision;
     this.locked = this.byLayer(() => new Set(/** @type {number[]} */ ([])));
     this.addOverlay((context, pane) => this.tool?.draw?.(context, pane));
     this.on("drawn", (pane) => pane.plane.axis === 0 && this.#noteSeen());
@@ -52,6 +58,7 @@ export class Viewer extends Scene {
   /** Why the masks cannot be changed, if so. */
   get readOnlyReason() {
     if (!this.ready) return "The masks are still loading.";
+    if (this.scan.project.archived) return "This project is archived.";
     if (this.scan.exclusion_reason) return "This scan is excluded.";
     if (!this.reading.mine) return "This reading is not yours, so it is shown read-only.";
     return this.reading.status === "open" ? "" : "This reading is finished. Reopen it to change it.";
@@ -59,6 +66,25 @@ export class Viewer extends Scene {
 
   get editable() {
     return !this.readOnlyReason;
+  }
+
+  /** Whether it is editable, or could be reopened. */
+  get isOwn() {
+    return this.ready && this.reading.mine && !this.scan.project.archived && !this.scan.exclusion_reason;
+  }
+
+  /** The layers by which a slice shows as confirmed: those at work, or else those that the worklist counts. */
+  get watched() {
+    const { confirming } = this.progress;
+    return this.editable && confirming.length > 0 ? confirming : this.progress.counted(this.reading.status === "open");
+  }
+
+  /** The reading that holds a layer's ground truth, if one does that the user may see. @param {string} layer */
+  truthOf(layer) {
+    const { id, is_truth: isTruth } = this.progress.parts[layer];
+    if (isTruth) return this.reading;
+    const others = this.readings.filter((other) => other.id !== this.reading.id);
+    return others.find(({ layers }) => layers.some((part) => part.id === id && part.is_truth));
   }
 
   get busy() {
@@ -70,30 +96,61 @@ export class Viewer extends Scene {
     while (this.busy) await new Promise(requestAnimationFrame);
   }
 
-  /** Says why not, if not. */
-  mayEdit() {
-    const reason = this.offered
-      ? "Answer the preview first: Enter accepts it and Esc rejects it."
-      : this.readOnlyReason;
+  /** Says why not, if not. @param {{layer: string}[]} [targets] What is to be changed, if that is known. */
+  mayEdit(targets = []) {
+    const finished = targets.find(({ layer }) => this.progress.parts[layer].finished);
+    const reason =
+      (this.offered && "Answer the preview first: Enter accepts it and Esc rejects it.") ||
+      this.readOnlyReason ||
+      (finished && `The layer ${listed([finished.layer])} is finished. Reopen it under Layers to change it.`);
     if (reason) toast(reason);
     return !reason;
   }
 
-  /** The part of the current slice that is on screen with its own image and all its masks, if any. */
-  boxOnScreen() {
-    const [slice] = this.cursor;
+  /** Whether a proposal may go into a slice. @param {string} layer @param {number} index */
+  takesProposal(layer, index) {
+    if (!this.marks.isUntouched(layer, index)) return false;
+    const { finished, inherited } = this.progress.parts[layer];
+    return inherited ? this.progress.confirming.includes(layer) : !finished;
+  }
+
+  /** @param {string} layer */
+  #isVeiled(layer) {
+    return [...this.hidden[layer]].some((value) => this.marks.counts(layer, this.cursor[0]).has(value));
+  }
+
+  /**
+   * The part of the current slice that is on screen with its own image and all the masks of these layers, if any.
+   * @param {string[]} layers
+   */
+  boxOnScreen(layers) {
     const { masksShown, slabMm } = this.settings;
-    const veiled = this.marks.layers.some((layer) =>
-      [...this.hidden[layer]].some((value) => this.marks.counts(layer, slice).has(value)),
-    );
-    const drawn = this.ready && this.panes[0].visible && this.voxels.has(slice) && !document.hidden;
+    const drawn = this.ready && this.panes[0].visible && this.voxels.has(this.cursor[0]) && !document.hidden;
+    const veiled = layers.some((layer) => this.#isVeiled(layer));
     return drawn && masksShown && !veiled && !slabMm ? this.panes[0].shownBox() : null;
   }
 
   #noteSeen() {
     const [slice] = this.cursor;
-    const box = this.seen.whole.has(slice) ? null : this.boxOnScreen();
-    if (box && this.seen.add(slice, showsWhole(box, this.marks, slice))) this.emit("seen");
+    const unseen = this.marks.layers.filter((layer) => !this.seen.has(slice, [layer]) && !this.#isVeiled(layer));
+    const box = unseen.length > 0 && this.boxOnScreen(unseen);
+    if (!box) return;
+    const whole = unseen.filter((layer) => showsWhole(box, this.marks, layer, slice));
+    if (this.seen.add(slice, whole)) this.emit("seen");
+  }
+
+  /** Put the pen in a layer that is being confirmed, a main one if there is any, unless it is in such a one. */
+  chooseLayerAtWork() {
+    const atWork = this.layers.filter(({ name }) => this.progress.confirming.includes(name));
+    const main = atWork.filter((layer) => layer.main);
+    const best = main.length > 0 ? main : atWork;
+    if (best.length > 0 && !best.some(({ name }) => name === this.pen.layer)) this.choose(best[0].name, best[0].labels[0].value);
+  }
+
+  /** The layer that the active label lies inside, or "". */
+  get penContainer() {
+    const layer = this.layers.find(({ name }) => name === this.pen.layer);
+    return layer ? containerOf(layer, layer.labels.find(({ value }) => value === this.pen.value) ?? {}) : "";
   }
 
   /** Labels that no tool may change: the locked ones, and those the reader cannot see. @param {string} layer */
@@ -107,14 +164,13 @@ export class Viewer extends Scene {
    */
   ink(edit, erasing) {
     const { layer, value } = this.pen;
-    const { huLimited, huMin, huMax, insideLungs } = this.settings;
-    const label = this.layers.find(({ name }) => name === layer)?.labels.find((each) => each.value === value) ?? {};
+    const { huLimited, huMin, huMax, insideOnly } = this.settings;
     return inkFor(edit, {
       layer,
       value: erasing ? 0 : value,
       locked: this.protectedIn(layer),
       limits: huLimited && this.scan.calibrated ? { hu: this.voxels.slice, min: huMin, max: huMax } : null,
-      insideLungs: insideLungs && !erasing && belongsInLungs(layer, label, this.marks.layers),
+      inside: insideOnly && !erasing ? this.penContainer : "",
     });
   }
 
@@ -149,23 +205,29 @@ export class Viewer extends Scene {
     if (stroke) this.commit();
     const edit = new Edit(this.marks, note, byReader);
     change(edit);
-    this.#record(edit);
+    const kept = this.#record(edit);
     if (stroke) this.begin(stroke.note);
-    return new Set(edit.slices.map(({ index }) => index)).size;
+    return kept ? new Set(edit.slices.map(({ index }) => index)).size : 0;
   }
 
-  /** @param {Edit} edit */
+  /** Returns whether it changed anything. Whatever touches a finished layer is taken back. @param {Edit} edit */
   #record(edit) {
-    if (edit.slices.length === 0) return;
+    if (edit.slices.length === 0) return false;
     edit.close();
+    if (edit.slices.some(({ layer }) => this.progress.parts[layer].finished) && !this.mayEdit(edit.slices)) {
+      edit.flip();
+      return false;
+    }
     this.history.add(edit);
     this.#announce(edit, edit.note, (change) => change.offScreen);
+    return true;
   }
 
   /** @param {"undo" | "redo"} direction */
   step(direction) {
-    const edit = this.edit ? undefined : this.history[direction]();
-    if (!edit) return;
+    const edit = this.history[direction === "undo" ? "done" : "undone"].at(-1);
+    if (this.edit || !edit || !this.mayEdit(edit.slices)) return;
+    this.history[direction]();
     const indices = edit.slices.map(({ index }) => index);
     if (!indices.includes(this.cursor[0])) this.goTo(indices[indices.length >> 1]);
     this.#announce(edit, `${direction === "undo" ? "Undo" : "Redo"}: ${edit.note}`, (change) => change.relabelled);
@@ -173,7 +235,12 @@ export class Viewer extends Scene {
 
   /** @param {Edit} edit @param {string} note @param {(change: Edit["slices"][0]) => boolean} needsLook */
   #announce(edit, note, needsLook) {
-    for (const change of edit.slices.filter(needsLook)) this.seen.whole.delete(change.index);
+    for (const { layer, index } of edit.slices.filter(needsLook)) this.seen.whole[layer].delete(index);
+    for (const { layer } of edit.slices) {
+      if (!this.progress.parts[layer].inherited) continue;
+      this.progress.parts[layer].inherited = false;
+      this.emit("adopted", layer);
+    }
     this.redraw();
     this.emit("changed", { note, slices: edit.slices.map(({ layer, index }) => ({ layer, index })) });
   }
@@ -184,7 +251,7 @@ export class Viewer extends Scene {
    */
   applySlices(note, slices, { edited = true } = {}) {
     if (!this.editable) return 0;
-    const allowed = slices.filter(({ layer, index }) => edited || this.marks.isUntouched(layer, index));
+    const allowed = slices.filter(({ layer, index }) => edited || this.takesProposal(layer, index));
     const shown = this.panes[0].visible ? this.cursor[0] : -1;
     /** @param {Edit} edit */
     const apply = (edit) => {
@@ -199,7 +266,7 @@ export class Viewer extends Scene {
    */
   confirmBox(layer, slice, box) {
     this.drawNow();
-    const shown = this.editable && slice === this.cursor[0] && this.boxOnScreen();
+    const shown = this.editable && slice === this.cursor[0] && this.boxOnScreen([layer]);
     if (!shown || !encloses(shown, box)) return false;
     this.perform("Confirm region", (edit) => edit.confirm(layer, slice, box, true));
     return true;

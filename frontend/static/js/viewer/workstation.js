@@ -8,7 +8,7 @@ import { addOperations } from "./commands/operations.js";
 import { addReadingCommands } from "./commands/reading.js";
 import { listenToKeys } from "./keyboard.js";
 import { awaitProposal } from "./late-proposal.js";
-import { openReading, showReading } from "./opening.js";
+import { followStanding, openReading, showReading, updateReading } from "./opening.js";
 import { listenToPointers } from "./pointer.js";
 import { Autosave } from "./saving/autosave.js";
 import { WorkLog } from "./saving/work-log.js";
@@ -19,7 +19,7 @@ import { showCaptions } from "./ui/captions.js";
 import { bindControls } from "./ui/controls.js";
 import { addDialogs } from "./ui/dialogs.js";
 import { showHistory } from "./ui/history.js";
-import { showLabels } from "./ui/labels.js";
+import { showLayers } from "./ui/layers.js";
 import { showStatus } from "./ui/status.js";
 import { showStrip } from "./ui/strip.js";
 import { showToolbar } from "./ui/toolbar.js";
@@ -37,8 +37,8 @@ const EXTENSIONS = [
 
 const PARTS = [
   ...[addWindowTool, addBrushes, addOutliningTools, addClickTools, addRuler],
-  ...[addOperations, addNavigation, addDisplay, addConfirming, addReadingCommands, addDialogs],
-  ...[showLabels, showHistory, showCaptions, showStrip, showStatus, bindControls, listenToKeys, listenToPointers],
+  ...[addOperations, addNavigation, addDisplay, addConfirming, addReadingCommands, addDialogs, followStanding],
+  ...[showLayers, showHistory, showCaptions, showStrip, showStatus, bindControls, listenToKeys, listenToPointers],
 ];
 
 /**
@@ -49,7 +49,12 @@ async function openWork(viewer, start, unsent) {
   // Manual editing goes on even if an extension fails.
   const extensions = Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
   await Promise.all(unsent);
+  if (start.scan.project.archived && start.other_reading === null) {
+    viewer.ready = true; // Nobody has read the scan, and no reading can be opened now.
+    return updateReading(viewer, {});
+  }
   await showReading(viewer, await openReading(start));
+  if (viewer.editable) viewer.chooseLayerAtWork();
   for (const extension of await extensions) {
     try {
       await extension?.install(viewer); // In turn, so that tools and panels are always in the same places.

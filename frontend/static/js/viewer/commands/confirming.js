@@ -1,4 +1,4 @@
-/** Confirming slices, in every layer at once. */
+/** Confirming slices, in all the layers at work at once. */
 
 import { onSubmit, toast } from "../../lib/actions.js";
 import { byId } from "../../lib/dom.js";
@@ -7,42 +7,45 @@ import { wholeBox } from "../core/seen.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
-/** @param {Viewer} viewer */
-export const unconfirmed = (viewer) => viewer.scan.asked_slices.filter((slice) => !viewer.marks.isConfirmed(slice));
-
 /**
- * Where nothing is proposed, an empty slice that was merely passed must not become "no lesion".
+ * Where nothing is proposed, an empty slice that was merely passed must not become "nothing there".
  * @param {Viewer} viewer
  */
 export const isSampled = ({ scan }) => scan.held_out;
 
-/** @param {Viewer} viewer @param {number[]} slices @param {string} note */
-export function confirmSlices(viewer, slices, note, box = wholeBox(viewer.scan.shape), confirmed = true) {
+/** @param {Viewer} viewer @param {string[]} layers @param {number[]} slices @param {string} note */
+export function confirmSlices(viewer, layers, slices, note, box = wholeBox(viewer.scan.shape), confirmed = true) {
   viewer.perform(note, (edit) => {
-    for (const slice of slices) for (const layer of viewer.marks.layers) edit.confirm(layer, slice, box, confirmed);
+    for (const slice of slices) for (const layer of layers) edit.confirm(layer, slice, box, confirmed);
   });
 }
 
-/** Undo whatever keeps the stored slices from showing with all their masks. @param {Viewer} viewer */
-export function showEverything(viewer) {
-  for (const values of Object.values(viewer.hidden)) values.clear();
+/** Undo whatever keeps the stored slices from showing with these layers. @param {Viewer} viewer @param {string[]} layers */
+export function reveal(viewer, layers) {
+  for (const layer of layers) viewer.hidden[layer].clear();
   if (!viewer.panes[0].visible) viewer.maximise(null);
   viewer.set({ masksShown: true, slabMm: 0 });
   viewer.emit("pen");
 }
 
-/** @param {Viewer} viewer */
-function confirmCurrent(viewer) {
+/** A command that acts on the layers at work. @param {Viewer} viewer @param {(layers: string[]) => unknown} action */
+const onLayers = (viewer, action) => () => {
+  const { confirming } = viewer.progress;
+  return confirming.length > 0 ? action(confirming) : toast("No layer is ticked. Tick or reopen one under Layers.");
+};
+
+/** @param {Viewer} viewer @param {string[]} layers */
+function confirmCurrent(viewer, layers) {
   if (viewer.edit) return;
   viewer.drawNow();
   const [slice] = viewer.cursor;
-  const box = viewer.boxOnScreen();
-  if (viewer.seen.whole.has(slice) && viewer.panes[0].visible) return confirmSlices(viewer, [slice], "Confirm");
+  const box = viewer.boxOnScreen(layers);
+  if (viewer.seen.has(slice, layers) && viewer.panes[0].visible) return confirmSlices(viewer, layers, [slice], "Confirm");
   if (box) {
-    confirmSlices(viewer, [slice], "Confirm part", box);
+    confirmSlices(viewer, layers, [slice], "Confirm part", box);
     return toast("Confirmed the part on screen. Space shows the rest.");
   }
-  showEverything(viewer);
+  reveal(viewer, layers);
   toast(
     viewer.voxels.has(slice)
       ? "This is the slice with all its masks. Confirm again if they are right."
@@ -56,20 +59,21 @@ function addRange(viewer) {
   const [from, to] = [byId("range-first", HTMLInputElement), byId("range-last", HTMLInputElement)];
   onSubmit(byId("range-form", HTMLFormElement), async ({ first, last }) => {
     const slices = Array.from({ length: Math.abs(last - first) + 1 }, (_, at) => Math.min(first, last) - 1 + at);
-    const unseen = slices.find((slice) => !viewer.seen.whole.has(slice) && !viewer.marks.isConfirmed(slice));
+    const layers = viewer.progress.confirming;
+    const unseen = slices.find((slice) => !viewer.seen.has(slice, layers) && !viewer.marks.isConfirmed(slice, layers));
     if (unseen !== undefined) throw new Error(`Slice ${unseen + 1} has not been on screen with its present masks.`);
     dialog.close();
-    confirmSlices(viewer, slices, "Confirm");
+    confirmSlices(viewer, layers, slices, "Confirm");
     toast(`Confirmed ${counted(slices.length, "slice")}.`);
   });
-  const run = () => {
+  const run = onLayers(viewer, (layers) => {
     viewer.drawNow();
     if (isSampled(viewer)) return toast("This scan measures the model, so its slices are confirmed one by one.");
-    if (!viewer.seen.whole.has(viewer.cursor[0]))
+    if (!viewer.seen.has(viewer.cursor[0], layers))
       return toast("This slice has not been on screen whole. Space fits it.");
-    [from.value, to.value] = viewer.seen.runAround(viewer.cursor[0]).map((slice) => String(slice + 1));
+    [from.value, to.value] = viewer.seen.runAround(viewer.cursor[0], layers).map((slice) => String(slice + 1));
     dialog.showModal();
-  };
+  });
   viewer.addCommand({
     id: "confirm-range",
     label: "Confirm a range of viewed slices",
@@ -81,8 +85,9 @@ function addRange(viewer) {
 }
 
 /** @param {Viewer} viewer @param {number} direction */
-export function goToUnconfirmed(viewer, direction) {
-  const left = direction > 0 ? unconfirmed(viewer) : unconfirmed(viewer).reverse();
+export function goToUnconfirmed(viewer, direction, layers = viewer.watched) {
+  const left = viewer.progress.left(layers);
+  if (direction < 0) left.reverse();
   const slice = left.find((each) => (each - viewer.cursor[0]) * direction > 0) ?? left[0];
   if (slice === undefined) toast("Every slice that this scan asks for is confirmed.");
   else viewer.goTo(slice);
@@ -91,14 +96,16 @@ export function goToUnconfirmed(viewer, direction) {
 /** @param {Viewer} viewer */
 export function addConfirming(viewer) {
   const group = "Confirming";
-  const withdraw = () => confirmSlices(viewer, [viewer.cursor[0]], "Withdraw confirmation", undefined, false);
+  const withdraw = onLayers(viewer, (layers) =>
+    confirmSlices(viewer, layers, [viewer.cursor[0]], "Withdraw confirmation", undefined, false),
+  );
   viewer.addCommand({
     id: "confirm",
     label: "Confirm this slice",
     key: "c",
     group,
     edits: true,
-    run: () => confirmCurrent(viewer),
+    run: onLayers(viewer, (layers) => confirmCurrent(viewer, layers)),
   });
   addRange(viewer);
   viewer.addCommand({

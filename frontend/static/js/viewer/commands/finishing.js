@@ -1,4 +1,4 @@
-/** Finishing a scan: a run through the slices not yet seen, one question, and on to the next scan. */
+/** Finishing a scan or a layer: a run through the slices not yet seen, one question, and on to the next scan. */
 
 import { toast } from "../../lib/actions.js";
 import { api } from "../../lib/api.js";
@@ -6,10 +6,11 @@ import { byId } from "../../lib/dom.js";
 import { pause } from "../../lib/pause.js";
 import { counted } from "../../lib/wording.js";
 import { clamp } from "../core/geometry.js";
-import { updateReading } from "../opening.js";
+import { standingOf, updateReading } from "../opening.js";
 import { ask } from "../ui/dialogs.js";
 import { fetchAhead } from "../voxels.js";
-import { confirmSlices, goToUnconfirmed, isSampled, showEverything, unconfirmed } from "./confirming.js";
+import { listed } from "../wording.js";
+import { confirmSlices, goToUnconfirmed, isSampled, reveal } from "./confirming.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
@@ -20,15 +21,17 @@ const [DWELL_MS_PER_MM, MIN_DWELL_MS, MAX_DWELL_MS] = [40, 60, 200];
  * Reserves it for this reader, and gives the same answer when asked again.
  * @param {Viewer} viewer @returns {Promise<number | null>}
  */
-async function nextScan({ scan }) {
-  return (await api("POST", `/api/projects/${scan.project.id}/next/`, { after: scan.id })).scan;
+async function nextScan({ scan, marks, progress }) {
+  const chosen = marks.layers.filter((layer) => progress.chosen.get(layer) !== false);
+  const layers = chosen.length < marks.layers.length ? chosen : [];
+  return (await api("POST", `/api/projects/${scan.project.id}/next/`, { after: scan.id, layers })).scan;
 }
 
 /**
  * Play slices until the reader touches anything. Returns whether they let it run to the end.
- * @param {Viewer} viewer @param {number[]} slices
+ * @param {Viewer} viewer @param {string[]} layers @param {number[]} slices
  */
-async function runThrough(viewer, slices) {
+async function runThrough(viewer, layers, slices) {
   const listening = new AbortController();
   const { signal } = listening;
   for (const name of ["keydown", "pointerdown", "wheel"]) {
@@ -37,7 +40,7 @@ async function runThrough(viewer, slices) {
       capture: true,
     });
   }
-  showEverything(viewer);
+  reveal(viewer, layers);
   viewer.panes[0].fit();
   const banner = byId("run-through");
   const dwellMs = clamp(viewer.geometry.spacingMm[0] * DWELL_MS_PER_MM, MIN_DWELL_MS, MAX_DWELL_MS);
@@ -47,7 +50,7 @@ async function runThrough(viewer, slices) {
     do {
       viewer.goTo(slices[done]);
       await pause(dwellMs);
-    } while (!viewer.seen.whole.has(slices[done]) && !signal.aborted);
+    } while (!viewer.seen.has(slices[done], layers) && !signal.aborted);
   }
   banner.hidden = true;
   const completed = !signal.aborted;
@@ -55,24 +58,51 @@ async function runThrough(viewer, slices) {
   return completed;
 }
 
-/** Returns whether every slice asked for is confirmed now. @param {Viewer} viewer */
-async function confirmRest(viewer) {
-  const left = unconfirmed(viewer);
-  if (left.length === 0) return true;
+/** Returns whether every slice asked for is confirmed now. @param {Viewer} viewer @param {string[]} layers */
+async function confirmRest(viewer, layers) {
+  const left = () => viewer.progress.left(layers);
+  if (left().length === 0) return true;
   if (isSampled(viewer)) {
-    if (!left.includes(viewer.cursor[0])) goToUnconfirmed(viewer, 1);
-    toast(`${counted(left.length, "slice")} still to draw and confirm, starting with this one.`);
+    if (!left().includes(viewer.cursor[0])) goToUnconfirmed(viewer, 1, layers);
+    toast(`${counted(left().length, "slice")} still to draw and confirm, starting with this one.`);
     return false;
   }
   viewer.drawNow();
-  const unseen = () => unconfirmed(viewer).filter((slice) => !viewer.seen.whole.has(slice));
+  const unseen = () => left().filter((slice) => !viewer.seen.has(slice, layers));
   // New proposals may be taken meanwhile, and then their slices are shown again.
-  while (unseen().length > 0) if (!(await runThrough(viewer, unseen()))) return false;
-  byId("finish-count").textContent = counted(unconfirmed(viewer).length, "slice");
+  while (unseen().length > 0) if (!(await runThrough(viewer, layers, unseen()))) return false;
+  byId("finish-what").textContent = layers.length < viewer.layers.length ? listed(layers) : "this scan";
+  byId("finish-count").textContent = counted(left().length, "slice");
   if (!(await ask("finish-dialog"))) return false;
-  if (unseen().length > 0) return confirmRest(viewer);
-  confirmSlices(viewer, unconfirmed(viewer), "Confirm viewed slices");
+  if (unseen().length > 0) return confirmRest(viewer, layers);
+  confirmSlices(viewer, layers, left(), "Confirm viewed slices");
   return true;
+}
+
+/**
+ * The layers to name to the server, where none means all. A layer that is named takes the ground truth back from
+ * another reading even if it is unchanged, which finishing the whole scan again must not do.
+ * @param {Viewer} viewer
+ */
+function layersToFinish({ progress, layers }) {
+  const { confirming } = progress;
+  if (layers.every(({ name }) => confirming.includes(name) || progress.isDone(name))) return [];
+  return confirming.length > 0 ? confirming : layers.map(({ name }) => name).filter((name) => progress.isDone(name));
+}
+
+/** Offer the main layers that were left out. Returns whether the reader goes to the next scan instead. @param {Viewer} viewer */
+async function leavesTheRest(viewer) {
+  const { mainLeft, chosen } = viewer.progress;
+  if (mainLeft.length === 0) return true;
+  for (const element of document.querySelectorAll(".layers-left")) element.textContent = listed(mainLeft);
+  const choice = await ask("layers-left-dialog");
+  if (choice === "stay") {
+    for (const layer of mainLeft) chosen.set(layer, true);
+    viewer.chooseLayerAtWork();
+    viewer.emit("layers");
+    viewer.redraw();
+  }
+  return choice === "next";
 }
 
 /**
@@ -80,19 +110,30 @@ async function confirmRest(viewer) {
  * @param {Viewer} viewer @param {import("../saving/work-log.js").WorkLog} workLog
  */
 export function addFinishing(viewer, workLog) {
-  const finish = async () => {
-    if (viewer.edit || !viewer.mayEdit() || !(await confirmRest(viewer))) return false;
-    const head = await viewer.saved();
-    const { status } = await api("POST", `/api/readings/${viewer.reading.id}/finish/`, { based_on: head });
-    updateReading(viewer, { status });
+  /** Returns whether they are finished now. @param {string[]} [only] By default those at work. */
+  const finish = async (only) => {
+    if (viewer.edit || !viewer.mayEdit()) return false;
+    const layers = only ?? viewer.progress.confirming;
+    if (layers.length === 0 && viewer.progress.mainLeft.length > 0) {
+      toast("No layer is ticked. Tick one under Layers.");
+      return false;
+    }
+    if (!(await confirmRest(viewer, layers))) return false;
+    const body = { based_on: await viewer.saved(), layers: only ?? layersToFinish(viewer) };
+    updateReading(viewer, standingOf(await api("POST", `/api/readings/${viewer.reading.id}/finish/`, body)));
     await workLog.send();
     return true;
   };
   const finishAndGoOn = async () => {
-    if (!viewer.ready || (viewer.editable && !(await finish()))) return;
+    if (!viewer.ready || viewer.scan.project.archived) return;
+    const { confirming, mainLeft } = viewer.progress;
+    if (viewer.editable && (confirming.length > 0 || mainLeft.length === 0) && !(await finish())) return;
+    if (viewer.editable && !(viewer.mayEdit() && (await leavesTheRest(viewer)))) return;
     const next = await nextScan(viewer);
     location.assign(next === null ? `/projects/${viewer.scan.project.id}/` : `/scans/${next}/`);
   };
+  for (const { name } of viewer.layers)
+    viewer.addCommand({ id: `finish-layer-${name}`, label: `Finish ${listed([name])}`, run: () => finish([name]) });
   viewer.addCommand({
     id: "finish-next",
     label: "Finish and open the next scan",
@@ -100,7 +141,7 @@ export function addFinishing(viewer, workLog) {
     group: "Scan",
     run: finishAndGoOn,
   });
-  viewer.addCommand({ id: "finish", label: "Finish and stay", key: "Shift+F", group: "Scan", run: finish });
+  viewer.addCommand({ id: "finish", label: "Finish and stay", key: "Shift+F", group: "Scan", run: () => finish() });
   /** @param {Promise<unknown>} ownVoxels */
   const prepareNext = async (ownVoxels) => {
     const next = viewer.editable ? await nextScan(viewer) : null;

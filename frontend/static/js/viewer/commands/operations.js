@@ -62,7 +62,7 @@ function reshape(viewer, note, region) {
 
 /** The active label in the active pane, if there is any that may be changed. @param {Viewer} viewer */
 function activeRegion(viewer) {
-  if (viewer.edit || !penIsFree(viewer)) return null;
+  if (viewer.edit || !viewer.mayEdit([viewer.pen]) || !penIsFree(viewer)) return null;
   const region = regionOf(marksIn(viewer, viewer.activePane), viewer.pen.value);
   if (region.includes(1)) return region;
   toast("This slice has none of the active label.");
@@ -82,9 +82,10 @@ function copyOn(viewer, direction) {
 
 /** @param {Viewer} viewer */
 async function offerInterpolation(viewer) {
-  const ends = gapAround(viewer.marks, viewer.cursor[0]);
-  if (!ends) return toast("Confirm a slice on each side of the gap first.");
+  if (!viewer.mayEdit([viewer.pen])) return;
   const { layer } = viewer.pen;
+  const ends = gapAround(viewer.marks, layer, viewer.cursor[0]);
+  if (!ends) return toast("Confirm a slice on each side of the gap first.");
   const slices = interpolate(viewer.marks, viewer.panes[0].plane, layer, ends);
   if (slices.length === 0) return toast("You have worked on every slice of this gap already.");
   if (ends.includes(viewer.cursor[0])) viewer.goTo(slices[slices.length >> 1].index);

@@ -8,10 +8,10 @@ import { regionOf } from "./regions.js";
 
 /**
  * The confirmed slices on both sides of a slice. From a confirmed one, the gap before it, or else the one after.
- * @param {Marks} marks @param {number} slice
+ * @param {Marks} marks @param {string} layer @param {number} slice
  */
-export function gapAround(marks, slice) {
-  const confirmed = [...Array(marks.shape[0]).keys()].filter((index) => marks.isConfirmed(index));
+export function gapAround(marks, layer, slice) {
+  const confirmed = [...Array(marks.shape[0]).keys()].filter((index) => marks.isConfirmed(index, [layer]));
   const gaps = confirmed.slice(1).map((last, before) => [confirmed[before], last]);
   return gaps.find(([first, last]) => last - first > 1 && first <= slice && slice <= last);
 }

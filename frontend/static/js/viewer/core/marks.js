@@ -5,7 +5,6 @@ import { Runs } from "./runs.js";
 export const LABEL = 127;
 export const UNSURE = 127;
 export const CONFIRMED = 128;
-export const LUNGS = "lungs";
 
 /** @typedef {{layer: string, index: number}} SliceName */
 /** @typedef {SliceName & {labels: Uint8Array, edited?: boolean}} MaskSlice */
@@ -108,14 +107,14 @@ export class Marks {
     return !this.isEdited(layer, index) && this.states[layer][index].confirmed === 0;
   }
 
-  /** Wholly, and in every layer. @param {number} index */
-  isConfirmed(index) {
-    return this.layers.every((layer) => this.states[layer][index].confirmed === this.size);
+  /** Wholly, and in all these layers. @param {number} index @param {string[]} layers */
+  isConfirmed(index, layers) {
+    return layers.every((layer) => this.states[layer][index].confirmed === this.size);
   }
 
-  /** @param {number} index */
-  hasConfirmed(index) {
-    return this.layers.some((layer) => this.states[layer][index].confirmed > 0);
+  /** @param {number} index @param {string[]} layers */
+  hasConfirmed(index, layers) {
+    return layers.some((layer) => this.states[layer][index].confirmed > 0);
   }
 
   /** @param {string} layer @param {number} value @param {import("./geometry.js").Geometry} geometry */

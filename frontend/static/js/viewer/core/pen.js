@@ -1,6 +1,6 @@
 /** The rules by which every tool writes a label. */
 
-import { LABEL, LUNGS } from "./marks.js";
+import { LABEL } from "./marks.js";
 
 /** @typedef {(slice: number, offset: number, onScreen: boolean) => void} Ink Writes one voxel, if the rules allow. */
 
@@ -10,17 +10,17 @@ import { LABEL, LUNGS } from "./marks.js";
  * @property {number} value 0 erases.
  * @property {Set<number>} [locked] Labels that are neither changed nor added to.
  * @property {{hu: (slice: number) => Int16Array, min: number, max: number} | null} [limits]
- * @property {boolean} [insideLungs]
+ * @property {string} [inside] The layer outside which nothing is written.
  */
 
 /** @param {import("./edit.js").Edit} edit @param {Rules} rules @returns {Ink} */
-export function inkFor(edit, { layer, value, locked = new Set(), limits = null, insideLungs = false }) {
+export function inkFor(edit, { layer, value, locked = new Set(), limits = null, inside = "" }) {
   const { marks } = edit;
   if (locked.has(value)) return () => {};
   return (slice, offset, onScreen) => {
     const label = marks.slice(layer, slice)[offset] & LABEL;
     if (label === value || (label !== 0 && locked.has(label))) return;
-    if (insideLungs && !(marks.slice(LUNGS, slice)[offset] & LABEL)) return;
+    if (inside && !(marks.slice(inside, slice)[offset] & LABEL)) return;
     if (limits) {
       const hu = limits.hu(slice)[offset];
       if (hu < limits.min || hu > limits.max) return;
@@ -30,11 +30,11 @@ export function inkFor(edit, { layer, value, locked = new Set(), limits = null, 
 }
 
 /**
- * Whether "only inside the lungs" binds a label. An effusion lies outside the lungs, as does new lung.
- * @param {string} layer @param {{role?: string}} label @param {string[]} layers
+ * The layer that a label lies inside, or "". An effusion lies outside the organ that the other findings are in.
+ * @param {{within: string}} layer @param {{role?: string}} label
  */
-export function belongsInLungs(layer, label, layers) {
-  return layers.includes(LUNGS) && layer !== LUNGS && label.role !== "effusion";
+export function containerOf(layer, label) {
+  return label.role === "effusion" ? "" : layer.within;
 }
 
 /**

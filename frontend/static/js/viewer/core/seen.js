@@ -4,36 +4,42 @@ import { LABEL } from "./marks.js";
 
 /** @typedef {{top: number, left: number, bottom: number, right: number}} Box The ends are excluded. */
 
-// Readers zoom until the chest fills the screen. An unmarked rim this wide, of air and body wall, may stay outside it.
+// Readers zoom until the body fills the screen. An unmarked rim this wide, of air and body wall, may stay outside it.
 const RIM = 1 / 8;
 
 export class Seen {
-  /** @param {{seen: number[], to_revisit: number[]}} stored */
-  constructor({ seen, to_revisit }) {
+  /** @param {{seen: number[], to_revisit: number[]}} stored @param {string[]} layers */
+  constructor({ seen, to_revisit }, layers) {
     this.ever = new Set(seen);
-    /** Seen whole, with the masks that they have now. */
-    this.whole = new Set(seen);
-    for (const slice of to_revisit) this.whole.delete(slice);
+    const again = new Set(to_revisit);
+    /** By layer, the slices seen whole with the mask that they have now. */
+    this.whole = Object.fromEntries(layers.map((layer) => [layer, new Set(seen.filter((slice) => !again.has(slice)))]));
   }
 
-  /** Returns whether that was news. @param {number} slice @param {boolean} whole */
-  add(slice, whole) {
-    const before = this.ever.size + this.whole.size;
+  /** @param {number} slice @param {string[]} [layers] By default all. */
+  has(slice, layers = Object.keys(this.whole)) {
+    return this.ever.has(slice) && layers.every((layer) => this.whole[layer].has(slice));
+  }
+
+  /** Returns whether that was news. @param {number} slice @param {string[]} layers Those that were shown whole. */
+  add(slice, layers) {
+    const news = !this.has(slice, layers);
     this.ever.add(slice);
-    if (whole) this.whole.add(slice);
-    return this.ever.size + this.whole.size > before;
+    for (const layer of layers) this.whole[layer].add(slice);
+    return news;
   }
 
-  /** The first and last of the unbroken run of seen slices around one. @param {number} slice */
-  runAround(slice) {
+  /** The first and last of the unbroken run of seen slices around one. @param {number} slice @param {string[]} layers */
+  runAround(slice, layers) {
     let [first, last] = [slice, slice];
-    while (this.whole.has(first - 1)) first--;
-    while (this.whole.has(last + 1)) last++;
+    while (this.has(first - 1, layers)) first--;
+    while (this.has(last + 1, layers)) last++;
     return [first, last];
   }
 
+  /** The server keeps one list for all layers, so a slice seen with a layer hidden is to be seen again there. */
   toJSON() {
-    return { seen: [...this.ever], to_revisit: [...this.ever].filter((slice) => !this.whole.has(slice)) };
+    return { seen: [...this.ever], to_revisit: [...this.ever].filter((slice) => !this.has(slice)) };
   }
 }
 
@@ -50,10 +56,10 @@ export function encloses(outer, inner) {
 }
 
 /**
- * Whether seeing this box of a slice is seeing the slice: it leaves out no label, and at most a narrow rim.
- * @param {Box} box @param {import("./marks.js").Marks} marks @param {number} slice
+ * Whether seeing this box of a slice is seeing a layer of it: it leaves out no label, and at most a narrow rim.
+ * @param {Box} box @param {import("./marks.js").Marks} marks @param {string} layer @param {number} slice
  */
-export function showsWhole(box, marks, slice) {
+export function showsWhole(box, marks, layer, slice) {
   const [, rows, columns] = marks.shape;
   if (encloses(box, wholeBox(marks.shape))) return true;
   const middle = { top: rows * RIM, left: columns * RIM, bottom: rows * (1 - RIM), right: columns * (1 - RIM) };
@@ -63,5 +69,5 @@ export function showsWhole(box, marks, slice) {
     const column = offset % columns;
     return offset < box.top * columns || offset >= box.bottom * columns || column < box.left || column >= box.right;
   };
-  return encloses(box, middle) && !marks.layers.some((layer) => marks.slice(layer, slice).some(labelledOutside));
+  return encloses(box, middle) && !marks.slice(layer, slice).some(labelledOutside);
 }

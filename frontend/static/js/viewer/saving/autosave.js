@@ -59,6 +59,8 @@ export class Autosave {
   constructor(viewer, owner) {
     this.viewer = viewer;
     this.unsent = new Unsent(owner);
+    /** What this page offers. It is stored with each save, so work sent later says nothing of a label added since. */
+    this.labels = Object.fromEntries(viewer.scan.project.layers.map(({ name, labels }) => [name, labels.map(({ value }) => value)]));
     this.outbox = new Outbox(
       { store: this.unsent, send, pause: () => pause(RETRY_MS) },
       { answered: (save, answer) => this.#answered(save, answer), changed: () => this.#showState() },
@@ -123,7 +125,7 @@ export class Autosave {
   /** @param {Record<string, unknown>} fields */
   #add(fields) {
     this.#previous = newId();
-    const body = { ...fields, ...this.viewer.seen.toJSON(), request_id: this.#previous };
+    const body = { ...fields, ...this.viewer.seen.toJSON(), labels: this.labels, request_id: this.#previous };
     return this.outbox.add({ reading: this.viewer.reading.id, body });
   }
 
@@ -156,10 +158,10 @@ export class Autosave {
     while (!(choice = await ask("conflict-dialog")));
     await this.#settled();
     if (choice === "mine") {
-      const { head } = await api("POST", `/api/readings/${this.viewer.reading.id}/reopen/`);
-      const slices = this.#setAside
-        .flatMap(({ body }) => body.slices)
-        .map((slice) => [`${slice.layer}:${slice.index}`, slice]);
+      const kept = this.#setAside.flatMap(({ body }) => body.slices);
+      const layers = [...new Set(kept.map(({ layer }) => layer))];
+      const { head } = await api("POST", `/api/readings/${this.viewer.reading.id}/reopen/`, { layers });
+      const slices = kept.map((slice) => [`${slice.layer}:${slice.index}`, slice]);
       await this.#add({
         note: "Kept after a conflict",
         slices: [...new Map(/** @type {[string, unknown][]} */ (slices)).values()],
@@ -174,7 +176,7 @@ export class Autosave {
     const { reading, seen, editable } = this.viewer;
     if (!this.#seenIsNew || !editable || this.#packing || this.outbox.sending) return;
     this.#seenIsNew = false;
-    const body = { based_on: reading.head, ...seen.toJSON() };
+    const body = { based_on: reading.head, ...seen.toJSON(), labels: this.labels };
     api("POST", `/api/readings/${reading.id}/seen/`, body, { keepalive: true }).catch(() => (this.#seenIsNew = true));
   }
 

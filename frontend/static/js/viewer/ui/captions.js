@@ -1,5 +1,7 @@
 /** What is written and ruled over each pane. These are elements, so that moving them redraws no image. */
 
+import { listed } from "../wording.js";
+
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 /** @typedef {import("../pane.js").Pane} Pane */
 
@@ -20,15 +22,13 @@ function place(element, [x, y]) {
 }
 
 /** @param {Viewer} viewer @returns {[string, string]} A state for the style sheet, and its words. */
-function standing({ marks, voxels, cursor: [slice], ready, scan }) {
+function standing({ marks, voxels, cursor: [slice], ready, scan, watched, progress, editable }) {
   if (!ready || !voxels.has(slice)) return ["loading", "Loading…"];
-  if (marks.isConfirmed(slice)) return ["confirmed", "Confirmed"];
-  if (marks.hasConfirmed(slice)) return ["partly", "Partly confirmed"];
+  const limited = editable && marks.layers.some((layer) => !watched.includes(layer) && !progress.isDone(layer));
+  if (marks.isConfirmed(slice, watched)) return ["confirmed", limited ? `Confirmed: ${listed(watched)}` : "Confirmed"];
+  if (marks.hasConfirmed(slice, watched)) return ["partly", "Partly confirmed"];
   if (!scan.asked_slices.includes(slice)) return ["open", "Not asked for"];
-  return [
-    "open",
-    marks.layers.some((layer) => marks.isEdited(layer, slice)) ? "Edited, not confirmed" : "Not confirmed",
-  ];
+  return ["open", watched.some((layer) => marks.isEdited(layer, slice)) ? "Edited, not confirmed" : "Not confirmed"];
 }
 
 /** @param {Viewer} viewer @param {Pane} pane */

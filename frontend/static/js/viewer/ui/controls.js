@@ -1,6 +1,8 @@
 /** Ties each input that has a `data-setting` to that setting. */
 
+import { byId } from "../../lib/dom.js";
 import { clamp } from "../core/geometry.js";
+import { listed } from "../wording.js";
 
 /** @typedef {import("../settings.js").Settings} Settings */
 
@@ -26,6 +28,12 @@ export function bindControls(viewer) {
     });
   }
   viewer.on("settings", () => inputs.forEach(show));
+  const showContainer = () => {
+    byId("inside").hidden = !viewer.penContainer;
+    byId("inside-layer").textContent = `Only inside ${listed([viewer.penContainer])}`;
+  };
+  showContainer();
+  viewer.on("pen", showContainer);
   viewer.set(JSON.parse(localStorage.getItem(STORED_AS) ?? "{}"));
   addEventListener("pagehide", () => localStorage.setItem(STORED_AS, JSON.stringify(viewer.settings, REMEMBERED)));
 }

@@ -8,14 +8,19 @@ import { fetchMarks } from "../transfer.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
-/** @param {Viewer} viewer @param {number} revision @param {string} name */
+/** Finished and inherited layers are not restored. @param {Viewer} viewer @param {number} revision @param {string} name */
 async function offerRevision(viewer, revision, name) {
   viewer.offered?.answer(false);
   // IndexedDB's order of keys is the browser's one built-in comparison of byte arrays.
   /** @param {import("../core/marks.js").MaskSlice} slice */
-  const differs = ({ layer, index, labels }) => indexedDB.cmp(labels, viewer.marks.slice(layer, index)) !== 0;
+  const differs = ({ layer, index, labels }) => {
+    const part = viewer.progress.parts[layer];
+    if (!part) throw new Error("The project's layers have changed. Reload the page.");
+    const spared = viewer.editable && (part.finished || part.inherited);
+    return !spared && indexedDB.cmp(labels, viewer.marks.slice(layer, index)) !== 0;
+  };
   const slices = await fetchMarks(viewer.reading.id, { revision, wanted: differs });
-  if (slices.length === 0) return toast(`The masks are the same as in ${name}.`);
+  if (slices.length === 0) return toast(`The ${viewer.editable ? "layers that you can change" : "masks"} are the same as in ${name}.`);
   const answer = viewer.offer(viewer.editable ? `Restore ${name}?` : `Compared with ${name}.`, slices);
   const different = [...viewer.stripMarks.different.keys()];
   if (different.length > 0 && !different.includes(viewer.cursor[0])) viewer.goTo(different[0]);
@@ -60,7 +65,7 @@ export function showHistory(viewer) {
   let [pages, latestRequest] = [0, 0];
   /** @param {number} page */
   const load = async (page) => {
-    if (!panel.open || !viewer.ready) return;
+    if (!panel.open || !viewer.ready || !viewer.reading.id) return;
     const request = ++latestRequest;
     const { results, next } = await api("GET", `/api/readings/${viewer.reading.id}/revisions/?page=${page}`);
     if (request !== latestRequest) return;

@@ -1,6 +1,6 @@
 /** The labels: which is active, which are hidden or locked, and how much there is of each. */
 
-import { byId, el, swatch } from "../../lib/dom.js";
+import { el, swatch } from "../../lib/dom.js";
 import { UNSURE } from "../core/marks.js";
 import { icon } from "./icon.js";
 
@@ -60,27 +60,19 @@ function rowFor(viewer, layer, label, key) {
   return row;
 }
 
-/** @param {Viewer} viewer */
-export function showLabels(viewer) {
+/** Each layer's rows. @param {Viewer} viewer */
+export function labelRows(viewer) {
   let place = 0;
-  for (const { name: layer, labels } of viewer.layers) {
-    const rows = labels.map((label) => {
-      if (label.value === UNSURE) return rowFor(viewer, layer, label, "Shift+0");
-      const key = ++place <= 9 ? `Shift+${place}` : undefined;
-      viewer.addCommand({
-        id: `label-${place}`,
-        label: label.name,
-        key,
-        group: "Labels",
-        run: () => viewer.choose(layer, label.value),
-      });
-      return rowFor(viewer, layer, label, key);
-    });
-    byId("labels").append(
-      el("div", { role: "group", ariaLabel: layer }, el("h3", {}, layer.replaceAll("_", " ")), ...rows),
-    );
-  }
+  /** @param {string} layer @param {import("../types.js").Label} label */
+  const withKey = (layer, label) => {
+    if (label.value === UNSURE) return rowFor(viewer, layer, label, "Shift+0");
+    const key = ++place <= 9 ? `Shift+${place}` : undefined;
+    const run = () => viewer.choose(layer, label.value);
+    viewer.addCommand({ id: `label-${place}`, label: label.name, key, group: "Labels", run });
+    return rowFor(viewer, layer, label, key);
+  };
+  const rows = Object.fromEntries(viewer.layers.map(({ name, labels }) => [name, labels.map((label) => withKey(name, label))]));
   const run = () => viewer.choose(viewer.pen.layer, UNSURE);
   viewer.addCommand({ id: "unsure", label: "Unsure, in the active layer", key: "Shift+0", group: "Labels", run });
-  viewer.emit("pen");
+  return rows;
 }

@@ -2,36 +2,75 @@
 
 import { byId, el, fill } from "../../lib/dom.js";
 import { counted } from "../../lib/wording.js";
-import { unconfirmed } from "../commands/confirming.js";
 import { switchReading } from "../opening.js";
+import { capitalised, listed, nameOf } from "../wording.js";
 import { commandButton } from "./buttons.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
+/** @typedef {[string, Record<string, string>]} Notice Its words, and buttons by command. */
 
 const ADDRESS_AFTER_MS = 300;
 
-/** @param {{mine: boolean, reader: string | null, source: string}} reading */
-function nameOf({ mine, reader, source }) {
-  if (mine) return "Your reading";
-  return reader && source === "person" ? `${reader}'s reading` : `The ${source} mask`;
+/** The layers that this reading finished, and of which another is the ground truth now. @param {Viewer} viewer */
+function supersededLayers(viewer) {
+  const [status, { project }] = [viewer.reading.scan_status, viewer.scan];
+  const awaitsDecision = status !== "finished" && (project.needs_review || project.readers_per_scan > 1);
+  return viewer.layers.filter(({ name, main }) => {
+    const { finished, is_truth: isTruth } = viewer.progress.parts[name];
+    return finished && !isTruth && !awaitsDecision && (viewer.truthOf(name) || (main && status === "finished"));
+  });
 }
 
-/** @param {Viewer} viewer @returns {[string, Record<string, string>] | null} Its words, and buttons by command. */
-function notice({ scan, reading, readings, lateSlices }) {
+/** @param {Viewer} viewer */
+function supersededWords(viewer) {
+  return supersededLayers(viewer).map(({ name }) => {
+    const holder = viewer.truthOf(name);
+    return `Superseded: the ground truth of ${listed([name])} is ${holder ? nameOf(holder) : "another reading"}.`;
+  });
+}
+
+/** @param {Viewer} viewer */
+function unreviewedWords({ layers, progress }) {
+  const names = layers.flatMap(({ name, labels }) =>
+    labels.filter(({ value }) => progress.parts[name].unreviewed.includes(value)).map((label) => label.name),
+  );
+  if (names.length === 0) return "";
+  return `${listed(names)} ${names.length === 1 ? "was" : "were"} added after these slices were confirmed.`;
+}
+
+/** @param {Viewer} viewer @returns {Notice} */
+function finishedNotice(viewer) {
+  const { progress, reading } = viewer;
+  if (unreviewedWords(viewer)) return ["", { "take-up": "Reopen and look again" }];
+  if (progress.mainLeft.length > 0)
+    return [`${capitalised(listed(progress.mainLeft))}: still to be read in this scan.`, { "take-up": "Reopen and go on" }];
+  if (supersededLayers(viewer).length > 0) return ["", { reopen: "Reopen" }];
+  const what = reading.scan_status === "finished" ? "this scan" : "your reading";
+  return [`You have finished ${what}.`, { reopen: "Reopen" }];
+}
+
+/** @param {Viewer} viewer @returns {Notice | null} */
+function notice(viewer) {
+  const { scan, reading, readings, lateSlices } = viewer;
+  if (scan.project.archived) return ["This project is archived, so its scans are shown read-only.", {}];
   if (scan.exclusion_reason) return [`Excluded: ${scan.exclusion_reason}`, { include: "Take it back" }];
+  if (reading.layers_revision !== viewer.layersRevision)
+    return ["The project's labels or layers have changed. Your work is kept.", { reload: "Reload" }];
   if (!reading.mine) {
     const begun = readings.some(({ mine }) => mine);
     return [
-      `${nameOf(reading)}, shown read-only.`,
+      `${nameOf(reading, true)}, shown read-only.`,
       begun ? { own: "Open your own reading" } : { correct: "Correct this mask", own: "Start afresh" },
     ];
   }
-  if (reading.status === "finished") return ["You have finished this scan.", { reopen: "Reopen" }];
+  if (reading.status === "finished") return finishedNotice(viewer);
+  if (unreviewedWords(viewer)) return ["Look at them, and confirm them again.", {}];
   if (reading.proposal_pending) return ["The proposal is on its way. You can start now: it will not replace your work.", {}];
   if (lateSlices > 0)
     return [`A proposal is ready for ${counted(lateSlices, "slice")}. What you have edited or confirmed stays as it is.`, { "take-late": "Take it" }];
   if (scan.held_out) {
-    const why = `This ${scan.split} patient measures the model, so lesions get no proposal or AI help.`;
+    const unaided = viewer.marks.layers.filter((layer) => !reading.ai_layers.includes(layer));
+    const why = `This ${scan.split} patient measures the model${unaided.length > 0 ? `, so there is no proposal or AI help for ${listed(unaided)}` : ""}.`;
     return [
       `${why} Draw and confirm only the ${scan.asked_slices.length} slices marked in the strip.`,
       { "next-open": "Next slice to draw" },
@@ -44,22 +83,34 @@ function notice({ scan, reading, readings, lateSlices }) {
 function showStanding(viewer) {
   const [words, buttons] = notice(viewer) ?? ["", {}];
   const controls = Object.entries(buttons).map(([command, text]) => commandButton(command, { className: "small" }, text));
-  const caution = viewer.editable ? viewer.reading.cautions.join(" ") : "";
+  const cautions = [...supersededWords(viewer), unreviewedWords(viewer), ...(viewer.editable ? viewer.reading.cautions : [])];
+  const caution = cautions.filter(Boolean).join(" ");
   fill(byId("notice"), el("span", {}, caution && el("span", { className: "caution" }, caution, " "), words), ...controls);
   byId("notice").hidden = !words && !caution;
+  byId("finish-next").hidden = Boolean(viewer.scan.project.archived);
   byId("finish-next").textContent = viewer.editable ? "Finish and open next" : "Next scan to read";
   byId("finish-next").classList.toggle("primary", viewer.reading.mine);
   byId("finish").hidden = byId("confirm-buttons").hidden = !viewer.editable;
   byId("save-state").hidden = !viewer.reading.mine;
 }
 
+/** "Finished" is said of the scan alone. @param {Viewer} viewer @returns {[string, string]} A word and its tone. */
+function stateOf(viewer) {
+  const { status, scan_status: scanStatus } = viewer.reading;
+  if (supersededLayers(viewer).some(({ main }) => main)) return ["Superseded", "warning"];
+  if (status !== "finished") return ["", ""];
+  if (scanStatus === "in_review") return ["In review", "warning"];
+  const isTruth = viewer.layers.some(({ name, main }) => main && viewer.progress.parts[name].is_truth);
+  return scanStatus === "finished" && isTruth ? ["Finished", "good"] : ["", ""];
+}
+
 /** @param {Viewer} viewer */
 function showProgress(viewer) {
-  const asked = viewer.scan.asked_slices.length;
-  const finished = viewer.reading.status === "finished";
+  const [state, tone] = stateOf(viewer);
+  const count = `${viewer.progress.fraction(viewer.progress.counted(viewer.reading.status === "open"))} confirmed`;
   const element = byId("reading-state");
-  element.textContent = finished ? "Finished" : `${asked - unconfirmed(viewer).length} / ${asked} confirmed`;
-  element.className = finished ? "badge good" : "badge";
+  element.textContent = state ? `${state} · ${count}` : count;
+  element.className = `badge ${tone}`;
 }
 
 /** A list to choose from, when the scan has other readings than the one shown. @param {Viewer} viewer */
@@ -67,16 +118,16 @@ function showReadings(viewer) {
   const { reading, readings } = viewer;
   const all = [reading, ...readings.filter(({ id }) => id !== reading.id)];
   const select = byId("readings", HTMLSelectElement);
-  fill(select, ...all.map((each) => el("option", { value: String(each.id) }, nameOf(each))));
+  fill(select, ...all.map((each) => el("option", { value: String(each.id) }, nameOf(each, true))));
   select.hidden = all.length === 1;
   select.onchange = () => switchReading(viewer, Number(select.value));
 }
 
 /** @param {Viewer} viewer */
 export function showStatus(viewer) {
-  viewer.on("reading late", () => showStanding(viewer));
+  viewer.on("reading layers late", () => showStanding(viewer));
   viewer.on("reading", () => showReadings(viewer));
-  viewer.on("reading changed", () => showProgress(viewer));
+  viewer.on("reading layers changed", () => showProgress(viewer));
   viewer.on("offer", () => {
     byId("offer").hidden = !viewer.offered;
     byId("offer-text").textContent = viewer.offered?.text ?? "";
