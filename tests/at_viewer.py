@@ -50,6 +50,15 @@ class AtViewer:
             self.page.keyboard.press(key)
             self.page.evaluate("new Promise(requestAnimationFrame)")
 
+    def go_to(self, index):
+        self.value(f"viewer.goTo({index})")
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+
+    def finish(self, key="Shift+F"):
+        """Let the unseen slices play, and agree to confirm the rest."""
+        self.press(key)
+        self.page.get_by_role("button", name="Confirm and finish").click()
+
     def shows(self, selector, text):
         expect(self.page.locator(selector)).to_contain_text(text, timeout=PATIENCE_MS)
 

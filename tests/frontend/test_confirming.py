@@ -55,7 +55,7 @@ def test_finishing_plays_the_unseen_slices_and_opens_the_next_scan(scan_with, si
     desk.press("b")
     desk.shows("#toasts", "Reopen it")
     page.get_by_role("button", name="Reopen", exact=True).click()
-    desk.shows("#reading-state", "6 / 6 confirmed")
+    expect(page.locator("#reading-state")).to_have_text("6 / 6 confirmed")
     assert desk.reading.status == "open"
 
 
