@@ -6,16 +6,27 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
+from annotator.administration.label_changes import add_label, merge_label
+from annotator.administration.layer_changes import change_layer
 from annotator.annotation.finishing import reopen_reading, set_exclusion
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
+from annotator.annotation.unreviewed import declare_absent
 from annotator.jobs.kinds import SCORE
 from annotator.jobs.models import Job
 from annotator.projects.models import Role
 from annotator.reports.overlays import MASK_RGB, TRUTH_RGB
 from annotator.reports.scoring import score_readings
 from annotator.scans.models import Split
-from tests.annotator.reports.work import block, confirmed_scan, corrected_scan, propose, read_scan, record_iteration
+from tests.annotator.reports.work import (
+    block,
+    confirmed_scan,
+    corrected_scan,
+    propose,
+    read_scan,
+    record_iteration,
+    score,
+)
 from tests.factories import add_scan, client_of, make_user
 
 
@@ -107,6 +118,31 @@ def test_finishing_queues_a_scoring_that_follows_later_changes(api, project, lea
     assert " 0 " in score_readings(job, lambda *_: None)["summary"]
 
 
+def test_scores_are_redone_when_labels_merge_and_survive_a_rename(api, project, lead):
+    corrected_scan(project, lead, "a", proposed=block(10, label=2), final=block(30))
+
+    def by_label():
+        return [(group["name"], group["dice"]["mean"]) for group in figures(api, project)["by_label"]]
+
+    assert by_label() == [("Ground glass", 0), ("Consolidation", 0)]
+    layer = change_layer(project, project.layer("lesions"), name="opacities")
+    assert " 0 " in score(project)
+    merge_label(project, layer, 2, into=1)
+    assert " 1 " in score(project)
+    assert by_label() == [("Ground glass", 0.5)]
+
+
+def test_a_proposed_label_that_the_reader_was_not_offered_is_wrong_only_once_declared_absent(api, project, lead):
+    corrected_scan(project, lead, "a", proposed=block(10) + block(20, label=4, index=5), final=block(10))
+    add_label(project, project.layer("lesions"), name="Nodule", color="#ffffff")
+    score(project)
+    assert behind(api, project, chart="proposals") == [("a", 1)]
+
+    declare_absent(project, project.layer("lesions"), 4, project.scans.all())
+    score(project)
+    assert behind(api, project, chart="proposals") == [("a", 0.5)]
+
+
 def test_the_forecast_covers_the_whole_scans_left_at_the_measured_pace(api, project, lead):
     for number, minutes in enumerate([8, 9, 10, 10, 11, 12]):
         read_scan(add_scan(project, name=f"done{number}"), lead, block(5), minutes=minutes)
@@ -121,6 +157,8 @@ def test_the_forecast_covers_the_whole_scans_left_at_the_measured_pace(api, proj
     assert 12 < low < expected == pytest.approx(20, rel=0.03)
     assert expected < high < 30
     assert len(behind(api, project, chart="forecast")) == 6
+    quick = api.get(f"/api/projects/{project.pk}/dashboard/", {"goodness_of_fit": "false"}).json()["forecast"]
+    assert ["anderson_darling" in each["fits"][0] for each in (forecast, quick)] == [True, False]
 
 
 def test_the_number_of_queries_does_not_grow_with_the_project(api, project, lead):

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from annotator.jobs.models import Job
@@ -51,5 +53,7 @@ def test_charts_follow_jobs_and_lead_by_keyboard_to_their_scans(page, live_serve
     page.locator("#effort-chart .point").last.press("Enter")
     expect(page.locator("#behind-rows tr").first.locator("td")).to_have_text(["worst", MARKUP, MARKUP, "11"])
     page.keyboard.press("Escape")
+    page.get_by_text("How well each distribution fits").click()
+    expect(page.locator("#fit-rows td").last).to_have_text(re.compile(r"\d\.\d{3}"))
     link = f"/scans/{worst.scan_id}/?reading={worst.pk}&slice=3"
     expect(page.locator("#worst a").first).to_have_attribute("href", link)

@@ -8,14 +8,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from django.core.files.storage import default_storage
 from playwright.sync_api import expect
 
 from annotator.administration.deleting import delete_patients
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
-from annotator.cli import main
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
 from annotator.reports.validation.ordering import Order, record_report
@@ -24,14 +22,10 @@ from annotator.scans.models import Split
 from imaging.grid import Grid
 from imaging.masks import IGNORE
 from imaging.volume import Volume
-from tests.annotator.reports.work import SHAPE, block, confirmed_scan, write_mask
+from tests.annotator.reports.work import SHAPE, block, command, confirmed_scan, write_mask
 from tests.factories import add_scan, client_of, log_in, make_project, make_user, phantom_case, run_jobs
 
 MARKUP = "=<img src=x onerror=alert(1)> $a_b_c$"
-
-
-def command(*arguments):
-    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
 def table(path):

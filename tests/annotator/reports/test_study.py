@@ -38,6 +38,17 @@ def test_the_simulated_reader_counts_only_what_the_proposal_left_to_do(project):
     assert 0 < effort.contour_mm == pytest.approx(effort.unaided_contour_mm / 2)
 
 
+def test_the_simulated_reader_takes_each_layer_from_the_reading_that_holds_its_truth(project):
+    source = confirmed_scan(project, "a", block(20))
+    store_confirmed(source, {"lungs": block(40)}, source=Reading.Source.CONSENSUS)
+    scan = add_scan(record_study(project, iterations=1).project)
+
+    read_simulated(scan, source)
+
+    found = [read_truth(scan.readings.get(), layer) for layer in scan.project.layers]
+    assert np.array_equal(found, [block(40), block(20)])
+
+
 def test_a_study_runs_in_its_own_project_with_counts_and_no_minutes(page, live_server, project, lead):
     for seed, split in enumerate([Split.VALIDATION, *[Split.TRAIN] * 4]):
         volume, masks = phantom_case(seed)

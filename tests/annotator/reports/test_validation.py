@@ -5,7 +5,10 @@ from math import isnan
 import numpy as np
 import pytest
 
-from annotator.annotation.finishing import set_exclusion
+from annotator.administration.label_changes import add_label
+from annotator.administration.layer_changes import change_layer
+from annotator.annotation.finishing import set_exclusion, store_confirmed
+from annotator.annotation.models import Reading
 from annotator.projects.models import Role
 from annotator.reports.validation import tables
 from annotator.reports.validation.document import cautions, finding
@@ -91,6 +94,42 @@ def test_outside_masks_of_one_value_are_judged_by_their_outline_alone(project, t
         write_mask(tmp_path, confirmed_scan(project, name, block(10, label=2)), block(10))
     result = results_of(project, paths=sealed_paths(project, [("lesions", tmp_path)]))["lesions"]
     assert (result.dice.mean, result.keys([DICE])) == (1, [("All labels", DICE)])
+
+
+def test_a_label_that_the_reference_is_unreviewed_for_is_neither_right_nor_wrong(project, tmp_path):
+    scan = confirmed_scan(project, "c1", block(10))
+    add_label(project, project.layer("lesions"), name="Nodule", color="#ffffff")
+    write_mask(tmp_path, scan, block(30) + block(50, label=4, index=5))
+
+    result = results_of(project, paths=sealed_paths(project, [("lesions", tmp_path)]), rules=["1=1", "4=4"])["lesions"]
+
+    assert (result.dice.mean, result.label_dice) == (0.5, {"Ground glass": 0.5})
+    assert result.scans[0].whole
+    assert any("before a label was added" in caution for caution in cautions(result))
+
+
+def test_a_reader_is_not_judged_on_a_label_added_after_their_reading(project, lead):
+    project.readers_per_scan = 2
+    project.save()
+    scan = add_scan(project)
+    read_scan(scan, lead, block(10))
+    add_label(project, project.layer("lesions"), name="Nodule", color="#ffffff")
+    read_scan(scan, make_user("other", project, Role.READER), block(30) + block(50, label=4, index=5))
+
+    for readers in (["lead", "other"], ["other", "lead"]):
+        assert results_of(project, readers=readers)["lesions"].dice.mean == 0.5
+
+
+def test_a_queued_order_outlives_a_rename_and_the_lungs_keep_their_measures(project, tmp_path):
+    scan = add_scan(project, name="c1")
+    store_confirmed(scan, {"lungs": lungs(16, 16, (1, 2))}, source=Reading.Source.IMPORTED)
+    write_mask(tmp_path, scan, lungs(9, 16, (1, 2)))
+    paths = sealed_paths(project, [("lungs", tmp_path)])
+    change_layer(project, project.layer("lungs"), name="poumons")
+
+    result = results_of(project, paths=paths, rules=["1=1", "2=2"])["poumons"]
+
+    assert result.masks.estimate(RIGHT, LONG_AXIS.error).mean > 0
 
 
 def test_an_unreadable_outside_mask_stops_the_report_rather_than_flatter_it(project, tmp_path):

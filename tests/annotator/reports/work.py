@@ -2,12 +2,14 @@
 
 import nibabel
 import numpy as np
+from click.testing import CliRunner
 
 from annotator.annotation.finishing import finish_reading, store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.cli import main
 from annotator.iterations.choosing import activate
 from annotator.iterations.in_use import in_use
 from annotator.iterations.models import ValidationScore
@@ -17,6 +19,10 @@ from imaging.masks import confirm, pack_slice
 from tests.factories import add_scan
 
 SHAPE = (8, 64, 64)
+
+
+def command(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
 def block(width, label=1, index=3):
