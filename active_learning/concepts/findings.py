@@ -55,6 +55,6 @@ def _by_network(
     inferred = {}
     for concept in unanswered:
         if learned.get(concept.name) == concept.states:
-            chances = beliefs.posterior(concept.name)[:, 0]
-            inferred[concept.name] = (concept.states[int(chances.argmax())], float(chances.max()))
+            probabilities = beliefs.posterior(concept.name)[:, 0]
+            inferred[concept.name] = (concept.states[int(probabilities.argmax())], float(probabilities.max()))
     return Interview(inferred, next_questions(observer.tree, evidence, list(inferred))[0] if inferred else None)

@@ -1,4 +1,4 @@
-"""The concepts by which lesions and tiles are described, from `fixtures/findings_lexicon.json`."""
+"""The concepts by which lesions and tiles are described. Lung lesions have a lexicon of their own."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from active_learning.network.tree import UNKNOWN
 from imaging.errors import InputError
+from imaging.recipes import LUNG_LESION_RECIPE, Recipe
 
 # What confirmed masks tell, in the order of the columns that hold it.
 LESION_MEASURES = (
@@ -91,5 +92,6 @@ class Lexicon(NamedTuple):
 
 
 @cache
-def lexicon() -> Lexicon:
-    return Lexicon.from_json(json.loads(files("fixtures").joinpath("findings_lexicon.json").read_text()))
+def lexicon(recipe: Recipe) -> Lexicon:
+    name = "findings_lexicon.json" if recipe == LUNG_LESION_RECIPE else "general_lexicon.json"
+    return Lexicon.from_json(json.loads(files("fixtures").joinpath(name).read_text()))

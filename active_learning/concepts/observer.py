@@ -114,10 +114,12 @@ def _learn_svm(concept: Concept, rows: Rows, states: Integers) -> tuple[Svm, Fea
     known = states != UNKNOWN
     margins = np.empty((len(states), len(concept.states)), dtype=np.float32)
     for held_out in rows.folds():
-        taught = known & ~held_out
-        if taught.sum() < FEWEST_ROWS or np.ptp(states[taught]) == 0:
+        training = known & ~held_out
+        if training.sum() < FEWEST_ROWS or np.ptp(states[training]) == 0:
             return None
-        margins[held_out] = Svm.train(features[taught], states[taught]).margins(features[held_out], margins.shape[1])
+        margins[held_out] = Svm.train(features[training], states[training]).margins(
+            features[held_out], margins.shape[1]
+        )
     return Svm.train(features[known], states[known]), margins
 
 

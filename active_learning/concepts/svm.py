@@ -46,7 +46,7 @@ class Svm:
         return cls(classes.astype(np.int64), centre, scale, rows[used], weights[used], offsets)
 
     def margins(self, features: Features, states: int) -> Features:
-        """A (row, state) score that is positive inside a state's class. States never taught score -2."""
+        """A (row, state) score that is positive inside a state's class. States never seen score -2."""
         margins = np.full((len(features), states), -2, dtype=np.float32)
         for start in range(0, len(features), ROWS_AT_ONCE):
             rows = (features[start : start + ROWS_AT_ONCE] - self.centre) * self.scale

@@ -1,4 +1,4 @@
-"""What a patch of lung looks like, whatever a segmenter makes of it."""
+"""What a patch of tissue looks like, whatever a segmenter makes of it."""
 
 import os
 from collections.abc import Callable
@@ -20,27 +20,31 @@ DENSITY_BANDS = len(DENSITY_CUTS_HU) + 1
 MOST_THREADS = 4
 
 
-def _appearance(hu: Planes, owners: Owners, patches: int, texture: Texture) -> Features:
-    """(patch, feature): the root shares in seven bands of density, then the texture."""
+def _appearance(levels: Planes, owners: Owners, patches: int, texture: Texture) -> Features:
+    """(patch, feature): the square roots of its shares in seven bands of density, then the texture."""
     owned = owners > 0
-    places = (owners[owned] - 1) * DENSITY_BANDS + np.searchsorted(DENSITY_CUTS_HU, hu[owned])
+    places = (owners[owned] - 1) * DENSITY_BANDS + np.searchsorted(DENSITY_CUTS_HU, levels[owned])
     counts = np.bincount(places, minlength=patches * DENSITY_BANDS).reshape(-1, DENSITY_BANDS)
     density = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(1), dtype=np.float32)
-    return np.hstack([density, texture(grey_levels(hu), owners, patches)])
+    return np.hstack([density, texture(grey_levels(levels), owners, patches)])
 
 
-def tile_appearance(canvas: Canvas, lungs: NDArray[np.bool_], texture: Texture) -> Features:
-    """(slice, tile row, tile column, feature), of the lung in each tile."""
+def tile_appearance(canvas: Canvas, roi: NDArray[np.bool_], texture: Texture) -> Features:
+    """(slice, tile row, tile column, feature), of the ROI in each tile."""
     _, rows, columns = canvas.frame.shape
     tiles = np.arange(1, rows * columns + 1, dtype=np.int32).reshape(rows, columns)
     numbers = tiles.repeat(TILE_PIXELS, axis=0).repeat(TILE_PIXELS, axis=1)
     with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as threads:
-        slices = threads.map(lambda hu, lung: _appearance(hu, numbers * lung, tiles.size, texture), canvas.hu, lungs)
+        slices = threads.map(
+            lambda levels, inside: _appearance(levels, numbers * inside, tiles.size, texture), canvas.levels, roi
+        )
         return np.array(list(slices)).reshape(*canvas.frame.shape, -1)
 
 
 def look_of(canvas: Canvas, index: int, box: Box) -> Features:
-    """Of the lung in a box on the slice `index`. Boxes that look alike lie close by Euclidean distance."""
+    """Of the ROI in a box on the slice `index`. Boxes that look alike lie close by Euclidean distance."""
     pixels = canvas.frame.pixels(index, box)
-    lung = canvas.lungs[pixels]
-    return np.append(_appearance(canvas.hu[pixels], lung.astype(np.int32), 1, patch_texture), np.float32(lung.mean()))
+    inside = canvas.roi[pixels]
+    return np.append(
+        _appearance(canvas.levels[pixels], inside.astype(np.int32), 1, patch_texture), np.float32(inside.mean())
+    )

@@ -1,4 +1,4 @@
-"""The parts of a proposal that are worth a look: its lesions, their borders, and suspect lung that it calls clear."""
+"""The parts of a proposal that are worth a look: what it found, its borders, and suspect tissue elsewhere."""
 
 from enum import IntEnum
 
@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from active_learning.regions.canvas import TILE_PIXELS, Planes
 from active_learning.regions.context import across_slices
-from active_learning.regions.prediction import Prediction
+from active_learning.regions.prediction import CanvasPrediction
 from models_zoo.classical.coarse import grow
 
 
@@ -19,21 +19,21 @@ class Kind(IntEnum):
     SUSPECT = 3
 
 
-# Under a fifth, with room for a lung mask that is a little too large.
-MOST_OF_CLEAR_LUNG = 0.175
+# Under a fifth, with room for an ROI that is a little too large.
+MOST_OF_CLEAR_ROI = 0.175
 BORDER_PIXELS = 4
 LEAST_SUSPICION = 0.002
-# A tile that surely looks diseased is as suspect as a pixel to which the segmenter gives this chance.
+# A tile that surely looks diseased is as suspect as a pixel to which the segmenter gives this probability.
 TEXTURE_WEIGHT = 0.03
 
 
-def candidate_kinds(prediction: Prediction, looks_missed: Planes) -> NDArray[np.uint8]:
-    """Each canvas pixel's `Kind`. `looks_missed` is each tile's chance, by the SVMs, of holding a missed lesion."""
-    found, lesion = prediction.found, prediction.lesion
-    clear, near = prediction.lungs & ~found, grow(found, BORDER_PIXELS)
+def candidate_kinds(prediction: CanvasPrediction, looks_missed: Planes) -> NDArray[np.uint8]:
+    """Each canvas pixel's `Kind`. `looks_missed` is each tile's probability, by the SVMs, of holding a missed lesion."""
+    found, lesion = prediction.found, prediction.probability
+    clear, near = prediction.roi & ~found, grow(found, BORDER_PIXELS)
     around = ndimage.uniform_filter(across_slices(lesion, prediction.canvas.depths_mm, 4), (1, 9, 9))
     suspicion = lesion + around / 4
     suspicion += TEXTURE_WEIGHT * looks_missed.repeat(TILE_PIXELS, axis=1).repeat(TILE_PIXELS, axis=2) * clear
-    cut = max(np.quantile(suspicion[clear], 1 - MOST_OF_CLEAR_LUNG), LEAST_SUSPICION) if clear.any() else 0
+    cut = max(np.quantile(suspicion[clear], 1 - MOST_OF_CLEAR_ROI), LEAST_SUSPICION) if clear.any() else 0
     doubtful = (suspicion > cut) & (clear | near | (lesion > 0.05))
     return np.select([found, doubtful & near, doubtful], [Kind.LESION, Kind.BORDER, Kind.SUSPECT]).astype(np.uint8)

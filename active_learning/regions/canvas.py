@@ -1,4 +1,4 @@
-"""A scan's lungs at one pixel size, so that a texture means the same in every scan."""
+"""A scan's region of interest (ROI) at one pixel size, so that a texture means the same in every scan."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,10 @@ from PIL import Image
 from scipy import ndimage
 
 from active_learning.regions.lattice import TILE_MM, Box, Lattice
+from active_learning.regions.windowing import tissue_window
+from active_learning.texture.neighbourhood import WINDOW_HU
 from imaging.masks import Mask
+from imaging.recipes import LUNG_LESION_RECIPE, Recipe
 from imaging.volume import Volume
 from models_zoo.classical.calibration import in_hounsfield
 
@@ -22,6 +25,7 @@ PIXEL_MM = TILE_MM / TILE_PIXELS
 AIR_HU = -1024
 # Thinner slices repeat their neighbours. The second figure bounds time and memory.
 SLICE_GAP_MM, MOST_SLICES = 1.9, 200
+WINDOW_SLICES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +38,10 @@ class Frame:
     columns: range
 
     @classmethod
-    def around(cls, lungs: Mask, volume: Volume) -> Self:
-        """The lungs with a margin of one tile; the whole scan if there are none."""
+    def around(cls, roi: Mask, volume: Volume) -> Self:
+        """The ROI with a margin of one tile; the whole scan if it is empty."""
         lattice = Lattice.of(volume.grid)
-        holding, covered = lungs.max(axis=(1, 2)) > 0, lattice.means(lungs.max(axis=0)) > 0
+        holding, covered = roi.max(axis=(1, 2)) > 0, lattice.means(roi.max(axis=0)) > 0
         if not holding.any():
             holding[:], covered[:] = True, True
         slices = np.flatnonzero(holding)
@@ -95,33 +99,38 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    """A frame's slices at 12 pixels a tile. `lung_depths_mm` is where the whole lungs begin and end."""
+    """A frame's slices at 12 pixels a tile. `roi_depths_mm` is where the whole ROI begins and ends.
+
+    Texture and density are taken from `levels`. `in_lungs`, those are `hu` itself. Elsewhere the ROI's own window is
+    stretched over the same range, so that soft tissue or bone fills the bins as lung does.
+    """
 
     frame: Frame
     hu: Planes
-    lungs: NDArray[np.bool_]
+    levels: Planes
+    roi: NDArray[np.bool_]
+    in_lungs: bool
     depths_mm: NDArray[np.float64]
-    lung_depths_mm: tuple[float, float]
+    roi_depths_mm: tuple[float, float]
 
     @classmethod
-    def of(cls, volume: Volume, lungs: Mask, indices: Sequence[int] | Indices | None = None) -> Self:
-        """The slices `indices`, or else slices through all the lungs."""
-        frame, depths_mm = Frame.around(lungs, volume), volume.grid.depths_mm
-        lung_depths_mm = (float(depths_mm[frame.indices[0]]), float(depths_mm[frame.indices[-1]]))
-        if indices is not None:
-            frame = replace(frame, indices=np.asarray(indices))
-        hu = in_hounsfield(volume).hu
-        return cls(
-            frame,
-            frame.reduce(np.clip(hu[index], AIR_HU, 1000) - AIR_HU for index in frame.indices) + AIR_HU,
-            frame.reduce(lungs[index] > 0 for index in frame.indices) > 0.5,
-            depths_mm[frame.indices],
-            lung_depths_mm,
-        )
+    def of(cls, volume: Volume, roi: Mask, recipe: Recipe, indices: Sequence[int] | Indices | None = None) -> Self:
+        """The slices `indices`, or else slices through the whole ROI."""
+        whole, depths_mm = Frame.around(roi, volume), volume.grid.depths_mm
+        frame = whole if indices is None else replace(whole, indices=np.asarray(indices))
+        scan_hu, in_lungs = in_hounsfield(volume).hu, recipe == LUNG_LESION_RECIPE
+        levels = hu = frame.reduce(np.clip(scan_hu[index], AIR_HU, 1000) - AIR_HU for index in frame.indices) + AIR_HU
+        if not in_lungs:
+            sampled = whole.indices[:: -(-len(whole.indices) // WINDOW_SLICES)]
+            window = tissue_window(scan_hu[sampled][(roi[sampled] > 0) | ~roi[sampled].any()].clip(AIR_HU, 1000))
+            levels = np.interp(hu, window, WINDOW_HU).astype(np.float32)
+        inside = frame.reduce(roi[index] > 0 for index in frame.indices) > 0.5
+        ends_mm = (float(depths_mm[whole.indices[0]]), float(depths_mm[whole.indices[-1]]))
+        return cls(frame, hu, levels, inside, in_lungs, depths_mm[frame.indices], ends_mm)
 
-    def pleura_mm(self, position: int, including: NDArray[np.bool_]) -> Planes:
-        """How far inside the lungs each pixel of a slice lies. A lung mask may leave out dense lesions, so add them."""
-        inside = np.pad(self.lungs[position] | including, 1)
+    def edge_mm(self, position: int, including: NDArray[np.bool_]) -> Planes:
+        """How far inside the ROI each pixel of a slice lies. Its mask may leave out dense lesions, so add them."""
+        inside = np.pad(self.roi[position] | including, 1)
         return PIXEL_MM * ndimage.distance_transform_edt(inside)[1:-1, 1:-1].astype(np.float32)
 
 

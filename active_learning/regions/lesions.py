@@ -1,4 +1,4 @@
-"""Lesions as they are seen on one slice: their measures, and the features that SVMs judge them by."""
+"""Lesions as they are seen on one slice: their measures, and the features that SVMs error_model them by."""
 
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from active_learning.regions.canvas import PIXEL_MM, Canvas
 from active_learning.texture.ltrp_var import patch_texture
 from active_learning.texture.neighbourhood import grey_levels
 from imaging.masks import Mask
+from imaging.recipes import Recipe
 from imaging.volume import Volume
 
 Plane = NDArray[np.bool_]
@@ -62,22 +63,22 @@ class Lesions:
     def measures(self) -> Features:
         """(lesion, `LESION_MEASURES`)."""
         hu = self.canvas.hu[self.position]
-        pleura_mm = self.canvas.pleura_mm(self.position, including=self._inside)
+        edge_mm = self.canvas.edge_mm(self.position, including=self._inside)
         rim = self._inside & ~ndimage.binary_erosion(self._inside, iterations=2)
         nearest = ndimage.maximum_filter(self.owners, 5)
-        beside = (nearest > 0) & ~self._inside & (pleura_mm > TOUCHING_MM)
+        beside = (nearest > 0) & ~self._inside & (edge_mm > TOUCHING_MM)
         outside_hu = self._mean(hu, beside, nearest)
-        top, bottom = self.canvas.lung_depths_mm
+        top, bottom = self.canvas.roi_depths_mm
         measures = {
             "mean_hu": self._mean(hu),
-            # A lesion that fills its lung has no lung beside it, and so no step.
+            # A lesion that fills the ROI has nothing beside it, and so no step.
             "edge_step_hu": np.where(outside_hu == 0, 0, self._mean(hu, rim) - outside_hu),
             "length_mm": self._length_mm,
             "roundness": self.pixels * PIXEL_MM**2 / (np.pi / 4 * self._length_mm**2),
             "leftwards": self.centres[:, 1] / self.owners.shape[1],
             "downwards": np.full(self.count, (self.canvas.depths_mm[self.position] - top) / max(bottom - top, 1)),
-            "inwards": self._mean(pleura_mm) / max(pleura_mm.max(), 1),
-            "pleural_share": self._mean(pleura_mm <= TOUCHING_MM, rim),
+            "inwards": self._mean(edge_mm) / max(edge_mm.max(), 1),
+            "pleural_share": self._mean(edge_mm <= TOUCHING_MM, rim),
         }
         return np.stack([measures[name] for name in LESION_MEASURES], axis=1, dtype=np.float32)
 
@@ -85,7 +86,7 @@ class Lesions:
     def features(self) -> Features:
         """Shape, position and density, then texture."""
         measures = np.sign(self.measures) * np.sqrt(np.abs(self.measures))
-        texture = patch_texture(grey_levels(self.canvas.hu[self.position]), self.owners, self.count)
+        texture = patch_texture(grey_levels(self.canvas.levels[self.position]), self.owners, self.count)
         return np.column_stack([measures, np.log(self._length_mm), np.log(self.pixels), texture]).astype(np.float32)
 
     def matches(self, others: "Lesions") -> NDArray[np.intp]:
@@ -96,12 +97,12 @@ class Lesions:
         return shared[1:].argmax(axis=1) - 1
 
 
-def lesion_features(volume: Volume, lungs: Mask, index: int, lesion: Plane) -> Features:
+def lesion_features(volume: Volume, roi: Mask, recipe: Recipe, index: int, lesion: Plane) -> Features:
     """Of one connected lesion, given at the scan's size on the slice `index`."""
-    lungs = lungs.copy()
-    lungs[index] |= lesion
-    canvas = Canvas.of(volume, lungs, [index])
-    shares = canvas.frame.reduce([lesion])[0]
+    roi = roi.copy()
+    roi[index] |= lesion
+    canvas = Canvas.of(volume, roi, recipe, [index])
+    coverage = canvas.frame.reduce([lesion])[0]
     # However small or thin it is, its fullest pixel remains.
-    parts = Lesions(canvas, 0, shares >= min(0.5, shares.max()), smallest_mm2=0)
+    parts = Lesions(canvas, 0, coverage >= min(0.5, coverage.max()), smallest_mm2=0)
     return parts.features[parts.pixels.argmax()]

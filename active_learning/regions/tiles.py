@@ -1,4 +1,4 @@
-"""Every tile that holds lung, with its features, and what a reader's corrections say of it."""
+"""Every tile that holds some of the ROI, with its features, and what a reader's corrections say of it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,7 @@ from active_learning.concepts.svm import Features
 from active_learning.regions.appearance import DENSITY_BANDS, Texture, tile_appearance
 from active_learning.regions.canvas import Planes, tile_means
 from active_learning.regions.context import tile_context
-from active_learning.regions.prediction import Prediction
+from active_learning.regions.prediction import CanvasPrediction
 from active_learning.texture.ltrp_var import patch_texture
 from imaging.masks import IGNORE, Mask
 
@@ -23,14 +23,14 @@ MOST_UNKNOWN = 0.01
 class Tiles:
     """One row for each framed tile that is `kept`. `image` is how it looks and where it lies."""
 
-    prediction: Prediction
+    prediction: CanvasPrediction
     kept: NDArray[np.bool_]
     image: Features
     context: Features
 
     @classmethod
-    def of(cls, prediction: Prediction) -> Self:
-        kept = tile_means(prediction.lungs | (prediction.lesion > 0.05)) > 0
+    def of(cls, prediction: CanvasPrediction) -> Self:
+        kept = tile_means(prediction.roi | (prediction.probability > 0.05)) > 0
         return cls(prediction, kept, tile_images(prediction, kept, patch_texture), tile_context(prediction)[kept])
 
     def spread(self, values: NDArray) -> Planes:
@@ -41,9 +41,9 @@ class Tiles:
 
     @property
     def densities(self) -> list[Planes]:
-        """For each band of density, the share of each tile that is such lung."""
-        lung = tile_means(self.prediction.lungs)
-        return [self.spread(roots**2) * lung for roots in self.image.T[:DENSITY_BANDS]]
+        """For each band of density, the share of each tile that is such tissue of the ROI."""
+        inside = tile_means(self.prediction.roi)
+        return [self.spread(roots**2) * inside for roots in self.image.T[:DENSITY_BANDS]]
 
     def measures(self, truth: Mask) -> Features:
         """(row, `TILE_MEASURES`) against the whole scan's truth; NaN for tiles that are not confirmed."""
@@ -59,13 +59,13 @@ class Tiles:
         return measures[self.kept]
 
 
-def tile_images(prediction: Prediction, kept: NDArray[np.bool_], texture: Texture) -> Features:
+def tile_images(prediction: CanvasPrediction, kept: NDArray[np.bool_], texture: Texture) -> Features:
     canvas = prediction.canvas
     slices, rows, columns = np.nonzero(kept)
-    top, bottom = canvas.lung_depths_mm
+    top, bottom = canvas.roi_depths_mm
     position = [
         (canvas.depths_mm[slices] - top) / max(bottom - top, 1),
         (rows + 0.5) / kept.shape[1],
         np.abs(2 * (columns + 0.5) / kept.shape[2] - 1),
     ]
-    return np.column_stack([tile_appearance(canvas, prediction.lungs, texture)[kept], *position]).astype(np.float32)
+    return np.column_stack([tile_appearance(canvas, prediction.roi, texture)[kept], *position]).astype(np.float32)

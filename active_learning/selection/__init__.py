@@ -1,1 +1,1 @@
-"""Judging where a proposal is wrong, and choosing what readers correct."""
+"""Estimating where a proposal is wrong, and choosing what readers correct."""

@@ -13,11 +13,14 @@ from active_learning.concepts.lexicon import LESION_MEASURES, Concept, Lexicon
 from active_learning.concepts.observer import Observer, Rows
 from active_learning.concepts.svm import Features, Svm
 from active_learning.network.tree import Tree
-from active_learning.selection.error_data import LesionLesson, TileLesson
-from active_learning.selection.error_model import Judge, Schooling, Trial
+from active_learning.selection.error_data import LesionData, TileData
+from active_learning.selection.error_model import ErrorDataset, ErrorModel, Trial
 from active_learning.selection.fusion import Fusion
 
 Arrays = dict[str, NDArray]
+
+# Its name in the file.
+ERROR_MODEL = "judge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,32 +36,32 @@ class Answered:
 class Engine:
     """Either part is None while there is too little to learn it from."""
 
-    judge: Judge | None
+    error_model: ErrorModel | None
     findings: Observer | None
 
     @classmethod
     def learn(
         cls,
         lexicon: Lexicon,
-        tiles: Sequence[tuple[int, TileLesson]],
-        lesions: Sequence[tuple[int, LesionLesson]],
+        tiles: Sequence[tuple[int, TileData]],
+        lesions: Sequence[tuple[int, LesionData]],
         answered: Sequence[Answered] = (),
     ) -> Self:
-        """Lessons come with their patient's number."""
-        schooling = Schooling.of(lexicon.tile, tiles)
-        return cls(Judge.learn(schooling) if schooling else None, learn_findings(lexicon.lesion, lesions, answered))
+        """The data come with their patient's number."""
+        dataset = ErrorDataset.of(lexicon.tile, tiles)
+        return cls(ErrorModel.learn(dataset) if dataset else None, learn_findings(lexicon.lesion, lesions, answered))
 
     def write(self, file: IO[bytes]) -> None:
         """An .npz of plain arrays, one of which is JSON that names the others."""
         arrays: Arrays = {}
-        about = {"findings": self.findings and _pack_observer(self.findings, "findings", arrays), "judge": None}
-        if judge := self.judge:
-            about["judge"] = {
-                "observer": _pack_observer(judge.observer, "judge", arrays),
-                "fusion": _pack(judge.fusion, "fusion", arrays),
-                "with_network": judge.with_network,
-                "trial": asdict(judge.trial),
-                "calibration": judge.calibration,
+        about = {"findings": self.findings and _pack_observer(self.findings, "findings", arrays), ERROR_MODEL: None}
+        if error_model := self.error_model:
+            about[ERROR_MODEL] = {
+                "observer": _pack_observer(error_model.observer, ERROR_MODEL, arrays),
+                "fusion": _pack(error_model.fusion, "fusion", arrays),
+                "with_network": error_model.with_network,
+                "trial": asdict(error_model.trial),
+                "calibration": error_model.calibration,
             }
         np.savez(file, allow_pickle=False, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
 
@@ -66,19 +69,24 @@ class Engine:
     def from_bytes(cls, data: bytes) -> Self:
         arrays = dict(np.load(io.BytesIO(data)))
         about = json.loads(arrays["about"].tobytes())
-        if judge := about["judge"]:
-            observer, fusion = _unpack_observer(judge["observer"], arrays), Fusion(**_unpack(judge["fusion"], arrays))
-            judge = Judge(observer, fusion, judge["with_network"], Trial(**judge["trial"]), judge["calibration"])
-        return cls(judge, about["findings"] and _unpack_observer(about["findings"], arrays))
+        if error_model := about[ERROR_MODEL]:
+            observer, fusion = (
+                _unpack_observer(error_model["observer"], arrays),
+                Fusion(**_unpack(error_model["fusion"], arrays)),
+            )
+            error_model = ErrorModel(
+                observer, fusion, error_model["with_network"], Trial(**error_model["trial"]), error_model["calibration"]
+            )
+        return cls(error_model, about["findings"] and _unpack_observer(about["findings"], arrays))
 
 
 def learn_findings(
-    concepts: Sequence[Concept], lessons: Sequence[tuple[int, LesionLesson]], answered: Sequence[Answered] = ()
+    concepts: Sequence[Concept], samples: Sequence[tuple[int, LesionData]], answered: Sequence[Answered] = ()
 ) -> Observer | None:
     """From lesions measured on confirmed masks, and lesions of which readers have answered a part."""
     parts = [
         (each.features, [c.measured(each.measures, LESION_MEASURES) for c in concepts], [patient] * len(each.features))
-        for patient, each in lessons
+        for patient, each in samples
     ] + [(each.features[None], [[c.answered(each.answers)] for c in concepts], [each.patient]) for each in answered]
     if not parts:
         return None

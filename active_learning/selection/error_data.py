@@ -1,4 +1,4 @@
-"""What one scan's confirmed parts teach."""
+"""One scan's error data: its confirmed tiles and lesions, beside what a model proposed for them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from active_learning.concepts.svm import Features
 from active_learning.regions.canvas import Canvas
 from active_learning.regions.context import ENTROPY
 from active_learning.regions.lesions import Lesions
-from active_learning.regions.prediction import Prediction
+from active_learning.regions.prediction import CanvasPrediction
 from active_learning.regions.tiles import Tiles
 from imaging.masks import IGNORE, Mask
 from models_zoo.classical.coarse import grow
@@ -22,7 +22,7 @@ MOST_LESIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class TileLesson:
+class TileData:
     """A sample of confirmed tiles that favours the doubtful ones. Each stands for `weights` tiles of its scan."""
 
     image: Features
@@ -35,20 +35,20 @@ class TileLesson:
         """The tiles must come from a model that never trained on the patient, or they hide its errors."""
         measures = tiles.measures(truth)
         odds = (tiles.context[:, ENTROPY] + 0.02) * ~np.isnan(measures[:, 0])
-        chance = (odds * MOST_TILES / max(odds.sum(), 1e-9)).clip(max=1)
-        chosen = np.random.default_rng(0).random(len(chance)) < chance
-        return cls(tiles.image[chosen], tiles.context[chosen], measures[chosen], 1 / chance[chosen])
+        probability = (odds * MOST_TILES / max(odds.sum(), 1e-9)).clip(max=1)
+        chosen = np.random.default_rng(0).random(len(probability)) < probability
+        return cls(tiles.image[chosen], tiles.context[chosen], measures[chosen], 1 / probability[chosen])
 
 
 @dataclass(frozen=True, eq=False)
-class LesionLesson:
+class LesionData:
     """Each lesion's `features`, and the `measures` of its confirmed outline."""
 
     features: Features
     measures: Features
 
     @classmethod
-    def of(cls, canvas: Canvas, truth: Mask, prediction: Prediction | None) -> Self | None:
+    def of(cls, canvas: Canvas, truth: Mask, prediction: CanvasPrediction | None) -> Self | None:
         """Features come from the proposal's outlines if there is one, so that the SVMs learn how far to trust those."""
         features, measures, last_mm = [], [], -np.inf
         for position, index in enumerate(canvas.frame.indices):
@@ -72,16 +72,16 @@ class LesionLesson:
         return cls(np.vstack(features)[kept], np.vstack(measures)[kept])
 
 
-def write_lessons(file: IO[bytes], tiles: TileLesson | None, lesions: LesionLesson | None) -> None:
-    held = [lesson for lesson in (tiles, lesions) if lesson]
-    arrays = {f"{type(lesson).__name__}.{name}": each for lesson in held for name, each in vars(lesson).items()}
+def write_error_data(file: IO[bytes], tiles: TileData | None, lesions: LesionData | None) -> None:
+    parts = {"tiles": tiles, "lesions": lesions}
+    arrays = {f"{part}.{name}": each for part, data in parts.items() if data for name, each in vars(data).items()}
     np.savez(file, allow_pickle=False, **arrays)
 
 
-def read_lessons(path: Path) -> tuple[TileLesson | None, LesionLesson | None]:
+def read_error_data(path: Path) -> tuple[TileData | None, LesionData | None]:
     with np.load(path) as stored:
         tiles, lesions = (
-            {key.partition(".")[2]: stored[key] for key in stored if key.startswith(kind.__name__)}
-            for kind in (TileLesson, LesionLesson)
+            {key.partition(".")[2]: stored[key] for key in stored if key.startswith(part)}
+            for part in ("tiles", "lesions")
         )
-    return TileLesson(**tiles) if tiles else None, LesionLesson(**lesions) if lesions else None
+    return TileData(**tiles) if tiles else None, LesionData(**lesions) if lesions else None

@@ -1,4 +1,4 @@
-"""Each tile's probability of being wrong: SVMs observe, the network weighs them, and the segmenter's doubt joins in."""
+"""Each tile's probability of being wrong: from the segmenter's uncertainty, the SVMs and their network."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from active_learning.concepts.observer import Integers, Margins, Observer, Rows
 from active_learning.concepts.svm import Features
 from active_learning.network.tree import UNKNOWN, Beliefs
 from active_learning.regions.context import ENTROPY
-from active_learning.selection.error_data import TileLesson
+from active_learning.selection.error_data import TileData
 from active_learning.selection.fusion import Fusion
 
-Chances = dict[str, NDArray[np.float64]]
+Probabilities = dict[str, NDArray[np.float64]]
 
 FEWEST_PATIENTS, FEWEST_OF_EACH = 3, 40
 MOST_TILES = 12_000
@@ -39,23 +39,23 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Schooling:
+class ErrorDataset:
     """Many patients' tiles, with the observer learned from them and its out-of-fold margins."""
 
-    tiles: TileLesson
+    tiles: TileData
     rows: Rows
     observer: Observer
     margins: Margins
 
     @classmethod
-    def of(cls, concepts: Sequence[Concept], lessons: Sequence[tuple[int, TileLesson]]) -> Self | None:
-        """From (patient, lesson) pairs; None if they are too few to learn from and to check."""
-        if not lessons:
+    def of(cls, concepts: Sequence[Concept], samples: Sequence[tuple[int, TileData]]) -> Self | None:
+        """From (patient, sample) pairs; None if they are too few to learn from and to check."""
+        if not samples:
             return None
-        patients = np.concatenate([np.full(len(lesson.weights), patient) for patient, lesson in lessons])
+        patients = np.concatenate([np.full(len(sample.weights), patient) for patient, sample in samples])
         kept = np.random.default_rng(0).permutation(len(patients))[:MOST_TILES]
-        parts = zip(*(vars(lesson).values() for _, lesson in lessons), strict=True)
-        tiles = TileLesson(*(np.concatenate(part)[kept] for part in parts))
+        parts = zip(*(vars(sample).values() for _, sample in samples), strict=True)
+        tiles = TileData(*(np.concatenate(part)[kept] for part in parts))
         states = np.column_stack([concept.measured(tiles.measures, TILE_MEASURES) for concept in concepts])
         rows = Rows(np.hstack([tiles.image, tiles.context]), states, patients[kept], tiles.image.shape[1])
         wrong = _needs_correction(concepts, states)
@@ -81,8 +81,8 @@ class Schooling:
         numbers = np.unique(self.rows.patients, return_inverse=True)[1]
         return 1 / (np.bincount(numbers, self.wrong) + 30)[numbers]
 
-    def fuse(self, inputs: Features, taught: NDArray[np.bool_] | slice = slice(None)) -> Fusion:
-        return Fusion.train(inputs[taught], self.targets[taught], self.balance[taught])
+    def fuse(self, inputs: Features, training: NDArray[np.bool_] | slice = slice(None)) -> Fusion:
+        return Fusion.train(inputs[training], self.targets[training], self.balance[training])
 
     def out_of_fold(self, inputs: Features) -> NDArray[np.float64]:
         """Each tile's score by a fusion that never saw its patient."""
@@ -105,7 +105,7 @@ class Schooling:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class ErrorModel:
     """Ranks by the simplest of three scores that no other clearly beat on the project's own patients.
 
     They are the tile's entropy, the fusion of its context, and, if `with_network`, the fusion of its context with the
@@ -119,45 +119,47 @@ class Judge:
     calibration: Sequence[float]
 
     @classmethod
-    def learn(cls, schooling: Schooling) -> Self:
+    def learn(cls, dataset: ErrorDataset) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        context, margins = schooling.tiles.context, schooling.margins
-        everything = fusion_inputs(context, margins, chances_of(schooling.observer, margins))
+        context, margins = dataset.tiles.context, dataset.margins
+        everything = fusion_inputs(context, margins, posteriors(dataset.observer, margins))
         by_entropy = context[:, ENTROPY]
-        by_context, by_everything = schooling.out_of_fold(context), schooling.out_of_fold(everything)
-        entropy_ap, context_ap = schooling.precisions(by_entropy), schooling.precisions(by_context)
-        everything_ap = schooling.precisions(by_everything)
+        by_context, by_everything = dataset.out_of_fold(context), dataset.out_of_fold(everything)
+        entropy_ap, context_ap = dataset.precisions(by_entropy), dataset.precisions(by_context)
+        everything_ap = dataset.precisions(by_everything)
         with_network = _wins(everything_ap.mean() / context_ap.mean(), (everything_ap > context_ap).mean())
         inputs, scores, ap = (
             (everything, by_everything, everything_ap) if with_network else (context, by_context, context_ap)
         )
         trial = Trial(len(ap), float(ap.mean()), float(entropy_ap.mean()), int((ap > entropy_ap).sum()))
         used = _stretched(scores) if trial.won else by_entropy
-        line = LogisticRegression(C=100).fit(used[:, None], schooling.wrong)
+        line = LogisticRegression(C=100).fit(used[:, None], dataset.wrong)
         # A falling line would turn the order upside down.
         calibration = [max(float(line.coef_[0, 0]), 0.1), float(line.intercept_[0])]
-        return cls(schooling.observer, schooling.fuse(inputs), with_network, trial, calibration)
+        return cls(dataset.observer, dataset.fuse(inputs), with_network, trial, calibration)
 
-    def __call__(self, image: Features, context: Features) -> Chances:
+    def __call__(self, image: Features, context: Features) -> Probabilities:
         """For each concept, each tile's probability of its last state, which is "yes"."""
         margins = self.observer.margins(np.hstack([image, context]))
-        chances = chances_of(self.observer, margins)
-        inputs = fusion_inputs(context, margins, chances) if self.with_network else context
+        probabilities = posteriors(self.observer, margins)
+        inputs = fusion_inputs(context, margins, probabilities) if self.with_network else context
         scores = _stretched(self.fusion(inputs)) if self.trial.won else context[:, ENTROPY]
         slope, offset = self.calibration
-        return chances | {NEEDS_CORRECTION: expit(slope * scores + offset)}
+        return probabilities | {NEEDS_CORRECTION: expit(slope * scores + offset)}
 
 
-def chances_of(observer: Observer, margins: Margins) -> Chances:
+def posteriors(observer: Observer, margins: Margins) -> Probabilities:
     """The network's posteriors, given the SVMs' observations alone."""
     rows = len(next(iter(margins.values())))
     beliefs = Beliefs(observer.tree, observer.evidence(margins, np.full((rows, len(observer.concepts)), UNKNOWN)))
     return {concept.name: beliefs.posterior(concept.name)[-1] for concept in observer.concepts}
 
 
-def fusion_inputs(context: Features, margins: Margins, chances: Chances) -> Features:
-    return np.column_stack([context, *(each[:, -1] for each in margins.values()), *chances.values()]).astype(np.float32)
+def fusion_inputs(context: Features, margins: Margins, probabilities: Probabilities) -> Features:
+    return np.column_stack([context, *(each[:, -1] for each in margins.values()), *probabilities.values()]).astype(
+        np.float32
+    )
 
 
 def _stretched(scores: NDArray[np.float64]) -> NDArray[np.float64]:

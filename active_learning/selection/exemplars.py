@@ -12,13 +12,13 @@ WITH_LESION, WITHOUT_LESION = 30, 15
 
 
 def exemplars(canvas: Canvas, truth: Mask) -> list[tuple[int, Box]]:
-    """Slices and boxes: a sample of lesions, and of clear lung that favours the dense, which is what misleads."""
+    """Slices and boxes: a sample of lesions, and of clear tissue. Dense tissue misleads most, so it is favoured."""
     frame, rng = canvas.frame, np.random.default_rng(0)
     unknown = np.array([frame.tile_means(truth[index] == IGNORE) for index in frame.indices])
     confirmed = ndimage.maximum_filter(unknown, (1, REGION_TILES, REGION_TILES)) == 0
     lesion = np.array([frame.tile_means(truth[index] > 0) for index in frame.indices])
-    clear = (tile_means(canvas.lungs) > 0.5) & (lesion == 0)
-    density = tile_means(canvas.lungs & (canvas.hu > -700)) + 0.01
+    clear = (tile_means(canvas.roi) > 0.5) & (lesion == 0)
+    density = tile_means(canvas.roi & (canvas.levels > -700)) + 0.01
     chosen = []
     for wanted, odds, most in ((lesion > 0.1, lesion, WITH_LESION), (clear, density**2, WITHOUT_LESION)):
         tiles, odds = np.argwhere(wanted & confirmed), odds[wanted & confirmed]

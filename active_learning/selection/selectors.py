@@ -114,8 +114,8 @@ class Rilml(MostWrong):
     """What teaches most for the drawing that it costs, spread over patients, labels and looks.
 
     Nearly all drawing goes into lesions, and a model learns as much from a few varied ones as from many. So only one
-    region in `CYCLE` is chosen for its lesions. The others are doubts that take little drawing to settle, such as
-    vessels mistaken for disease.
+    region in `CYCLE` is chosen for its lesions. The others are uncertain places that take little drawing to correct,
+    such as vessels mistaken for disease.
     """
 
     CYCLE = 4
@@ -128,18 +128,16 @@ class Rilml(MostWrong):
 
     def scores(self, chosen: Sequence[int], count: int) -> Scores:
         for_lesions = len(chosen) % self.CYCLE == 0
-        fellows = [index for turn, index in enumerate(chosen) if (turn % self.CYCLE == 0) == for_lesions]
+        same_turn = [index for turn, index in enumerate(chosen) if (turn % self.CYCLE == 0) == for_lesions]
         worth = self._lesion_worth if for_lesions else self._doubt_worth
         labels, patients = self.column("label_entropy").argmax(axis=1), self.column("patient")
-        repeats = (1 + _matches(patients, chosen)) * np.sqrt(1 + _matches(labels, fellows))
-        return np.where(self.column("kind") > 0, worth * self._novelty(fellows) / repeats, -np.inf)
+        repeats = (1 + _matches(patients, chosen)) * np.sqrt(1 + _matches(labels, same_turn))
+        return np.where(self.column("kind") > 0, worth * self._novelty(same_turn) / repeats, -np.inf)
 
     @cached_property
     def _lesion_worth(self) -> Scores:
-        """Highest where the model and the lung's density agree on a lesion, since a young model alone is no guide."""
-        found, hazy = self.column("lesion_tiles"), self.column("hazy_tiles")
-        lesion_tiles = np.sqrt((found + hazy / 5) * (hazy + found / 5))
-        return lesion_tiles * (1 + self.column("wrong_tiles")) / (self.LOOKING_MM + self.column("contour_mm"))
+        gain = self.column("instructive_tiles") * (1 + self.column("wrong_tiles"))
+        return gain / (self.LOOKING_MM + self.column("contour_mm"))
 
     @cached_property
     def _doubt_worth(self) -> Scores:
@@ -147,13 +145,13 @@ class Rilml(MostWrong):
 
     @cached_property
     def _looks(self) -> Scores:
-        """Root shares of the region: its bands of density, and what the model makes of it."""
+        """Square roots of the region's shares: of each band of density, of the proposal, and of entropy."""
         tiles = np.column_stack([self.column("densities"), 2 * self.column("lesion_tiles"), self.column("entropy")])
         return np.sqrt(tiles) / REGION_TILES
 
-    def _novelty(self, fellows: Sequence[int]) -> Scores:
+    def _novelty(self, same_turn: Sequence[int]) -> Scores:
         """From a little for the twin of a region already chosen, to 1 for one unlike any."""
-        nearest = np.square(self._looks[:, None] - self._looks[fellows]).sum(axis=2).min(axis=1, initial=np.inf)
+        nearest = np.square(self._looks[:, None] - self._looks[same_turn]).sum(axis=2).min(axis=1, initial=np.inf)
         return 1 - 0.95 * np.exp(-nearest / self.ALIKE**2)
 
 

@@ -25,14 +25,14 @@ class Pace:
 
 
 def machine_labels(
-    chances: Iterable[tuple[int, Planes]], shape: tuple[int, ...], values: Sequence[int], pace: Pace
+    probabilities: Iterable[tuple[int, Planes]], shape: tuple[int, ...], values: Sequence[int], pace: Pace
 ) -> Mask:
-    """From slices' (label, row, column) chances, a truth that holds the sure pixels of the most consistent ones.
+    """From slices' (label, row, column) probabilities, a truth that holds the sure pixels of the most consistent ones.
 
     Slices of low local consistency are left to readers. So are those without a predicted lesion, which may hide one.
     """
     rated = []
-    for index, planes in chances:
+    for index, planes in probabilities:
         lesion = planes.sum(axis=0)
         if (consistency := local_consistency(lesion, pace.sure_at)) is not None:
             sure = np.maximum(planes.max(axis=0), 1 - lesion) >= pace.sure_at

@@ -11,9 +11,9 @@ from active_learning.concepts.lexicon import lexicon
 from annotator.annotation.marks import shown_slices
 from annotator.annotation.models import Reading
 from annotator.guidance.models import Finding
-from annotator.guidance.sources import load_engine, lungs_of, newest_engine
+from annotator.guidance.sources import container_and_roi, engines_of, load_engine
 from imaging.errors import InputError
-from imaging.layers import LESIONS
+from imaging.layers import Layer
 from imaging.masks import UNSURE, labels_of, unpack_slice
 
 MOST_FINDINGS = 500
@@ -24,31 +24,33 @@ def require_open(reading: Reading) -> None:
         raise InputError("This reading is finished. Reopen it to change its findings.")
 
 
-def describe_lesion(reading: Reading, slice_index: int, row: int, column: int) -> Finding:
+def describe_lesion(reading: Reading, layer: Layer, slice_index: int, row: int, column: int) -> Finding:
     """The finding of the saved lesion that holds a voxel: the one begun earlier, or a new one."""
     # Imported here, so that no page waits for SciPy or the compiled texture code.
     from active_learning.regions.lesions import lesion_features
 
     require_open(reading)
-    scan, lesion = reading.scan, _lesion_at(reading, slice_index, row, column)
-    begun = (each for each in reading.findings.filter(slice_index=slice_index) if lesion[each.row, each.column])
-    finding = next(begun, None) or Finding(reading=reading, slice_index=slice_index, row=row, column=column)
+    scan, lesion = reading.scan, _lesion_at(reading, layer, slice_index, row, column)
+    place = {"layer_id": layer.id, "slice_index": slice_index}
+    begun = (each for each in reading.findings.filter(**place) if lesion[each.row, each.column])
+    finding = next(begun, None) or Finding(reading=reading, row=row, column=column, **place)
     if finding.pk is None and reading.findings.count() >= MOST_FINDINGS:
         raise InputError(f"A reading may hold {MOST_FINDINGS} findings.")
-    finding.features = lesion_features(scan.volume(), lungs_of(scan), slice_index, lesion).tolist()
+    _, roi = container_and_roi(scan, layer)
+    finding.features = lesion_features(scan.volume(), roi, layer.recipe, slice_index, lesion).tolist()
     return _infer(finding)
 
 
-def _lesion_at(reading: Reading, slice_index: int, row: int, column: int) -> NDArray[np.bool_]:
+def _lesion_at(reading: Reading, layer: Layer, slice_index: int, row: int, column: int) -> NDArray[np.bool_]:
     from skimage.segmentation import flood
 
     shape = reading.scan.grid.shape
     if not (np.less((slice_index, row, column), shape)).all():
         raise InputError("That point lies outside the scan.")
-    packed = getattr(shown_slices(reading, reading.scan.project.layer(LESIONS)).get(slice_index), "marks", None)
+    packed = getattr(shown_slices(reading, layer).get(slice_index), "marks", None)
     labels = labels_of(unpack_slice(packed, shape[1:])) if packed else np.zeros(shape[1:], np.uint8)
     if labels[row, column] in (0, UNSURE):
-        raise InputError("There is no lesion there. Click inside one.")
+        raise InputError(f"Nothing is drawn there in the layer {layer.name}. Click inside an outline.")
     return flood((labels != 0) & (labels != UNSURE), (row, column))
 
 
@@ -56,7 +58,8 @@ def _lesion_at(reading: Reading, slice_index: int, row: int, column: int) -> NDA
 def answer(finding: Finding, answers: Mapping[str, str | None]) -> Finding:
     """Record answers by concept; None takes one back."""
     require_open(finding.reading)
-    states = {concept.name: concept.states for concept in lexicon().lesion}
+    layer = finding.reading.scan.project.layer_by_id(finding.layer_id)
+    states = {concept.name: concept.states for concept in lexicon(layer.recipe).lesion}
     for name, state in answers.items():
         if name not in states:
             raise InputError(f"The lexicon has no concept {name!r}.")
@@ -68,12 +71,13 @@ def answer(finding: Finding, answers: Mapping[str, str | None]) -> Finding:
 
 
 def _infer(finding: Finding) -> Finding:
-    """Where the reader gets no AI help with lesions, nothing is inferred and every question is asked."""
+    """Where the reader gets no AI help with the layer, nothing is inferred and every question is asked."""
     reading = finding.reading
-    features = np.array(finding.features, dtype=np.float32) if LESIONS in reading.ai_layers else None
-    learned = newest_engine(reading.scan.project)
+    layer = reading.scan.project.layer_by_id(finding.layer_id)
+    features = np.array(finding.features, dtype=np.float32) if layer.id in reading.ai_layer_ids else None
+    learned = engines_of(layer).last()
     observer = load_engine(learned.file).findings if learned else None
-    outcome = interview(lexicon().lesion, observer, features, finding.answered)
+    outcome = interview(lexicon(layer.recipe).lesion, observer, features, finding.answered)
     finding.inferred = {
         name: {"state": state, "probability": round(probability, 3)}
         for name, (state, probability) in outcome.inferred.items()

@@ -1,17 +1,17 @@
 from typing import Self
 
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.iterations.models import ModelVersion
-from annotator.projects.models import Project
+from annotator.projects.models import Project, ProjectLayer
 from annotator.scans.models import Scan
+from imaging.layers import Layer
 
 
 class Policy(models.Model):
-    """How a project chooses what to correct, and when it means to stop."""
+    """How a project chooses what to correct."""
 
     class Selector(models.TextChoices):
         RILML = "rilml", "Expected errors (RILML)"
@@ -23,11 +23,6 @@ class Policy(models.Model):
     project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
     selector = models.CharField(max_length=16, choices=Selector, default=Selector.RILML)
     machine_labels = models.BooleanField(default=False, help_text="Also train on the model's surest answers.")
-    target_dice = models.FloatField(
-        null=True, validators=[MinValueValidator(0.01), MaxValueValidator(1)], help_text="For the lesions layer."
-    )
-    accepted = models.ForeignKey(ModelVersion, null=True, on_delete=models.SET_NULL, related_name="+")
-    accepted_by = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
 
     @classmethod
     def of(cls, project: Project) -> Self:
@@ -35,12 +30,27 @@ class Policy(models.Model):
         return cls.objects.filter(project=project).first() or cls(project=project)
 
 
-class Lesson(models.Model):
-    """What the confirmed parts of one training scan teach the engine, as of one revision."""
+class Target(models.Model):
+    """The validation Dice that a lead wants for one layer, and the model that they have accepted for it."""
 
-    scan = models.OneToOneField(Scan, on_delete=models.CASCADE, related_name="+")
+    layer = models.OneToOneField(ProjectLayer, on_delete=models.CASCADE, related_name="+")
+    dice = models.FloatField(null=True)
+    accepted = models.ForeignKey(ModelVersion, null=True, on_delete=models.SET_NULL, related_name="+")
+    accepted_by = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
+
+    @classmethod
+    def of(cls, layer: Layer) -> Self:
+        """Unsaved until a lead sets something."""
+        return cls.objects.filter(layer=layer.id).first() or cls(layer_id=layer.id)
+
+
+class ErrorData(models.Model):
+    """What the engine learns from in one layer of one training scan: the truth, compared with a model's proposal."""
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="+")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="+")
-    revision = models.PositiveIntegerField()
+    basis = models.CharField(max_length=64, default="", help_text="A digest of the truth's revision and the labels.")
     model = models.ForeignKey(
         ModelVersion, null=True, on_delete=models.CASCADE, related_name="+", help_text="It never saw the patient."
     )
@@ -48,27 +58,32 @@ class Lesson(models.Model):
     places = models.JSONField(help_text="The slice and box of each region kept to show beside new ones.")
     looks = models.BinaryField(help_text="Their appearance, as rows of float32.")
 
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "layer"], name="one_error_data_per_layer")]
+
 
 class LearnedEngine(models.Model):
-    """The SVMs and networks learned after one iteration. Only the newest keeps its file."""
+    """The SVMs and networks learned for one layer after one iteration. Only a layer's newest keeps its file."""
 
-    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="engines")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     iteration = models.PositiveIntegerField()
     file = models.CharField(max_length=200, blank=True)
-    learned_from = models.CharField(max_length=64, help_text="A digest of its lessons and lexicon.")
+    learned_from = models.CharField(max_length=64, help_text="A digest of its error data and lexicon.")
     networks = models.JSONField(help_text="By name: the nodes, the BIC of each accepted step, and the rows.")
-    trial = models.JSONField(null=True, help_text="How it did against entropy, out of fold; null if it cannot judge.")
+    trial = models.JSONField(null=True, help_text="How it did against entropy, out of fold; null with too little data.")
     unusual_distance = models.FloatField(null=True)
 
     class Meta:
         ordering = ["iteration"]
-        constraints = [models.UniqueConstraint(fields=["project", "iteration"], name="one_engine_per_iteration")]
+        constraints = [models.UniqueConstraint(fields=["layer", "iteration"], name="one_engine_per_layer")]
 
 
-class Survey(models.Model):
-    """Where a model is expected to be wrong in one scan."""
+class Assessment(models.Model):
+    """Where a model is expected to be wrong in one layer of one scan."""
 
-    scan = models.OneToOneField(Scan, on_delete=models.CASCADE, related_name="survey")
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="+")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
+    layers_revision = models.PositiveIntegerField(default=0, help_text="The project's, when it was made.")
     model = models.ForeignKey(ModelVersion, on_delete=models.CASCADE, related_name="+")
     basis = models.CharField(max_length=120, help_text="Names the model, engine and selector that made it.")
     calibrated = models.BooleanField(help_text="Its probabilities were fitted to readers' corrections.")
@@ -76,6 +91,9 @@ class Survey(models.Model):
     priority = models.FloatField(help_text="Scans with more are read sooner.")
     reason = models.CharField(max_length=200)
     file = models.CharField(max_length=200, help_text="See maps.py.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "layer"], name="one_assessment_per_layer")]
 
 
 class Region(models.Model):
@@ -86,7 +104,7 @@ class Region(models.Model):
         CONFIRMED = "confirmed"
         SKIPPED = "skipped"
 
-    survey = models.ForeignKey(Survey, on_delete=models.CASCADE, related_name="regions")
+    assessment = models.ForeignKey(Assessment, on_delete=models.CASCADE, related_name="regions")
     figures = models.JSONField(help_text="The fields of active_learning.selection.region.Region.")
     explanation = models.JSONField()
     look = models.BinaryField()
@@ -96,9 +114,10 @@ class Region(models.Model):
 
 
 class Finding(models.Model):
-    """One reader's description of the lesion that holds a voxel, as it is seen on that slice."""
+    """One reader's description of the lesion or structure that holds a voxel, as it is seen on that slice."""
 
     reading = models.ForeignKey(Reading, on_delete=models.CASCADE, related_name="findings")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
     slice_index = models.PositiveIntegerField()
     row = models.PositiveIntegerField()
     column = models.PositiveIntegerField()

@@ -1,6 +1,7 @@
 """The region queue: the squares, across many scans, that are most worth correcting before the next iteration."""
 
 from contextlib import suppress
+from math import ceil
 
 import numpy as np
 from django.db import transaction
@@ -11,8 +12,9 @@ from active_learning.selection.region import Region as Figures
 from active_learning.selection.selectors import SELECTORS
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
-from annotator.annotation.models import SliceVersion
-from annotator.guidance.models import Policy, Region, Survey
+from annotator.annotation.marks import as_shown, saved_slices
+from annotator.guidance.models import Policy, Region
+from annotator.guidance.sources import assessments_of, ranked_versions
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.queueing import send
 from annotator.projects.models import Project
@@ -20,41 +22,53 @@ from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
 from annotator.worklist.next_scan import reserve, scans_open_to
 from imaging.errors import InputError
-from imaging.layers import LESIONS
+from imaging.layers import Layer
 from imaging.masks import CONFIRMED, unpack_slice
 
 QUEUE_LENGTH = 30
 MOST_SCANS = 200
+UNFINISHED = [Scan.Status.NEW, Scan.Status.IN_PROGRESS]
+
+
+def regions_of(project: Project) -> QuerySet[Region]:
+    regions = Region.objects.filter(assessment__in=assessments_of(project))
+    return regions.select_related("assessment__layer", "assessment__scan").defer("assessment__scan__geometry")
 
 
 def queued(project: Project) -> QuerySet[Region]:
-    regions = Region.objects.filter(survey__scan__project=project, position__isnull=False)
-    regions = regions.select_related("survey__scan__patient", "survey__scan__project")
-    return regions.defer("survey__scan__geometry").order_by("position")
+    return regions_of(project).filter(position__isnull=False).order_by("position")
 
 
 @transaction.atomic
 def fill_queue(project: Project) -> None:
-    lock_project(project)
-    scans = project.scans.filter(status__in=[Scan.Status.NEW, Scan.Status.IN_PROGRESS], patient__split=Split.TRAIN)
-    surveys = list(Survey.objects.filter(scan__in=scans, model__active=True).order_by("-priority")[:MOST_SCANS])
-    rows = Region.objects.filter(survey__in=surveys, offered=True, outcome=Region.Outcome.OPEN).order_by("pk")
-    stored = list(rows.values_list("pk", "figures"))
-    offered = [Figures(**figures) for _, figures in stored]
-    selector = SELECTORS[Policy.of(project).selector](
-        offered, project.iteration, np.random.default_rng(project.iteration)
-    )
+    """The layers take turns, since one layer's scores cannot be compared with another's."""
+    project = lock_project(project)
+    by_layer = [chosen for layer in ranked_versions(project) if (chosen := _offered(project, layer))]
+    selector, rng = SELECTORS[Policy.of(project).selector], np.random.default_rng(project.iteration)
+    turns = []
+    for ids, offered in (zip(*rows, strict=True) for rows in by_layer):
+        chosen = selector(offered, project.iteration, rng).choose(ceil(QUEUE_LENGTH / len(by_layer)))
+        turns += [(turn, ids[offered.index(region)]) for turn, region in enumerate(chosen)]
+    in_order = sorted(turns, key=lambda each: each[0])[:QUEUE_LENGTH]
     queued(project).update(position=None)
-    chosen = [stored[offered.index(region)][0] for region in selector.choose(QUEUE_LENGTH)]
-    Region.objects.bulk_update([Region(pk=pk, position=position) for position, pk in enumerate(chosen)], ["position"])
+    Region.objects.bulk_update([Region(pk=pk, position=place) for place, (_, pk) in enumerate(in_order)], ["position"])
 
 
-def is_confirmed(region: Region) -> bool:
-    scan, figures = region.survey.scan, region.figures
-    saved = SliceVersion.objects.filter(reading__scan=scan, layer=LESIONS, index=figures["slice_index"], current=True)
+def _offered(project: Project, layer: Layer) -> list[tuple[int, Figures]]:
+    """The open regions that the layer's most instructive training scans offer, with their ids."""
+    scans = project.scans.filter(status__in=UNFINISHED, patient__split=Split.TRAIN)
+    assessments = assessments_of(project).filter(layer=layer.id, scan__in=scans, model__active=True)
+    first = list(assessments.order_by("-priority")[:MOST_SCANS])
+    rows = Region.objects.filter(assessment__in=first, offered=True, outcome=Region.Outcome.OPEN).order_by("pk")
+    return [(pk, Figures(**figures)) for pk, figures in rows.values_list("pk", "figures")]
+
+
+def is_confirmed(region: Region, layer: Layer) -> bool:
+    scan, index, box = region.assessment.scan, region.figures["slice_index"], region.figures["box"]
     return any(
-        unpack_slice(bytes(marks), scan.grid.shape[1:])[window(figures["box"])].min() >= CONFIRMED
-        for marks in saved.values_list("marks", flat=True)
+        unpack_slice(shown.marks, scan.grid.shape[1:])[window(box)].min() >= CONFIRMED
+        for reading in scan.readings.all()
+        for shown in as_shown(reading, layer, saved_slices(reading, layer).filter(index=index)).values()
     )
 
 
@@ -67,18 +81,21 @@ def next_region(project: Project, reader: User, *, after: int | None = None) -> 
     """
     project = lock_project(project)
     left = queued(project).filter(outcome=Region.Outcome.OPEN)
-    open_to_reader = left.filter(survey__scan__in=scans_open_to(project, reader).values("pk"))
+    open_to_reader = left.filter(assessment__scan__in=scans_open_to(project, reader).values("pk"))
     closed, chosen = 0, None
     if last := left.filter(pk=after or 0).first():
-        closed += _close(last, Region.Outcome.CONFIRMED if is_confirmed(last) else Region.Outcome.SKIPPED)
-    for region in sorted(open_to_reader, key=lambda each: last is None or each.survey_id != last.survey_id):
-        if is_confirmed(region):
+        confirmed = is_confirmed(last, project.layer_by_id(last.assessment.layer_id))
+        closed += _close(last, Region.Outcome.CONFIRMED if confirmed else Region.Outcome.SKIPPED)
+    loaded = last and last.assessment.scan_id
+    for region in sorted(open_to_reader, key=lambda each: each.assessment.scan_id != loaded):
+        layer = project.layer_by_id(region.assessment.layer_id)
+        if is_confirmed(region, layer):
             closed += _close(region, Region.Outcome.CONFIRMED)
-        elif LESIONS in ai_layers_of(region.survey.scan):
+        elif layer in ai_layers_of(region.assessment.scan):
             chosen = region
-            reserve(region.survey.scan_id, reader)
+            reserve(region.assessment.scan_id, reader)
             break
-    if closed and not left.filter(survey__scan__status__in=[Scan.Status.NEW, Scan.Status.IN_PROGRESS]).exists():
+    if closed and not left.filter(assessment__scan__status__in=UNFINISHED).exists():
         _learn_from_queue(project)
     return chosen
 

@@ -3,11 +3,16 @@ from rest_framework import serializers
 from active_learning.selection.stopping import Standing
 from annotator.api import IdField
 from annotator.guidance.models import Finding, Policy, Region
+from imaging.recipes import LUNG_LESION_RECIPE
 
-KINDS = ["lung", "lesion", "border", "suspect"]
+KINDS = ["tissue", "lesion", "border", "suspect"]
 
 
 class PolicySerializer(serializers.ModelSerializer):
+    target_dice = serializers.FloatField(
+        min_value=0.01, max_value=1, allow_null=True, required=False, help_text="The layer's own."
+    )
+
     class Meta:
         model = Policy
         fields = ["selector", "machine_labels", "target_dice"]
@@ -17,7 +22,7 @@ class TargetSerializer(serializers.Serializer):
     standing = serializers.ChoiceField([state.value for state in Standing])
     summary = serializers.CharField()
     dice = serializers.FloatField(allow_null=True)
-    iteration = serializers.IntegerField(allow_null=True, help_text="That trained the lesion model in use.")
+    iteration = serializers.IntegerField(allow_null=True, help_text="That trained the model in use.")
     accepted_by = serializers.CharField(allow_null=True)
 
 
@@ -43,6 +48,8 @@ class NetworkSerializer(serializers.Serializer):
 
 
 class LearningSerializer(serializers.Serializer):
+    layer = serializers.CharField()
+    layers = serializers.ListField(child=serializers.CharField(), help_text="All the main layers.")
     policy = PolicySerializer()
     ranking = serializers.CharField(help_text="What sets the order of scans and regions, and why.")
     target = TargetSerializer()
@@ -50,17 +57,21 @@ class LearningSerializer(serializers.Serializer):
 
 
 class RegionSerializer(serializers.ModelSerializer):
-    scan = serializers.IntegerField(source="survey.scan_id")
-    scan_name = serializers.CharField(source="survey.scan.name")
+    scan = serializers.IntegerField(source="assessment.scan_id")
+    scan_name = serializers.CharField(source="assessment.scan.name")
+    layer = serializers.CharField(source="assessment.layer.name")
+    in_lungs = serializers.SerializerMethodField(help_text="The layer has the recipe of lung lesions.")
     slice = serializers.IntegerField(source="figures.slice_index")
     box = serializers.ListField(
         source="figures.box", child=serializers.IntegerField(), help_text="Top, left, bottom, right."
     )
-    kind = serializers.SerializerMethodField(help_text=f"One of {', '.join(KINDS)}.")
+    kind = serializers.SerializerMethodField(
+        help_text=f"One of {', '.join(KINDS)}. In the lungs, tissue is called lung."
+    )
     wrong = serializers.FloatField(
         source="figures.wrong", help_text="The probability that part of it needs correction."
     )
-    calibrated = serializers.BooleanField(source="survey.calibrated", help_text="If false, `wrong` is only a rank.")
+    calibrated = serializers.BooleanField(source="assessment.calibrated", help_text="If false, `wrong` is only a rank.")
     certainty = serializers.FloatField(source="explanation.certainty")
     local_consistency = serializers.FloatField(source="explanation.local_consistency", allow_null=True)
     missed = serializers.FloatField(source="explanation.missed", allow_null=True)
@@ -70,12 +81,28 @@ class RegionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Region
         fields = [
-            *("id", "scan", "scan_name", "slice", "box", "kind", "wrong", "calibrated", "certainty"),
+            *(
+                "id",
+                "scan",
+                "scan_name",
+                "layer",
+                "in_lungs",
+                "slice",
+                "box",
+                "kind",
+                "wrong",
+                "calibrated",
+                "certainty",
+            ),
             *("local_consistency", "missed", "overdrawn", "diseased", "position", "outcome"),
         ]
 
     def get_kind(self, region: Region) -> str:
-        return KINDS[region.figures["kind"]]
+        kind = region.figures["kind"]
+        return "lung" if kind == 0 and self.get_in_lungs(region) else KINDS[kind]
+
+    def get_in_lungs(self, region: Region) -> bool:
+        return region.assessment.layer.recipe == LUNG_LESION_RECIPE.name
 
 
 class RegionsSerializer(serializers.Serializer):
@@ -117,9 +144,11 @@ class ConceptSerializer(serializers.Serializer):
 
 
 class FindingSerializer(serializers.ModelSerializer):
+    layer = serializers.CharField(source="layer.name")
+
     class Meta:
         model = Finding
-        fields = ["id", "slice_index", "row", "column", "answered", "inferred", "question"]
+        fields = ["id", "layer", "slice_index", "row", "column", "answered", "inferred", "question"]
 
 
 class FindingsSerializer(serializers.Serializer):

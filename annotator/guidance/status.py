@@ -1,17 +1,32 @@
-"""What the engine goes by, and how far the project is from its target, in sentences."""
+"""What sets a layer's order, and how far the layer is from its target, in sentences."""
 
 from typing import Any
 
 from active_learning.selection.stopping import PATIENCE, Standing, standing
-from annotator.guidance.models import Policy
-from annotator.guidance.sources import lesion_versions, newest_engine
+from annotator.annotation.truth import truths
+from annotator.guidance.models import Policy, Target
+from annotator.guidance.sources import engines_of
+from annotator.iterations.in_use import InUse, in_use
+from annotator.iterations.validation import figures_in_use
 from annotator.projects.models import Project
+from annotator.scans.models import Split
+from imaging.layers import Layer, main_layers
 
 
-def ranking_status(project: Project) -> str:
-    selector, learned = Policy.Selector(Policy.of(project).selector), newest_engine(project)
+def ranking_status_of_all(project: Project) -> str:
+    """A line for each layer, or one for all if they agree."""
+    by_layer = {layer.name: ranking_status(project, layer) for layer in main_layers(project.layers)}
+    if len(different := set(by_layer.values())) == 1:
+        return different.pop()
+    return "\n".join(f"{name.capitalize()}: {status}" for name, status in by_layer.items())
+
+
+def ranking_status(project: Project, layer: Layer) -> str:
+    selector, learned = Policy.Selector(Policy.of(project).selector), engines_of(layer).defer("networks").last()
+    if in_use(project)[layer.name].version is None:
+        return "Nothing is ranked until a trained model is in use."
     if learned is None:
-        return "Nothing is ranked until an iteration has trained a lesion model."
+        return "The scans have not been ranked yet."
     if selector != Policy.Selector.RILML:
         return f"Scans and regions are chosen by: {selector.label}."
     if learned.trial is None:
@@ -29,34 +44,43 @@ def ranking_status(project: Project) -> str:
     return f"Entropy alone sets the order, since the engine is not clearly better yet: {scores}."
 
 
-def progress_to_target(project: Project) -> dict[str, Any]:
-    policy, versions = Policy.of(project), list(lesion_versions(project).select_related("iteration").defer("record"))
-    active = next((version for version in versions if version.active), None)
-    gains = [
-        v.validation_dice - v.previous_dice
-        for v in versions
-        if v.validation_dice is not None and v.previous_dice is not None
-    ]
-    dice = active.validation_dice if active else None
-    state = standing(dice, gains, policy.target_dice)
-    accepted = active is not None and policy.accepted_id == active.pk
+def progress_to_target(project: Project, layer: Layer) -> dict[str, Any]:
+    proposers, target = in_use(project), Target.of(layer)
+    used, figure = proposers[layer.name], figures_in_use(project, proposers).get(layer.name)
+    dice = figure.dice if figure else None
+    state = standing(dice, _gains(project, used), target.dice)
+    accepted = used.version is not None and target.accepted_id == used.version.pk
     return {
         "standing": state,
-        "summary": _summary(state, dice, policy.target_dice),
+        "summary": _unmeasured(project, used) if dice is None else _summary(used, state, dice, target.dice),
         "dice": dice,
-        "iteration": active.iteration.number if active else None,
-        "accepted_by": policy.accepted_by.username if accepted and policy.accepted_by else None,
+        "iteration": used.version.iteration.number if used.version else None,
+        "accepted_by": target.accepted_by.username if accepted and target.accepted_by else None,
     }
 
 
-def _summary(state: Standing, dice: float | None, target: float | None) -> str:
-    if state == Standing.UNMEASURED:
-        return "There is no validation Dice for lesions yet. It needs a model and a confirmed validation patient."
+def _gains(project: Project, used: InUse) -> list[float]:
+    """Each iteration's gain in Dice. After a rollback or a classical choice they say nothing of what is in use."""
+    versions = list(project.model_versions.filter(layer=used.layer.id).defer("record").prefetch_related("scores"))
+    if used.version != next((version for version in reversed(versions) if version.accepted), None):
+        return []
+    scores = [(version.validation_dice, version.previous_dice) for version in versions]
+    return [dice - before for dice, before in scores if dice is not None and before is not None]
+
+
+def _unmeasured(project: Project, used: InUse) -> str:
+    name, earlier = used.layer.name, project.model_versions.filter(layer=used.layer.id, scores__isnull=False)
+    if earlier.exists() or truths(project, used.layer, Split.VALIDATION).exists():
+        return f"What is in use for {name} has not been measured on the validation patients yet. In use: {used.title}."
+    return f"There is no validation Dice for {name} yet. It needs a confirmed validation patient and an iteration."
+
+
+def _summary(used: InUse, state: Standing, dice: float, target: float | None) -> str:
+    subject, short = f"Validation Dice for {used.layer.name}", f", short of the target of {target:g}" if target else ""
     if state == Standing.REACHED:
-        return f"Validation Dice for lesions is {dice:.3f}, which reaches the target of {target:g}."
-    short = f", short of the target of {target:g}" if target else ""
-    if state == Standing.LEVELLED_OFF:
-        return (
-            f"Validation Dice for lesions has levelled off at {dice:.3f}{short}: {PATIENCE} iterations gained little."
-        )
-    return f"Validation Dice for lesions is {dice:.3f}{short}.{'' if target else ' No target is set.'}"
+        verdict = f"is {dice:.3f}, which reaches the target of {target:g}."
+    elif state == Standing.LEVELLED_OFF:
+        verdict = f"has levelled off at {dice:.3f}{short}: {PATIENCE} iterations gained little."
+    else:
+        verdict = f"is {dice:.3f}{short}.{'' if target else ' No target is set.'}"
+    return f"{subject} {verdict} In use: {used.title}."

@@ -75,7 +75,8 @@ def propose_all(job: Job, progress: Progress) -> dict[str, Any]:
         # A newer job knows of newer scans and models, and takes over what is left.
         if Job.objects.filter(project=project, state=Job.State.QUEUED).of_kind(PROPOSE).exists():
             break
-    if any(used.version for used in proposers.values()):
+    # With no model left in use, the ranking only clears the order that it had set.
+    if any(used.version for used in proposers.values()) or project.scans.exclude(priority=None).exists():
         enqueue_once(RANK, project)
     if len(remarks) > MOST_REMARKS:
         remarks[MOST_REMARKS:] = [f"And {len(remarks) - MOST_REMARKS} more like these."]

@@ -1,6 +1,6 @@
 """The job of one iteration: train a model for each layer, and adopt those that are better."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from django.conf import settings
@@ -27,11 +27,14 @@ TRAINING_SHARE = 0.9
 MoreExamples = Callable[[Project, int], Sequence[Example]]
 
 
-def run_iteration(job: Job, progress: Progress, more: MoreExamples = lambda project, scans: ()) -> dict[str, Any]:
+def run_iteration(
+    job: Job, progress: Progress, more: MoreExamples = lambda project, scans: (), keep: Collection[str] = ()
+) -> dict[str, Any]:
+    """The layers in `keep` are not trained."""
     if finished := Iteration.objects.filter(job=job).first():
         return describe_iteration(finished)
     project, before = job.project, in_use(job.project)
-    architectures = project.architectures
+    architectures = {name: network for name, network in project.architectures.items() if name not in keep}
     training, validation = take_truths(project, Split.TRAIN), take_truths(project, Split.VALIDATION)
     validated = {part.layer_id for part in validation}
     held = {

@@ -49,7 +49,7 @@ IMPORT_MODEL = JobKind("model_import", "Model import", "annotator.iterations.tra
 REPORT = JobKind("report", "Report", "annotator.reports.validation.job.run_report", Queue.TRAINING)
 STUDY = JobKind("study", "Simulated study", "annotator.reports.study.job.run_study", Queue.TRAINING)
 TABULATE = JobKind("scan_table", "Scan table", "annotator.diagnosis.tabulating.run_tabulating", Queue.TRAINING)
-TRAIN = JobKind("iteration", "Iteration", "annotator.iterations.training.run_iteration", Queue.TRAINING)
+TRAIN = JobKind("iteration", "Iteration", "annotator.guidance.iterating.run_guided_iteration", Queue.TRAINING)
 VALIDATE = JobKind("validation", "Validation", "annotator.iterations.validation.validate_in_use", Queue.PROPOSALS)
 
 KINDS = {kind.key: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}

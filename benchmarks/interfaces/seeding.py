@@ -16,7 +16,7 @@ from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.audit.models import Action, Event
 from annotator.files import store_file
-from annotator.guidance.models import Survey
+from annotator.guidance.models import Assessment, LearnedEngine
 from annotator.imports.batches import open_import
 from annotator.imports.links import Origin, record_link
 from annotator.jobs.kinds import PROPOSE
@@ -93,13 +93,17 @@ def add_models(scan: Scan) -> dict[str, Any]:
         model = project.model_versions.create(iteration=iteration, layer=LESIONS, file=weights, record=record, **state)
         for patient in validation:
             model.scores.create(patient=patient, dice=0.8, previous_dice=0.7, assisted=False)
-        project.engines.create(iteration=iteration.number, networks={"errors": network})
+        LearnedEngine.objects.create(layer=model.layer, iteration=iteration.number, networks={"errors": network})
     maps: dict[str, Any] = {"indices": [0], "corners": [0, 0, 16, 16], "slice 0": np.zeros((16, 16), np.uint8)}
     file = store_file(scan.patient.folder, ".npz", lambda draft: np.savez(draft, **maps))
-    survey = Survey.objects.create(scan=scan, model=model, calibrated=False, by_engine=False, priority=1, file=file)
+    assessment = Assessment.objects.create(
+        scan=scan, layer=model.layer, model=model, calibrated=False, by_engine=False, priority=1, file=file
+    )
     figures = {"slice_index": 0, "box": [0, 0, 8, 8], "kind": 1, "wrong": 0.5}
     for position in range(len(iterations)):
-        region = survey.regions.create(figures=figures, explanation={"certainty": 0.5}, offered=True, position=position)
+        region = assessment.regions.create(
+            figures=figures, explanation={"certainty": 0.5}, offered=True, position=position
+        )
     return {"version_id": model.pk, "region_id": region.pk, "name": "errors", "index": 0}
 
 

@@ -17,15 +17,15 @@ from models_zoo.networks.layer_model import LayerModel
 def measure() -> dict[str, Any]:
     scans = labelled_scans()
     thinned = [scan.thinned(curves.SLICE_GAP_MM) for scan in scans]
-    judged, teachers, starts = side_by_side(
+    judged, earlier, starts = side_by_side(
         "Training",
-        [partial(trials.train_judged, scans, fold) for fold in FOLDS],
-        [partial(trials.train_teacher, scans, fold) for fold in FOLDS],
+        [partial(trials.train_assessed, scans, fold) for fold in FOLDS],
+        [partial(trials.train_earlier, scans, fold) for fold in FOLDS],
         [partial(curves.start_of, thinned, seed) for seed in curves.SEEDS],
     )
     by_fold, *by_arm = side_by_side(
         "Folds and learning curves",
-        [partial(_score_fold, scans, fold, judged[fold], teachers) for fold in FOLDS],
+        [partial(_score_fold, scans, fold, judged[fold], earlier) for fold in FOLDS],
         *([partial(curves.curve_of, start, arm) for start in starts] for arm in curves.ARMS),
     )
     return {
@@ -37,7 +37,7 @@ def measure() -> dict[str, Any]:
 
 
 def _score_fold(
-    scans: Sequence[LabelledScan], fold: int, judged: LayerModel, teachers: Sequence[LayerModel]
+    scans: Sequence[LabelledScan], fold: int, judged: LayerModel, earlier: Sequence[LayerModel]
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    trial = trials.fold_trial(scans, fold, judged, teachers)
+    trial = trials.fold_trial(scans, fold, judged, earlier)
     return errors.score_fold(trial), questions.score_fold(trial)

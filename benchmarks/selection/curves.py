@@ -12,22 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_learning.concepts.lexicon import lexicon
-from active_learning.regions.canvas import Canvas
 from active_learning.regions.lattice import window
-from active_learning.regions.segmenter import label_chances, predict
 from active_learning.regions.tiles import Tiles
 from active_learning.selection.engine import Engine
-from active_learning.selection.error_data import TileLesson
+from active_learning.selection.error_data import TileData
+from active_learning.selection.error_map import ErrorMap
 from active_learning.selection.selectors import SELECTORS
 from active_learning.selection.self_paced import Pace, machine_labels
-from active_learning.selection.survey import Survey
 from active_learning.simulation.effort import contour_to_draw_mm
 from benchmarks.datasets import WITHOUT_LESIONS
 from benchmarks.selection.scans import LESION_LAYER, SETTINGS, LabelledScan, train_segmenter
 from imaging.masks import IGNORE, Mask
 from imaging.metrics.overlap import dice
+from imaging.recipes import LUNG_LESION_RECIPE
 from imaging.volume import Volume
-from models_zoo.networks.inference import predict_mask
 from models_zoo.networks.layer_model import LayerModel
 
 # The contour drawn so far and the validation Dice, at the start and after each round.
@@ -70,12 +68,13 @@ def start_of(scans: Sequence[LabelledScan], seed: int) -> Start:
         contour_mm += contour_to_draw_mm(np.zeros_like(drawn), drawn, scan.volume.grid.spacing_mm[1:])
     confirmed = [(scan.volume, truth) for scan, truth in zip(pool, truths, strict=True)]
     model = train_segmenter(confirmed, FIRST_STEPS, seed=seed, settings=COARSE)
-    tiles = [Tiles.of(predict(model, LESION_LAYER, s.volume, Canvas.of(s.volume, s.lungs))) for s in pool]
+    tiles = [Tiles.of(s.predict(model)) for s in pool]
     return Start(seed, pool, validation, truths, contour_mm, model, _mean_dice(model, validation), tiles)
 
 
 def _mean_dice(model: LayerModel, scans: Sequence[LabelledScan]) -> float:
-    return fmean(dice(predict_mask(model, LESION_LAYER, scan.volume), scan.truth) for scan in scans)
+    name = LESION_LAYER.name
+    return fmean(dice(scan.pipeline(model).run(scan.volume, [name])[name].mask, scan.truth) for scan in scans)
 
 
 def curve_of(start: Start, arm: str) -> Curve:
@@ -106,14 +105,16 @@ class Arm:
         pool, tiles = self.start.pool, self.start.tiles
         if iteration > 1:
             canvases = [each.prediction.canvas for each in tiles]
-            tiles = [
-                Tiles.of(predict(self.model, LESION_LAYER, s.volume, c)) for s, c in zip(pool, canvases, strict=True)
-            ]
-        judge = Engine.learn(lexicon(), self.lessons(), []).judge if self.selector == "rilml" else None
+            tiles = [Tiles.of(s.predict(self.model, c)) for s, c in zip(pool, canvases, strict=True)]
+        error_model = (
+            Engine.learn(lexicon(LUNG_LESION_RECIPE), self.samples(), []).error_model
+            if self.selector == "rilml"
+            else None
+        )
         regions = [
             region
             for number, scan in enumerate(pool)
-            for region in Survey(tiles[number], judge).regions(scan.patient, number, self.truths[number])
+            for region in ErrorMap(tiles[number], error_model).regions(scan.patient, number, self.truths[number])
         ]
         for region in SELECTORS[self.selector](regions, iteration, self.rng).choose(REGIONS_A_ROUND):
             scan, prediction, box = pool[region.scan], tiles[region.scan].prediction, window(region.box)
@@ -121,12 +122,12 @@ class Arm:
             self.truths[region.scan][region.slice_index][box] = drawn = scan.truth[region.slice_index][box]
             self.contour_mm += contour_to_draw_mm(shown, drawn, scan.volume.grid.spacing_mm[1:])
 
-    def lessons(self) -> list[tuple[int, TileLesson]]:
+    def samples(self) -> list[tuple[int, TileData]]:
         """As in a project, corrections are compared with the last model that had not trained on the patient."""
         start = self.start
         seen = {scan.patient for scan, first in zip(start.pool, start.truths, strict=True) if (first != IGNORE).any()}
         return [
-            (scan.patient, TileLesson.of(tiles, truth))
+            (scan.patient, TileData.of(tiles, truth))
             for scan, tiles, truth in zip(start.pool, start.tiles, self.truths, strict=True)
             if scan.patient not in seen
         ]
@@ -135,8 +136,10 @@ class Arm:
         labelled = []
         for scan, truth in zip(self.start.pool, self.truths, strict=True):
             untouched = np.flatnonzero((truth == IGNORE).all(axis=(1, 2))).tolist()
-            chances = zip(untouched, label_chances(self.model, LESION_LAYER, scan.volume, untouched), strict=True)
-            labelled.append((scan.volume, machine_labels(chances, truth.shape, self.model.values, Pace.at(iteration))))
+            probabilities = zip(untouched, scan.probabilities(self.model, untouched)[1], strict=True)
+            labelled.append(
+                (scan.volume, machine_labels(probabilities, truth.shape, self.model.values, Pace.at(iteration)))
+            )
         return labelled
 
 

@@ -13,8 +13,9 @@ from active_learning.concepts.lexicon import LESION_MEASURES, lexicon
 from active_learning.network.questions import information_gains, next_questions
 from active_learning.network.tree import UNKNOWN, Beliefs, Evidence, Table
 from active_learning.selection.engine import learn_findings
-from active_learning.selection.error_data import LesionLesson
+from active_learning.selection.error_data import LesionData
 from benchmarks.selection.trials import FoldTrial
+from imaging.recipes import LUNG_LESION_RECIPE
 
 WANTED_ACCURACY = 0.95
 RANDOM_ORDERS = 20
@@ -24,18 +25,18 @@ class Interviews:
     """All the lesions of one fold, asked about together."""
 
     def __init__(self, trial: FoldTrial) -> None:
-        concepts = [concept for concept in lexicon().lesion if concept.measure]
-        observer = learn_findings(concepts, [(each.patient, each.lesions) for each in trial.lessons if each.lesions])
+        concepts = [concept for concept in lexicon(LUNG_LESION_RECIPE).lesion if concept.measure]
+        observer = learn_findings(concepts, [(each.patient, each.lesions) for each in trial.samples if each.lesions])
         assert observer
         self.observer, self.names = observer, [concept.name for concept in concepts]
         found = [
-            lesson
+            sample
             for held_out in trial.held_out
             for prediction in [held_out.tiles.prediction]
-            if (lesson := LesionLesson.of(prediction.canvas, held_out.scan.truth, prediction))
+            if (sample := LesionData.of(prediction.canvas, held_out.scan.truth, prediction))
         ]
-        self.margins = observer.margins(np.vstack([lesson.features for lesson in found]))
-        measures = np.vstack([lesson.measures for lesson in found])
+        self.margins = observer.margins(np.vstack([sample.features for sample in found]))
+        measures = np.vstack([sample.measures for sample in found])
         self.truth = np.column_stack([concept.measured(measures, LESION_MEASURES) for concept in concepts])
 
     def evidence(self, answered: NDArray[np.bool_]) -> Evidence:

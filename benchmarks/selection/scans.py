@@ -1,23 +1,27 @@
 """The scans of `covid-volumes`, and segmenters trained on them for a fixed number of steps."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import torch
 
+from active_learning.regions.canvas import Canvas, Planes
+from active_learning.regions.prediction import CanvasPrediction
+from active_learning.regions.segmenter import label_probabilities, predict
 from benchmarks.datasets import covid_volumes
 from imaging.layers import LESIONS, LUNGS, preset
 from imaging.masks import IGNORE, Mask
 from imaging.volume import Volume
-from models_zoo.classical import propose
 from models_zoo.networks.architectures import FAST
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.scan_view import ScanView
 from models_zoo.networks.segmenter import fit_segmenter, new_segmenter
 from models_zoo.networks.settings import Settings, settings_for
+from models_zoo.pipeline import Pipeline
+from models_zoo.proposer import GivenMask
 from models_zoo.training.fitting import Budget
 from models_zoo.training.slice_bank import ConfirmedSlices, SliceBank
 
@@ -37,6 +41,18 @@ class LabelledScan:
     lungs: Mask
     true_lungs: Mask
 
+    def canvas(self) -> Canvas:
+        return Canvas.of(self.volume, self.lungs, LESION_LAYER.recipe)
+
+    def pipeline(self, model: LayerModel) -> Pipeline:
+        return Pipeline([LUNG_LAYER, LESION_LAYER], {LUNGS: GivenMask(self.lungs), LESIONS: model})
+
+    def predict(self, model: LayerModel, canvas: Canvas | None = None) -> CanvasPrediction:
+        return predict(self.pipeline(model), LESIONS, self.volume, canvas or self.canvas())
+
+    def probabilities(self, model: LayerModel, indices: Iterable[int]) -> tuple[Mask, Iterator[Planes]]:
+        return label_probabilities(self.pipeline(model), LESIONS, self.volume, indices)
+
     def thinned(self, gap_mm: float) -> Self:
         """Only slices about `gap_mm` apart."""
         grid = self.volume.grid
@@ -55,7 +71,7 @@ def labelled_scans() -> list[LabelledScan]:
     for case in cases:
         volume, truth, drawn = case.example.volume(), case.example.truth(LESIONS), case.example.truth(LUNGS)
         assert truth is not None
-        lungs = propose(volume, [LUNG_LAYER])[LUNGS]
+        lungs = Pipeline([LUNG_LAYER]).run(volume)[LUNGS].mask
         true_lungs = (lungs if drawn is None else drawn) | truth
         scans.append(
             LabelledScan(case.example.name, patients.index(case.patient), case.fold, volume, truth, lungs, true_lungs)

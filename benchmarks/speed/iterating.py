@@ -12,7 +12,7 @@ from typing import Any
 
 from annotator.annotation.models import Proposal
 from annotator.annotation.proposals import proposal_mask
-from annotator.guidance.models import Survey
+from annotator.guidance.models import Assessment
 from annotator.iterations.scheduling import MIN_GROWTH, record_iteration
 from annotator.iterations.versions import activate, active_versions
 from annotator.jobs.models import Job
@@ -84,7 +84,7 @@ def require_all_renewed(project: Project, unread: Sequence[Scan], training_patie
     version = active_versions(project).get(layer=LESIONS)
     if not set(version.patients.values_list("pk", flat=True)) <= training_patients:
         raise RuntimeError("The model was trained on a held-out patient.")
-    for made in (Proposal.objects.filter(current=True), Survey.objects.all()):
+    for made in (Proposal.objects.filter(current=True), Assessment.objects.all()):
         if made.filter(scan__in=unread, model=version).count() != len(unread):
             raise RuntimeError(f"Some scans have no {made.model.__name__.lower()} by the new model.")
 

@@ -8,6 +8,7 @@ from rest_framework.views import APIView
 from active_learning.concepts.lexicon import lexicon
 from annotator.annotation.access import own_reading_for, reading_for
 from annotator.api import validated
+from annotator.guidance.api.layers import layer_of, takes_layer
 from annotator.guidance.findings import answer, describe_lesion, require_open
 from annotator.guidance.serializers import (
     AnswersSerializer,
@@ -17,18 +18,22 @@ from annotator.guidance.serializers import (
 )
 
 
+@takes_layer
 class Findings(APIView):
     @extend_schema(responses=FindingsSerializer)
     def get(self, request: Request, reading_id: int) -> Response:
-        """The lexicon, and the reading's findings."""
-        findings = reading_for(request, reading_id).findings.defer("features")
-        return Response(FindingsSerializer({"concepts": lexicon().lesion, "findings": findings}).data)
+        """A layer's lexicon, and the reading's findings in that layer."""
+        reading = reading_for(request, reading_id)
+        layer = layer_of(request, reading.scan.project)
+        findings = reading.findings.filter(layer=layer.id).select_related("layer").defer("features")
+        return Response(FindingsSerializer({"concepts": lexicon(layer.recipe).lesion, "findings": findings}).data)
 
     @extend_schema(request=LesionPointSerializer, responses=FindingSerializer)
     def post(self, request: Request, reading_id: int) -> Response:
-        """Begin or resume describing the saved lesion that holds a voxel."""
+        """Begin or resume describing the saved lesion or structure that holds a voxel."""
         reading = own_reading_for(request, reading_id)
-        finding = describe_lesion(reading, **validated(LesionPointSerializer, request.data))
+        layer = layer_of(request, reading.scan.project)
+        finding = describe_lesion(reading, layer, **validated(LesionPointSerializer, request.data))
         return Response(FindingSerializer(finding).data)
 
 

@@ -10,17 +10,19 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import validated
+from annotator.guidance.api.layers import layer_of, takes_layer
 from annotator.guidance.deciding import accept_model, ask_for_another_round, change_policy
-from annotator.guidance.models import Policy
+from annotator.guidance.models import Policy, Target
 from annotator.guidance.serializers import LearningSerializer, PolicySerializer
-from annotator.guidance.sources import newest_engine
+from annotator.guidance.sources import engines_of
 from annotator.guidance.status import progress_to_target, ranking_status
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
+from imaging.layers import Layer, main_layers
 
 
-def networks_of(project: Project) -> list[dict[str, Any]]:
-    engines = list(project.engines.values_list("iteration", "networks"))
+def networks_of(layer: Layer) -> list[dict[str, Any]]:
+    engines = list(engines_of(layer).values_list("iteration", "networks"))
     return [
         {
             "name": name,
@@ -41,53 +43,64 @@ def networks_of(project: Project) -> list[dict[str, Any]]:
     ]
 
 
-def learning_of(project: Project) -> Response:
+def learning_of(project: Project, layer: Layer) -> Response:
+    policy = Policy.of(project)
     state = {
-        "policy": Policy.of(project),
-        "ranking": ranking_status(project),
-        "target": progress_to_target(project),
-        "networks": networks_of(project),
+        "layer": layer.name,
+        "layers": [each.name for each in main_layers(project.layers)],
+        "policy": vars(policy) | {"target_dice": Target.of(layer).dice},
+        "ranking": ranking_status(project, layer),
+        "target": progress_to_target(project, layer),
+        "networks": networks_of(layer),
     }
     return Response(LearningSerializer(state).data)
 
 
+@takes_layer
 class Learning(APIView):
     @extend_schema(responses=LearningSerializer)
     def get(self, request: Request, project_id: int) -> Response:
-        """How the project chooses what to correct, how near it is to its target, and the networks it has learned."""
-        return learning_of(project_for(request, project_id))
+        """How the project chooses what to correct, how near a layer is to its target, and the layer's networks."""
+        project = project_for(request, project_id)
+        return learning_of(project, layer_of(request, project))
 
     @extend_schema(request=PolicySerializer, responses=LearningSerializer)
     def patch(self, request: Request, project_id: int) -> Response:
-        """Change the selector, the target Dice, or whether machine labels are trained on."""
+        """Change the selector, a layer's target Dice, or whether machine labels are trained on."""
         project = project_for(request, project_id, Role.LEAD)
-        change_policy(project, **validated(PolicySerializer, request.data))
-        return learning_of(project)
+        layer = layer_of(request, project)
+        change_policy(project, layer, **validated(PolicySerializer, request.data))
+        return learning_of(project, layer)
 
 
 @extend_schema(request=None, responses=LearningSerializer)
+@takes_layer
 class Acceptance(APIView):
     def post(self, request: Request, project_id: int) -> Response:
-        """Accept the lesion model in use. Iterations no longer start by themselves."""
+        """Accept a layer's model. Once every main layer's is accepted, iterations no longer start by themselves."""
         project = project_for(request, project_id, Role.LEAD)
-        accept_model(project, user_of(request))
-        return learning_of(project)
+        layer = layer_of(request, project)
+        accept_model(project, layer, user_of(request))
+        return learning_of(project, layer)
 
 
 @extend_schema(request=None, responses=LearningSerializer)
+@takes_layer
 class AnotherRound(APIView):
     def post(self, request: Request, project_id: int) -> Response:
-        """Start an iteration, and take back any acceptance."""
+        """Start an iteration, and take back the layer's acceptance."""
         project = project_for(request, project_id, Role.LEAD)
-        ask_for_another_round(project, user_of(request))
-        return learning_of(project)
+        layer = layer_of(request, project)
+        ask_for_another_round(project, layer, user_of(request))
+        return learning_of(project, layer)
 
 
+@takes_layer
 class NetworkFile(APIView):
     @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
     def get(self, request: Request, project_id: int, name: str) -> HttpResponse:
         """The network `errors` or `findings` with its tables, in the Bayesian Interchange Format."""
-        learned = newest_engine(project_for(request, project_id))
+        learned = engines_of(layer_of(request, project_for(request, project_id))).last()
         if learned is None or name not in learned.networks:
             raise Http404
         headers = {"Content-Disposition": content_disposition_header(True, f"{name}.bif")}

@@ -13,41 +13,49 @@ from annotator.annotation.access import own_reading_for
 from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
 from annotator.api import validated
+from annotator.guidance.api.layers import layer_of, takes_layer
 from annotator.guidance.library import similar_regions
 from annotator.guidance.maps import heat_map
-from annotator.guidance.models import Region, Survey
-from annotator.guidance.queue import next_region, queued
+from annotator.guidance.models import Region
+from annotator.guidance.queue import next_region, queued, regions_of
 from annotator.guidance.serializers import (
     AfterRegionSerializer,
     NextRegionSerializer,
     RegionsSerializer,
     SimilarRegionsSerializer,
 )
-from annotator.guidance.status import ranking_status
+from annotator.guidance.sources import assessments_of
+from annotator.guidance.status import ranking_status, ranking_status_of_all
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Role
-from imaging.layers import LESIONS
+from annotator.scans.models import Scan
+from imaging.layers import Layer
 
 
-def guided_reading(request: Request, reading_id: int) -> Reading:
-    """Guidance tells where the model sees lesions, so it is withheld wherever the model's proposal is."""
-    reading = own_reading_for(request, reading_id)
-    if reason := why_withheld(reading, LESIONS):
+def require_help(reading: Reading, layer: Layer) -> None:
+    """Guidance tells what the model sees, so it is withheld wherever the model's proposal is."""
+    if reason := why_withheld(reading, layer):
         raise PermissionDenied(reason)
-    return reading
 
 
-def regions_of(reading: Reading) -> QuerySet[Region]:
-    regions = Region.objects.filter(survey__scan=reading.scan).select_related("survey__scan")
-    return regions.defer("survey__scan__geometry").order_by("pk")
+def guided_reading(request: Request, reading_id: int) -> tuple[Reading, Layer]:
+    reading = own_reading_for(request, reading_id)
+    layer = layer_of(request, reading.scan.project)
+    require_help(reading, layer)
+    return reading, layer
+
+
+def regions_in(scan: Scan) -> QuerySet[Region]:
+    return regions_of(scan.project).filter(assessment__scan=scan).order_by("pk")
 
 
 class Queue(APIView):
     @extend_schema(responses=RegionsSerializer)
     def get(self, request: Request, project_id: int) -> Response:
-        """The region queue, in order."""
+        """The region queue, in order. It mixes the main layers."""
         project = project_for(request, project_id)
-        return Response(RegionsSerializer({"ranking": ranking_status(project), "regions": queued(project)}).data)
+        ranking = ranking_status_of_all(project)
+        return Response(RegionsSerializer({"ranking": ranking, "regions": queued(project)}).data)
 
 
 class NextInQueue(APIView):
@@ -59,29 +67,34 @@ class NextInQueue(APIView):
         return Response(NextRegionSerializer({"region": region}).data)
 
 
+@takes_layer
 class ScanRegions(APIView):
     @extend_schema(responses=RegionsSerializer)
     def get(self, request: Request, reading_id: int) -> Response:
-        """The regions of the reading's scan in which the model is expected to be most wrong, worst first."""
-        reading = guided_reading(request, reading_id)
-        ranking = ranking_status(reading.scan.project)
-        return Response(RegionsSerializer({"ranking": ranking, "regions": regions_of(reading)}).data)
+        """The regions of the reading's scan in which a layer's model is expected to be most wrong, worst first."""
+        reading, layer = guided_reading(request, reading_id)
+        regions = regions_in(reading.scan).filter(assessment__layer=layer.id)
+        ranking = ranking_status(reading.scan.project, layer)
+        return Response(RegionsSerializer({"ranking": ranking, "regions": regions}).data)
 
 
 class SimilarRegions(APIView):
     @extend_schema(responses=SimilarRegionsSerializer)
     def get(self, request: Request, reading_id: int, region_id: int) -> Response:
         """The confirmed regions of other patients that look most like this one."""
-        reading = guided_reading(request, reading_id)
-        region, project = get_object_or_404(regions_of(reading), pk=region_id), reading.scan.project
+        reading = own_reading_for(request, reading_id)
+        region, project = get_object_or_404(regions_in(reading.scan), pk=region_id), reading.scan.project
+        require_help(reading, project.layer_by_id(region.assessment.layer_id))
         if project.readers_per_scan > 1 and require_role(request, project) < Role.REVIEWER:
             return Response({"notice": "Other readers' masks are not shown in a blinded project.", "regions": []})
         return Response(SimilarRegionsSerializer(similar_regions(region)).data)
 
 
+@takes_layer
 class HeatMap(APIView):
     @extend_schema(responses={(200, "image/png"): OpenApiTypes.BINARY})
     def get(self, request: Request, reading_id: int, index: int) -> HttpResponse:
-        """The entropy of the lesion model on one slice, from clear (none) to yellow (one bit)."""
-        survey = get_object_or_404(Survey, scan=guided_reading(request, reading_id).scan)
-        return HttpResponse(heat_map(survey, index), content_type="image/png")
+        """The entropy of a layer's model on one slice, from clear (none) to yellow (one bit)."""
+        reading, layer = guided_reading(request, reading_id)
+        assessment = get_object_or_404(assessments_of(reading.scan.project), scan=reading.scan, layer=layer.id)
+        return HttpResponse(heat_map(assessment, index), content_type="image/png")

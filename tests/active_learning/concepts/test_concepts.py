@@ -10,6 +10,7 @@ from active_learning.concepts.observer import Observer, Rows, observation_of
 from active_learning.concepts.svm import Svm
 from active_learning.network.tree import UNKNOWN
 from imaging.errors import InputError
+from imaging.recipes import LUNG_LESION_RECIPE
 
 SIDE, SIZE, TWIN = (Concept(name, name, "all", ["no", "yes"]) for name in ("side", "size", "twin"))
 PATTERN = Concept("pattern", "Pattern", "all", ["haze", "artefact"], dismissed_by="artefact")
@@ -28,9 +29,9 @@ def observer():
 
 
 def test_an_svm_finds_three_classes_in_one_telling_feature_among_many():
-    taught, tried = noise(300, 40), noise(200, 40, seed=1)
+    training, tried = noise(300, 40), noise(200, 40, seed=1)
 
-    svm = Svm.train(taught, np.digitize(taught[:, 7], [-0.5, 0.5]) + 1)
+    svm = Svm.train(training, np.digitize(training[:, 7], [-0.5, 0.5]) + 1)
 
     assert np.mean(svm.margins(tried, 4).argmax(axis=1) == np.digitize(tried[:, 7], [-0.5, 0.5]) + 1) > 0.85
 
@@ -85,7 +86,9 @@ def test_a_concept_whose_states_were_edited_is_asked_again(observer):
     ],
 )
 def test_a_faulty_lexicon_is_refused_with_the_cause(change, message):
-    stored = json.loads(json.dumps({part: list(map(asdict, each)) for part, each in lexicon()._asdict().items()}))
+    stored = json.loads(
+        json.dumps({part: list(map(asdict, each)) for part, each in lexicon(LUNG_LESION_RECIPE)._asdict().items()})
+    )
     stored["lesion"][1] |= change
 
     with pytest.raises(InputError, match=message):

@@ -6,10 +6,11 @@ from active_learning.regions.candidates import Kind, candidate_kinds
 from active_learning.regions.canvas import Canvas, tile_means
 from active_learning.regions.lattice import Lattice
 from active_learning.regions.lesions import Lesions, lesion_features
-from active_learning.regions.prediction import Prediction, certainty, entropy_bits, local_consistency
+from active_learning.regions.prediction import CanvasPrediction, certainty, entropy_bits, local_consistency
 from active_learning.regions.tiles import Tiles
 from imaging.grid import Grid
 from imaging.masks import IGNORE
+from imaging.recipes import GENERAL, LUNG_LESION_RECIPE
 from imaging.volume import Volume
 from tests.sketched import sketched
 
@@ -46,7 +47,7 @@ def test_tiles_are_16_mm_whatever_the_pixels_and_boxes_stop_at_the_edge():
 @pytest.mark.parametrize("pixel_mm", [0.5, 1.6])
 def test_lesions_are_measured_in_millimetres_whatever_the_pixels(pixel_mm):
     volume, lungs, disc, band = slab(pixel_mm)
-    canvas = Canvas.of(volume, lungs)
+    canvas = Canvas.of(volume, lungs, LUNG_LESION_RECIPE)
 
     lesions = Lesions(canvas, 2, canvas.frame.reduce([disc | band])[0] > 0.5)
 
@@ -65,12 +66,14 @@ def test_a_single_voxel_outside_the_lungs_can_still_be_described():
     speck = np.zeros(lungs.shape[1:], bool)
     speck[0, 0] = True
 
-    assert np.isfinite(lesion_features(volume, lungs * 0, 0, speck)).all()
+    assert np.isfinite(lesion_features(volume, lungs * 0, LUNG_LESION_RECIPE, 0, speck)).all()
 
 
 def test_only_confirmed_tiles_are_compared_with_the_proposal():
     volume, lungs, disc, _ = slab()
-    prediction = Prediction.of(Canvas.of(volume, lungs), [disc[None].astype(np.float32)] * 3, [1])
+    prediction = CanvasPrediction.of(
+        Canvas.of(volume, lungs, LUNG_LESION_RECIPE), lungs * disc, [disc[None].astype(np.float32)] * 3
+    )
     truth = np.full(lungs.shape, IGNORE, np.uint8)
     truth[1, :96] = 0
     truth[1, 16:24, 16:32] = 1
@@ -82,29 +85,30 @@ def test_only_confirmed_tiles_are_compared_with_the_proposal():
     assert np.nansum(measures["excess_share"]) * 256 == pytest.approx(disc[:96].sum())
 
 
-@pytest.mark.parametrize(("slices", "chance"), [(1, 0), (1, 1), (4, 0.5)])
-def test_features_stay_finite_without_lungs_neighbours_or_contrast(slices, chance):
+@pytest.mark.parametrize(("slices", "probability"), [(1, 0), (1, 1), (4, 0.5)])
+@pytest.mark.parametrize("recipe", [LUNG_LESION_RECIPE, GENERAL])
+def test_features_stay_finite_without_lungs_neighbours_or_contrast(slices, probability, recipe):
     volume, lungs, *_ = slab(2, slices)
-    chances = np.full((slices, 1, *lungs.shape[1:]), chance, np.float32)
+    probabilities = np.full((slices, 1, *lungs.shape[1:]), probability, np.float32)
 
-    tiles = Tiles.of(Prediction.of(Canvas.of(volume, lungs * 0), chances, [1]))
+    tiles = Tiles.of(CanvasPrediction.of(Canvas.of(volume, lungs * 0, recipe), lungs, probabilities))
 
-    assert len(tiles.image) == (144 * slices if chance else 0)
+    assert len(tiles.image) == (144 * slices if probability else 0)
     assert np.isfinite(tiles.image).all()
     assert np.isfinite(tiles.context).all()
 
 
 def test_candidates_hold_the_lesions_their_borders_and_suspect_lung_within_a_fifth_of_the_rest():
     prediction = sketched(0)[0].prediction
-    clear = prediction.lungs & ~prediction.found
+    clear = prediction.roi & ~prediction.found
     looks_missed = np.zeros(prediction.canvas.frame.shape, np.float32)
-    far = tuple(np.argwhere((tile_means(clear) > 0.99) & (tile_means(prediction.lesion) == 0))[0])
+    far = tuple(np.argwhere((tile_means(clear) > 0.99) & (tile_means(prediction.probability) == 0))[0])
     looks_missed[far] = 1
 
     kinds = candidate_kinds(prediction, looks_missed)
     flooded = candidate_kinds(prediction, np.random.default_rng(0).random(looks_missed.shape, np.float32))
 
     assert np.array_equal(kinds == Kind.LESION, prediction.found)
-    assert (kinds[clear & (prediction.lesion > 0.2)] == Kind.BORDER).mean() > 0.95
+    assert (kinds[clear & (prediction.probability > 0.2)] == Kind.BORDER).mean() > 0.95
     assert tile_means(kinds == Kind.SUSPECT)[far] > 0.99
     assert 0.15 < (flooded[clear] > 0).mean() <= 0.2

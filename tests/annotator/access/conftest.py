@@ -8,7 +8,7 @@ from knox.models import AuthToken
 
 from active_learning.concepts.lexicon import LESION_MEASURES
 from annotator.files import store_file
-from annotator.guidance.models import Survey
+from annotator.guidance.models import Assessment, LearnedEngine
 from annotator.imports.batches import open_import
 from annotator.imports.uploads import begin_upload
 from annotator.jobs.kinds import PROPOSE
@@ -31,13 +31,17 @@ class World:
 def guidance_ids(reading, model):
     project = model.project
     maps = store_file(project.folder, ".npz", lambda file: np.savez(file, indices=[99]))
-    survey = Survey.objects.create(
-        scan=reading.scan, model=model, calibrated=False, by_engine=False, priority=1, file=maps
+    assessment = Assessment.objects.create(
+        scan=reading.scan, layer=model.layer, model=model, calibrated=False, by_engine=False, priority=1, file=maps
     )
     figures = {"slice_index": 0, "box": [0, 0, 8, 8], "kind": 1, "wrong": 0.5}
-    region = survey.regions.create(figures=figures, explanation={"certainty": 0.5}, offered=False)
-    project.engines.create(iteration=1, networks={"errors": {"nodes": [], "bics": [], "bif": ""}})
-    finding = reading.findings.create(slice_index=0, row=0, column=3, features=[1] * len(LESION_MEASURES))
+    region = assessment.regions.create(figures=figures, explanation={"certainty": 0.5}, offered=False)
+    LearnedEngine.objects.create(
+        layer=model.layer, iteration=1, networks={"errors": {"nodes": [], "bics": [], "bif": ""}}
+    )
+    finding = reading.findings.create(
+        layer=model.layer, slice_index=0, row=0, column=3, features=[1] * len(LESION_MEASURES)
+    )
     return {"region_id": region.pk, "finding_id": finding.pk, "name": "errors", "index": 0}
 
 

@@ -47,12 +47,12 @@ def test_answers_and_inferences_are_kept_apart_and_exported_with_the_masks(study
     store_confirmed(scan, study.masks[scan.pk], source=Reading.Source.IMPORTED)
 
     (exported,) = plan_export(study.project, "nifti")["scans"][0]["findings"]
-    assert exported["answered"] == {"pattern": "ground glass"}
+    assert (exported["layer"], exported["answered"]) == (LESIONS, {"pattern": "ground glass"})
     assert exported["inferred"]["side"]["state"] == ("right" if finding["column"] < 48 else "left")
     assert "pattern" not in exported["inferred"]
     voxel = scan.grid.nearest_voxels(exported["point_lps_mm"])[0].tolist()
     assert voxel == [finding["slice_index"], finding["row"], finding["column"]]
-    Reading.objects.update(ai_layers=[])
+    Reading.objects.update(ai_layer_ids=[])
     assert api.patch(f"{url}{finding['id']}/", {"answers": {}}, format="json").json()["inferred"] == {}
 
 
@@ -64,7 +64,7 @@ def test_bad_points_and_answers_are_refused_and_only_the_reader_may_answer(study
         assert response.status_code == 400
         return response.json()["detail"]
 
-    assert "no lesion there" in refusal(api.post(url, {"slice_index": 0, "row": 0, "column": 0}))
+    assert "Nothing is drawn there" in refusal(api.post(url, {"slice_index": 0, "row": 0, "column": 0}))
     assert "outside the scan" in refusal(api.post(url, {"slice_index": 6, "row": 0, "column": 0}))
     assert "right, left" in refusal(api.patch(one, {"answers": {"side": "top"}}, format="json"))
     assert "no concept" in refusal(api.patch(one, {"answers": {"smell": None}}, format="json"))

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from active_learning.regions.lattice import window
 from annotator.annotation.marks import read_truth
-from annotator.guidance.models import Finding, Policy, Region
+from annotator.guidance.models import Finding, Region, Target
 from annotator.guidance.queue import queued
 from imaging.layers import LESIONS
 from imaging.masks import IGNORE
@@ -40,13 +40,13 @@ def test_a_reader_works_through_the_queue_and_describes_a_lesion_and_the_lead_ac
     page.keyboard.press("Shift+N")
     page.wait_for_url(re.compile(f"region={second.pk}"), **PATIENTLY)
 
-    confirmed = read_truth(first.survey.scan.readings.get(), LESIONS) != IGNORE
+    confirmed = read_truth(first.assessment.scan.readings.get(), study.project.layer(LESIONS)) != IGNORE
     square = confirmed[first.figures["slice_index"]][window(first.figures["box"])]
     assert square.all()
     assert confirmed.sum() == square.size
 
     page.wait_for_selector("body[data-ready]")
-    depth = ndimage.distance_transform_edt(study.masks[second.survey.scan_id][LESIONS], sampling=(99, 1, 1))
+    depth = ndimage.distance_transform_edt(study.masks[second.assessment.scan_id][LESIONS], sampling=(99, 1, 1))
     page.keyboard.press("q")
     click_voxel(page, [int(along) for along in np.unravel_index(depth.argmax(), depth.shape)])
     page.locator("#finding-question").get_by_role("button", name="ground glass").click(**PATIENTLY)
@@ -63,5 +63,5 @@ def test_a_reader_works_through_the_queue_and_describes_a_lesion_and_the_lead_ac
     page.get_by_role("link", name="Dashboard").click()
     expect(page.locator("svg.network")).to_have_count(2, **PATIENTLY)
     page.get_by_role("button", name="Accept the model").click()
-    expect(page.locator("#standing")).to_have_text("accepted")
-    assert Policy.objects.get().accepted == study.version
+    expect(page.locator("#targets .standing")).to_have_text("accepted")
+    assert Target.objects.get().accepted == study.version

@@ -11,7 +11,7 @@ from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.guidance.machine_labels import machine_examples
 from annotator.guidance.maps import emphasis_for
-from annotator.guidance.models import Lesson, Region, Survey
+from annotator.guidance.models import Assessment, ErrorData, LearnedEngine, Region
 from annotator.guidance.queue import queued
 from annotator.jobs.kinds import RANK, TRAIN, Queue
 from annotator.projects.models import Project, Role
@@ -23,9 +23,9 @@ from tests.factories import client_of, make_user, run_jobs
 
 def confirm_region(study, reader, region):
     reading = open_reading(study.project.scans.get(pk=region["scan"]), reader)
-    marks = read_marks(reading, LESIONS)[region["slice"]]
+    marks = read_marks(reading, study.project.layer(region["layer"]))[region["slice"]]
     marks[window(region["box"])] |= CONFIRMED
-    edit = SliceEdit(LESIONS, region["slice"], pack_slice(marks))
+    edit = SliceEdit(region["layer"], region["slice"], pack_slice(marks))
     save_revision(reading, [edit], based_on=reading.head, seen=[region["slice"]], author=reader)
 
 
@@ -38,10 +38,13 @@ def test_proposals_are_followed_by_a_ranking_that_falls_back_on_entropy_and_says
     assert "too few corrections" in queue["ranking"]
     assert {region["scan"] for region in queue["regions"][:4]} == {scan.pk for scan in scans}
     assert not any(region["calibrated"] for region in queue["regions"])
-    assert not Survey.objects.filter(scan=held_out).exists()
-    Survey.objects.filter(scan=scans[1]).update(priority=9)
+    assert not Assessment.objects.filter(scan=held_out).exists()
+    assert dict(study.project.scans.exclude(priority=None).values_list("pk", "priority")) == dict(
+        Assessment.objects.values_list("scan", "priority")
+    )
+    study.project.scans.filter(pk=scans[1].pk).update(priority=9)
     assert api.post(f"/api/projects/{study.project.pk}/next/").json()["scan"] == scans[1].pk
-    assert emphasis_for(open_reading(scans[0], lead), LESIONS) is None
+    assert emphasis_for(open_reading(scans[0], lead), study.project.layer(LESIONS)) is None
     assert study.rank().startswith("Ranked 0 scans")
 
 
@@ -53,7 +56,7 @@ def test_corrections_are_compared_with_the_last_model_that_had_not_seen_the_pati
 
     study.rank()
 
-    compared = dict(Lesson.objects.values_list("scan", "model"))
+    compared = dict(ErrorData.objects.values_list("scan", "model"))
     assert compared == {early.pk: None, late.pk: study.version.pk, never.pk: newest.pk}
 
 
@@ -73,12 +76,12 @@ def test_a_learned_engine_explains_its_regions_and_forgets_a_deleted_patient(stu
     assert similar[0]["details"] == ["COVID-19"]
     assert np.asarray(heat)[window(region["box"])].mean() > 3 * np.asarray(heat).mean()
     assert "needs_correction" in api.get(f"{project_url}learning/networks/errors/").text
-    Survey.objects.update(by_engine=True)
-    factors = emphasis_for(reading, LESIONS)(region["slice"])
+    Assessment.objects.update(by_engine=True)
+    factors = emphasis_for(reading, study.project.layer(LESIONS))(region["slice"])
     assert (factors.shape, factors[0, 0]) == (scan.grid.shape[1:], 1)
     assert 0.5 <= factors.min() < factors.max() <= 2
 
-    earlier_files = [study.project.engines.get().file, Survey.objects.get().file]
+    earlier_files = [LearnedEngine.objects.get().file, Assessment.objects.get().file]
     for gone in confirmed[:2]:
         gone.patient.delete()
     assert "too few corrections" in study.rank()
@@ -110,7 +113,7 @@ def test_a_reader_stays_in_a_scan_until_its_queued_regions_are_done(study, api):
     first = api.post(url).json()["region"]
     second = api.post(url, {"after": first["id"]}).json()["region"]
 
-    assert in_order[1].survey.scan_id != first["scan"] == second["scan"]
+    assert in_order[1].assessment.scan_id != first["scan"] == second["scan"]
 
 
 @pytest.mark.parametrize("change", [{"readers_per_scan": 2}, {"assist_held_out": False}])
@@ -142,34 +145,18 @@ def test_only_a_lead_changes_the_selector_and_the_scans_are_then_ranked_anew(stu
     assert "ClaSP PE" in api.patch(url, {"selector": "clasp_pe"}).json()["ranking"]
     run_jobs(RANK.queue)
 
-    assert "ClaSP PE" in Survey.objects.get().reason
+    assert "ClaSP PE" in study.project.scans.get().priority_reason
 
 
 def test_machine_labels_are_off_until_asked_for_and_reach_only_untouched_training_scans(study, api):
     (scan,), _ = study.add(), study.add(split=Split.TEST)
     study.rank()
-    models = {LESIONS: study.model}
-    assert machine_examples(study.project, models, 20) == {}
+    assert machine_examples(study.project, 20) == []
 
-    api.patch(f"/api/projects/{study.project.pk}/learning/", {"machine_labels": True})
-    examples = machine_examples(study.project, models, 20)
+    api.patch(f"{study.url}learning/", {"machine_labels": True})
+    (example,) = machine_examples(study.project, 20)
 
-    assert list(examples) == [scan.patient_id]
-    assert examples[scan.patient_id].truth(LUNGS) is None
-    assert (examples[scan.patient_id].truth(LESIONS) == IGNORE).all(axis=(1, 2)).sum() >= 5
+    assert example.name == str(scan.pk)
+    assert example.truth(LUNGS) is None
+    assert (example.truth(LESIONS) == IGNORE).all(axis=(1, 2)).sum() >= 5
     assert not scan.readings.exists()
-
-
-def test_the_lead_is_told_when_the_target_is_reached_and_accepts_or_asks_for_more(study, api):
-    url = f"/api/projects/{study.project.pk}/learning/"
-    assert api.get(url).json()["target"]["standing"] == "unmeasured"
-    for _ in range(3):
-        study.iterate(validation_dice=0.75, previous_dice=0.75)
-
-    assert api.patch(url, {"target_dice": 0.8}).json()["target"]["standing"] == "levelled_off"
-    assert api.patch(url, {"target_dice": 0.75}).json()["target"]["standing"] == "reached"
-    assert api.post(f"{url}accept/").json()["target"]["accepted_by"] == "lead"
-    assert not Project.objects.get().auto_train
-    assert api.post(f"{url}another-round/").json()["target"]["accepted_by"] is None
-    assert Project.objects.get().auto_train
-    assert "iteration is running" in api.post(f"{url}accept/").json()["detail"]

@@ -1,4 +1,4 @@
-/** The dashboard's account of when to stop, and of what the engine has learned. */
+/** The dashboard's cards for each main layer: when to stop, and what the engine has learned. */
 
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
@@ -17,51 +17,83 @@ const STANDINGS = {
   levelled_off: ["levelled off", "warning"],
   reached: ["target reached", "good"],
 };
-const form = document.forms.namedItem("target");
-/** @type {ResizeObserver | undefined} */
-let resizing;
 
-/** @param {Network[]} networks */
-function showNetworks(networks) {
-  const charts = networks.map(() => el("div"));
-  const sections = networks.map(({ name, nodes }, index) => {
-    const heading = el("div", { className: "row spread" }, el("h3", {}, TITLES[name]), el("a", { href: `${URL}networks/${name}/` }, "Download (BIF)"));
-    return el("div", { className: "columns" }, el("div", { className: "stack" }, heading, networkPicture(nodes)), charts[index]);
-  });
-  fill(byId("networks"), ...sections);
-  byId("networks-legend").hidden = networks.length === 0;
-  // The dashboard may still be hidden, and a chart needs its width.
-  resizing?.disconnect();
-  resizing = new ResizeObserver(() => requestAnimationFrame(() => networks.forEach(({ bics }, index) => drawBics(charts[index], bics))));
-  resizing.observe(byId("networks"));
+/** @param {string} template @param {string} container */
+function addCard(template, container) {
+  const card = /** @type {HTMLElement} */ (byId(template, HTMLTemplateElement).content.children[0].cloneNode(true));
+  return byId(container).appendChild(card);
 }
 
-/** @param {{policy: {target_dice: number | null}, ranking: string, target: any, networks: Network[]}} learning */
-function show({ policy, ranking, target, networks }) {
-  const accepted = target.accepted_by && `The model of iteration ${target.iteration} was accepted by ${target.accepted_by}.`;
-  fill(byId("standing"), accepted ? badge("accepted", "good") : badge(...STANDINGS[target.standing]));
-  fill(byId("target-summary"), target.summary, " ", accepted);
-  fill(byId("engine-status"), ranking);
-  showNetworks(networks);
-  if (!form) return;
-  const input = byId("target-dice", HTMLInputElement);
-  if (document.activeElement !== input) input.value = String(policy.target_dice ?? "");
-  byId("accept-model").hidden = target.iteration === null || Boolean(accepted);
-  byId("accept-model").classList.toggle("primary", ["reached", "levelled_off"].includes(target.standing));
+/** One layer's two cards. */
+class LayerCards {
+  /** @type {ResizeObserver | undefined} */
+  resizing;
+
+  /** @param {string} layer @param {boolean} named Whether there are other layers to tell it from. */
+  constructor(layer, named) {
+    this.query = `?layer=${encodeURIComponent(layer)}`;
+    this.cards = [addCard("target-card", "targets"), addCard("engine-card", "engines")];
+    if (named) for (const card of this.cards) card.querySelector(".title")?.append(`: ${layer}`);
+    this.form = this.cards[0].querySelector("form");
+    if (!this.form) return;
+    onSubmit(this.form, (values) => this.ask("PATCH", "", values));
+    onClick(this.part(".accept"), async () => {
+      await this.ask("POST", "accept/");
+      toast(named ? "Accepted. Iterations leave this layer alone, and stop once every layer is accepted." : "Accepted. Iterations no longer start by themselves.");
+    });
+    onClick(this.part(".another"), async () => {
+      await this.ask("POST", "another-round/");
+      toast("An iteration has started.");
+    });
+  }
+
+  /** @param {string} selector @returns {any} */
+  part(selector) {
+    return this.cards[0].querySelector(selector) ?? this.cards[1].querySelector(selector);
+  }
+
+  /** @param {"GET" | "PATCH" | "POST"} method @param {string} [path] @param {object} [body] */
+  async ask(method, path = "", body) {
+    this.show(await api(method, `${URL}${path}${this.query}`, body));
+  }
+
+  /** @param {{policy: {target_dice: number | null}, ranking: string, target: any, networks: Network[]}} learning */
+  show({ policy, ranking, target, networks }) {
+    const accepted = target.accepted_by && `It was accepted by ${target.accepted_by}.`;
+    fill(this.part(".standing"), accepted ? badge("accepted", "good") : badge(...STANDINGS[target.standing]));
+    fill(this.part(".summary"), target.summary, " ", accepted);
+    fill(this.part(".ranking"), ranking);
+    this.showNetworks(networks);
+    if (!this.form) return;
+    const input = this.part("input");
+    if (document.activeElement !== input) input.value = String(policy.target_dice ?? "");
+    this.part(".accept").hidden = target.iteration === null || Boolean(accepted);
+    this.part(".accept").classList.toggle("primary", ["reached", "levelled_off"].includes(target.standing));
+  }
+
+  /** @param {Network[]} networks */
+  showNetworks(networks) {
+    const charts = networks.map(() => el("div"));
+    const sections = networks.map(({ name, nodes }, index) => {
+      const download = el("a", { href: `${URL}networks/${name}/${this.query}` }, "Download (BIF)");
+      const heading = el("div", { className: "row spread" }, el("h3", {}, TITLES[name]), download);
+      return el("div", { className: "columns" }, el("div", { className: "stack" }, heading, networkPicture(nodes)), charts[index]);
+    });
+    fill(this.part(".networks"), ...sections);
+    this.part(".networks-legend").hidden = networks.length === 0;
+    // The dashboard may still be hidden, and a chart needs its width.
+    this.resizing?.disconnect();
+    this.resizing = new ResizeObserver(() => requestAnimationFrame(() => networks.forEach(({ bics }, index) => drawBics(charts[index], bics))));
+    this.resizing.observe(this.part(".networks"));
+  }
 }
 
-if (form) {
-  onSubmit(form, async (values) => show(await api("PATCH", URL, values)));
-  onClick(byId("accept-model", HTMLButtonElement), async () => {
-    show(await api("POST", `${URL}accept/`));
-    toast("Accepted. Iterations no longer start by themselves.");
-  });
-  onClick(byId("another-round", HTMLButtonElement), async () => {
-    show(await api("POST", `${URL}another-round/`));
-    toast("An iteration has started.");
-  });
-}
-
-const refresh = () => attempt(async () => show(await api("GET", URL)));
-refresh();
-watchJobs(el("div"), { onChange: refresh });
+attempt(async () => {
+  const first = await api("GET", URL);
+  const all = /** @type {string[]} */ (first.layers).map((layer) => new LayerCards(layer, first.layers.length > 1));
+  /** @param {LayerCards[]} some */
+  const refresh = (some) => attempt(() => Promise.all(some.map((cards) => cards.ask("GET"))));
+  all[0].show(first);
+  refresh(all.slice(1));
+  watchJobs(el("div"), { onChange: () => refresh(all) });
+});

@@ -1,14 +1,16 @@
-/** The findings panel: one question at a time about a lesion, with the other answers inferred. */
+/** The findings panel: one question at a time about a lesion or structure, with the other answers inferred. */
 
 import { attempt, onClick } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { byId, el, fill } from "../lib/dom.js";
+import { activeAmong, getForEach } from "./layers.js";
 import { percent } from "./wording.js";
 
 /** @typedef {{name: string, title: string, question: string, states: string[]}} Concept */
 /**
  * @typedef {object} Finding
  * @property {number} id
+ * @property {string} layer
  * @property {number} slice_index
  * @property {number} row
  * @property {number} column
@@ -23,12 +25,14 @@ const ICON = "M4 4h8l8 8-8 8-8-8zM8.5 8.5v.01";
 const pointOf = ({ slice_index: slice, row, column }) => [slice, row, column];
 
 export class Findings {
-  /** @param {import("../viewer/viewer.js").Viewer} viewer */
-  constructor(viewer) {
+  /** @param {import("../viewer/viewer.js").Viewer} viewer @param {string[]} layers */
+  constructor(viewer, layers) {
     this.viewer = viewer;
+    this.layers = layers;
+    this.noun = viewer.layers.every(({ name, recipe }) => !layers.includes(name) || recipe === "lung_lesions") ? "lesion" : "structure";
     this.url = `/api/readings/${viewer.reading.id}/findings/`;
-    /** @type {Concept[]} */
-    this.concepts = [];
+    /** By layer. @type {Map<string, Concept[]>} */
+    this.concepts = new Map();
     /** @type {Finding[]} */
     this.findings = [];
     /** @type {Finding | undefined} */
@@ -37,23 +41,30 @@ export class Findings {
     viewer.addPanel({ id: "findings", title: "Findings", open: false }).append(this.body);
     viewer.addOverlay((context, pane) => this.draw(context, pane));
     viewer.on("reading", () => this.render());
-    const tool = { id: "finding", label: "Describe a lesion", key: "q", icon: ICON, hint: "Click inside a lesion to describe it." };
+    const tool = { id: "finding", label: `Describe a ${this.noun}`, key: "q", icon: ICON, hint: `Click inside ${this.target} to describe it.` };
     viewer.addTool({ ...tool, edits: true, acquiredOnly: true, up: ({ point }) => attempt(() => this.describe(point)) });
   }
 
+  get target() {
+    return `a ${this.noun}${this.layers.length > 1 ? " of the active layer" : ""}`;
+  }
+
   async load() {
-    ({ concepts: this.concepts, findings: this.findings } = await api("GET", this.url));
+    const found = await getForEach(this.url, this.layers);
+    this.concepts = new Map(found.map(({ concepts }, index) => [this.layers[index], concepts]));
+    this.findings = found.flatMap(({ findings }) => findings).sort((a, b) => a.id - b.id);
     this.render();
   }
 
   /** @param {import("../viewer/types.js").Point} point */
   async describe(point) {
     const [slice, row, column] = this.viewer.geometry.voxelAt(point);
+    const layer = activeAmong(this.viewer, this.layers);
     byId("findings", HTMLDetailsElement).open = true;
-    fill(this.body, el("p", { className: "muted" }, "Looking at the lesion…"));
+    fill(this.body, el("p", { className: "muted" }, `Looking at the ${this.noun}…`));
     try {
       await this.viewer.saved();
-      this.take(await api("POST", this.url, { slice_index: slice, row, column }));
+      this.take(await api("POST", this.url, { layer, slice_index: slice, row, column }));
     } finally {
       this.render();
       byId("findings").scrollIntoView({ block: "nearest" });
@@ -85,7 +96,7 @@ export class Findings {
 
   render() {
     const { current, viewer } = this;
-    const hint = viewer.editable ? ["Press ", el("kbd", {}, "Q"), " and click inside a lesion to describe it."] : ["No lesion is described."];
+    const hint = viewer.editable ? ["Press ", el("kbd", {}, "Q"), ` and click inside ${this.target} to describe it.`] : [`No ${this.noun} is described.`];
     const list = el("div", { className: "choices" }, ...this.findings.map((finding, index) => this.chip(finding, index)));
     fill(this.body, this.findings.length ? list : el("p", { className: "muted" }, ...hint), ...(current ? this.details(current) : []));
     viewer.redraw();
@@ -99,17 +110,21 @@ export class Findings {
       this.render();
     };
     const ariaPressed = String(finding === this.current);
-    return el("button", { type: "button", className: "small", ariaPressed, onclick }, `F${index + 1}, slice ${finding.slice_index + 1}`);
+    const layer = this.layers.length > 1 ? `, ${finding.layer}` : "";
+    return el("button", { type: "button", className: "small", ariaPressed, onclick }, `F${index + 1}${layer}, slice ${finding.slice_index + 1}`);
   }
 
   /** @param {Finding} finding */
   details(finding) {
     const { editable } = this.viewer;
-    const asked = this.concepts.find(({ name }) => name === finding.question);
+    const concepts = this.concepts.get(finding.layer) ?? [];
+    const former = Object.entries(finding.answered).filter(([name]) => !concepts.some((concept) => concept.name === name));
+    const asked = concepts.find(({ name }) => name === finding.question);
     const remove = onClick(el("button", { type: "button", className: "small quiet" }, "Remove this finding"), () => this.remove(finding));
     return [
       editable && (asked ? this.question(finding, asked) : el("p", { id: "finding-done", className: "done" }, "Nothing more to ask.")),
-      el("div", { className: "answers" }, ...this.concepts.map((concept) => this.line(finding, concept))),
+      el("div", { className: "answers" }, ...concepts.map((concept) => this.line(finding, concept))),
+      former.length > 0 && el("small", { className: "muted" }, `No longer asked: ${former.map(([name, state]) => `${name.replaceAll("_", " ")}, ${state}`).join("; ")}.`),
       Object.keys(finding.inferred).length > 0 && el("small", { className: "muted" }, "Values in italics are inferred, not yours. Choose one to answer it."),
       editable && remove,
     ];

@@ -5,7 +5,7 @@ import { api } from "../lib/api.js";
 import { badge, byId, el, fill, projectApi } from "../lib/dom.js";
 import { watchJobs } from "../lib/jobs.js";
 import { tableRow } from "../lib/table.js";
-import { KINDS, percent, regionAddress, whyChosen } from "./wording.js";
+import { kindOf, percent, regionAddress, whyChosen } from "./wording.js";
 
 /** @typedef {import("./wording.js").Region} Region */
 
@@ -16,14 +16,14 @@ const start = byId("start", HTMLButtonElement);
 function row(region, index) {
   const scan = el("a", { href: regionAddress(region) }, region.scan_name);
   const chance = region.calibrated && percent(region.wrong);
-  return tableRow(index + 1, scan, region.slice + 1, KINDS[region.kind], whyChosen(region), chance, badge(region.outcome, TONES[region.outcome]));
+  return tableRow(index + 1, scan, region.layer, region.slice + 1, kindOf(region), whyChosen(region), chance, badge(region.outcome, TONES[region.outcome]));
 }
 
 async function refresh() {
   /** @type {{ranking: string, regions: Region[]}} */
   const { ranking, regions } = await api("GET", `${projectApi()}regions/`);
   const left = regions.filter(({ outcome }) => outcome === "open").length;
-  byId("ranking").textContent = ranking;
+  fill(byId("ranking"), ...ranking.split("\n").map((line) => el("p", {}, line)));
   fill(byId("queue"), ...regions.map(row));
   byId("chance-heading").textContent = regions.some(({ calibrated }) => calibrated) ? "Needs correction" : "";
   byId("table").hidden = regions.length === 0;

@@ -7,8 +7,9 @@ import { counted } from "../lib/wording.js";
 import { CONFIRMED } from "../viewer/core/marks.js";
 import { frameBox } from "../viewer/overlays.js";
 import { keyButton } from "../viewer/ui/buttons.js";
+import { activeAmong, getForEach } from "./layers.js";
 import { similarCards } from "./similar.js";
-import { KINDS, percent, regionAddress, whyChosen } from "./wording.js";
+import { kindOf, percent, regionAddress, whyChosen } from "./wording.js";
 
 /** @typedef {import("./wording.js").Region} Region */
 /** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
@@ -28,21 +29,22 @@ function figures({ wrong, calibrated, certainty, local_consistency: consistency 
     {},
     ...(calibrated ? figure("Needs correction", "The chance for the worst part of the square", percent(wrong)) : []),
     ...figure("Certainty", "The model's mean probability for its own answer", certainty.toFixed(2)),
-    ...figure("Local consistency", "The mean probability of the doubtful lesion pixels", consistency?.toFixed(2) ?? "no lesion"),
+    ...figure("Local consistency", "The mean probability of the doubtful pixels that are proposed", consistency?.toFixed(2) ?? "none proposed"),
   );
 }
 
 export class Regions {
-  /** Null if the scan has none yet. @param {Viewer} viewer @param {string} layer */
-  static async load(viewer, layer) {
-    const { ranking, regions } = await api("GET", `/api/readings/${viewer.reading.id}/regions/`);
-    return regions.length ? new Regions(viewer, layer, regions, ranking) : null;
+  /** Null if the scan has none yet. Each layer's come worst first. @param {Viewer} viewer @param {string[]} layers */
+  static async load(viewer, layers) {
+    const found = (await getForEach(`/api/readings/${viewer.reading.id}/regions/`, layers)).filter(({ regions }) => regions.length);
+    const rankings = new Set(found.map(({ ranking }) => ranking));
+    return found.length ? new Regions(viewer, found.flatMap(({ regions }) => regions), [...rankings].join("\n")) : null;
   }
 
-  /** @param {Viewer} viewer @param {string} layer @param {Region[]} regions @param {string} ranking */
-  constructor(viewer, layer, regions, ranking) {
+  /** @param {Viewer} viewer @param {Region[]} regions @param {string} ranking */
+  constructor(viewer, regions, ranking) {
     this.viewer = viewer;
-    this.layer = layer;
+    this.layers = [...new Set(regions.map(({ layer }) => layer))];
     this.regions = regions;
     /** @type {Region | null} */
     this.current = null;
@@ -80,8 +82,8 @@ export class Regions {
   }
 
   /** @param {Region} region */
-  isConfirmed({ slice, box: [top, left, bottom, right] }) {
-    const [marks, width] = [this.viewer.marks.slice(this.layer, slice), this.viewer.scan.shape[2]];
+  isConfirmed({ layer, slice, box: [top, left, bottom, right] }) {
+    const [marks, width] = [this.viewer.marks.slice(layer, slice), this.viewer.scan.shape[2]];
     for (let row = top; row < bottom; row++) {
       if (marks.subarray(row * width + left, row * width + right).some((mark) => mark < CONFIRMED)) return false;
     }
@@ -92,10 +94,12 @@ export class Regions {
   show(region) {
     const [top, left, bottom, right] = region.box;
     this.current = region;
+    const layer = this.viewer.layers.find(({ name }) => name === region.layer);
+    if (layer && this.viewer.pen.layer !== layer.name) this.viewer.choose(layer.name, layer.labels[0].value);
     this.viewer.jumpTo([region.slice, (top + bottom) >> 1, (left + right) >> 1], { rows: bottom - top, columns: right - left });
     const place = this.inQueue ? `no. ${(region.position ?? 0) + 1}` : `${this.regions.indexOf(region) + 1} of ${this.regions.length}`;
-    const heading = el("p", { className: "row spread" }, el("strong", {}, KINDS[region.kind]), el("span", { className: "muted" }, place));
-    fill(this.about, heading, el("p", {}, whyChosen(region), " Correct the lesions in the square, then confirm."), figures(region));
+    const heading = el("p", { className: "row spread" }, el("strong", {}, kindOf(region)), el("span", { className: "muted" }, place));
+    fill(this.about, heading, el("p", {}, whyChosen(region), " Correct ", el("strong", {}, region.layer), " in the square, then confirm."), figures(region));
     fill(this.similar);
     this.confirmButton.hidden = false;
     byId("regions", HTMLDetailsElement).open = true;
@@ -108,14 +112,15 @@ export class Regions {
 
   async confirm() {
     if (!this.current || !this.viewer.mayEdit()) return;
-    if (this.viewer.confirmBox(this.layer, this.current.slice, boxOf(this.current))) return this.next();
+    if (this.viewer.confirmBox(this.current.layer, this.current.slice, boxOf(this.current))) return this.next();
     this.show(this.current);
     toast("The whole square must be on screen with its masks showing. Look at it, then confirm again.", "warning");
   }
 
   async next() {
     if (this.inQueue) return this.nextInQueue();
-    const from = this.current ? this.regions.indexOf(this.current) + 1 : 0;
+    const active = activeAmong(this.viewer, this.layers);
+    const from = this.current?.layer === active ? this.regions.indexOf(this.current) + 1 : this.regions.findIndex(({ layer }) => layer === active);
     const region = [...this.regions.slice(from), ...this.regions.slice(0, from)].find((each) => !this.isConfirmed(each));
     if (region) return this.show(region);
     this.current = null;

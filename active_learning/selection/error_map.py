@@ -1,4 +1,4 @@
-"""One scan's proposal, judged tile by tile and offered as regions to correct."""
+"""Where one scan's proposal is expected to be wrong, tile by tile, and the regions around those tiles."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +10,14 @@ from scipy import ndimage
 
 from active_learning.concepts.lexicon import DISEASED, MISSED, NEEDS_CORRECTION, OVERDRAWN
 from active_learning.regions.candidates import Kind, candidate_kinds
-from active_learning.regions.canvas import Planes, tile_means
+from active_learning.regions.canvas import PIXEL_MM, TILE_PIXELS, Planes, tile_means
 from active_learning.regions.context import ENTROPY
 from active_learning.regions.prediction import certainty, local_consistency
 from active_learning.regions.tiles import Tiles
-from active_learning.selection.error_model import Judge
+from active_learning.selection.error_model import ErrorModel
 from active_learning.selection.region import REGION_TILES, Region
 from imaging.masks import IGNORE, Mask
+from models_zoo.classical.coarse import shrink
 
 # The mean entropy, in bits, at which a tile is taken to be as likely wrong as right until corrections say otherwise.
 EVEN_ODDS_BITS = 0.2
@@ -24,11 +25,11 @@ MOST_EMPHASIS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    """Without a `judge`, the segmenter's entropy alone says where it is wrong."""
+class ErrorMap:
+    """Without an `error_model`, the segmenter's entropy alone says where it is wrong."""
 
     tiles: Tiles
-    judge: Judge | None
+    error_model: ErrorModel | None
 
     @cached_property
     def entropy(self) -> Planes:
@@ -39,16 +40,16 @@ class Survey:
         return self.entropy**2 / (self.entropy**2 + EVEN_ODDS_BITS**2)
 
     @cached_property
-    def chances(self) -> dict[str, Planes]:
+    def probabilities(self) -> dict[str, Planes]:
         """By concept, each tile's probability of "yes"."""
-        if self.judge is None or not self.tiles.kept.any():
+        if self.error_model is None or not self.tiles.kept.any():
             return {NEEDS_CORRECTION: self.wrong_by_entropy}
-        judged = self.judge(self.tiles.image, self.tiles.context)
-        return {name: self.tiles.spread(each) for name, each in judged.items()}
+        estimated = self.error_model(self.tiles.image, self.tiles.context)
+        return {name: self.tiles.spread(each) for name, each in estimated.items()}
 
     @property
     def wrong(self) -> Planes:
-        return self.chances[NEEDS_CORRECTION]
+        return self.probabilities[NEEDS_CORRECTION]
 
     @property
     def emphasis(self) -> Planes:
@@ -58,11 +59,11 @@ class Survey:
     @cached_property
     def kinds(self) -> NDArray[np.uint8]:
         nothing = np.zeros_like(self.wrong)
-        looks_missed = np.sqrt(self.chances.get(MISSED, nothing) * self.chances.get(DISEASED, nothing))
+        looks_missed = np.sqrt(self.probabilities.get(MISSED, nothing) * self.probabilities.get(DISEASED, nothing))
         return candidate_kinds(self.tiles.prediction, looks_missed)
 
     def regions(self, patient: int, scan: int, truth: Mask | None = None) -> list[Region]:
-        """A region around every tile of lung, but for those of which `truth` already holds a part."""
+        """A region around every tile of the ROI, except where `truth` has confirmed a part of it."""
         prediction = self.tiles.prediction
         canvas, frame = prediction.canvas, prediction.canvas.frame
         offered = self.tiles.kept.copy()
@@ -77,6 +78,9 @@ class Survey:
             "lesion_tiles": _around(tile_means(prediction.found)),
             "densities": np.stack([_around(each) for each in self.tiles.densities], axis=-1),
         }
+        if not canvas.in_lungs:
+            outline = prediction.found & ~shrink(prediction.found)
+            columns["outline_mm"] = _around(tile_means(outline)) * TILE_PIXELS**2 * PIXEL_MM
         rows = zip(np.argwhere(offered).tolist(), *(each[offered].tolist() for each in columns.values()), strict=True)
         return [
             Region(
@@ -93,10 +97,10 @@ class Survey:
     def _region_kinds(self) -> NDArray[np.intp]:
         """A lesion if its middle tile is mostly one; a border if it holds any; else suspect, or no candidate.
 
-        Nor is a square that holds no lung a candidate, since proposals drop the lesions that stray so far.
+        A square that lies wholly outside the ROI is no candidate either.
         """
-        lungs = self.tiles.prediction.canvas.lungs
-        in_reach = (_around(tile_means(lungs)) > 0) | ~lungs.any()
+        roi = self.tiles.prediction.canvas.roi
+        in_reach = (_around(tile_means(roi)) > 0) | ~roi.any()
         lesion, border, suspect = (tile_means(self.kinds == kind) for kind in (Kind.LESION, Kind.BORDER, Kind.SUSPECT))
         edge = _around(lesion) > 0
         small = lesion > 0.6 * _around(lesion)
@@ -108,13 +112,13 @@ class Survey:
         prediction = self.tiles.prediction
         tiles = prediction.canvas.frame.locate(region.slice_index, region.box)
         pixels = prediction.canvas.frame.pixels(region.slice_index, region.box)
-        lesion, candidates = prediction.lesion[pixels], self.kinds[pixels] > 0
+        lesion, candidates = prediction.probability[pixels], self.kinds[pixels] > 0
         worst = self.wrong[tiles].argmax()
         return {
             "certainty": certainty(lesion[candidates] if candidates.any() else lesion),
             "local_consistency": local_consistency(lesion, sure_at),
             **{
-                name: float(self.chances[name][tiles].flat[worst]) if name in self.chances else None
+                name: float(self.probabilities[name][tiles].flat[worst]) if name in self.probabilities else None
                 for name in (MISSED, OVERDRAWN, DISEASED)
             },
         }
