@@ -7,6 +7,7 @@ from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Proposal, Reading
 from annotator.jobs.kinds import Queue
+from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.reports.study.planning import record_study
 from annotator.reports.study.reader import read_simulated
@@ -64,6 +65,7 @@ def test_a_study_runs_in_its_own_project_with_counts_and_no_minutes(page, live_s
 
     run_jobs(Queue.TRAINING)
 
+    assert list(Job.objects.filter(state=Job.State.FAILED).values_list("message")) == []
     expect(page.locator("#dice-chart .point")).to_have_count(3)
     proposers = Proposal.objects.filter(readings__scan__patient__split=Split.TRAIN).values("model").distinct()
     expect(page.locator("#effort-chart .point")).to_have_count(proposers.count())
