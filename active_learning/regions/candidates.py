@@ -28,7 +28,7 @@ TEXTURE_WEIGHT = 0.03
 
 
 def candidate_kinds(prediction: CanvasPrediction, looks_missed: Planes) -> NDArray[np.uint8]:
-    """Each canvas pixel's `Kind`. `looks_missed` is each tile's probability, by the SVMs, of holding a missed lesion."""
+    """Each canvas pixel's `Kind`. `looks_missed` is each tile's probability of holding something missed."""
     found, lesion = prediction.found, prediction.probability
     clear, near = prediction.roi & ~found, grow(found, BORDER_PIXELS)
     around = ndimage.uniform_filter(across_slices(lesion, prediction.canvas.depths_mm, 4), (1, 9, 9))

@@ -54,8 +54,3 @@ def proposal_slices(scan: Scan, proposal: Proposal) -> dict[int, bytes]:
 
 def proposal_mask(scan: Scan, proposal: Proposal) -> Mask:
     return unpack_slices(proposal_slices(scan, proposal), scan.grid.shape)
-
-
-def proposed_lungs(scan: Scan) -> Mask | None:  # TEMPORARY: goes with its last caller.
-    proposal = scan.proposals.filter(layer__recipe="lungs", current=True).first()
-    return proposal_mask(scan, proposal) if proposal else None

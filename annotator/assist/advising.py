@@ -25,7 +25,7 @@ def work_out_advice(reading: Reading, layer: Layer) -> dict[str, Any]:
         if not np.array_equal(labels, labels_of(marks[index])):
             better.append({"index": index, "labels": pack_slice(labels)})
             marks[index] = labels
-    review = scan.review(marks, emphasis_for(reading, layer.name))
+    review = scan.review(marks, emphasis_for(reading, layer))
     advice = {
         "revision": reading.head,
         "slices": better,
