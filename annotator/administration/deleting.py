@@ -1,21 +1,26 @@
-"""Deleting patients, with everything that came from them."""
+"""Deleting patients or a project, with everything that came from them."""
 
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from rest_framework.request import Request
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.diagnosis.models import Classifier
 from annotator.exports.models import Export
 from annotator.iterations.models import ModelVersion
 from annotator.jobs.kinds import ERASE_FILES, TRAIN
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import cancel, enqueue
-from annotator.projects.models import Project
+from annotator.projects.models import DeletedProject, Project
 from annotator.projects.services import lock_project
 from annotator.reports.models import Report
 from annotator.scans.models import Patient, Scan
 from annotator.stored_rows import delete_with_files
+from annotator.wording import counted
+from imaging.errors import InputError
 
 
 def models_trained_on(patients: QuerySet[Patient]) -> list[str]:
@@ -58,3 +63,18 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
     patients.delete()
     project.imports.exclude(report=None).delete()  # Their reports name the files that the scans came from.
     enqueue(ERASE_FILES, project, folders=folders)
+
+
+@transaction.atomic
+def delete_project(project: Project, *, typed_name: str, request: Request | None = None) -> str:
+    """The rows go at once, which stops the running jobs. `erase_deleted_projects` then erases the files."""
+    project = lock_project(project)
+    if typed_name.strip() != project.name:
+        raise InputError(f"To delete the project, give its name exactly: {project.name}")
+    sentences = []
+    for each in (project, *(study.project for study in project.studies.select_related("project"))):
+        sentences.append(f"Deleted the project {each.name!r}, with {counted(each.scans.count(), 'scan')}.")
+        audit(request, Action.DELETED, sentences[-1], project=each)
+        DeletedProject.objects.create(pk=each.pk)
+        lock_project(each).delete()
+    return " ".join(sentences)

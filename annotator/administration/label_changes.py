@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from django.db.models import Max, Q, QuerySet
 
 from annotator.administration.layer_changes import changing_layers
+from annotator.annotation.unreviewed import withdraw_absence
 from annotator.projects.models import Project, ProjectLabel
+from annotator.projects.services import unused_color
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import MAX_LABEL
@@ -17,8 +19,10 @@ def labels_of(layer: Layer) -> QuerySet[ProjectLabel]:
 
 def label_row(layer: Layer, value: int, *, retired_too: bool = False) -> ProjectLabel:
     row = labels_of(layer).filter(value=value, merged_into=None).first()
-    if row is None or (row.retired and not retired_too):
+    if row is None:
         raise InputError(f"The layer {layer.name} has no label {value}.")
+    if row.retired and not retired_too:
+        raise InputError(f"The label {row.name} is retired; restore it first.")
     return row
 
 
@@ -32,7 +36,7 @@ def save_label(layer: Layer, row: ProjectLabel) -> None:
 
 
 def add_label(
-    project: Project, layer: Layer, *, name: str, color: str, role: str = "", value: int | None = None
+    project: Project, layer: Layer, *, name: str, color: str = "", role: str = "", value: int | None = None
 ) -> int:
     """Returns its value. What is confirmed so far is unreviewed for it; see `annotation.unreviewed`."""
     with changing_layers(project):
@@ -43,6 +47,7 @@ def add_label(
         if value in taken:
             raise InputError(f"The value {value} belongs to another label of {layer.name}, present or former.")
         position = labels_of(layer).aggregate(last=Max("position"))["last"] + 1
+        color = color or unused_color(label.color for each in project.layers for label in each.labels)
         save_label(
             layer, ProjectLabel(layer_id=layer.id, value=value, name=name, color=color, role=role, position=position)
         )
@@ -60,7 +65,7 @@ def change_label(
 ) -> None:
     """What is None stays as it is, except that a new name drops the coded meaning unless `role` gives it again."""
     with changing_layers(project):
-        row = label_row(layer, value)
+        row = label_row(layer, value, retired_too=True)
         renamed = name is not None and name.casefold() != row.name.casefold()
         row.role = role if role is not None else "" if renamed else row.role
         row.name, row.color = name or row.name, color or row.color
@@ -79,6 +84,8 @@ def set_label_retired(project: Project, layer: Layer, value: int, retired: bool)
     """Its voxels count as background until it is restored. Slices saved meanwhile are then unreviewed for it."""
     with changing_layers(project):
         row = label_row(layer, value, retired_too=True)
+        if row.retired and not retired:
+            withdraw_absence(layer, labels_of(layer).filter(Q(value=value) | Q(merged_into=value)))
         row.retired = retired
         save_label(layer, row)
 

@@ -1,27 +1,35 @@
-from drf_spectacular.utils import extend_schema
-from rest_framework import status
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
-from annotator.administration.settings_changes import change_settings
+from annotator.administration.deleting import delete_project
+from annotator.administration.settings_changes import change_settings, set_archived
 from annotator.api import validated
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
-from annotator.projects.serializers import NewProjectSerializer, ProjectSerializer, ProtocolSerializer
+from annotator.projects.serializers import NewProjectSerializer, ProjectSerializer, ProtocolSerializer, StrictSerializer
 from annotator.projects.services import create_project, revise_protocol
 from imaging.layers import Layer, preset
 
 
+class ArchiveSerializer(StrictSerializer):
+    archived = serializers.BooleanField()
+    summary = serializers.CharField(read_only=True)
+
+
 class Projects(APIView):
-    @extend_schema(operation_id="projects_list", responses=ProjectSerializer(many=True))
+    @extend_schema(
+        operation_id="projects_list",
+        parameters=[OpenApiParameter("archived", bool, description="The archived projects, instead of the others.")],
+        responses=ProjectSerializer(many=True),
+    )
     def get(self, request: Request) -> Response:
-        return Response(
-            ProjectSerializer(
-                Project.objects.visible_to(user_of(request)).prefetch_related("layer_rows__labels"), many=True
-            ).data
-        )
+        projects = Project.objects.visible_to(user_of(request)).prefetch_related("layer_rows__labels")
+        archived = request.query_params.get("archived") == "true"
+        return Response(ProjectSerializer(projects.filter(archived=archived), many=True).data)
 
     @extend_schema(request=NewProjectSerializer, responses={201: ProjectSerializer})
     def post(self, request: Request) -> Response:
@@ -38,10 +46,29 @@ class ProjectDetail(APIView):
         return Response(ProjectSerializer(project_for(request, project_id)).data)
 
     def patch(self, request: Request, project_id: int) -> Response:
+        """Change the name or settings. A field that cannot be changed here is refused, unless it is as GET gives it."""
         project = project_for(request, project_id, Role.LEAD)
         body = ProjectSerializer(project, data=request.data, partial=True)
         body.is_valid(raise_exception=True)
-        return Response(ProjectSerializer(change_settings(project, body.validated_data)).data)
+        return Response(ProjectSerializer(change_settings(project, body.validated_data, request)).data)
+
+    @extend_schema(
+        parameters=[OpenApiParameter("name", str, required=True, description="The project's name, to confirm.")],
+        responses={204: None},
+    )
+    def delete(self, request: Request, project_id: int) -> Response:
+        """Delete the project for good, with its scans, masks, models, exports and simulated studies."""
+        project = project_for(request, project_id, Role.LEAD)
+        delete_project(project, typed_name=request.query_params.get("name", ""), request=request)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class Archive(APIView):
+    @extend_schema(request=ArchiveSerializer, responses=ArchiveSerializer)
+    def put(self, request: Request, project_id: int) -> Response:
+        """Archive or unarchive the project. An archived one can be read, exported and reported on, but not changed."""
+        project, body = project_for(request, project_id, Role.LEAD), validated(ArchiveSerializer, request.data)
+        return Response(body | {"summary": set_archived(project, body["archived"], request)})
 
 
 class Protocols(APIView):

@@ -3,24 +3,52 @@
 from typing import Any
 
 from django.db import transaction
+from rest_framework.request import Request
 
 from annotator.annotation.choosing_truth import settle_scans
-from annotator.jobs.kinds import PROPOSE
-from annotator.jobs.queueing import enqueue_once
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.jobs import kinds
+from annotator.jobs.queueing import cancel, enqueue_once
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan
+from annotator.wording import counted
+
+# The jobs that would change an archived project's scans, masks or models.
+CHANGING = (
+    *(kinds.IMPORT, kinds.RETRIEVE, kinds.PHANTOMS, kinds.BUILD_CONSENSUS),
+    *(kinds.TRAIN, kinds.IMPORT_MODEL, kinds.CLASSIFY, kinds.STUDY),
+)
 
 
 @transaction.atomic
-def change_settings(project: Project, values: dict[str, Any]) -> Project:
+def change_settings(project: Project, values: dict[str, Any], request: Request | None = None) -> Project:
     project = lock_project(project)
     changed = {name for name, value in values.items() if getattr(project, name) != value}
-    for name in changed:
+    for name in sorted(changed):
+        text = f"Changed the project's {name} from {getattr(project, name)!r} to {values[name]!r}."
+        audit(request, Action.CHANGED, text, project=project)
         setattr(project, name, values[name])
     project.save(update_fields=changed)
     if changed & {"readers_per_scan", "needs_review"}:
         settle_scans(project, project.scans.exclude(status=Scan.Status.NEW))
     if "assist_held_out" in changed:
-        enqueue_once(PROPOSE, project)
+        enqueue_once(kinds.PROPOSE, project)
     return project
+
+
+@transaction.atomic
+def set_archived(project: Project, archived: bool, request: Request | None = None) -> str:
+    project = lock_project(project)
+    if project.archived == archived:
+        return f"The project is {'archived already' if archived else 'not archived'}."
+    project.archived = archived
+    project.save(update_fields=["archived"])
+    stopped = project.jobs.unfinished().filter(kind__in=[kind.key for kind in CHANGING if archived])
+    for job in stopped:
+        cancel(job)
+    summary = "Archived the project" if archived else "Unarchived the project"
+    summary += f", and cancelled {counted(len(stopped), 'job')}." if stopped else "."
+    audit(request, Action.CHANGED, summary, project=project)
+    return summary

@@ -5,11 +5,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotator.annotation.choosing_truth import needs_decision, settle_scans
 from annotator.annotation.confirmation import recount
-from annotator.annotation.models import Reading, ReadingLayer
+from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.offered_labels import present_values
 from annotator.jobs.kinds import SCORE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
+from annotator.projects.models import Project, ProjectLabel
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan
 from imaging.layers import Layer
@@ -44,8 +45,8 @@ def scans_without(project: Project, layer: Layer) -> QuerySet[Scan]:
 
 
 @transaction.atomic
-def declare_absent(project: Project, layer: Layer, value: int, scans: QuerySet[Scan]) -> int:
-    """Let the background of these scans' finished masks stand for the label too. Returns how many that settles."""
+def declare_absent(project: Project, layer: Layer, value: int, scans: QuerySet[Scan]) -> set[int]:
+    """Let the background of these scans' finished masks stand for the label too. Returns the ids of those settled."""
     lock_project(project)
     scan_ids = unreviewed_scans(project, layer).get(value, set()) & set(scans.values_list("pk", flat=True))
     settled = project.scans.filter(pk__in=scan_ids)
@@ -60,12 +61,25 @@ def declare_absent(project: Project, layer: Layer, value: int, scans: QuerySet[S
     settle_scans(project, settled)
     enqueue_once(SCORE, project)
     enqueue_once(VALIDATE, project)
-    return len(scan_ids)
+    return scan_ids
+
+
+def withdraw_absence(layer: Layer, restored: QuerySet[ProjectLabel]) -> None:
+    """A label may have been drawn after it was declared absent, and then saved over as background while retired."""
+    for value in restored.values_list("value", flat=True):
+        offered = Q(offered__regex=rf"(^|,){value}(,|$)")
+        versions = SliceVersion.objects.filter(layer=layer.id)
+        earlier = versions.filter(offered, reading=OuterRef("reading"), index=OuterRef("index"))
+        saved_over = versions.filter(~offered, Exists(earlier), current=True).values("reading")
+        parts = list(ReadingLayer.objects.filter(layer=layer.id, reading__in=saved_over).only("absent"))
+        for part in parts:
+            part.absent = [each for each in part.absent if each != value]
+        ReadingLayer.objects.bulk_update(parts, ["absent"], batch_size=200)
 
 
 @transaction.atomic
-def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> int:
-    """Reopen the layer for the readers of those scans that lack it, or a label of it. Returns how many scans.
+def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> set[int]:
+    """Reopen the layer for the readers of those scans that lack it, or a label of it. Returns the scans' ids.
 
     What they confirmed stays the truth for the other labels meanwhile. An imported mask has no reader: its scan is in
     the worklist already, and whoever opens it starts from that mask.
@@ -85,4 +99,4 @@ def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> int:
     ReadingLayer.objects.filter(reading__in=reopened, layer=layer.id).update(finished=False)
     Reading.objects.filter(pk__in=reopened).update(status=Reading.Status.OPEN)
     settle_scans(project, project.scans.filter(pk__in=reopened.values()))
-    return len(set(reopened.values()))
+    return set(reopened.values())

@@ -11,6 +11,9 @@ COMMANDS = {
     "serve": "annotator.operations.commands:serve",
     "inspect": "annotator.imports.commands:inspect",
     "import": "annotator.imports.commands:import_",
+    "project": "annotator.administration.project_commands:project",
+    "layer": "annotator.administration.layer_commands:layer",
+    "label": "annotator.administration.layer_commands:label",
     "train": "annotator.iterations.commands:train",
     "segment": "annotator.iterations.commands:segment",
     "model": "annotator.iterations.model_commands:model",
@@ -43,6 +46,8 @@ class Commands(click.Group):
             raise
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
         except Exception as error:
             from annotator.outages import explain_outage
 

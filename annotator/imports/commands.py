@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from annotator.command_line import json_option, open_installation, progress_bar, project_option
+from annotator.command_line import json_option, progress_bar, project_option
 from annotator.picture_options import EXISTING, layer_and_path, numbers, picture_options
+from annotator.projects.commands import find_project
 
 if TYPE_CHECKING:
     from imaging.readers.found import PictureOptions
@@ -49,7 +50,7 @@ def import_(as_json: bool, **request: Any) -> None:
     """Import scans, masks and a case table, creating the project if need be."""
     if not (request["paths"] or request["masks"] or request["cases"]):
         raise click.UsageError("Give a PATH to import, or --masks or --cases for scans already imported.")
-    open_installation()
+    find_project(request["project_name"])
     from annotator.imports.command_import import CommandImport
     from annotator.imports.printing import import_lines
 

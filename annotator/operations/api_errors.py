@@ -9,6 +9,7 @@ from rest_framework import status
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 
@@ -16,7 +17,9 @@ from imaging.errors import InputError
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
-    if isinstance(error, Scan.DoesNotExist):  # Its patient was deleted while the request was being served.
+    if isinstance(
+        error, Scan.DoesNotExist | Project.DoesNotExist
+    ):  # Deleted while the request was being served.
         error = Http404()
     if isinstance(error, RequestDataTooBig | RecursionError):
         detail = f"A request may hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB, and may not be nested deeply."

@@ -12,6 +12,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from annotator.accounts.first_account import first_account_path
+from annotator.administration.erasing import erase_deleted_projects
 from annotator.imports.batches import forget_abandoned_imports
 from annotator.iterations.scheduling import start_due_iterations
 from annotator.jobs.kinds import Queue
@@ -43,7 +44,9 @@ class Housekeeping:
             if not self.trouble:
                 recover_jobs()
                 start_due_iterations()
-                if next(self.rounds) % ROUNDS_PER_SWEEP == 0:
+                sweeping = next(self.rounds) % ROUNDS_PER_SWEEP == 0
+                erase_deleted_projects(again=sweeping)
+                if sweeping:
                     forget_abandoned_imports()
                     call_command("clearsessions")
             self.trouble = ""

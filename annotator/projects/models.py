@@ -101,6 +101,13 @@ class Project(models.Model):
         return f"projects/{self.pk}"
 
 
+class DeletedProject(models.Model):
+    """The number of a project that is gone. Its files are erased by it, and no later project gets it."""
+
+    id = models.BigIntegerField(primary_key=True)
+    erased = models.BooleanField(default=False)
+
+
 class ProjectLayer(models.Model):
     """The row behind a `Layer`. It is retired rather than deleted, so that the history stays whole."""
 

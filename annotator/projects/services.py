@@ -1,14 +1,23 @@
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from django.db import transaction
 
 from annotator.accounts.models import User
-from annotator.projects.models import Project, ProjectLabel, ProjectLayer, Protocol, Role
+from annotator.projects.models import DeletedProject, Project, ProjectLabel, ProjectLayer, Protocol, Role
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.recipes import GENERAL
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+PALETTE = ("#e69f00", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#56b4e9")
+
+
+def unused_color(used: Iterable[str]) -> str:
+    """Or else the least used."""
+    counts = Counter(color.lower() for color in used)
+    return min(PALETTE, key=lambda color: counts[color])
 
 
 def check_name(name: str, *, of: Project | None = None) -> str:
@@ -48,6 +57,10 @@ def create_layer(project: Project, layer: Layer, position: int) -> ProjectLayer:
 def create_project(name: str, layers: Sequence[Layer], *, lead: User | None = None, **options: object) -> Project:
     check_nesting(layers)
     project = Project.objects.create(name=check_name(name), **options)
+    # A restored database counts on from its highest row, so it may offer a number that the audit log goes by.
+    while DeletedProject.objects.filter(pk=project.pk).exists():
+        project.delete()
+        project.save()
     rows = {layer.name: create_layer(project, layer, position) for position, layer in enumerate(layers)}
     for layer in layers:
         if layer.within:
@@ -65,14 +78,22 @@ def project_named(name: str) -> Project:
     return project
 
 
+def require_active(project: Project) -> None:
+    if project.archived:
+        raise InputError(f"The project {project.name} is archived, so nothing in it changes. A lead can unarchive it.")
+
+
 def lock_project(project: Project) -> Project:
     """A fresh copy of the project, with other writers held off until the transaction ends."""
     return Project.objects.select_for_update(no_key=True).get(pk=project.pk)
 
 
 @transaction.atomic
-def revise_protocol(project: Project, *, text: str, author: User | None) -> Protocol:
+def revise_protocol(project: Project, *, text: str, author: User | None, based_on: int | None = None) -> Protocol:
+    """`based_on` is the version that the author edited, or 0 for none."""
     latest = lock_project(project).protocols.first()
     if latest and latest.text == text:
         return latest
+    if latest and based_on not in (None, latest.version):
+        raise InputError(f"Someone has saved version {latest.version} meanwhile. Copy your text, and reload to see it.")
     return project.protocols.create(version=latest.version + 1 if latest else 1, text=text, author=author)

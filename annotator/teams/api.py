@@ -12,7 +12,7 @@ from annotator.audit.recording import audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Membership, Role
 from annotator.teams.invitations import invite, open_invitations
-from annotator.teams.members import change_role, remove_member
+from annotator.teams.members import change_role, leave, remove_member
 from annotator.teams.models import Invitation
 
 
@@ -60,6 +60,14 @@ class Member(APIView):
         member = member_for(request, project_id, user_id)
         remove_member(member)
         audit(request, Action.CHANGED, f"Removed {member.user} from the project", project=member.project)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class OwnMembership(APIView):
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, project_id: int) -> Response:
+        """Leave the project. Your readings stay."""
+        leave(project_for(request, project_id), user_of(request).username, request)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

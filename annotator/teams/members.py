@@ -1,8 +1,11 @@
 """Changing who is in a project."""
 
 from django.db import transaction
+from rest_framework.request import Request
 
-from annotator.projects.models import Membership, Role
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.projects.models import Membership, Project, Role
 from annotator.projects.services import lock_project
 from annotator.worklist.models import Assignment
 from imaging.errors import InputError
@@ -31,3 +34,14 @@ def remove_member(membership: Membership) -> None:
     step_down(membership)
     Assignment.objects.filter(scan__project=membership.project, reader=membership.user).delete()
     membership.delete()
+
+
+@transaction.atomic
+def leave(project: Project, username: str, request: Request | None = None) -> str:
+    membership = project.memberships.filter(user__username=username).first()
+    if membership is None:
+        raise InputError(f"{username} is not a member of {project.name}.")
+    remove_member(membership)
+    summary = f"{username} left the project."
+    audit(request, Action.CHANGED, summary, project=project)
+    return summary

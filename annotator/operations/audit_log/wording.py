@@ -12,7 +12,8 @@ UNREMARKABLE = re.compile(r"/(assist|next|work|seen|parts|preview)/")
 
 CHANGES = {
     "POST api/projects/": "Created a project",
-    "PATCH api/projects/*/": "Changed the project's settings",
+    "PATCH api/projects/*/": "Saved the project's settings as they were",
+    "PUT api/projects/*/archive/": "Archived or unarchived a project that was so already",
     "POST api/projects/*/protocols/": "Revised the labelling protocol",
     "POST api/jobs/*/cancel/": "Cancelled a job",
     "POST api/jobs/*/retry/": "Retried a job",

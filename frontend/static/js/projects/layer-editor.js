@@ -1,64 +1,93 @@
-/** Editing a new project's layers and labels, in place. */
+/** Editing layers that do not exist yet, with their labels, in place. */
 
 import { el, fill } from "../lib/dom.js";
+import { CHOICES, labelFields, layerName, newLabel, recipeFields, smallButton } from "./fields.js";
 
-/** @typedef {import("../viewer/types.js").Label} Label */
-/** @typedef {import("../viewer/types.js").Layer} Layer */
+/** @typedef {import("./fields.js").Layer} Layer */
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const PALETTE = ["#e69f00", "#cc79a7", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#56b4e9"];
+/** The layers whose recipe went with a name. @type {WeakSet<Layer>} */
+const reset = new WeakSet();
 
-/** @param {Label[]} others @returns {Label} */
-export function newLabel(others) {
-  const value = Math.max(0, ...others.map((label) => label.value)) + 1;
-  return { value, name: "", color: PALETTE[(value - 1) % PALETTE.length] };
-}
+/** @param {HTMLElement} container @param {Layer[]} layers Changed as the user types. @param {Layer[]} [existing] */
+export function editLayers(container, layers, existing = []) {
+  /** @type {(() => void)[]} */
+  const recipeDrawers = [];
 
-/** @param {HTMLElement} container @param {Layer[]} layers Changed as the user types. */
-export function editLayers(container, layers) {
   /** @param {string} text @param {string} ariaLabel @param {() => unknown} change */
-  function button(text, ariaLabel, change) {
-    const element = el("button", { type: "button", className: "small quiet", ariaLabel }, text);
-    element.addEventListener("click", () => {
+  const button = (text, ariaLabel, change) =>
+    smallButton(text, ariaLabel, () => {
       change();
-      editLayers(container, layers);
+      editLayers(container, layers, existing);
       [...container.querySelectorAll("input")].find((input) => !input.value)?.focus();
     });
-    return element;
+
+  /**
+   * A recipe for an organ says nothing about a layer of another name, nor about the layers inside that one.
+   * @param {Layer} layer @param {string} oldName @param {string} newName
+   */
+  function renamed(layer, oldName, newName) {
+    const inside = layers.filter((each) => oldName && each.within === oldName);
+    for (const each of inside) each.within = newName;
+    for (const each of [layer, ...inside].filter(({ recipe }) => recipe !== CHOICES.general)) {
+      each.recipe = CHOICES.general;
+      reset.add(each);
+    }
   }
 
-  /** @param {Layer} layer @param {Label} label */
+  /** @param {Layer} layer */
+  function recipeBox(layer) {
+    const box = el("div");
+    function draw() {
+      const others = [...existing, ...layers].filter((each) => each !== layer && each.name).map((each) => each.name);
+      const note = "The recipe is now the general one, since a layer changed. Choose a lung recipe again if it applies.";
+      fill(box, recipeFields(layer, others), reset.has(layer) && el("small", { className: "changed", role: "status" }, note));
+    }
+    box.addEventListener("input", () => {
+      reset.delete(layer);
+      box.querySelector(".changed")?.remove();
+    });
+    recipeDrawers.push(draw);
+    draw();
+    return box;
+  }
+
+  /** @param {Layer} layer @param {import("./fields.js").Label} label */
   function labelRow(layer, label) {
     const remove = () => layer.labels.splice(layer.labels.indexOf(label), 1);
     return el(
       "div",
-      { className: "row" },
+      { className: "row label-fields" },
       el("span", { className: "muted", title: "Its value in exported masks" }, label.value),
-      bound(label, "color", { type: "color", ariaLabel: "Colour" }),
-      bound(label, "name", { ariaLabel: "Label name", maxLength: 64 }),
+      ...labelFields(label),
       layer.labels.length > 1 && button("Remove", `Remove the label ${label.name}`, remove),
     );
   }
 
   /** @param {Layer} layer */
   function layerBox(layer) {
-    const rules = { pattern: "[a-z][a-z0-9_]{0,31}", title: "Lower-case letters, digits and underscores" };
+    const name = layerName(layer);
+    let [oldName, named] = [layer.name, Boolean(layer.name)];
+    name.addEventListener("input", () => {
+      if (named) renamed(layer, oldName, layer.name);
+      oldName = layer.name;
+      for (const draw of recipeDrawers) draw();
+    });
+    name.addEventListener("change", () => (named = true));
+    function remove() {
+      layers.splice(layers.indexOf(layer), 1);
+      renamed(layer, layer.name, "");
+    }
+    const add = () => layer.labels.push(newLabel(layer.labels, [...existing, ...layers]));
     const heading = el(
       "div",
       { className: "row" },
-      bound(layer, "name", { className: "layer-name", ariaLabel: "Layer name", placeholder: "layer name", ...rules }),
-      button("Add a label", `Add a label to ${layer.name}`, () => layer.labels.push(newLabel(layer.labels))),
-      layers.length > 1 && button("Remove", `Remove the layer ${layer.name}`, () => layers.splice(layers.indexOf(layer), 1)),
+      name,
+      button("Add a label", `Add a label to ${layer.name}`, add),
+      layers.length > 1 && button("Remove", `Remove the layer ${layer.name}`, remove),
     );
-    return el("fieldset", { className: "layer-editor" }, heading, ...layer.labels.map((label) => labelRow(layer, label)));
+    const labels = layer.labels.map((label) => labelRow(layer, label));
+    return el("fieldset", { className: "layer-editor" }, heading, recipeBox(layer), ...labels);
   }
 
   fill(container, ...layers.map(layerBox));
-}
-
-/** @param {Record<string, any>} owner @param {string} key @param {Partial<HTMLInputElement>} properties */
-function bound(owner, key, properties) {
-  const input = el("input", { type: "text", required: true, ...properties, value: owner[key] });
-  input.addEventListener("input", () => (owner[key] = input.value));
-  return input;
 }

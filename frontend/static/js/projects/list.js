@@ -3,24 +3,27 @@
 import { onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { byId, pageData } from "../lib/dom.js";
-import { editLayers, newLabel } from "./layer-editor.js";
+import { newLayer } from "./fields.js";
+import { editLayers } from "./layer-editor.js";
+import { offerLeaving } from "./leaving.js";
 
 const dialog = byId("dialog", HTMLDialogElement);
 const preset = byId("preset", HTMLSelectElement);
-/** @type {import("./layer-editor.js").Layer[]} */
+/** @type {import("./fields.js").Layer[]} */
 let layers = [];
 
 function takePreset() {
-  layers = pageData("presets")[preset.value];
+  layers = pageData("presets")[preset.value] ?? [newLayer([])];
   editLayers(byId("layers"), layers);
 }
 
 takePreset();
+offerLeaving();
 preset.addEventListener("change", takePreset);
 byId("new").addEventListener("click", () => dialog.showModal());
 byId("cancel").addEventListener("click", () => dialog.close());
 byId("add-layer").addEventListener("click", () => {
-  layers.push({ name: "", labels: [newLabel([])] });
+  layers.push(newLayer(layers));
   editLayers(byId("layers"), layers);
 });
 onSubmit(byId("create", HTMLFormElement), async ({ name }) => {
