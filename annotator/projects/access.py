@@ -16,7 +16,7 @@ from annotator.projects.services import require_active
 # What may be asked of an archived project besides reading it: taking things out, and deciding who has it.
 IN_ARCHIVE = re.compile(
     r"(POST|DELETE) api/projects/\d+/(exports|reports|invitations)/(\d+/)?"
-    r"|POST api/projects/\d+/(diagnosis/table|pacs/\d+/send)/"
+    r"|POST api/projects/\d+/(comparisons|diagnosis/table|pacs/\d+/send)/"
     r"|POST api/(readings/\d+/burden|jobs/\d+/cancel)/"
     r"|(PUT|DELETE) api/projects/\d+/(archive/|membership/|members/\d+/)"
     r"|DELETE api/projects/\d+/(imports/\d+/)?"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 # The commands that an archived project allows: reading it, taking things out, and deciding who has it.
 IN_ARCHIVE = {
-    *("segment", "simulate", "export", "report", "burden", "model list", "model export"),
+    *("segment", "simulate", "export", "report", "compare", "burden", "model list", "model export"),
     *("layer list", "label unreviewed", "project archive", "project unarchive", "project leave", "project delete"),
 }
 
