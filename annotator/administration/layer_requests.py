@@ -15,8 +15,6 @@ from annotator.annotation.unreviewed import declare_absent, send_back
 from annotator.api import IdField, validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
-from annotator.jobs.kinds import SCORE, VALIDATE
-from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.projects.serializers import LabelSerializer, LayerFieldsSerializer, LayerSerializer, StrictSerializer
 from annotator.projects.services import lock_project
@@ -144,8 +142,6 @@ class DeclareAbsent(ForScans):
     def apply(project: Project, layer: Layer, value: int, scans: list[int] | None = None) -> Difference:
         name = label_changes.label_row(layer, value).name
         settled = declare_absent(project, layer, value, chosen(project, scans))
-        enqueue_once(VALIDATE, project)
-        enqueue_once(SCORE, project)
         return Difference(
             f"Declared label {value} of {layer.name}, {name!r}, absent from {numbered(settled)}.",
             f"It becomes ground truth, for training, reports and exports, that there is no {name} in these scans.",
