@@ -52,9 +52,9 @@ def record_import(project: Project, file: Path | IO[bytes], by: User | None = No
 
 
 def _same_labels(theirs: Layer, ours: Layer) -> bool:
-    """Value for value, by coded meaning or by name."""
+    """Value for value, by coded meaning or by name. Ours may have more."""
     by_value = {label.value: label for label in ours.labels}
-    return sorted(theirs.values) == sorted(by_value) and all(
+    return set(theirs.values) <= set(by_value) and all(
         (label.role and label.role == by_value[label.value].role)
         or label.name.casefold() == by_value[label.value].name.casefold()
         for label in theirs.labels
@@ -82,7 +82,9 @@ def run_import(job: Job, progress: Progress) -> dict[str, Any]:
     if not (iteration := Iteration.objects.filter(job=job).first()):
         project, bundle = job.project, Bundle.read(local_path(job.arguments["file"]))
         model, before = LayerModel.from_bytes(bundle.weights), in_use(project)
-        if not set(model.values) <= {*bundle.layer.values, *dict(bundle.layer.former_values)}:
+        # Labels may have been merged or retired since it was trained, which this project knows nothing of.
+        model = replace(model, values=[dict(bundle.layer.former_values).get(value, value) for value in model.values])
+        if not set(model.values) <= {0, *bundle.layer.values}:
             raise InputError("The model's weights and its description disagree about its labels.")
         model.check()
         model = replace(model, record=model.record | {"notes": ["Imported."], "foreign_scans": bundle.scans})

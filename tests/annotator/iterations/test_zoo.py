@@ -10,10 +10,14 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from annotator.administration.label_changes import add_label, merge_label
 from annotator.annotation.proposals import proposal_mask
 from annotator.cli import main
-from annotator.iterations.in_use import load_model
+from annotator.iterations.choosing import choose
+from annotator.iterations.in_use import in_use, learned_patients, load_model, pipeline_of
 from annotator.iterations.transfer import bundle_of, record_import
+from annotator.iterations.validation import figures_in_use
+from annotator.projects.services import create_project
 from annotator.scans.models import Split
 from imaging.errors import InputError
 from models_zoo.pipeline import Pipeline
@@ -156,3 +160,32 @@ def test_the_lead_chooses_exports_imports_and_compares_on_the_page(project, lead
     expect(page.get_by_label("Model for lungs")).to_have_value("resnet-unet")
     expect(page.locator("#versions")).to_contain_text("Imported.")
     expect(page.locator("#comparisons tbody")).to_contain_text("fargs")
+
+
+def test_a_model_whose_labels_were_merged_gives_the_same_mask_in_another_project(project):
+    version = add_version(project)
+    merge_label(project, project.layer("lesions"), 2, into=1)
+    lungs, lesions = project.layers
+    other = create_project("Other", [lungs, replace(lesions, former_values=())])
+    add_label(other, other.layer("lesions"), name="Cavity", color="#123456", value=2)
+
+    record_import(other, as_file(bundle_of(project.model_versions.get(pk=version.pk))))
+    run_jobs()
+
+    here, there = (pipeline_of(each).run(phantom(5).volume())["lesions"].mask for each in (project, other))
+    assert np.array_equal(here, there)
+    assert set(np.unique(there)) == {0, 1}
+
+
+def test_a_validation_patient_whom_an_imported_model_has_learned_from_does_not_measure_it(project):
+    bundle = bundle_of(add_version(project, [add_confirmed(project, 1).patient_id]))
+    other = make_project("Other")
+    record_import(other, as_file(bundle))
+    run_jobs()
+    learned, unseen = (add_confirmed(other, seed, Split.VALIDATION).patient for seed in (1, 2))
+
+    choose(other, {})
+    run_jobs()
+
+    assert list(learned_patients(other.model_versions.get())) == [learned]
+    assert [score.patient for score in figures_in_use(other, in_use(other))["lesions"].scores] == [unseen]
