@@ -28,6 +28,7 @@ from imaging.readers.found import Format, Found, FoundScan, Modality, SourceFile
 from imaging.readers.names import stem
 from imaging.readers.picture_grids import radiograph_grid
 from imaging.readers.rtstruct import found_rtstruct
+from imaging.readers.xray_views import orientation_of
 
 MASK_READERS = {"SEG": found_seg, "RTSTRUCT": found_rtstruct}
 
@@ -113,7 +114,7 @@ class DicomSearch:
     def _xray(self, source: SourceFile, file: DicomFile) -> FoundScan:
         spacings = (numbers(file.header, keyword, 2) for keyword in ("PixelSpacing", "ImagerPixelSpacing"))
         spacing = next((pair for pair in spacings if pair and min(pair) > 0), None)
-        grid = radiograph_grid(image_shape(file), spacing)
+        grid = radiograph_grid(image_shape(file), spacing, orientation_of(file.header))
         read = partial(read_frames, self._reader, [(source, 0)], grid)
         scan = FoundScan(stem(source.shown), source.shown, [source], Format.DICOM, grid, read, Modality.XRAY)
         scan.series, scan.measured = series_of(file.header), spacing is not None

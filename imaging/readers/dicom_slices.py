@@ -12,6 +12,7 @@ from imaging.readers import limits
 from imaging.readers.dicom_files import DicomFile, frame_count, frame_headers, number, numbers, text
 from imaging.readers.dicom_pixels import require_decodable
 from imaging.readers.found import Series, SourceFile
+from imaging.readers.xray_views import is_side_view
 
 XRAY_MODALITIES = ("CR", "DX")
 CT_CLASSES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
@@ -36,7 +37,7 @@ class Slice:
 
 
 def why_not_a_scan(file: DicomFile) -> str:
-    """Empty for a CT slice or a chest X-ray."""
+    """Empty for a CT slice or a frontal chest X-ray."""
     header = file.header
     modality, image_type = text(header, "Modality"), text(header, "ImageType").upper()
     if file.sop_class == uid.MediaStorageDirectoryStorage or "DirectoryRecordSequence" in header:
@@ -45,7 +46,9 @@ def why_not_a_scan(file: DicomFile) -> str:
         return "A localizer (scout), not a slice of the scan."
     if modality in XRAY_MODALITIES:
         part = text(header, "BodyPartExamined")
-        return "" if not part or CHEST.search(part) else f"An X-ray (modality {modality}) that is not of the chest."
+        if part and not CHEST.search(part):
+            return f"An X-ray (modality {modality}) that is not of the chest."
+        return "A lateral or oblique X-ray; only frontal ones are imported." if is_side_view(header) else ""
     if modality != "CT" and (modality or file.sop_class not in CT_CLASSES):
         return f"Not CT or a chest X-ray: its modality is {modality[:16] or 'not given'}."
     if _is_capture(file, image_type):

@@ -9,6 +9,9 @@ from imaging.readers.found import PictureOptions
 # Models work in millimetres, so a picture of unknown scale is taken to be as wide as a chest.
 NOMINAL_WIDTH_MM = 350
 NOMINAL_SLICE_MM = 5
+# DICOM's letters for the directions in a frontal plane, in LPS.
+DIRECTIONS = {"L": (1, 0, 0), "R": (-1, 0, 0), "H": (0, 0, 1), "F": (0, 0, -1)}
+AS_SHOWN = "LF"
 
 
 def check(options: PictureOptions) -> None:
@@ -31,7 +34,10 @@ def axial_grid(shape: tuple[int, int, int], options: PictureOptions) -> Grid:
     return Grid.from_affine(shape, np.array([[0, 0, column_mm, x], [0, row_mm, 0, y], [slice_mm, 0, 0, z]]))
 
 
-def radiograph_grid(shape: tuple[int, int], row_column_mm: tuple[float, ...] | None) -> Grid:
-    """One coronal slice, as a frontal X-ray is shown."""
+def radiograph_grid(
+    shape: tuple[int, int], row_column_mm: tuple[float, ...] | None, orientation: str = AS_SHOWN
+) -> Grid:
+    """One coronal slice. `orientation` is the direction along a row, then down a column."""
     row_mm, column_mm = row_column_mm or (NOMINAL_WIDTH_MM / max(shape),) * 2
-    return Grid.from_affine((1, *shape), np.array([[0, 0, column_mm, 0], [1, 0, 0, 0], [0, -row_mm, 0, 0]]))
+    along, down = (np.array(DIRECTIONS[letter], dtype=float) for letter in orientation)
+    return Grid((1, *shape), np.zeros((1, 3)), np.array([0.0, 1.0, 0.0]), down * row_mm, along * column_mm)

@@ -13,6 +13,13 @@ PROJECTIONS = re.compile(r"(?<![A-Z])(MIP|MINIP|VRT)(?![A-Z])", re.IGNORECASE)
 # The sharp kernels of Siemens, Canon, GE and Philips.
 LUNG_KERNEL = re.compile(r"\b(BL\d\d|(B|BR|I)[5-8]\d|FC[58]\d|LUNG|BONE|(L|Y[A-D])\b)", re.IGNORECASE)
 AXIAL_COSINE = 0.8
+SIDE_VIEW = re.compile(r"(?<![A-Z])(LAT|LAT[EÉ]RALE?|OBL|OBLIQUE|SEITL|SEITLICH|PROFIL)(?![A-Z])", re.IGNORECASE)
+FRONTAL_VIEW = re.compile(r"(?<![A-Z])(P\.?A|A\.?P|FRONTAL|FACE|DECUB[A-Z]*)(?![A-Z])", re.IGNORECASE)
+
+
+def names_a_side_view(description: str) -> bool:
+    """One such as "Chest PA and lateral" names the examination, and says nothing of an X-ray in it."""
+    return bool(SIDE_VIEW.search(description)) and not FRONTAL_VIEW.search(description)
 
 
 def suggested(scans: Sequence[FoundScan]) -> set[FoundScan]:
