@@ -24,6 +24,7 @@ class ModelVersionSerializer(serializers.ModelSerializer):
     model = serializers.CharField(source="record.settings.architecture")
     steps = serializers.IntegerField(source="record.steps")
     seconds = serializers.FloatField(source="record.seconds")
+    device = serializers.CharField(source="record.device", default="", help_text="What it was trained on.")
     assisted = serializers.SerializerMethodField(help_text="Some validation truth was corrected from a proposal.")
 
     class Meta:
@@ -43,6 +44,7 @@ class ModelVersionSerializer(serializers.ModelSerializer):
             "steps",
             "total_steps",
             "seconds",
+            "device",
             "notes",
         ]
 
@@ -125,6 +127,7 @@ def describe_iteration(iteration: Iteration) -> dict[str, Any]:
     lines = [
         f"Iteration {iteration.number} {f'trained on {data}' if iteration.scans else 'is an imported model'}.",
         *(f"{each['layer'].capitalize()} ({each['model']}): {verdict(each)}" for each in described["versions"]),
+        *{f"Device: {each['device']}." for each in described["versions"] if iteration.scans and each["device"]},
         *dict.fromkeys(note for version in described["versions"] for note in version["notes"]),
     ]
     return described | {"summary": "\n".join(lines)}

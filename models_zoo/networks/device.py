@@ -1,14 +1,37 @@
 """Where networks run, and in which number format."""
 
+import logging
 from functools import cache
 
 import torch
 from torch import Tensor, nn
 
+logger = logging.getLogger(__name__)
+
+
+def probe(where: str) -> None:
+    """Compute something there with torch's own kernels and those of its convolution and matrix libraries."""
+    planes = torch.ones(1, 1, 8, 8, device=where)
+    smoothed = nn.functional.conv2d(planes, planes[..., :3, :3])[0, 0]
+    (smoothed @ smoothed).sum().item()
+
+
+@cache
+def gpu_fault() -> str:
+    """Why a GPU that is present cannot be used. Torch calls one available even if it has no kernels for it."""
+    try:
+        if torch.cuda.is_available():
+            probe("cuda")
+    except Exception as error:  # Which kind depends on the part that fails.
+        fault = str(error).strip().partition("\n")[0] or type(error).__name__
+        logger.warning("The GPU cannot be used, so networks run on the CPU: %s", fault)
+        return fault
+    return ""
+
 
 @cache
 def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if torch.cuda.is_available() and not gpu_fault() else "cpu")
 
 
 @cache
@@ -20,7 +43,8 @@ def has_bfloat16() -> bool:
 
 
 def describe() -> str:
-    return f"{device().type}, {'bfloat16' if has_bfloat16() else 'float32'}"
+    fault = f" (the GPU cannot be used: {gpu_fault()})" if gpu_fault() else ""
+    return f"{device().type}, {'bfloat16' if has_bfloat16() else 'float32'}{fault}"
 
 
 def place(network: nn.Module) -> None:

@@ -20,6 +20,7 @@ from annotator.iterations.validation import figures_in_use
 from annotator.projects.services import create_project
 from annotator.scans.models import Split
 from imaging.errors import InputError
+from models_zoo.networks import device
 from models_zoo.pipeline import Pipeline
 from models_zoo.proposer import Classical
 from tests.annotator.iterations.versions import add_confirmed, offer
@@ -159,6 +160,7 @@ def test_the_lead_chooses_exports_imports_and_compares_on_the_page(project, lead
 
     expect(page.get_by_label("Model for lungs")).to_have_value("resnet-unet")
     expect(page.locator("#versions")).to_contain_text("Imported.")
+    expect(page.locator("#device")).to_have_text(f"Last trained on: {device.describe()}.")
     expect(page.locator("#comparisons tbody")).to_contain_text("fargs")
 
 

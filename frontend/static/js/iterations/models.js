@@ -17,9 +17,16 @@ function nextText(slices) {
   return slices ? `The next iteration starts by itself after ${counted(slices, "more slice")}.` : "The next iteration is due.";
 }
 
+/** Only a worker knows its device, so it comes from the latest training. @param {any[]} iterations */
+function deviceText(iterations) {
+  const trained = iterations.filter((each) => each.scans && each.versions[0]?.device).sort((a, b) => b.number - a.number);
+  return trained.length ? `Last trained on: ${trained[0].versions[0].device}.` : "";
+}
+
 async function showIterations() {
   const [state] = await Promise.all([api("GET", `${projectApi()}iterations/`), isLead && showComparisons()]);
   fill(byId("next"), `${counted(state.training_slices, "training slice")} confirmed. ${nextText(state.slices_until_due)}`);
+  fill(byId("device"), deviceText(state.iterations));
   fill(byId("versions"), ...state.iterations.flatMap((/** @type {any} */ iteration) => rowsOf(iteration, isLead ? refresh : null)));
   fill(byId("in-use"), ...state.in_use.map(rowInUse));
   byId("table").hidden = state.iterations.length === 0;
