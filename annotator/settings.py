@@ -1,6 +1,7 @@
 """Django's settings. Everything an administrator may change comes from the environment."""
 
 import os
+import ssl
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -120,6 +121,8 @@ STORAGES: dict[str, Any] = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if not FILES_FOLDER:
+    from botocore.config import Config
+
     # The endpoint, region and credentials come from the usual AWS_* variables.
     STORAGES["default"] = {
         "BACKEND": "storages.backends.s3.S3Storage",
@@ -127,6 +130,11 @@ if not FILES_FOLDER:
             "bucket_name": urlsplit(FILES).netloc,
             "location": urlsplit(FILES).path.strip("/"),
             "max_memory_size": 16 * 2**20,
+            # Several providers refuse botocore's own checksums. Without them, the signature covers the SHA-256.
+            "client_config": Config(
+                request_checksum_calculation=env.str("AWS_REQUEST_CHECKSUM_CALCULATION", default="when_required"),
+                response_checksum_validation=env.str("AWS_RESPONSE_CHECKSUM_VALIDATION", default="when_required"),
+            ),
         },
     }
 # One save may hold every slice of every layer, as when a 3D island is deleted.
@@ -145,6 +153,12 @@ if CELERY_BROKER_URL == "filesystem://":
 else:
     # A request that queues a job must not wait for a broker that is down.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
+BROKER_ADDRESS = urlsplit(CELERY_BROKER_URL.partition(";")[0])
+# Left alone, kombu accepts any certificate from Redis, and one for any name from RabbitMQ.
+CELERY_BROKER_USE_SSL = {
+    "rediss": {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True},
+    "amqps": {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": BROKER_ADDRESS.hostname},
+}.get(BROKER_ADDRESS.scheme)
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -175,6 +189,7 @@ OIDC_RP_CLIENT_ID = env.str("CONTOURLOOP_OIDC_CLIENT_ID", default="")
 if OIDC_RP_CLIENT_ID:
     AUTHENTICATION_BACKENDS.append("annotator.accounts.single_sign_on.Backend")
     OIDC_RP_CLIENT_SECRET = env.str("CONTOURLOOP_OIDC_CLIENT_SECRET")
+    OIDC_OP_ISSUER = env.str("CONTOURLOOP_OIDC_ISSUER", default="")
     OIDC_OP_AUTHORIZATION_ENDPOINT = env.str("CONTOURLOOP_OIDC_AUTHORIZATION_URL")
     OIDC_OP_TOKEN_ENDPOINT = env.str("CONTOURLOOP_OIDC_TOKEN_URL")
     OIDC_OP_USER_ENDPOINT = env.str("CONTOURLOOP_OIDC_USERINFO_URL")
@@ -250,7 +265,8 @@ LOGGING = {
     "loggers": {
         "django": {"level": "ERROR"},
         "axes": {"level": "ERROR"},
-        "kombu.connection": {"level": "ERROR"},
+        # It would warn that the folder has no host name.
+        "kombu.connection": {"level": "ERROR" if CELERY_BROKER_URL == "filesystem://" else "WARNING"},
         "annotator": {"level": "INFO" if JSON_LOGS else "WARNING"},
     },
 }

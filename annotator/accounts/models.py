@@ -8,4 +8,5 @@ INVITED = "invited"
 class User(AbstractUser):
     """A person with a login. Superusers are the installation's administrators."""
 
+    oidc_issuer = models.TextField(blank=True, help_text="The OpenID provider that knows them.")
     oidc_subject = models.CharField(max_length=255, blank=True, help_text="Who they are to the OpenID provider.")

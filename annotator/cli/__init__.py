@@ -29,6 +29,7 @@ COMMANDS = {
     "backup": "annotator.operations.commands:backup",
     "restore": "annotator.operations.commands:restore",
     "reset-password": "annotator.accounts.commands:reset_password",
+    "rename-issuer": "annotator.accounts.commands:rename_issuer",
 }
 
 

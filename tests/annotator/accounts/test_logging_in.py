@@ -2,6 +2,7 @@ import re
 from datetime import timedelta
 
 import pytest
+import requests
 from axes.models import AccessAttempt
 from django.db.models import F
 from django.test import Client
@@ -11,6 +12,7 @@ from annotator.accounts.first_account import first_account_path
 from annotator.accounts.models import User
 from annotator.audit.models import Event
 from tests.factories import PASSWORD, client_of, make_user
+from tests.services import Nginx
 
 NEW_PASSWORD = "another long password"
 
@@ -49,6 +51,41 @@ def test_behind_a_proxy_only_the_address_that_the_proxy_wrote_counts(lead, setti
 
     assert attempt(PASSWORD, x_forwarded_for="127.0.0.7") == 429
     assert attempt(PASSWORD, x_forwarded_for="127.0.0.8") == 302
+
+
+@pytest.mark.parametrize(
+    ("forwarded", "address"),
+    [
+        ("127.0.0.7:50123", "127.0.0.7"),
+        ("[::1]:50123", "::1"),
+        ("[::1]", "::1"),
+        ("::1:50123", "::1"),
+        ("0::1%lo", "::1"),
+        ("unknown", "127.0.0.1"),
+    ],
+)
+def test_a_forwarded_address_counts_without_its_port(lead, settings, forwarded, address):
+    settings.BEHIND_PROXY = True
+
+    attempt("wrong", x_forwarded_for=forwarded)
+
+    assert AccessAttempt.objects.get().ip_address == address
+
+
+def test_logging_in_and_the_lock_out_work_behind_an_nginx_that_forwards_the_port(lead, live_server, settings, program):
+    program("nginx")
+    settings.BEHIND_PROXY, settings.SECURE_PROXY_SSL_HEADER = True, ("HTTP_X_FORWARDED_PROTO", "https")
+    headers = "proxy_set_header X-Forwarded-Proto https; proxy_set_header X-Forwarded-For $remote_addr:$remote_port;"
+
+    def log_in(password):
+        form = {"username": "lead", "password": password, "csrfmiddlewaretoken": "t" * 32}
+        options = {"cookies": {"csrftoken": "t" * 32}, "headers": {"Origin": proxy.url}, "verify": proxy.certificate}
+        return requests.post(f"{proxy.url}/login/", form, allow_redirects=False, **options).status_code
+
+    with Nginx(live_server.url, headers) as proxy:
+        statuses = [log_in(password) for password in (PASSWORD, *["wrong"] * 5, PASSWORD)]
+
+    assert statuses == [302, 200, 200, 200, 200, 429, 429]
 
 
 def test_a_session_needs_the_csrf_token_and_pages_carry_the_content_policy(lead):
