@@ -156,6 +156,7 @@ def test_the_lead_chooses_exports_imports_and_compares_on_the_page(project, lead
     page.get_by_role("button", name="Start the comparison").click()
     expect(page.get_by_text("The comparison is starting.")).to_be_visible()
     run_jobs()
+    project.iterations.filter(number=1).update(scans=1)  # As if it had been trained here.
     page.reload()
 
     expect(page.get_by_label("Model for lungs")).to_have_value("resnet-unet")
