@@ -12,6 +12,10 @@ class Server(models.Model):
     url = models.CharField(max_length=500, help_text="The base of its QIDO-RS, WADO-RS and STOW-RS services.")
     username = models.CharField(max_length=200, blank=True)
     secret = models.BinaryField(null=True, help_text="Sealed: the password or, with no username, a bearer token.")
+    token_url = models.CharField(
+        max_length=500, blank=True, help_text="For OAuth; the username and secret are then the client's ID and secret."
+    )
+    scope = models.CharField(max_length=500, blank=True, help_text="What to ask the token address for.")
     timeout_seconds = models.PositiveIntegerField(default=30, validators=[MinValueValidator(1), MaxValueValidator(300)])
     projects = models.ManyToManyField(Project, blank=True, related_name="pacs_servers")
 

@@ -17,7 +17,11 @@ from annotator.pacs.models import Server
 from imaging.errors import InputError
 
 MAX_MATCHES = 500
+# Azure's DICOM service refuses a higher limit.
+PAGE_ROWS = 200
 MAX_PAGE_BYTES = 16 * 2**20
+# Orthanc 1.10 decodes no escapes, so whatever an address may hold as it is goes unescaped.
+UNESCAPED = "*?'/:@!$()"
 
 TAGS = {
     "study_uid": "0020000D",
@@ -54,7 +58,7 @@ def fetch_page(server: Server, session: requests.Session, url: str, deadline: fl
     """The rows, and whether the server warned that it has more."""
     if (seconds_left := deadline - time.monotonic()) <= 0:
         raise TimedOut(server)
-    with session.get(url, headers={"Accept": "application/dicom+json"}, timeout=seconds_left, stream=True) as response:
+    with session.get(url, timeout=seconds_left, stream=True) as response:
         response.raise_for_status()
         body = bytearray()
         for chunk in response.iter_content(2**12):
@@ -77,9 +81,8 @@ def query(server: Server, path: str, filters: dict[str, str], key: str, limit: i
     try:
         with connected(server) as session:
             while len(matches.rows) < limit:
-                # Orthanc takes an escaped wildcard or comma literally.
-                paging = {"limit": limit, "offset": offset}
-                url = f"{server.url}/{path}?{urlencode(filters | paging, safe='*,', quote_via=quote)}"
+                paging = {"limit": PAGE_ROWS, "offset": offset}
+                url = f"{server.url}/{path}?{urlencode(filters | paging, safe=UNESCAPED + ',', quote_via=quote)}"
                 rows, warned = fetch_page(server, session, url, deadline)
                 if not (new := {row[key]: row for row in rows if row[key] and row[key] not in matches.rows}):
                     # The end, or else a server that ignores the offset and repeats its first page.

@@ -1,16 +1,22 @@
 """Finding studies as a person would ask for them, and suggesting which series to import."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from datetime import date, timedelta
+from fnmatch import fnmatchcase
 from typing import Any
 
+from annotator.pacs.connection import BadRequest
 from annotator.pacs.models import Server
-from annotator.pacs.queries import Matches, Row, series_of, studies
-from imaging.readers.series_choice import LUNG_KERNEL, LUNG_WORDS, PROJECTIONS
+from annotator.pacs.queries import UNESCAPED, Matches, Row, series_of, studies
+from imaging.readers.series_choice import LUNG_KERNEL, LUNG_WORDS, PROJECTIONS, names_a_side_view
 
 IMPORTABLE = ("CT", "CR", "DX")
 # A search returns no orientation, so only a series' description can say that it is not axial.
 NOT_AXIAL = re.compile(r"(?<![A-Z])(COR(?!ONA\b)|SAG|SCOUT|TOPO|LOCALI|SURVIEW|SCANO|DOSE (REP|INFO))", re.IGNORECASE)
+ESCAPED = re.compile(f"[^A-Za-z0-9._~{re.escape(UNESCAPED)}-]+")
+KEYWORDS = {"patient_id": "PatientID", "patient_name": "PatientName", "accession_number": "AccessionNumber"}
 
 
 def date_filter(start: date | None, end: date | None) -> dict[str, str]:
@@ -20,15 +26,48 @@ def date_filter(start: date | None, end: date | None) -> dict[str, str]:
 
 def find_studies(server: Server, asked: dict[str, Any]) -> Matches:
     """`asked` is a `SearchSerializer`'s data. Each part of a name, family name first, may be only its start."""
-    name = "".join(f"{part}*" for part in re.findall(r"[^\s,^*]+", asked["patient_name"]))
-    stated = {
-        "PatientID": asked["patient_id"],
-        "PatientName": "*" * asked["patient_name"].startswith("*") + name,
-        "AccessionNumber": asked["accession_number"],
-        "ModalitiesInStudy": asked["modality"],
-    }
-    filters = {keyword: value for keyword, value in stated.items() if value}
-    start, end = asked["from_date"], asked["to_date"]
+    found, refusals = None, []
+    for filters, to_match in phrasings(asked):
+        try:
+            found = search(
+                server, filters | {"ModalitiesInStudy": asked["modality"]}, asked["from_date"], asked["to_date"]
+            )
+        except BadRequest as refusal:
+            refusals.append(refusal)
+            continue
+        found.rows = {uid: row for uid, row in found.rows.items() if matches_all(row, to_match)}
+        if found.rows or not found.complete:
+            break
+    if found is None:
+        raise refusals[0]
+    return found
+
+
+def phrasings(asked: dict[str, Any]) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
+    """Filters to try in turn until one finds something, each with the patterns that its answers must still match."""
+    typed = {field: unicodedata.normalize("NFC", asked[field]) for field in KEYWORDS}
+    parts = re.findall(r"[^\s,^*]+", typed["patient_name"])
+    name = "*" * typed["patient_name"].startswith("*") + "".join(f"{part}*" for part in parts)
+    patterns = {field: value for field, value in (typed | {"patient_name": name}).items() if value}
+    filters = {KEYWORDS[field]: value for field, value in patterns.items()}
+    yield filters, {}
+    if parts:
+        # Azure takes wildcards literally, and matches the starts of a name's parts only when asked like this.
+        yield filters | {"PatientName": " ".join(parts), "fuzzymatching": "true"}, {}
+    if any(map(ESCAPED.search, filters.values())):
+        # For a server that decodes no escapes, a wildcard stands in for what needs one.
+        yield {keyword: ESCAPED.sub("*", value) for keyword, value in filters.items()}, patterns
+
+
+def matches_all(row: Row, patterns: dict[str, str]) -> bool:
+    """As DICOM's wildcards match, in either case."""
+    return all(
+        fnmatchcase(unicodedata.normalize("NFC", row[field]).casefold(), pattern.casefold().replace("[", "[[]"))
+        for field, pattern in patterns.items()
+    )
+
+
+def search(server: Server, filters: dict[str, str], start: date | None, end: date | None) -> Matches:
     found = studies(server, filters | date_filter(start, end))
     if found.complete and (middle := middle_date(found)):
         # Some servers cut an answer short without a word. Asking for each half of the period then finds more.
@@ -61,11 +100,11 @@ def merit(series: Row) -> tuple[int, ...]:
 
 
 def describe_series(server: Server, study_uid: str) -> list[dict[str, Any]]:
-    """A study's series in order, with its axial lung series, or else its X-rays, suggested."""
+    """A study's series in order, with its axial lung series, or else its frontal X-rays, suggested."""
     rows = sorted(series_of(server, study_uid).values(), key=lambda row: row["number"].zfill(12))
     importable = [row for row in rows if row["modality"] in IMPORTABLE]
     ct = [row for row in importable if row["modality"] == "CT"]
-    suggested = [max(ct, key=merit)] if ct else importable
+    suggested = [max(ct, key=merit)] if ct else [row for row in importable if not names_a_side_view(row["description"])]
     return [
         row | {"images": image_count(row), "importable": row in importable, "suggested": row in suggested}
         for row in rows

@@ -21,14 +21,17 @@ class ServerSerializer(serializers.ModelSerializer):
         allow_blank=True,
         trim_whitespace=False,
         max_length=8000,
-        help_text="The password or, with no username, a bearer token. Left out, it is kept unless the host changes.",
+        help_text="The password or, with no username, a bearer token. Left out, it is kept unless a host changes.",
     )
     has_secret = serializers.SerializerMethodField()
     projects = serializers.PrimaryKeyRelatedField(queryset=Project.objects.all(), pk_field=IdField(), many=True)
 
     class Meta:
         model = Server
-        fields = ["id", "name", "url", "username", "secret", "has_secret", "timeout_seconds", "projects"]
+        fields = [
+            *("id", "name", "url", "username", "secret", "has_secret"),
+            *("token_url", "scope", "timeout_seconds", "projects"),
+        ]
 
     def get_has_secret(self, server: Server) -> bool:
         return server.secret is not None
@@ -40,14 +43,26 @@ class ServerSerializer(serializers.ModelSerializer):
             )
         return url.rstrip("/")
 
+    def validate_token_url(self, url: str) -> str:
+        if url and not ADDRESS.fullmatch(url):
+            raise serializers.ValidationError(
+                "The token address looks like https://login.example.org/token, with no password or query in it."
+            )
+        return url
+
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if values.get("token_url") and not values.get("username"):
+            raise serializers.ValidationError("With a token address, give the client ID as the user.")
         if secret := values.get("secret"):
             if not values.get("username") and not re.fullmatch(r"[!-~]+", secret):
                 raise serializers.ValidationError(
                     "A token has no spaces or accents. For a password, give the user too."
                 )
             return values | {"secret": seal(secret)}
-        moved = isinstance(self.instance, Server) and urlsplit(self.instance.url)[:2] != urlsplit(values["url"])[:2]
+        moved = isinstance(self.instance, Server) and any(
+            urlsplit(getattr(self.instance, name))[:2] != urlsplit(values[name])[:2]
+            for name in values.keys() & {"url", "token_url"}
+        )
         return values | {"secret": None} if moved or "secret" in values else values
 
 

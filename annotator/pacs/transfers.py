@@ -1,7 +1,7 @@
 """Moving DICOM objects to and from a PACS (WADO-RS and STOW-RS). Only workers import this."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from dicomweb_client import DICOMwebClient
 from pydicom import Dataset
 from pydicom.errors import InvalidDicomError
 
-from annotator.pacs.connection import connected
+from annotator.pacs.connection import Conflict, connected
 from annotator.pacs.models import Server
 from annotator.pacs.queries import series_of
 from annotator.pacs.searching import image_count
@@ -68,8 +68,9 @@ def download_series(
 
 def store(server: Server, result: Dataset) -> None:
     """Store an object that is a series by itself. Success is not assumed: servers drop objects and still say OK."""
-    # In one piece, since not every server or proxy takes chunked uploads.
-    with client_of(server, chunk_bytes=2**40) as client:
+    receipt = Dataset()
+    # In one piece, since not every server or proxy takes chunked uploads. Some refuse what an earlier attempt stored.
+    with suppress(Conflict), client_of(server, chunk_bytes=2**40) as client:
         receipt = client.store_instances([result])
     stored = {item.get("ReferencedSOPInstanceUID") for item in receipt.get("ReferencedSOPSequence", [])}
     if result.SOPInstanceUID not in stored and result.SeriesInstanceUID not in series_of(

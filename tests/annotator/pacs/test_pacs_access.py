@@ -15,7 +15,7 @@ ADDRESS = {"name": "Radiology", "url": f"http://127.0.0.1:{free_port()}/dicom-we
 
 @pytest.fixture
 def server(admin_api, project):
-    admin_api.post("/api/pacs/", ADDRESS | {"projects": [project.pk], "secret": "token"})
+    admin_api.post("/api/pacs/", ADDRESS | {"projects": [project.pk], "secret": "hunter2"})
     return Server.objects.get()
 
 
@@ -54,9 +54,19 @@ def test_a_waiting_job_stops_when_its_project_loses_the_pacs(transactional_db, a
 def test_a_secret_is_never_shown_and_never_follows_the_server_to_another_host(admin_api, server):
     url = f"/api/pacs/{server.pk}/"
 
-    assert "token" not in admin_api.put(url, ADDRESS | {"url": f"{ADDRESS['url']}/v2"}).text
-    assert unseal(Server.objects.get().secret) == "token"
+    assert "hunter2" not in admin_api.put(url, ADDRESS | {"url": f"{ADDRESS['url']}/v2"}).text
+    assert unseal(Server.objects.get().secret) == "hunter2"
     assert not admin_api.put(url, ADDRESS | {"url": "http://localhost/dicom-web"}).json()["has_secret"]
+
+
+def test_a_secret_never_follows_the_token_address_to_another_host(admin_api, server):
+    url, client = f"/api/pacs/{server.pk}/", ADDRESS | {"username": "app", "token_url": "http://127.0.0.1/token"}
+
+    assert not admin_api.put(url, client).json()["has_secret"]
+    admin_api.put(url, client | {"secret": "new"})
+    assert admin_api.put(url, client | {"token_url": "http://127.0.0.1/v2/token"}).json()["has_secret"]
+    assert not admin_api.put(url, client | {"token_url": "http://localhost/token"}).json()["has_secret"]
+    assert admin_api.put(url, client | {"username": ""}).status_code == 400
 
 
 @pytest.mark.parametrize(

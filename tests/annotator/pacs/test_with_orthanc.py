@@ -16,6 +16,7 @@ from annotator.pacs import queries
 from annotator.pacs.models import Server
 from tests.factories import log_in, run_jobs
 from tests.orthanc import ACCOUNT
+from tests.services import Nginx
 
 
 @pytest.fixture
@@ -56,6 +57,39 @@ def test_a_search_finds_every_match_and_filters_as_a_person_would_ask(api, url, 
     assert found(api, url, accession_number="A2&limit=0") == found(api, url, modality="DX") == ([], True)
     first_four = queries.studies(Server.objects.get(), {}, limit=4)
     assert (len(first_four.rows), first_four.complete) == (4, False)
+
+
+def test_names_and_numbers_with_accents_or_punctuation_find_their_patient_and_no_other(api, url, archive):
+    people = {
+        "A/1": ("O'Neil^Pat", "12/345"),
+        "B 2": ("Müller^Jörg", "12 345"),
+        "C#3": ("Miller^Jo", "12-345"),
+        "D+4": ("van der Berg^Zoë", "12+345&[6]"),
+    }
+    for number, (name, patient) in people.items():
+        tags = {"PatientName": name, "PatientID": patient, "AccessionNumber": number}
+        archive.add_series(2, SpecificCharacterSet="ISO_IR 192", **tags)
+
+    for number, (name, patient) in people.items():
+        searches = [{"patient_name": name}, {"patient_id": patient}, {"accession_number": number}]
+        assert [found(api, url, **search) for search in searches] == [([number], True)] * 3
+    assert found(api, url, patient_name="mül, j") == found(api, url, patient_name="MU\u0308LLER") == (["B 2"], True)
+    assert found(api, url, patient_name="Möller") == found(api, url, patient_id="12 34") == ([], True)
+
+
+def test_a_pacs_behind_tls_is_trusted_by_its_certificate_and_addressed_with_its_port(
+    admin_api, url, archive, project, program, monkeypatch
+):
+    program("nginx")
+    images = archive.add_series()
+    with Nginx(archive.url, 'if ($http_host !~ ":") { return 421; }') as proxy:
+        Server.objects.update(url=f"{proxy.url}/dicom-web")
+        assert "Is its certificate trusted?" in retrieve(admin_api, url, images).message
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", proxy.certificate)
+
+        assert retrieve(admin_api, url, images).message == "Imported 1 scan."
+        finish(project.scans.get())
+        assert outcome(admin_api.post(f"{url}send/")).message == "Sent the masks of 1 scan to Radiology."
 
 
 def test_an_answer_that_orthanc_cuts_short_without_a_warning_is_not_called_complete(api, project, start_archive):

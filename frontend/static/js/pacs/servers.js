@@ -11,6 +11,8 @@ import { badge, byId, el, fill } from "../lib/dom.js";
  * @property {string} url
  * @property {string} username
  * @property {boolean} has_secret
+ * @property {string} token_url
+ * @property {string} scope
  * @property {number} timeout_seconds
  * @property {number[]} projects
  */
@@ -57,7 +59,7 @@ function row(server) {
     "tr",
     {},
     el("td", {}, server.name),
-    el("td", {}, server.url, " ", server.url.startsWith("http:") && badge("not encrypted", "warning")),
+    el("td", {}, server.url, " ", [server.url, server.token_url].some((address) => address.startsWith("http:")) && badge("not encrypted", "warning")),
     el("td", {}, projects.map((box) => box.parentElement?.textContent).join(", ") || badge("none yet")),
     el("td", { className: "number" }, ...buttons),
   );
