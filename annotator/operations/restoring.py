@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.core.files import File
@@ -32,6 +33,18 @@ WITHOUT_KEY = (
     "The link table and the PACS passwords are gone. "
     "A patient who is imported again gets a new pseudonym, and may land in another split."
 )
+
+
+def read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+    try:
+        manifest = json.loads(archive.read(MANIFEST))
+        if set(manifest["migrations"]) - schema.known_migrations():
+            raise InputError("A newer version of ContourLoop made this backup. Upgrade this one, then restore.")
+        for name in (ROWS, *(FILES + name for name in manifest["files"])):
+            archive.getinfo(name)
+    except (json.JSONDecodeError, KeyError) as error:
+        raise zipfile.BadZipFile(error) from error
+    return manifest
 
 
 def require_unused() -> None:
@@ -100,10 +113,8 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
     """The database is loaded and upgraded last, in one transaction, so a restore that fails can simply be run again."""
     try:
         with zipfile.ZipFile(source) as archive:
-            manifest = json.loads(archive.read(MANIFEST))
+            manifest = read_manifest(archive)
             require_unused()
-            if set(manifest["migrations"]) - schema.known_migrations():
-                raise InputError("A newer version of ContourLoop made this backup. Upgrade this one, then restore.")
             other_key = manifest["key_fingerprint"] != key_fingerprint()
             if other_key and not lost_key:
                 raise InputError(
@@ -123,7 +134,7 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
                 skip_used_numbers()
                 if other_key:
                     forget_what_is_sealed()
-    except (zipfile.BadZipFile, zlib.error, json.JSONDecodeError, KeyError) as error:
+    except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{source} is not a whole ContourLoop backup: {error}.") from error
     summary = f"Restored {Project.objects.count()} project(s) with {Scan.objects.count()} scan(s)."
     return f"{summary} {WITHOUT_KEY}" if other_key else summary

@@ -15,8 +15,8 @@ from annotator.iterations.in_use import in_use
 from annotator.jobs.models import Job
 from annotator.jobs.running import run_job
 from annotator.projects.models import Project
-from annotator.scans.patients import patient_named
 from benchmarks.interfaces.routes import PARAMETER, endpoints, path_of
+from tests.factories import add_scan
 
 
 def administrator():
@@ -72,15 +72,16 @@ def describe_project(project):
 
 @transaction.atomic
 def describe():
-    """It changes nothing."""
+    """It changes no row."""
     rows = {model._meta.model_name: model._default_manager.count() for model in apps.get_models()}
     client = administrator()
     described = {
         "rows": rows,
         "readings": {reading.pk: describe_history(client, reading) for reading in Reading.objects.all()},
         "projects": {project.name: describe_project(project) for project in Project.objects.all()},
-        "next_patient": patient_named(Project.objects.get(name="Nodules"), "new").pk,
     }
+    scan = add_scan(Project.objects.get(name="Nodules"))
+    described["next_numbers"] = [scan.pk, scan.patient_id]
     transaction.set_rollback(True)
     return described
 

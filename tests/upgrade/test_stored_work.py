@@ -105,10 +105,10 @@ def test_the_same_proposers_are_in_use_but_no_lung_method_in_a_liver(opened):
     }
 
 
-def test_no_new_patient_gets_the_number_whose_folder_a_queued_job_will_erase(opened):
+def test_the_numbers_of_a_deleted_scan_and_its_patient_are_not_given_out_again(opened):
     deleted = 28
 
-    assert opened["next_patient"] > deleted
+    assert min(opened["next_numbers"]) > deleted
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,15 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection
 
-from annotator.annotation.marks import read_truth
-from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.models import Proposal
 from annotator.annotation.proposals import store_proposal
+from annotator.annotation.truth import truth_mask, truths
 from annotator.imports.links import Origin, record_link
 from annotator.imports.models import Link
 from annotator.installation.identity import check_secret_key
 from annotator.operations.backup import write_backup
 from annotator.operations.restoring import restore_backup
+from annotator.projects.models import Project
 from benchmarks.harness.waiting import wait_for
 from imaging.errors import InputError
 from imaging.masks import confirm, pack_slice
@@ -96,16 +97,35 @@ def test_a_backup_lacks_the_key_and_without_it_restores_all_but_links(transactio
     assert "link table" in restore_backup(tmp_path / "backup.zip", quietly, lost_key=True)
 
     check_secret_key()
+    lesions = project.layer("lesions")
     assert not Link.objects.exists()
-    assert np.array_equal(read_truth(Reading.objects.get(is_truth=True), "lesions"), band(0, 4))
+    assert np.array_equal(truth_mask(truths(project, lesions).get(), lesions), band(0, 4))
     assert add_tiny_scans(project, 1)[0].pk > deleted.pk
+
+
+def test_a_restore_that_fails_after_loading_the_rows_keeps_none_and_can_be_run_again(
+    transactional_db, project, tmp_path
+):
+    write_backup(tmp_path / "backup.zip", quietly)
+    call_command("flush", interactive=False)
+
+    def fail_late(_, message):
+        if message == "Upgrading the database":
+            assert Project.objects.exists()
+            raise OSError("No space left")
+
+    with pytest.raises(OSError, match="No space"):
+        restore_backup(tmp_path / "backup.zip", fail_late)
+
+    assert not Project.objects.exists()
+    assert "Restored 1 project" in restore_backup(tmp_path / "backup.zip", quietly)
 
 
 def test_a_proposal_replaced_during_the_backup_leaves_no_row_without_its_file(transactional_db, project, tmp_path):
     (scan,) = add_tiny_scans(project, 1)
 
     def propose():
-        return store_proposal(scan, "lesions", band(0, 4), source=Proposal.Source.CLASSICAL)
+        return store_proposal(scan, project.layer("lesions"), band(0, 4), source=Proposal.Source.CLASSICAL)
 
     def propose_elsewhere():
         propose()
