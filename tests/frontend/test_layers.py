@@ -218,7 +218,7 @@ def test_the_viewer_counts_confirmed_slices_as_the_worklist_does(scan_with, sit_
     def both_say(count):
         desk.saved()
         desk.shows("#reading-state", f"{count} / 6 confirmed")
-        [row] = api.get(f"/api/projects/{project.pk}/scans/").json()["results"]
+        [row] = api.get(f"/api/projects/{project.pk}/worklist/").json()["results"]
         assert row["confirmed_slices"] == confirmed_count(desk.reading.scan, desk.reading) == count
 
     page.get_by_label("Confirm lungs").uncheck()
