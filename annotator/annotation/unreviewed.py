@@ -9,7 +9,6 @@ from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.offered_labels import present_values
 from annotator.jobs.kinds import SCORE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
-from annotator.projects.models import Project
 from annotator.projects.models import Project, ProjectLabel
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan

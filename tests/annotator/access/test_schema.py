@@ -42,6 +42,7 @@ def test_schemathesis_finds_no_server_error(live_server, world, tmp_path):
         done = subprocess.run([*command, *selection], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
-    # What deletes goes last, so that the rest is tried on things that exist.
-    fuzz("--exclude-method=DELETE", "--exclude-path-regex=/deletions/$")
-    fuzz("--include-method=DELETE", "--include-path-regex=/deletions/$")
+    # What retires, deletes or archives goes last, so that the rest is tried on things that exist and can change.
+    fuzz("--exclude-method=DELETE", "--exclude-path-regex=/(deletions|archive)/$|/layers/")
+    fuzz("--include-path-regex=/layers/")
+    fuzz("--include-method=DELETE", "--include-path-regex=/(deletions|archive)/$")

@@ -1,5 +1,6 @@
 """Every method of every route, as a stranger, as a member of another project, and in each role."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from django.db import transaction
 from rest_framework.test import APIClient
 
-from annotator.administration.settings_changes import change_settings
+from annotator.administration.settings_changes import change_settings, set_archived
 from benchmarks.interfaces.routes import PARAMETER, endpoint_name, endpoints, path_of
 from tests.factories import client_of
 
@@ -65,3 +66,21 @@ def test_a_blinded_reader_gets_nothing_of_anothers_reading(world, project):
     assert (start["readings"], start["other_reading"]) == ([], None)
     own = client.post(f"/api/scans/{scan}/readings/").json()
     assert own["ai_layers"] == client.get(f"/api/readings/{own['id']}/marks/").json()["slices"] == []
+
+
+def test_an_archived_project_takes_no_request_that_could_change_it(world, project):
+    set_archived(project, True)
+    open_to = set()
+    for who in ("owner", "lead", "admin"):
+        client = client_of(world.people[who])
+        for method, route in private_endpoints():
+            name = endpoint_name(method, route)
+            if who in ALLOWED[name] and re.search("(project|scan|reading|job)_id", route):
+                with transaction.atomic():
+                    response = client.generic(method, path_of(route, world.ids))
+                    transaction.set_rollback(True)
+                refused = response.status_code == 400 and "is archived" in response.text
+                assert not (refused and method == "GET"), name
+                open_to |= set() if refused or method == "GET" else {name}
+
+    assert open_to == set(RULES["archived"])

@@ -68,6 +68,7 @@ export function editLayers(container, layers, existing = []) {
     const name = layerName(layer);
     let [oldName, named] = [layer.name, Boolean(layer.name)];
     name.addEventListener("input", () => {
+      if (!layer.name) return;
       if (named) renamed(layer, oldName, layer.name);
       oldName = layer.name;
       for (const draw of recipeDrawers) draw();
@@ -75,7 +76,7 @@ export function editLayers(container, layers, existing = []) {
     name.addEventListener("change", () => (named = true));
     function remove() {
       layers.splice(layers.indexOf(layer), 1);
-      renamed(layer, layer.name, "");
+      renamed(layer, oldName, "");
     }
     const add = () => layer.labels.push(newLabel(layer.labels, [...existing, ...layers]));
     const heading = el(
