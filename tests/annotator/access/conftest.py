@@ -67,7 +67,7 @@ def world(project, lead, pacs):
     report = store_report(job, {PAGE: b"<p>Report</p>"}, summary="", patient_ids=[])
     iteration = project.iterations.create(number=1, scans=1, slices=2)
     version = {
-        "layer": "lesions",
+        "layer_id": project.layer("lesions").id,
         "file": store_file(project.folder, ".safetensors", lambda file: file.write(b"weights")),
         "record": {"losses": [], "notes": [], "seconds": 1, "steps": 1, "settings": {"architecture": "fast"}},
         "accepted": True,
@@ -92,6 +92,7 @@ def world(project, lead, pacs):
         "user_id": people["reader"].pk,
         "start": AuthToken.objects.create(people["owner"])[0].token_key,
         "layer": "lesions",
+        "value": 1,
         "offset": 0,
         **guidance_ids(reading, model),
     }
