@@ -17,6 +17,7 @@ from annotator.diagnosis import labelling, ordering
 from annotator.diagnosis import serializers as shapes
 from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.scan_table import FIGURES, scan_table
+from annotator.diagnosis.stamps import current_burden
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.kinds import MEASURE, TABULATE
 from annotator.jobs.models import Job
@@ -26,6 +27,7 @@ from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.spreadsheet import csv_response
 from imaging.burden.severity import LOBES
+from imaging.errors import InputError
 
 
 def accepted(job: Job) -> Response:
@@ -95,6 +97,7 @@ class ScanDiagnosis(APIView):
             "lobe_names": LOBES,
             "no_suggestion": ordering.why_no_suggestion(scan),
             "no_heat_map": no_heat_map,
+            "no_burden": ordering.why_no_burden(scan.project),
             "suggestion": suggestion,
             "heat_maps": suggestion.heat_maps.all() if suggestion and not no_heat_map else [],
         }
@@ -130,11 +133,13 @@ class ReadingBurden(APIView):
     @extend_schema(responses=shapes.ReadingBurdenSerializer)
     def get(self, request: Request, reading_id: int) -> Response:
         """Volumes, involvement, density and surfaces."""
-        burden = ordering.current_burden(reading_for(request, reading_id))
+        burden = current_burden(reading_for(request, reading_id))
         return Response(shapes.ReadingBurdenSerializer({"burden": burden, "titles": FIGURES}).data)
 
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, reading_id: int) -> Response:
         """Measure the reading's masks."""
         project = reading_for(request, reading_id).scan.project
+        if reason := ordering.why_no_burden(project):
+            raise InputError(reason)
         return accepted(ordering.enqueue_unless_waiting(MEASURE, project, user_of(request), reading_id=reading_id))

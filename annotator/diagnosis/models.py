@@ -7,6 +7,8 @@ from annotator.annotation.models import Reading
 from annotator.projects.models import Project
 from annotator.reports.models import Report
 from annotator.scans.models import Patient, Scan
+from imaging.layers import layer_with
+from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
 MAX_CLASS_NAME = 200
 
@@ -108,12 +110,29 @@ class HeatMap(models.Model):
 
 
 class Burden(models.Model):
-    """What a reading's masks held when they were last measured."""
+    """What a reading's masks held when they were last measured or, with no reading, the scan's ground truth."""
 
-    reading = models.OneToOneField(Reading, on_delete=models.CASCADE, related_name="burden")
-    stamp = models.CharField(max_length=200, help_text="Names the revision and the proposals that were measured.")
-    confirmed = models.BooleanField(help_text="Every voxel of the lesions layer is confirmed and sure.")
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="burdens")
+    reading = models.OneToOneField(Reading, null=True, on_delete=models.CASCADE, related_name="burden")
+    stamp = models.TextField(help_text="Names the revisions and the proposals that were measured.")
+    confirmed = models.BooleanField(help_text="Every voxel of the lung lesions is confirmed and sure.")
     lungs_confirmed = models.BooleanField()
     figures = models.JSONField()
-    surfaces = models.JSONField(null=True, help_text="Like the plots, made only when a reader asks.")
+    surfaces = models.JSONField(null=True, help_text="Like the plots, made only of a reading.")
     plots = models.TextField(blank=True, help_text="A PNG in base 64.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["scan"], condition=models.Q(reading=None), name="one_burden_of_the_truth")
+        ]
+
+    @property
+    def caution(self) -> str:
+        lesions, lungs = (layer_with(self.scan.project.layers, each) for each in (LUNG_LESION_RECIPE, LUNG_RECIPE))
+        if lesions and not self.confirmed:
+            return f"Provisional: the layer {lesions.name} is not wholly confirmed."
+        if lungs is None:
+            return f"No layer has the recipe {LUNG_RECIPE.name}, so there are no percentages."
+        return (
+            "" if self.lungs_confirmed else f"Provisional percentages: the layer {lungs.name} is not wholly confirmed."
+        )

@@ -8,15 +8,16 @@ from django.db import transaction
 from active_learning.diagnosis.choices import DEFAULTS, Recipe
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_scan
-from annotator.annotation.models import Reading
 from annotator.diagnosis.labelling import classes_of
-from annotator.diagnosis.models import Burden, Classifier, Suggestion
+from annotator.diagnosis.models import Classifier, Suggestion
 from annotator.jobs.kinds import CLASSIFY, SUGGEST, JobKind
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue, record_job
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
+from imaging.layers import layer_with
+from imaging.recipes import LUNG_LESION_RECIPE
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def why_no_suggestion(scan: Scan) -> str:
 
 def why_no_heat_map(scan: Scan) -> str:
     drawn_unaided = scan.is_held_out and not scan.is_xray and scan.status != Scan.Status.FINISHED
-    return "This patient's lesions are drawn unaided, so heat maps wait until the scan is finished." * drawn_unaided
+    return "This patient's masks are drawn unaided, so heat maps wait until the scan is finished." * drawn_unaided
 
 
 @transaction.atomic
@@ -83,9 +84,6 @@ def suggestion_shown_to(reader: User, scan: Scan) -> Suggestion | None:
     return Suggestion.objects.filter(scan=scan, similar__isnull=False).select_related("classifier").first()
 
 
-def stamp_of(reading: Reading) -> str:
-    return f"{reading.head}:{sorted(proposal.pk for proposal in reading.proposals.all())}"
-
-
-def current_burden(reading: Reading) -> Burden | None:
-    return Burden.objects.filter(reading=reading, stamp=stamp_of(reading)).first()
+def why_no_burden(project: Project) -> str:
+    lacking = layer_with(project.layers, LUNG_LESION_RECIPE) is None
+    return f"Burden is measured of lung lesions, and no layer here has the recipe {LUNG_LESION_RECIPE.name}." * lacking

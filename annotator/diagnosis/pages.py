@@ -8,8 +8,9 @@ from active_learning.diagnosis import choices
 from active_learning.diagnosis.classes import PRESETS
 from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
-from annotator.diagnosis.ordering import current_burden, suggestion_shown_to
+from annotator.diagnosis.ordering import suggestion_shown_to, why_no_burden
 from annotator.diagnosis.scan_table import FIGURES
+from annotator.diagnosis.stamps import current_burden
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
 from annotator.projects.pages import render_project_page
@@ -46,6 +47,7 @@ def scan_report(request: HttpRequest, reading_id: int) -> HttpResponse:
         "suggestion": suggestion,
         "shares": suggestion and zip(suggestion.classifier.classes, suggestion.probabilities, strict=True),
         "burden": burden,
+        "no_burden": why_no_burden(scan.project),
         "figures": burden and [(title, burden.figures[name]) for name, title in FIGURES.items()],
         "lobe_names": LOBES,
         "severities": [

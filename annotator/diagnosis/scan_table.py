@@ -4,11 +4,11 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from annotator.annotation.truth import truth_readings
 from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
 from annotator.diagnosis.models import Burden, Classifier, Severity, Suggestion
-from annotator.diagnosis.ordering import stamp_of
+from annotator.diagnosis.stamps import truth_stamps
 from annotator.projects.models import Project
+from imaging.burden.layers import chest_layers
 
 FIGURES = {
     "lung_ml": "Lungs (ml)",
@@ -56,10 +56,10 @@ def scan_table(project: Project) -> tuple[list[str], list[list[object]]]:
             totals[severity.scan_id].append(severity.total)
     for pk, scores in totals.items():
         cells[pk]["severity_by_readers"] = fmean(scores)
-    burdens = Burden.objects.filter(reading__in=truth_readings(project)).select_related("reading")
-    for burden in burdens.defer("surfaces", "plots").prefetch_related("reading__proposals"):
-        if burden.stamp == stamp_of(burden.reading):
-            cells[burden.reading.scan_id] |= burden_cells(burden)
+    stamps = truth_stamps(project, chest_layers(project.layers), counted_scans(project))
+    for burden in Burden.objects.filter(scan__project=project, reading=None):
+        if burden.stamp == stamps.get(burden.scan_id):
+            cells[burden.scan_id] |= burden_cells(burden)
     header = ["scan", "patient", "split", "class", *shares, "risk", "risk_level", "patient_to_classifier"]
     header += ["lesions_confirmed", "lungs_confirmed", *FIGURES, *(f"{side}_{zone}_percent" for side, zone in PARTS)]
     header += ["severity_from_lobes", "severity_by_readers"]

@@ -96,14 +96,17 @@ class ScanDiagnosisSerializer(ClassListSerializer, SeveritySerializer):
     call = CallSerializer(allow_null=True)
     no_suggestion = serializers.CharField(help_text="Why none can be had, if so.")
     no_heat_map = serializers.CharField()
+    no_burden = serializers.CharField()
     suggestion = SuggestionSerializer(allow_null=True, help_text="Null until the user has called and asked.")
     heat_maps = HeatMapSerializer(many=True)
 
 
 class BurdenSerializer(serializers.ModelSerializer):
+    caution = serializers.CharField()
+
     class Meta:
         model = Burden
-        fields = ["confirmed", "lungs_confirmed", "figures", "surfaces"]
+        fields = ["confirmed", "lungs_confirmed", "caution", "figures", "surfaces"]
 
 
 class ReadingBurdenSerializer(serializers.Serializer):

@@ -80,7 +80,7 @@ def correlation_table(trials: Sequence[Trial], burdens: Sequence[Burden]) -> Tab
     risks = {scan.pk: risk for trial in trials for scan, risk in zip(trial.cohort.scans, trial.risks, strict=True)}
     by_patient = defaultdict(list)
     for burden in burdens:
-        scan = burden.reading.scan
+        scan = burden.scan
         by_patient[scan.patient_id].append([risks.get(scan.pk), *(burden.figures[name] for name in CORRELATED)])
     means = np.array([np.array(scans, dtype=float).mean(axis=0) for scans in by_patient.values()])
     columns = zip(["Risk", *(FIGURES[name] for name in CORRELATED)], means.T, strict=False)

@@ -61,6 +61,11 @@ def start_import(batch: Import, choices: dict[str, Any]) -> None:
     batch.save()
 
 
+def ask(batch: Import, plan: dict[str, Any]) -> None:
+    """Go back to before the start, with a question in the plan."""
+    Import.objects.filter(pk=batch.pk).update(plan=seal(plan), choices=None, touched_at=timezone.now())
+
+
 def finish(batch: Import, report: dict[str, Any]) -> None:
     """Keep the report for the user to read, and nothing else."""
     nothing = {"plan": None, "server_paths": seal([]), "choices": seal({})}

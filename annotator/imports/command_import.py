@@ -1,17 +1,23 @@
 """An import from the command line, where nobody can be asked: it takes the suggestions, or stops before storing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
-from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, suggested_scans
+from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, replacements, suggested_scans
 from annotator.imports.inventory import Inventory
 from annotator.imports.label_choices import described, fitting_preset, mapped
+from annotator.imports.replacing import Replacement
 from annotator.imports.report import Report
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
+from annotator.jobs.kinds import IMPORT
+from annotator.jobs.models import Job
+from annotator.jobs.queueing import record_job
+from annotator.jobs.running import run_job
 from annotator.projects.models import Project
 from annotator.projects.services import check_name, create_project
 from imaging.errors import InputError
@@ -19,6 +25,12 @@ from imaging.layers import Layer, preset
 from imaging.progress import Progress, part_of
 from imaging.readers.found import PictureOptions
 from imaging.readers.walk import as_source
+
+ASK_TO_REPLACE = (
+    "Nothing was imported, because these masks would replace what readers have confirmed: {named}. "
+    "Give --replace to do that, or --as-proposals."
+)
+MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class CommandImport:
     masks: Sequence[tuple[str, Path]]
     rules: Sequence[str]
     as_proposals: bool
+    replace: bool
     cases: Path | None
     series: Sequence[str]
     keep_identifiers: bool
@@ -38,7 +51,7 @@ class CommandImport:
         """The report, and a sentence if what was asked for failed."""
         project = Project.objects.filter(name__iexact=self.project_name.strip()).first()
         self._check(project)
-        masks = [(layer, as_source(path)) for layer, path in self.masks]
+        masks = [(project.layer(layer).name if project else layer, as_source(path)) for layer, path in self.masks]
         cases = as_source(self.cases) if self.cases else None
         sources = Sources([as_source(path) for path in self.paths], masks, cases, self.pictures)
         with scratch_folder() as scratch:
@@ -47,8 +60,14 @@ class CommandImport:
                 return Report(skipped=found.found.skipped), refusal
             layers = project.layers if project else preset(self.labels) if self.labels else fitting_preset(found)
             choices = self._choices(found, layers)
+            if project:
+                listed = replacements(project, found, choices, part_of(progress, 0.2, 0.3))
+                if self.replace:
+                    choices = replace(choices, replacing={each.key for each in listed})
+                elif not all(each.again for each in listed):
+                    return Report(notes=list(map(str, listed))), ASK_TO_REPLACE.format(named=_some_of(listed))
             target = project or create_project(self.project_name, layers, keep_identifiers=self.keep_identifiers)
-            report = carry_out(target, found, choices, part_of(progress, 0.2, 1))
+            report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
         report.notes += described(found, layers, choices.destinations)
         if any(skipped.reason == NOT_CHOSEN for skipped in report.skipped):
             report.notes.append(
@@ -66,6 +85,8 @@ class CommandImport:
         layers = project.layers if project else preset(self.labels or "covid")
         if project is None:
             check_name(self.project_name)
+        elif project.archived:
+            raise InputError(f"{project.name} is archived, so nothing can be imported into it.")
         elif self.labels and _values(preset(self.labels)) != _values(layers):
             raise InputError(
                 f"{project.name} exists already, with other labels than {self.labels}; leave --labels out."
@@ -73,7 +94,7 @@ class CommandImport:
         elif self.keep_identifiers and not project.keep_identifiers:
             raise InputError(f"{project.name} exists already and de-identifies; change that in its settings.")
         names = [layer.name for layer in layers]
-        if unknown := [layer for layer, _ in self.masks if layer not in names]:
+        if project is None and (unknown := [layer for layer, _ in self.masks if layer not in names]):
             raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}.")
 
     def _refusal(self, found: Inventory) -> str:
@@ -94,6 +115,27 @@ class CommandImport:
         named = {scan for name, scan in by_name.items() if name in self.series or "all" in self.series}
         explicit = {key: group.layer for key, group in found.groups.items()}
         return Choices(named or suggested_scans(found), mapped(found, layers, self.rules), explicit, self.as_proposals)
+
+
+def _carry_out_as_job(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
+    """A server starts no iteration while the job lasts, and ends the job if this process is killed."""
+    reports = []
+
+    def handler(job: Job, progress: Progress) -> dict[str, Any]:
+        reports.append(carry_out(project, found, choices, progress))
+        return {"summary": reports[0].summary}
+
+    job = record_job(IMPORT, project)
+    run_job(job.pk, progress, handler)
+    job.refresh_from_db()
+    if not reports:
+        raise InputError(job.message or "The import was stopped. The scans stored so far stay.")
+    return reports[0]
+
+
+def _some_of(listed: Sequence[Replacement]) -> str:
+    more = len(listed) - MOST_NAMED
+    return "; ".join(map(str, listed[:MOST_NAMED])) + (f"; and {more:,} more" if more > 0 else "")
 
 
 def _values(layers: Sequence[Layer]) -> dict[str, list[int]]:

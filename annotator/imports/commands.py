@@ -41,6 +41,7 @@ def inspect(paths: list[Path], probes: list[tuple[float, ...]], pictures: "Pictu
 @click.option("--masks", type=layer_and_path, multiple=True, metavar="LAYER=PATH", help="Masks for one layer.")
 @click.option("--map", "rules", multiple=True, metavar="[LAYER:]FROM=TO", help="What a mask's value or segment means.")
 @click.option("--as-proposals", is_flag=True, help="Have readers check the masks, rather than count them as confirmed.")
+@click.option("--replace", is_flag=True, help="Let the masks take the place of those that readers have confirmed.")
 @click.option("--cases", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The case table.")
 @click.option("--series", multiple=True, metavar="all|NAME", help="Import these rather than each study's lung series.")
 @click.option("--keep-identifiers", is_flag=True, help="Create the project as one that does not de-identify DICOM.")

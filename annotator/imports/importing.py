@@ -1,16 +1,19 @@
 """Carrying an import out. One scan that fails never stops the rest."""
 
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.imports.inventory import Inventory
 from annotator.imports.patients import apply_case
+from annotator.imports.replacing import Replacement, compare_with_people, truths_by_people
 from annotator.imports.report import Outcome, Report
 from annotator.imports.scratch import scratch_folder
-from annotator.imports.storing import store_found, store_masks
+from annotator.imports.storing import store_found, store_masks, store_proposals
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.projects.models import Project
+from annotator.scans.storing import checksum_of
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.grid import Grid
@@ -29,12 +32,16 @@ UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are
 
 @dataclass(frozen=True)
 class Choices:
-    """`scans` holds `scan_id`s. `destinations` and `layers` are by mask group; see `Composition.add`."""
+    """`scans` holds `scan_id`s. `destinations` and `layers` are by mask group; see `Composition.add`.
+
+    `replacing` holds the keys of the `Replacement`s that the user has agreed to.
+    """
 
     scans: Set[str]
     destinations: Mapping[str, Mapping[str, Destination]] = field(default_factory=dict)
     layers: Mapping[str, str] = field(default_factory=dict)
     as_proposals: bool = False
+    replacing: Set[tuple[int, int]] = frozenset()
 
 
 def import_paths(project: Project, paths: Iterable[Path], progress: Progress = lambda *_: None) -> Report:
@@ -49,6 +56,30 @@ def import_paths(project: Project, paths: Iterable[Path], progress: Progress = l
 def suggested_scans(found: Inventory) -> set[str]:
     """A series that somebody has drawn on is wanted, whichever the lung series is."""
     return {scan_id(scan) for each, scan in found.new.items() if each.suggested or each in found.attachments}
+
+
+def replacements(project: Project, found: Inventory, choices: Choices, progress: Progress) -> list[Replacement]:
+    """What the import would take the place of. It stores nothing."""
+    read = truths_by_people(project).order_by().values("scan")
+    shapes = (
+        {} if choices.as_proposals else dict(project.scans.filter(pk__in=read).values_list("pk", "geometry__shape"))
+    )
+    sizes, listed = {tuple(sorted(shape)) for shape in shapes.values()}, []
+    for done, each in enumerate(found.attachments if shapes else ()):
+        progress(done / len(found.attachments), "Comparing with what readers have confirmed")
+        source = found.new.get(each)
+        with suppress(InputError):  # Carrying the import out meets it again, and reports it.
+            if source is None:
+                scan = project.scans.filter(pk=found.stored[each]).first()
+            elif scan_id(source) in choices.scans and tuple(sorted(source.grid.shape)) in sizes:
+                # Only its voxels tell whether the project has it already.
+                scan = project.scans.filter(checksum=checksum_of(source.read().volume)).first()
+            else:
+                continue
+            if scan and scan.pk in shapes:
+                grid = source.grid if source else scan.to_acquired.grid(scan.grid)
+                listed += compare_with_people(scan, composed_masks(project, found, each, grid, choices)[0])[0]
+    return listed
 
 
 def carry_out(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
@@ -123,8 +154,8 @@ def _import_one(
     outcome = Outcome(scan.pk, scan.name, str(source.location) if source else "", shape, is_new, notes=notes)
     outcome.details_changed = bool(case and not is_new and apply_case(scan, case, patients))
     if masks:
-        changed, remarks = store_masks(scan, masks, as_proposals=choices.as_proposals)
-        outcome.masks, outcome.notes = list(masks) if changed else [], notes + remarks
+        stored = store_proposals(scan, masks) if choices.as_proposals else store_masks(scan, masks, choices.replacing)
+        outcome.masks, outcome.notes = stored[0], notes + stored[1]
     return outcome
 
 

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.utils import timezone
 
 from annotator.imports import batches
-from annotator.imports.importing import Choices, carry_out, cases_of, suggested_scans, table_notes
+from annotator.imports.importing import Choices, carry_out, cases_of, replacements, suggested_scans, table_notes
 from annotator.imports.inventory import Inventory
 from annotator.imports.models import Import
+from annotator.imports.replacing import Replacement
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import seal, unseal
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
@@ -47,14 +48,26 @@ def import_files(job: Job, progress: Progress) -> dict[str, Any]:
     batch = _batch_of(job)
     if batch.report is not None:
         return {"summary": unseal(batch.report)["summary"]}
-    with _inventory_of(batch, part_of(progress, 0, 0.3)) as found:
-        choices = _choices(unseal(batch.choices or b""), found, job.project)
+    stated, plan = unseal(batch.choices or b""), unseal(batch.plan or b"")
+    with _inventory_of(batch, part_of(progress, 0, 0.25)) as found:
+        choices, answer = _choices(stated, found, job.project), stated.get("replace")
+        # An answer covers what was asked, and not what a reader has confirmed since.
+        if answer is not None and "replacements" in plan:
+            listed = [Replacement(**each) for each in plan["replacements"]]
+        else:
+            listed = replacements(job.project, found, choices, part_of(progress, 0.25, 0.3))
+        if answer is None and not all(each.again for each in listed):
+            batches.ask(batch, plan | {"replacements": list(map(asdict, listed)), "chosen": stated})
+            return {"summary": "Nothing is imported yet: masks would replace what readers have confirmed."}
+        choices = replace(choices, replacing={each.key for each in listed if answer})
         report = carry_out(job.project, found, choices, part_of(progress, 0.3, 1))
     batches.finish(batch, report.to_json())
     return {"summary": report.summary}
 
 
 def _batch_of(job: Job) -> Import:
+    if "import_id" not in job.arguments:
+        raise InputError("A command began this import; run that again.")
     batch = Import.objects.filter(pk=job.arguments["import_id"], job=job).first()
     if batch is None:
         raise InputError("This import was discarded or checked again; see the Import page.")
@@ -130,7 +143,7 @@ def _group_plan(key: str, group: MaskGroup, project: Project) -> dict[str, Any]:
 def _choices(stated: dict[str, Any], found: Inventory, project: Project) -> Choices:
     destinations: dict[str, dict[str, Destination]] = defaultdict(dict)
     for mask in stated["masks"]:
-        destinations[mask["group"]][mask["segment"]] = Destination(mask["layer"], mask["value"])
+        destinations[mask["group"]][mask["segment"]] = Destination(project.layer(mask["layer"]).name, mask["value"])
     # Masks with nothing in them have no value to map, yet say that there is nothing to find.
     empty = {key: suggest(group, project.layers).layer for key, group in found.groups.items() if not group.segments}
     return Choices(set(stated["scans"]), destinations, empty, stated["as_proposals"])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from annotator.imports.inventory import Inventory
 from imaging.errors import InputError
-from imaging.layers import LUNGS, PRESETS, Layer
+from imaging.layers import PRESETS, Layer
 from imaging.masks import IGNORE
 from imaging.readers.label_mapping import BY_SIDE, Destination, destination_names, sides_of, suggest
 
@@ -14,7 +14,8 @@ Destinations = dict[str, dict[str, Destination]]
 def fitting_preset(found: Inventory) -> list[Layer]:
     """The labels for a new project: `covid`, unless the masks do not suit its labels or are only unsided lungs."""
     groups = found.groups.values()
-    only_unsided_lungs = {(group.layer, *group.segments) for group in groups} == {(LUNGS, "1")}
+    unsided = {(layer.name, "1") for layer in PRESETS["covid"] if sides_of(layer)}
+    only_unsided_lungs = {(group.layer, *group.segments) for group in groups} == unsided
     suits_covid = not (only_unsided_lungs or any(suggest(group, PRESETS["covid"]).doubt for group in groups))
     return PRESETS["covid" if suits_covid else "lesion"]
 

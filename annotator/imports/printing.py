@@ -26,7 +26,7 @@ def inspection_lines(result: dict[str, Any]) -> Iterator[str]:
 
 def import_lines(result: dict[str, Any]) -> Iterator[str]:
     for scan in result["scans"]:
-        if scan["source"] or scan["masks"] or scan["details_changed"]:
+        if scan["source"] or scan["masks"] or scan["details_changed"] or scan["notes"]:
             did = "imported" if scan["is_new"] else "already in the project"
             masks = f", with masks for {' and '.join(scan['masks'])}" if scan["masks"] else ""
             yield f"{scan['name']}: {did}{masks}" + (f" ({scan['source']})" if scan["source"] else "")

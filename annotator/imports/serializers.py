@@ -87,3 +87,9 @@ class ChoicesSerializer(serializers.Serializer):
     scans = serializers.ListField(child=serializers.CharField(max_length=16))
     masks = serializers.ListField(child=MaskChoiceSerializer(), default=list, help_text="Other segments are left out.")
     as_proposals = serializers.BooleanField(default=False)
+    replace = serializers.BooleanField(
+        allow_null=True,
+        default=None,
+        help_text="Whether masks take the place of what readers have confirmed. If any would and this is null, nothing "
+        "is imported, the plan lists them as `replacements`, and the import can be started again.",
+    )

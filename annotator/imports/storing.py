@@ -1,5 +1,6 @@
 """Storing one scan that has been read, with its headers, its link and its masks."""
 
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,11 @@ from django.core.files.storage import default_storage
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask, store_proposal
+from annotator.annotation.truth import truths
 from annotator.files import delete_folder, store_file
 from annotator.imports.links import LINKED, Origin, record_link
 from annotator.imports.patients import dicom_identity, patient_for
+from annotator.imports.replacing import compare_with_people
 from annotator.imports.sealing import pseudonyms
 from annotator.imports.taking_inventory import origin_of_found
 from annotator.projects.models import Project
@@ -88,18 +91,41 @@ def _dicom_details(patient: Patient, data: ScanData, checksum: str, pseudonym: s
     }
 
 
-def store_masks(scan: Scan, masks: dict[str, Mask], *, as_proposals: bool) -> tuple[bool, list[str]]:
-    """Whether anything changed, and what to tell the user."""
-    if as_proposals:
-        changed = [_propose(scan, scan.project.layer(name), mask) for name, mask in masks.items()]
-        hidden = [name for name in masks if scan.project.layer(name) not in scan.ai_layers]
-        return any(changed), [f"It is drawn unaided, so readers will not see the proposed {layer}." for layer in hidden]
-    imported = scan.readings.filter(source=Reading.Source.IMPORTED)
-    head = imported.values_list("head", flat=True).first()
-    changed_now = store_confirmed(scan, masks, source=Reading.Source.IMPORTED, note="Imported").head != head
+def store_proposals(scan: Scan, masks: Mapping[str, Mask]) -> tuple[list[str], list[str]]:
+    """The layers that changed, and what to tell the user."""
+    changed = [name for name, mask in masks.items() if _propose(scan, scan.project.layer(name), mask)]
+    hidden = [name for name in masks if scan.project.layer(name) not in scan.ai_layers]
+    return changed, [f"It is drawn unaided, so readers will not see the proposed {name}." for name in hidden]
+
+
+def store_masks(scan: Scan, masks: Mapping[str, Mask], approved: Set[tuple[int, int]]) -> tuple[list[str], list[str]]:
+    """Like `store_proposals`, for confirmed masks. What people have confirmed stays unless its key is `approved`."""
+    replacements, same = compare_with_people(scan, masks)
+    kept = [each for each in replacements if each.key not in approved]
+    replaced = [each for each in replacements if each.key in approved]
+    masks = {name: mask for name, mask in masks.items() if name not in {*same, *(each.layer for each in kept)}}
+    before = _imported_layers(scan)
+    if masks:
+        store_confirmed(scan, masks, source=Reading.Source.IMPORTED, note="Imported", claim=bool(replaced))
+    after = _imported_layers(scan)
+    changed = [name for name in masks if after.get(name) != before.get(name)]
+    notes = [f"The layer {each.layer} stays as {each.reader} confirmed it." for each in kept]
+    for each in replaced:
+        if truths(scan.project).filter(scan=scan, layer=each.layer_id, reading__source=Reading.Source.IMPORTED):
+            notes.append(f"The layer {each.layer} replaces what {each.reader} confirmed, whose reading is kept.")
+        else:
+            notes.append(
+                f"The layer {each.layer} stays as {each.reader} confirmed it, since the mask leaves slices out."
+            )
     was_read = scan.readings.filter(source=Reading.Source.PERSON).exclude(edited_at=None).exists()
-    note = "A reader had already worked on it; that reading is kept beside the imported one."
-    return changed_now, [note] if changed_now and was_read else []
+    if changed and was_read and not notes:
+        notes.append("A reader had already worked on it; that reading is kept beside the imported one.")
+    return changed, notes
+
+
+def _imported_layers(scan: Scan) -> dict[str, tuple[int, bool]]:
+    parts = scan.reading_layers.filter(reading__source=Reading.Source.IMPORTED).select_related("layer")
+    return {part.layer.name: (part.revision, part.is_truth) for part in parts}
 
 
 def _propose(scan: Scan, layer: Layer, mask: Mask) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from django.db import connection
@@ -18,6 +19,8 @@ from imaging.progress import Progress
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 0.5
+
+Handler = Callable[[Job, Progress], dict[str, Any]]
 
 
 class JobStopped(Exception):
@@ -55,10 +58,10 @@ class Heartbeat(threading.Thread):
         self.join()
 
 
-def run_job(job_id: int, watch: Progress | None = None) -> None:
+def run_job(job_id: int, watch: Progress | None = None, handler: Handler | None = None) -> None:
     """Run the job if it is still waiting, so that a message delivered twice does no harm.
 
-    A command passes `watch`, to show the progress.
+    A command passes `watch`, to show the progress, and a `handler` of its own for work that no worker could take over.
     """
     waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED)
     job = waiting.select_related("project").first()
@@ -74,17 +77,17 @@ def run_job(job_id: int, watch: Progress | None = None) -> None:
     with present(job):
         heartbeat.start()
         try:
-            outcome = outcome_of(job, heartbeat.report)
+            outcome = outcome_of(job, heartbeat.report, handler)
         finally:
             heartbeat.stop()
         heartbeat.row.update(finished_at=timezone.now(), **outcome)
         logger.info("Job ended.", extra={"job": job.pk, "title": job.title, "state": outcome["state"]})
 
 
-def outcome_of(job: Job, progress: Progress) -> dict[str, Any]:
+def outcome_of(job: Job, progress: Progress, handler: Handler | None) -> dict[str, Any]:
     """Call the handler. If the database goes away the error passes on, and recovery runs the job again."""
     try:
-        result = import_string(KINDS[job.kind].handler)(job, progress)
+        result = (handler or import_string(KINDS[job.kind].handler))(job, progress)
     except (JobStopped, KeyboardInterrupt):
         return {"state": Job.State.CANCELLED, "message": ""}
     except InputError as error:

@@ -17,7 +17,7 @@ from benchmarks.datasets import Case, covid_volumes
 from benchmarks.places import DATA, SCRATCH
 from imaging.layers import LESIONS, LUNGS, preset
 from imaging.masks import Mask
-from models_zoo.classical import propose
+from models_zoo.pipeline import Pipeline
 
 PATCH_MM, PATCH_PIXELS = 32, 24
 PATCHES_PER_CLASS_AND_SCAN = 50
@@ -52,7 +52,7 @@ def classes(name: str) -> PictureSet:
 @cache
 def lungs_of(case: Case) -> Mask:
     lungs = case.example.truth(LUNGS)
-    return propose(case.example.volume(), preset("lesion")[:1])[LUNGS] if lungs is None else lungs
+    return Pipeline(preset("lesion")).run(case.example.volume(), [LUNGS])[LUNGS].mask if lungs is None else lungs
 
 
 def patches(side_mm: float | None = PATCH_MM) -> PictureSet:

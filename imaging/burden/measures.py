@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from imaging.burden.bispectrum import principal, radon_bispectrum
-from imaging.burden.severity import LOBES, LOBES_LAYER, lobe_score
-from imaging.layers import LESIONS, LUNGS, Layer
+from imaging.burden.layers import lobes_layer
+from imaging.burden.severity import LOBE_ROLES, lobe_score
+from imaging.layers import Layer, layer_with
 from imaging.masks import Mask
 from imaging.metrics.overlap import volume_ml
 from imaging.metrics.sides import split_lungs
+from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 from imaging.volume import Volume
 
 Region = NDArray[np.bool_]
@@ -35,22 +37,35 @@ class Chest:
     masks: Mapping[str, Mask]
     measured: bool = True
 
-    def labelled(self, layer: str, role: str | None = None) -> Region:
-        values = [x.value for each in self.layers if each.name == layer for x in each.labels if role in (None, x.role)]
-        if not values:
+    @property
+    def lung_layer(self) -> Layer | None:
+        return layer_with(self.layers, LUNG_RECIPE)
+
+    @property
+    def lesion_layer(self) -> Layer | None:
+        return layer_with(self.layers, LUNG_LESION_RECIPE)
+
+    def labelled(self, layer: Layer | None, role: str | None = None) -> Region:
+        if layer is None:
             return np.zeros(self.volume.hu.shape, dtype=bool)
-        return np.isin(np.arange(256), values)[self.masks[layer]]
+        values = [label.value for label in layer.labels if role in (None, label.role)]
+        return np.isin(np.arange(256), values)[self.masks[layer.name]]
 
     @cached_property
     def lesions(self) -> Region:
         """An effusion lies outside the lung, so it is no part of the burden."""
-        return self.labelled(LESIONS) & ~self.labelled(LESIONS, "effusion")
+        return self.labelled(self.lesion_layer) & ~self.labelled(self.lesion_layer, "effusion")
 
     @cached_property
     def lungs(self) -> Region:
         """With their lesions, which a lung mask often leaves out. Empty if no lung is marked."""
-        marked = self.labelled(LUNGS)
+        marked = self.labelled(self.lung_layer)
         return marked | self.lesions if marked.any() else marked
+
+    @property
+    def parts(self) -> dict[str, Region]:
+        """What the figures and pictures show, whatever the layers are called."""
+        return {"lungs": self.lungs, "lesions": self.lesions}
 
     @property
     def has_size(self) -> bool:
@@ -66,17 +81,22 @@ class Chest:
         return 100 * self.size(part & whole) / self.size(whole) if part is not None and whole.any() else None
 
     def kinds(self) -> tuple[Region | None, Region | None]:
-        """Ground glass and consolidation: by their labels, or by density in a project that has none for them."""
-        if any(label.role == "ground_glass" for layer in self.layers for label in layer.labels):
-            return self.labelled(LESIONS, "ground_glass"), self.labelled(LESIONS, "consolidation")
-        if not self.volume.calibrated:
-            return None, None
-        dense = self.volume.hu >= CONSOLIDATION_HU
-        return self.lesions & ~dense, self.lesions & dense
+        """Ground glass and consolidation: by coded labels, or by density where one label stands for any lesion."""
+        roles = [label.role for label in self.lesion_layer.labels] if self.lesion_layer else []
+        if [role for role in roles if role != "effusion"] == ["lesion"] and self.volume.calibrated:
+            dense = self.volume.hu >= CONSOLIDATION_HU
+            return self.lesions & ~dense, self.lesions & dense
+        ground_glass, consolidation = (
+            self.labelled(self.lesion_layer, role) if role in roles else None
+            for role in ("ground_glass", "consolidation")
+        )
+        return ground_glass, consolidation
 
     def involvement(self) -> dict[str, dict[str, float | None]]:
         """The percentage of each lung, and of each third of the lungs' height, that is lesion."""
-        left = self.labelled(LUNGS, "left_lung") | split_lungs(self.lungs)[1] & ~self.labelled(LUNGS, "right_lung")
+        left = self.labelled(self.lung_layer, "left_lung") | split_lungs(self.lungs)[1] & ~self.labelled(
+            self.lung_layer, "right_lung"
+        )
         depths = self.volume.grid.depths_mm
         held = depths[self.lungs.any(axis=(1, 2))]
         thirds = ((depths - held[0]) * 3 // np.ptp(held)).clip(0, 2) if held.size >= 3 else np.full(len(depths), -1)
@@ -89,19 +109,19 @@ class Chest:
         }
 
     def lobe_scores(self) -> list[int] | None:
-        """From a layer `lobes` whose five labels are in the order of `LOBES`, if all five are marked."""
-        values = next((layer.values for layer in self.layers if layer.name == LOBES_LAYER), [])
-        shares = [self.percent(self.lesions, self.masks[LOBES_LAYER] == value) for value in values]
+        """From a layer with a coded label for each lobe, if all five are marked."""
+        if not (layer := lobes_layer(self.layers)):
+            return None
+        shares = [self.percent(self.lesions, self.labelled(layer, role)) for role in LOBE_ROLES]
         scores = [lobe_score(share) for share in shares if share is not None]
-        return scores if len(scores) == len(values) == len(LOBES) else None
+        return scores if len(scores) == len(LOBE_ROLES) else None
 
     def histogram(self) -> dict[str, list[int]] | None:
         if not (self.volume.calibrated and self.lungs.any()):
             return None
-        regions = {"lungs": self.lungs, "lesions": self.lesions}
         return {"edges_hu": HISTOGRAM_HU.tolist()} | {
             name: np.histogram(self.volume.hu[region].clip(*HISTOGRAM_HU[[0, -1]]), HISTOGRAM_HU)[0].tolist()
-            for name, region in regions.items()
+            for name, region in self.parts.items()
         }
 
     @cached_property

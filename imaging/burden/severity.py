@@ -1,7 +1,7 @@
 """The 25-point CT severity score: five lobes, each scored 0 to 5."""
 
-LOBES_LAYER = "lobes"
 LOBES = ("Right upper", "Right middle", "Right lower", "Left upper", "Left lower")
+LOBE_ROLES = ("right_upper_lobe", "right_middle_lobe", "right_lower_lobe", "left_upper_lobe", "left_lower_lobe")
 
 
 def lobe_score(percent: float) -> int:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from imaging.grid import Grid
-from imaging.layers import LESIONS, LUNGS, Layer
+from imaging.layers import Layer
 from imaging.masks import IGNORE
 from imaging.readers.found import Segment
 from imaging.readers.matching import words_of
 from imaging.readers.side_files import NOT_REVIEWED, Legend
+from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
 # Not a label: the voxels are shared out between the right and the left lung.
 BY_SIDE = -1
@@ -28,7 +29,11 @@ ROLE_PATTERNS = {
     "left_lung": rf"(?=.*\b(left|lt|l)\b){LUNG_WORDS}|^l[ul]l$",
     "lung": LUNG_WORDS,
 }
-LESION_ROLES = ("ground_glass", "consolidation", "lesion")
+# The role of a label that stands for all of its layer, by the roles that it takes in.
+BROADER_ROLES = dict.fromkeys(("right_lung", "left_lung", "lung"), "lung") | dict.fromkeys(
+    ("ground_glass", "consolidation", "lesion"), "lesion"
+)
+RECIPES_BY_ROLE = {"lung": LUNG_RECIPE, "lesion": LUNG_LESION_RECIPE}
 
 
 @dataclass(frozen=True)
@@ -88,9 +93,11 @@ def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
         if len(allowed) == 1
         else _layer_named_in([*group.legend.values(), *group.pattern.split("/")], layers)
     )
-    named = {key: found for key, tally in group.segments.items() if (found := _by_name(tally.name, allowed))}
+    found = {key: _ignored(x.name, layers) or _by_name(x.name, allowed) for key, x in group.segments.items()}
+    named = {key: to for key, to in found.items() if to and group.layer in ("", to.layer)}
     if named or not group.segments:
-        return Suggestion(layer.name if layer else "", named, _lesions_left_out(group, named, allowed))
+        doubt = _lesions_left_out(group, named, allowed) or _ignore_left_out(group, named, layers)
+        return Suggestion(layer.name if layer else "", named, doubt)
     if layer is None:
         return Suggestion("", {}, "Nothing in their names says which layer they are for.")
     ignored = {key: Destination(layer.name, IGNORE) for key in _unreviewed(group, layer)}
@@ -121,28 +128,42 @@ def _role(name: str) -> str:
 
 
 def _lesions_left_out(group: MaskGroup, named: dict[str, Destination], layers: Sequence[Layer]) -> str:
-    """A lesion that no label suits would be stored as confirmed healthy lung."""
-    lost = [key for key, tally in group.segments.items() if key not in named and _role(tally.name) in LESION_ROLES]
-    matters = lost and any(layer.name == LESIONS for layer in layers)
+    """A lesion that no label suits would be stored as confirmed healthy tissue."""
+    left = {key: _role(tally.name) for key, tally in group.segments.items() if key not in named}
+    lost = [key for key, role in left.items() if BROADER_ROLES.get(role) == "lesion"]
+    matters = lost and not all(layer.recipe.auxiliary for layer in layers)
     return f"No label is named like the lesions in {', '.join(lost[:8])}." if matters else ""
+
+
+def _ignore_left_out(group: MaskGroup, named: dict[str, Destination], layers: Sequence[Layer]) -> str:
+    """What nobody has reviewed would be stored as confirmed background."""
+    left = {key: tally.name for key, tally in group.segments.items() if key not in named}
+    lost = [key for key, name in left.items() if words_of(name)[:1] == ["ignore"] and not _ignored(name, layers)]
+    return f"Nothing says which layer is not reviewed in {lost[0]}." if lost else ""
 
 
 def _layer_named_in(names: Sequence[str], layers: Sequence[Layer]) -> Layer | None:
     """The last name that says anything decides."""
     for part in reversed(names):
         role = _role(part)
-        by_role = role and (LUNGS if role.endswith("lung") else LESIONS)
-        named = [layer for layer in layers if set(words_of(layer.name)) <= set(words_of(part)) or layer.name == by_role]
-        if named:
+        recipe = RECIPES_BY_ROLE[BROADER_ROLES.get(role, "lesion")] if role else None
+        exact = [layer for layer in layers if words_of(layer.name) == words_of(part)]
+        alike = [each for each in layers if set(words_of(each.name)) <= set(words_of(part)) or each.recipe == recipe]
+        if named := exact or alike:
             return named[-1]
     return None
+
+
+def _ignored(name: str, layers: Sequence[Layer]) -> Destination | None:
+    """For an export's segment `Ignore: LAYER`."""
+    words = words_of(name)
+    layer = _layer_named_in([" ".join(words[1:])], layers) if words[:1] == ["ignore"] else None
+    return Destination(layer.name, IGNORE) if layer else None
 
 
 def _by_name(name: str, layers: Sequence[Layer]) -> Destination | None:
     words, role = words_of(name), _role(name)
     for layer in layers:
-        if words == ["ignore", *words_of(layer.name)]:
-            return Destination(layer.name, IGNORE)
         for label in layer.labels:
             if words and words_of(label.name) == words:
                 return Destination(layer.name, label.value)
@@ -151,12 +172,17 @@ def _by_name(name: str, layers: Sequence[Layer]) -> Destination | None:
 
 
 def _value_for(role: str, layer: Layer) -> int | None:
-    if value := next((label.value for label in layer.labels if role and label.role == role), None):
-        return value
+    """Among several labels, "lesion" or "lung" does not say which is meant, even if one of them is coded so."""
+    coded, broader = [label.value for label in layer.labels if role and label.role == role], BROADER_ROLES.get(role)
+    if len(coded) == 1 and role != broader:
+        return coded[0]
     if role == "lung" and sides_of(layer):
         return BY_SIDE
-    belongs = LUNGS if role.endswith("lung") else LESIONS if role not in ("", "effusion") else ""
-    return layer.values[0] if layer.name == belongs and len(layer.labels) == 1 else None
+    if broader is None or len(layer.labels) > 1:
+        return None
+    (only,) = layer.labels
+    of_the_chest = layer.recipe == RECIPES_BY_ROLE[broader] and only.role in ("", broader)
+    return only.value if coded or of_the_chest else None
 
 
 def _unreviewed(group: MaskGroup, layer: Layer) -> list[str]:
@@ -173,7 +199,9 @@ def _by_number(tallies: dict[str, Tally], group: MaskGroup, layer: Layer) -> dic
     stated = {key: to.value for key, x in tallies.items() if (to := _by_name(group.legend.get(x.value, ""), [layer]))}
     if len(stated) == len(tallies):
         return stated
-    if any(_role(tally.name) for tally in tallies.values()) or (layer.name == LUNGS and len(tallies) > MAX_LOBES):
+    if any(_role(tally.name) for tally in tallies.values()) or (
+        layer.recipe == LUNG_RECIPE and len(tallies) > MAX_LOBES
+    ):
         return None
     if len(layer.labels) == 1:
         return dict.fromkeys(tallies, layer.values[0])

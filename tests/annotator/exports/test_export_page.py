@@ -16,6 +16,8 @@ def test_a_lead_exports_downloads_and_deletes_from_the_page(page, live_server, p
     log_in(page, live_server, lead)
     page.goto(f"{live_server.url}/projects/{project.pk}/export/")
 
+    expect(page.locator("#new-export")).to_contain_text("Ground glass (Ground glass opacity)")
+    page.get_by_label("Only lesions").check()
     page.click("#start-export")
     expect(page.locator("#export-jobs")).to_contain_text("queued")
     run_jobs(Queue.EXPORTS)
@@ -24,6 +26,7 @@ def test_a_lead_exports_downloads_and_deletes_from_the_page(page, live_server, p
 
     zipfile.ZipFile(download.value.path()).extractall(tmp_path)
     assert np.array_equal(nibabel.load(tmp_path / "lesions/scan.nii.gz").dataobj, masks["lesions"].T)
+    assert not (tmp_path / "lungs").exists()
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()
     expect(page.locator("#ready")).to_be_hidden()

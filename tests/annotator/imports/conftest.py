@@ -9,7 +9,7 @@ from tests.factories import run_jobs
 
 
 @pytest.fixture
-def command(db, monkeypatch):
+def command(transactional_db, monkeypatch):
     """Runs `contourloop ... --json` in this process and gives its result, or with `fails` its complaint."""
     monkeypatch.setattr("annotator.imports.commands.open_installation", lambda: None)
 
@@ -48,7 +48,7 @@ class Importer:
     def check(self, **body):
         return self._run("check/", body)
 
-    def start(self, plan):
+    def start(self, plan, **more):
         """Accept every suggestion."""
         masks = [
             {"group": group["group"], "segment": segment["key"], **segment["to"]}
@@ -57,7 +57,7 @@ class Importer:
             if segment["to"]
         ]
         return self._run(
-            "start/", {"scans": [scan["id"] for scan in plan["scans"] if scan["selected"]], "masks": masks}
+            "start/", {"scans": [scan["id"] for scan in plan["scans"] if scan["selected"]], "masks": masks, **more}
         )
 
     def _run(self, step, body):

@@ -91,7 +91,7 @@ def test_an_imported_mask_lies_where_other_readers_put_it(data, command, name, m
     command("import", *scan_files, "--project=formats", "--labels=lesion", masks, "--map", rule, *others)
 
     scan = Scan.objects.get()
-    voxels = np.argwhere(read_truth(scan.readings.get(), LESIONS) == 1)
+    voxels = np.argwhere(read_truth(scan.readings.get(), scan.project.layer(LESIONS)) == 1)
     assert len(voxels) == segment["voxels"]
     assert scan.grid.positions(voxels).mean(axis=0) == pytest.approx(segment["centroid_lps"], abs=0.01)
 

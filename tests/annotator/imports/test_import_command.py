@@ -22,7 +22,7 @@ from tests.scan_files import GRID, blocks, noise, write_nifti, write_series
 def truth(name, layer=LESIONS):
     """A scan's confirmed mask, in the order in which the scan came."""
     scan = Scan.objects.get(name=name) if name else Scan.objects.get()
-    return scan.to_acquired.array(read_truth(scan.readings.get(), layer))
+    return scan.to_acquired.array(read_truth(scan.readings.get(), scan.project.layer(layer)))
 
 
 def splits():
@@ -57,7 +57,7 @@ def test_scans_masks_and_the_case_table_come_in_together(command, study):
     assert splits() == {"case_1": "test", "case_2": "test", "case_10": "train"}
     assert Scan.objects.values_list("site", "diagnosis", "status").get(name="case_1") == ("North", "COVID", "finished")
     assert all(np.array_equal(truth(f"case_{number}"), blocks(*[1] * number)) for number in (1, 2, 10))
-    assert read_truth(Reading.objects.first(), LUNGS) is None
+    assert read_truth(Reading.objects.first(), Project.objects.get().layer(LUNGS)) is None
 
 
 def test_importing_twice_adds_nothing_even_under_other_names(command, study):
@@ -186,7 +186,7 @@ def test_masks_can_be_proposals(command, study):
         command(*with_masks(study, "--as-proposals"))
 
     proposal = Proposal.objects.get(scan__name="case_2", source=Proposal.Source.IMPORTED)
-    assert np.array_equal(proposal.scan.to_acquired.array(proposal_mask(proposal)), blocks(1, 1))
+    assert np.array_equal(proposal.scan.to_acquired.array(proposal_mask(proposal.scan, proposal)), blocks(1, 1))
     assert not Reading.objects.exists()
 
 

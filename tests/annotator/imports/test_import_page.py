@@ -56,7 +56,7 @@ def test_a_lead_drops_a_study_chooses_a_series_and_maps_its_mask(import_page, tm
 
     scan = Scan.objects.get(kernel="B70f")
     expect(page.locator("#report").get_by_role("link", name=scan.name)).to_be_visible()
-    assert np.array_equal(scan.to_acquired.array(proposal_mask(Proposal.objects.get())), blocks(2))
+    assert np.array_equal(scan.to_acquired.array(proposal_mask(scan, Proposal.objects.get())), blocks(2))
 
 
 def test_an_upload_is_resumed_after_the_page_was_closed_and_can_be_discarded(import_page, tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+from collections import Counter
 from io import BytesIO
 
 import highdicom
@@ -7,8 +8,10 @@ from django.conf import settings
 from playwright.sync_api import expect
 from pydicom import dcmread
 
+from annotator.administration.label_changes import merge_label
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
+from annotator.annotation.truth import truths
 from annotator.imports.importing import import_paths
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job
@@ -17,6 +20,7 @@ from annotator.pacs.models import Server
 from tests.factories import log_in, run_jobs
 from tests.orthanc import ACCOUNT
 from tests.services import Nginx
+from tests.teamwork import read
 
 
 @pytest.fixture
@@ -154,6 +158,29 @@ def test_a_seg_sent_back_attaches_to_the_original_study_and_slices(admin_api, ur
     finish(scan, label=1)
     assert "of 1 scan" in outcome(admin_api.post(f"{url}send/")).message
     assert len(archive.segmentations()) == 2
+
+
+def test_only_finished_scans_are_sent_and_then_only_the_layers_that_changed(admin_api, url, archive, project, lead):
+    images = archive.add_series()
+    retrieve(admin_api, url, images)
+    scan = project.scans.get()
+
+    def sent():
+        outcome(admin_api.post(f"{url}send/"))
+        return Counter(dcmread(BytesIO(seg)).ContentLabel for seg in archive.segmentations())
+
+    store_confirmed(scan, {"lungs": np.ones(scan.grid.shape, np.uint8)}, source=Reading.Source.IMPORTED)
+    assert sent() == {}
+    finish(scan)
+    assert sent() == {"LUNGS": 1, "LESIONS": 1}
+    finish(scan, label=1)
+    assert sent() == {"LUNGS": 1, "LESIONS": 2}
+    merge_label(project, project.layer("lesions"), 1, into=2)
+    assert sent() == sent() == {"LUNGS": 1, "LESIONS": 3}
+
+    reading = read(scan, lead)
+    retrieve(admin_api, url, images)
+    assert {truth.reading for truth in truths(project)} == {reading}
 
 
 def test_a_pacs_is_sent_nothing_of_a_study_it_lacks_or_files_under_another_patient(admin_api, url, archive, project):

@@ -5,7 +5,7 @@ import pytest
 
 from imaging.burden.bispectrum import bispectrum, radon_bispectrum
 from imaging.burden.measures import Chest
-from imaging.burden.severity import lobe_score
+from imaging.burden.severity import LOBE_ROLES, lobe_score
 from imaging.burden.surface import surface_points
 from imaging.grid import Grid
 from imaging.layers import Label, Layer, preset
@@ -62,8 +62,11 @@ def test_lobes_are_scored_at_the_published_cuts():
 
 def test_the_severity_score_needs_all_five_lobes():
     plain, lobes = chest(), np.zeros(SHAPE, np.uint8)
-    layers = [*plain.layers, Layer("lobes", tuple(Label(value, f"Lobe {value}", "#ffffff") for value in range(1, 6)))]
-    lobed = Chest(plain.volume, layers, {**plain.masks, "lobes": lobes})
+    layers = [
+        *plain.layers,
+        Layer("parts", tuple(Label(value, role, "#ffffff", role) for value, role in enumerate(LOBE_ROLES, 1))),
+    ]
+    lobed = Chest(plain.volume, layers, {**plain.masks, "parts": lobes})
     lobes[0, :, :4], lobes[1:3, :, :4], lobes[3:, :, :4], lobes[:3, :, 8:] = 1, 2, 3, 4
     assert lobed.lobe_scores() is None
 

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from imaging.layers import preset
+from imaging.layers import Label, Layer, preset
 from imaging.masks import IGNORE
 from imaging.readers.found import Segment
 from imaging.readers.label_mapping import BY_SIDE, MaskGroup, suggest
@@ -17,7 +19,7 @@ def suggestion(labels, segments, layer="", pattern="masks/*", legend=None):
         for position, each in enumerate(segments)
     ]
     group.count("scan", parts, GRID.axial(GRID.shape, (5, 20, 20)))
-    found = suggest(group, preset(labels))
+    found = suggest(group, preset(labels) if isinstance(labels, str) else labels)
     return None if found.doubt else {key: (to.layer, to.value) for key, to in found.destinations.items()}
 
 
@@ -75,6 +77,32 @@ def test_255_is_unreviewed_beside_labels_but_the_structure_in_a_white_mask():
 )
 def test_nothing_is_guessed_where_the_masks_do_not_say(segments, options):
     assert suggestion("covid", segments, **options) is None
+
+
+def test_chest_layers_are_known_by_their_recipes_and_not_by_their_names():
+    renamed = [replace(layer, name=name) for layer, name in zip(preset("lesion"), ["organ", "spots"], strict=True)]
+    general = [Layer(name, (Label(1, "Other", "#ffffff"),)) for name in ("lungs", "lesions")]
+
+    assert suggestion(renamed, ["Lung_L", "GGO", "Ignore: lesions"]) == {
+        "Lung_L": ("organ", 1),
+        "GGO": ("spots", 1),
+        "Ignore: lesions": ("spots", IGNORE),
+    }
+    assert suggestion(renamed, [1], pattern="infection_mask/*") == {"1": ("spots", 1)}
+    assert suggestion(general, ["Lung_L", "GGO"]) is suggestion(general, [1], pattern="infection_mask/*") is None
+    assert len(suggestion(general, range(1, 30), "lungs")) == 29
+
+
+def test_a_label_coded_as_any_lesion_is_not_chosen_from_among_several():
+    labels = (Label(1, "Mass", "#ffffff", "lesion"), Label(2, "Emphysema", "#ffffff"))
+    layers = [replace(preset("covid")[1], labels=labels)]
+
+    assert suggestion(layers, ["infection"]) is suggestion(layers, [1], pattern="*_lesion") is None
+
+
+def test_an_unreviewed_part_of_an_unknown_layer_is_not_dropped_unasked():
+    assert suggestion("covid", ["GGO", "Ignore: spots"]) is None
+    assert suggestion("covid", ["GGO", "Ignore: lungs"], "lesions") == {"GGO": ("lesions", 1)}
 
 
 def test_a_contour_inside_another_is_a_hole():

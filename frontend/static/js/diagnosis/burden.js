@@ -41,12 +41,12 @@ function severity(viewer, { lobes, lobe_names: names }) {
 }
 
 /** @param {{burden: any, titles: Record<string, string>}} measured */
-function results({ burden: { figures, surfaces, confirmed, lungs_confirmed: lungsConfirmed }, titles }) {
+function results({ burden: { figures, surfaces, caution }, titles }) {
   const { right, left } = figures.involvement;
   const rows = Object.entries(titles).map(([name, title]) => [title, written(figures[name])]);
   if (figures.lobe_scores) rows.push(["Severity, from the lobe masks", total(figures.lobe_scores)]);
   return [
-    !(confirmed && lungsConfirmed) && note(`Provisional: the ${confirmed ? "lungs" : "lesions"} are not wholly confirmed.`),
+    caution && note(caution),
     figureTable([], rows),
     figureTable(["Involved (%)", "Right", "Left"], ZONES.map((zone) => [zone, written(right[zone]), written(left[zone])])),
     figures.histogram && histogram(figures.histogram),
@@ -73,6 +73,6 @@ export function addBurdenPanel(viewer, state) {
   }
   viewer.on("changed", () => report.hidden || outdate());
   const actions = el("div", { className: "row spread" }, measure, report);
-  const panel = viewer.addPanel({ id: "burden", title: "Burden", open: false });
-  panel.append(el("div", { className: "diagnosis" }, actions, working, found, severity(viewer, state)));
+  const contents = state.no_burden ? [note(state.no_burden)] : [actions, working, found, severity(viewer, state)];
+  viewer.addPanel({ id: "burden", title: "Burden", open: false }).append(el("div", { className: "diagnosis" }, ...contents));
 }

@@ -36,13 +36,14 @@ let sending = null;
 const currentUrl = () => `${importsUrl}${current?.id}/`;
 const discardButton = () => onClick(el("button", { type: "button", className: "small" }, "Discard"), discard);
 
-/** Show one step alone. @param {"start" | "busy" | "waiting" | "review" | "report"} step */
+/** Show one step alone. @param {"start" | "busy" | "waiting" | "review" | "question" | "report"} step */
 function showStep(step) {
-  sources.hidden = step === "busy";
+  sources.hidden = step === "busy" || step === "question";
   sources.classList.toggle("compact", step === "review" || step === "report");
   byId("invitation").textContent = step === "review" ? "Drop more scans, masks or a case table here" : "Drop files or folders here";
   status.hidden = step !== "busy" && step !== "waiting";
   byId("review").hidden = step !== "review";
+  byId("question").hidden = step !== "question";
   byId("report").hidden = step !== "report";
 }
 
@@ -61,7 +62,9 @@ async function show(state) {
   } else if (state?.plan && !state.started) {
     showPictureOptions(state.pictures);
     review = new Review(state.plan);
-    showStep("review");
+    const asked = state.plan.replacements ?? [];
+    fill(byId("replacements"), ...asked.map(({ scan, layer, reader }) => el("tr", {}, ...[scan, layer, reader].map((text) => el("td", {}, text)))));
+    showStep(asked.length ? "question" : "review");
   } else if (state?.job) {
     await follow(state.job);
   } else if (state?.uploads.length) {
@@ -185,6 +188,10 @@ byId("review").addEventListener("submit", (event) => {
   attempt(startImport);
 });
 onClick(byId("discard", HTMLButtonElement), discard);
+for (const [id, replace] of Object.entries({ "replace-theirs": true, "keep-theirs": false })) {
+  onClick(byId(id, HTMLButtonElement), async () => show(await api("POST", `${currentUrl()}start/`, { ...current?.plan?.chosen, replace })));
+}
+onClick(byId("choose-again", HTMLButtonElement), async () => showStep("review"));
 
 attempt(async () => {
   const [latest] = (await api("GET", importsUrl)).results;

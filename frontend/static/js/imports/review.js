@@ -26,6 +26,8 @@ import { skippedFiles } from "./skipped.js";
  * @property {string | null} table
  * @property {number} stored_scans
  * @property {boolean} has_pictures
+ * @property {{ scan: string, layer: string, reader: string }[]} [replacements] What the import has stopped to ask about.
+ * @property {object} [chosen] The choices with which it was started then.
  * @property {string[]} notes
  * @property {import("./skipped.js").Skipped[]} skipped
  */
