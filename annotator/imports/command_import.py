@@ -85,8 +85,6 @@ class CommandImport:
         layers = project.layers if project else preset(self.labels or "covid")
         if project is None:
             check_name(self.project_name)
-        elif project.archived:
-            raise InputError(f"{project.name} is archived, so nothing can be imported into it.")
         elif self.labels and _values(preset(self.labels)) != _values(layers):
             raise InputError(
                 f"{project.name} exists already, with other labels than {self.labels}; leave --labels out."
