@@ -90,6 +90,7 @@ def test_a_finished_layer_is_spared_until_it_is_reopened(scan_with, sit_at, page
 
     page.get_by_role("button", name="Reopen lungs").click()
     desk.shows("[data-layer=lungs] .state", "6 / 6")
+    page.screenshot(path="/tmp/viewer-plug/4.png")
     desk.drag((2, 5, 5))
     assert desk.saved("lungs")[2, 5, 5] == CONFIRMED
 
@@ -184,6 +185,7 @@ def test_after_lesions_are_imported_over_a_finished_reading_each_layer_leads_to_
     page.locator("[data-layer=lungs]").get_by_role("link", name="your reading").click()
 
     desk.shows("#reading-state", "Superseded")
+    desk.shows("[data-layer=lesions] .state", "Superseded")
     desk.shows("#notice", "Superseded: the ground truth of lesions is the imported mask.")
     desk.shows("[data-layer=lungs] .truth", "Ground truth: this reading")
     page.get_by_role("button", name="Reopen", exact=True).click()
@@ -259,7 +261,7 @@ def test_no_layer_gets_lung_logic_by_its_name(sit_at, page, lead):
     desk.press("b")
     expect(page.locator("#inside")).to_be_hidden()
     desk.press("Shift+2")
-    page.get_by_label("Only inside lungs").check()
+    page.get_by_label("Inside lungs").check()
     desk.drag((2, 10, 10), (2, 10, 20))
     desk.press("Shift+3")
     desk.drag((2, 20, 10))

@@ -41,7 +41,7 @@ def test_limits_and_locks_hold_the_brush_back(scan_with, sit_at, page):
     desk = sit_at(scan_with(lungs=block((0, 6), (0, 32), (4, 24)), lesions=block((2, 3), (10, 11), (6, 8), 2)))
     desk.press("b", "[", "[", "[", "[")
     page.get_by_label("Lock Consolidation").click()
-    page.get_by_label("Only inside lungs").check()
+    page.get_by_label("Inside lungs").check()
 
     desk.drag((2, 10, 1), (2, 10, 30))
     desk.press("Shift+Digit5")

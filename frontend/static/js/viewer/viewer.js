@@ -87,6 +87,17 @@ export class Viewer extends Scene {
     return others.find(({ layers }) => layers.some((part) => part.id === id && part.is_truth));
   }
 
+  /** The layers that this reading finished, and of which another is the ground truth now. */
+  get superseded() {
+    const { project } = this.scan;
+    const scanFinished = this.reading.scan_status === "finished";
+    if (!scanFinished && (project.needs_review || project.readers_per_scan > 1)) return []; // A decision is awaited.
+    return this.layers.filter(({ name, main }) => {
+      const { finished, is_truth: isTruth } = this.progress.parts[name];
+      return finished && !isTruth && (this.truthOf(name) || (main && scanFinished));
+    });
+  }
+
   get busy() {
     return Boolean(this.edit ?? this.offered);
   }

@@ -30,7 +30,7 @@ export function bindControls(viewer) {
   viewer.on("settings", () => inputs.forEach(show));
   const showContainer = () => {
     byId("inside").hidden = !viewer.penContainer;
-    byId("inside-layer").textContent = `Only inside ${listed([viewer.penContainer])}`;
+    byId("inside-layer").textContent = `Inside ${listed([viewer.penContainer])}`;
   };
   showContainer();
   viewer.on("pen", showContainer);

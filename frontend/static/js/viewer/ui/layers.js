@@ -59,9 +59,10 @@ function headingFor(viewer, layer) {
     tick.hidden = alone || !viewer.editable;
     tick.disabled = done;
     tick.checked = progress.confirming.includes(layer);
-    state.textContent = finished ? "Finished" : done ? "Inherited" : progress.fraction([layer]);
+    const superseded = viewer.superseded.some((each) => each.name === layer);
+    state.textContent = superseded ? "Superseded" : finished ? "Finished" : done ? "Inherited" : progress.fraction([layer]);
     state.title = inherited ? "It came from another reading, and stays that one's unless you change it." : "Slices confirmed";
-    state.classList.toggle("done", done);
+    state.className = `state ${superseded ? "superseded" : done ? "done" : ""}`;
     action.hidden = alone || !viewer.isOwn || (done && !closed);
     action.textContent = closed ? "Reopen" : "Finish";
     action.ariaLabel = action.title = `${action.textContent} ${name}`;

@@ -11,19 +11,9 @@ import { commandButton } from "./buttons.js";
 
 const ADDRESS_AFTER_MS = 300;
 
-/** The layers that this reading finished, and of which another is the ground truth now. @param {Viewer} viewer */
-function supersededLayers(viewer) {
-  const [status, { project }] = [viewer.reading.scan_status, viewer.scan];
-  const awaitsDecision = status !== "finished" && (project.needs_review || project.readers_per_scan > 1);
-  return viewer.layers.filter(({ name, main }) => {
-    const { finished, is_truth: isTruth } = viewer.progress.parts[name];
-    return finished && !isTruth && !awaitsDecision && (viewer.truthOf(name) || (main && status === "finished"));
-  });
-}
-
 /** @param {Viewer} viewer */
 function supersededWords(viewer) {
-  return supersededLayers(viewer).map(({ name }) => {
+  return viewer.superseded.map(({ name }) => {
     const holder = viewer.truthOf(name);
     return `Superseded: the ground truth of ${listed([name])} is ${holder ? nameOf(holder) : "another reading"}.`;
   });
@@ -44,7 +34,7 @@ function finishedNotice(viewer) {
   if (unreviewedWords(viewer)) return ["", { "take-up": "Reopen and look again" }];
   if (progress.mainLeft.length > 0)
     return [`${capitalised(listed(progress.mainLeft))}: still to be read in this scan.`, { "take-up": "Reopen and go on" }];
-  if (supersededLayers(viewer).length > 0) return ["", { reopen: "Reopen" }];
+  if (viewer.superseded.length > 0) return ["", { reopen: "Reopen" }];
   const what = reading.scan_status === "finished" ? "this scan" : "your reading";
   return [`You have finished ${what}.`, { reopen: "Reopen" }];
 }
@@ -97,7 +87,7 @@ function showStanding(viewer) {
 /** "Finished" is said of the scan alone. @param {Viewer} viewer @returns {[string, string]} A word and its tone. */
 function stateOf(viewer) {
   const { status, scan_status: scanStatus } = viewer.reading;
-  if (supersededLayers(viewer).some(({ main }) => main)) return ["Superseded", "warning"];
+  if (viewer.superseded.some(({ main }) => main)) return ["Superseded", "warning"];
   if (status !== "finished") return ["", ""];
   if (scanStatus === "in_review") return ["In review", "warning"];
   const isTruth = viewer.layers.some(({ name, main }) => main && viewer.progress.parts[name].is_truth);
