@@ -80,9 +80,10 @@ def test_a_finished_layer_is_spared_until_it_is_reopened(scan_with, sit_at, page
 
     desk.press("Control+z")
     desk.shows("#toasts", "The layer lungs is finished")
+    desk.go_to(2)
     desk.press("c", "u", "Shift+1", "e")
     desk.drag((2, 5, 5))
-    desk.press("-", "Shift+H")
+    desk.press("-")
     assert desk.value("viewer.applySlices('AI', [{layer: 'lungs', index: 2, labels: new Uint8Array(1024)}])") == 0
     assert desk.value("viewer.marks.slice('lungs', 2)[0]") == CONFIRMED | 1
     assert (desk.saved("lungs") == CONFIRMED | 1).all()
@@ -90,7 +91,6 @@ def test_a_finished_layer_is_spared_until_it_is_reopened(scan_with, sit_at, page
 
     page.get_by_role("button", name="Reopen lungs").click()
     desk.shows("[data-layer=lungs] .state", "6 / 6")
-    page.screenshot(path="/tmp/viewer-plug/4.png")
     desk.drag((2, 5, 5))
     assert desk.saved("lungs")[2, 5, 5] == CONFIRMED
 
