@@ -76,5 +76,8 @@ def delete_project(project: Project, *, typed_name: str, request: Request | None
         sentences.append(f"Deleted the project {each.name!r}, with {counted(each.scans.count(), 'scan')}.")
         audit(request, Action.DELETED, sentences[-1], project=each)
         DeletedProject.objects.create(pk=each.pk)
-        lock_project(each).delete()
+        # The full locks keep a running job from adding a row that the deletion would miss.
+        for rows in (Project.objects.filter(pk=each.pk), each.patients, each.scans):
+            list(rows.select_for_update().order_by("pk").values_list("pk"))
+        each.delete()
     return " ".join(sentences)

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from annotator.administration.layer_listing import meaning_title
+from imaging.recipes import GENERAL, RECIPES
 
 Row = dict[str, Any]
 
 
 class Difference(NamedTuple):
-    """`consequence` is what a lead should know before making the change."""
+    """`consequence` is what a lead should know before making the change, and `detail` is only for the audit log."""
 
     text: str
     consequence: str = ""
+    detail: str = ""
 
 
 def differences(before: list[Row], after: list[Row]) -> Iterator[Difference]:
@@ -32,7 +34,9 @@ def differences(before: list[Row], after: list[Row]) -> Iterator[Difference]:
 def in_layer(was: Row, layer: Row) -> Iterator[Difference]:
     name, proposed_again = layer["name"], "Scans that nobody has begun are proposed again."
     if was["name"] != name:
-        yield Difference(f"Renamed the layer {was['name']} to {name}.")
+        kept = was["recipe"] == layer["recipe"] != GENERAL.name
+        recipe = f"It keeps its recipe. {RECIPES[layer['recipe']].description}."
+        yield Difference(f"Renamed the layer {was['name']} to {name}.", recipe if kept else "")
     if was["recipe"] != layer["recipe"]:
         yield Difference(f"Changed the recipe of {name} from {was['recipe']} to {layer['recipe']}.", proposed_again)
     if was["within"] != layer["within"]:
@@ -53,17 +57,18 @@ def whole_label(label: Row) -> str:
 
 
 def in_labels(layer: str, before: list[Row], after: list[Row]) -> Iterator[Difference]:
-    old, names = {label["value"]: label for label in before}, {label["value"]: label["name"] for label in after}
+    old, new = ({label["value"]: label for label in labels} for labels in (before, after))
     for label in after:
         if (was := old.get(label["value"])) is None:
             yield Difference(f"Added a label to {layer}: {whole_label(label)}.")
         elif label["merged_into"] is None:
             yield from in_label(f"label {label['value']} of {layer}", was, label)
         elif was["merged_into"] is None:
-            name, into = label["name"], names[label["merged_into"]]
+            name, into = label["name"], new[label["merged_into"]]
+            coded = f", coded as {meaning_title(into['role'])}" if into["role"] else ""
             yield Difference(
-                f"Merged label {label['value']} of {layer}, {name!r}, into label {label['merged_into']}, {into!r}.",
-                f"A merge is final. Everything marked {name} is {into} from now on, in masks, proposals and exports.",
+                f"Merged label {label['value']} of {layer}, {name!r}, into label {into['value']}, {into['name']!r}.",
+                f"A merge is final. In masks, proposals and exports, all of {name} becomes {into['name']}{coded}.",
             )
     yield from in_order(f"the labels of {layer}", before, after, "value")
 

@@ -10,7 +10,8 @@ from rest_framework.request import Request
 
 from annotator.administration import label_changes, layer_changes
 from annotator.administration.layer_differences import Difference, differences
-from annotator.administration.layer_listing import list_layers, list_unreviewed
+from annotator.administration.layer_listing import list_layers
+from annotator.administration.scan_effects import FinishedScans
 from annotator.annotation.unreviewed import declare_absent, send_back
 from annotator.api import IdField, validated
 from annotator.audit.models import Action
@@ -134,7 +135,7 @@ def chosen(project: Project, scans: list[int] | None) -> QuerySet[Scan]:
 
 def numbered(scan_ids: set[int]) -> str:
     """The audit log must not keep their names."""
-    return counted(len(scan_ids), "scan") + (f", numbered {', '.join(map(str, sorted(scan_ids)))}" if scan_ids else "")
+    return f" Their numbers: {', '.join(map(str, sorted(scan_ids)))}." if scan_ids else ""
 
 
 class DeclareAbsent(ForScans):
@@ -143,8 +144,9 @@ class DeclareAbsent(ForScans):
         name = label_changes.label_row(layer, value).name
         settled = declare_absent(project, layer, value, chosen(project, scans))
         return Difference(
-            f"Declared label {value} of {layer.name}, {name!r}, absent from {numbered(settled)}.",
+            f"Declared label {value} of {layer.name}, {name!r}, absent from {counted(len(settled), 'scan')}.",
             f"It becomes ground truth, for training, reports and exports, that there is no {name} in these scans.",
+            numbered(settled),
         )
 
 
@@ -153,20 +155,11 @@ class SendBack(ForScans):
     def apply(project: Project, layer: Layer, scans: list[int] | None = None) -> Difference:
         reopened = send_back(project, layer, chosen(project, scans))
         return Difference(
-            f"Sent the layer {layer.name} back to the readers of {numbered(reopened)}.",
+            f"Sent the layer {layer.name} back to the readers of {counted(len(reopened), 'scan')}.",
             f"This reopens {counted(len(reopened), 'scan')} for their readers, whose marks stay. A scan whose masks "
             "were imported has no reader: it waits in the worklist as new, and starts from those masks.",
+            numbered(reopened),
         )
-
-
-def scans_affected(project: Project) -> tuple[set[int], set[tuple[int, int | None, int]]]:
-    """The ids of the finished scans, and a layer id, label value and scan id for whatever is unreviewed."""
-    finished = project.scans.filter(status=Scan.Status.FINISHED).values_list("pk", flat=True)
-    return set(finished), {
-        (project.layer(group["layer"]).id, group["value"], scan["id"])
-        for group in list_unreviewed(project)
-        for scan in group["scans"]
-    }
 
 
 @transaction.atomic
@@ -181,36 +174,17 @@ def carry_out(
     """Validate and make a change, audit it, and say what it did. A dry run does all that too, and is rolled back."""
     fields = validated(change, body)
     project, dry_run = lock_project(project), fields.pop("dry_run", False)
-    before, (finished_before, unreviewed_before) = list_layers(project), scans_affected(project)
+    before, scans_before = list_layers(project), FinishedScans.of(project)
     if fields.pop("based_on", before["state"]) != before["state"]:
         raise Outdated
     subject = [] if layer is None else [project.layer(layer, retired_too=change is ChangeLayer)]
     done = change.apply(project, *subject, *([] if value is None else [value]), **fields)
     project.refresh_from_db()
-    after, (finished, unreviewed) = list_layers(project), scans_affected(project)
+    after, (counts, effects) = list_layers(project), FinishedScans.of(project).since(scans_before)
     found = [done] if done else list(differences(before["layers"], after["layers"]))
     summary = " ".join(each.text for each in found) or "Nothing has changed."
-    audit(request, Action.CHANGED, summary, project=project)
-    counts = {
-        "unreviewed_scans": len({scan for *_, scan in unreviewed - unreviewed_before}),
-        "no_longer_finished": len(finished_before - finished),
-        "newly_finished": len(finished - finished_before),
-    }
-    consequences = [*dict.fromkeys(each.consequence for each in found if each.consequence), *in_words(**counts)]
+    audit(request, Action.CHANGED, summary + "".join(each.detail for each in found), project=project)
+    consequences = [*dict.fromkeys(each.consequence for each in found if each.consequence), *effects]
     if dry_run:
         transaction.set_rollback(True)
     return (before if dry_run else after) | counts | {"summary": summary, "consequences": consequences}
-
-
-def in_words(unreviewed_scans: int, no_longer_finished: int, newly_finished: int) -> list[str]:
-    sentences = []
-    if unreviewed_scans:
-        sentences.append(
-            f"This leaves {counted(unreviewed_scans, 'finished scan')} unreviewed: nobody has looked for it there. "
-            "You can send them back to their readers, or declare a label absent."
-        )
-    if no_longer_finished:
-        sentences.append(f"The project has {counted(no_longer_finished, 'finished scan')} fewer.")
-    if newly_finished:
-        sentences.append(f"The project has {counted(newly_finished, 'finished scan')} more.")
-    return sentences

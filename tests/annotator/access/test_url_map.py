@@ -5,9 +5,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from django.apps import apps
 from django.db import transaction
 from rest_framework.test import APIClient
 
+from annotator.administration.deleting import delete_project
 from annotator.administration.settings_changes import change_settings, set_archived
 from benchmarks.interfaces.routes import PARAMETER, endpoint_name, endpoints, path_of
 from tests.factories import client_of
@@ -84,3 +86,15 @@ def test_an_archived_project_takes_no_request_that_could_change_it(world, projec
                 open_to |= set() if refused or method == "GET" else {name}
 
     assert open_to == set(RULES["archived"])
+
+
+def test_deleting_a_project_with_one_of_everything_leaves_no_row_of_it(world, project):
+    delete_project(project, typed_name=project.name)
+
+    left = {
+        model.__name__
+        for model in apps.get_models()
+        if model.__module__.startswith("annotator.") and model.objects.exists()
+    }
+    elsewhere = {"Project", "ProjectLayer", "ProjectLabel", "Membership"}
+    assert left - {"Identity"} == {"User", "Event", "Server", "DeletedProject", *elsewhere}

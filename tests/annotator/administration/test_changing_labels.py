@@ -74,7 +74,10 @@ def test_a_merge_shows_in_marks_proposals_and_truth(project, readings, layers):
     assert np.array_equal(proposal_mask(reading.scan, proposal), band(0, 4, 1))
     assert truth_row(project) == [1, 1, 0]
     assert statuses(project) == ["finished"] * 3
-    assert outcome["consequences"][0].startswith("A merge is final.")
+    assert outcome["consequences"] == [
+        "A merge is final. In masks, proposals and exports, all of Consolidation becomes Ground glass, coded as "
+        "Ground glass opacity (DCM 112120)."
+    ]
     assert "no label 2" in layers("patch", "lesions/labels/2/", 400, retired=False)["detail"]
 
 
@@ -275,7 +278,7 @@ def test_the_audit_log_says_who_changed_which_from_what_to_what(api, project, re
         "Changed what lesions lies within from chest to no layer.",
         "Reordered the layers from chest, lesions to lesions, chest.",
         "Added a label to lesions: 4 'Cavity', colour #ffffff, coded meaning none.",
-        f"Declared label 4 of lesions, 'Cavity', absent from 1 scan, numbered {readings[1].scan_id}.",
+        f"Declared label 4 of lesions, 'Cavity', absent from 1 scan. Their numbers: {readings[1].scan_id}.",
         "Changed the project's name from 'Study' to 'Trial'.",
     ]
 

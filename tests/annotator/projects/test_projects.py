@@ -112,9 +112,7 @@ def test_renaming_the_presets_labels_visibly_drops_their_codes(new_project, page
     assert [label.role for layer in project.layers for label in layer.labels] == ["right_lung", "left_lung", "", "", ""]
     (scan,) = add_tiny_scans(project, 1)
     read(scan, project.memberships.get().user, band(0, 2, 1) + band(2, 4, 2) + band(4, 6, 3))
-    done = CliRunner().invoke(
-        main, ["export", "--project", "Mine", "--format", "seg", "--out", str(tmp_path / "out")]
-    )
+    done = CliRunner().invoke(main, ["export", "--project", "Mine", "--format", "seg", "--out", str(tmp_path / "out")])
     assert done.exit_code == 0, done.output
     segments = [each for file in tmp_path.rglob("*.dcm") for each in dcmread(file).get("SegmentSequence", [])]
     codes = {each.SegmentLabel: each.SegmentedPropertyTypeCodeSequence[0].CodeValue for each in segments}
@@ -128,7 +126,7 @@ def test_the_chest_preset_turned_into_a_liver_keeps_no_lung_logic(new_project, p
     page.get_by_label("Layer name").first.clear()
     page.keyboard.type("liver")
 
-    expect(page.get_by_text("The recipe is now the general one")).to_have_count(2)
+    expect(page.get_by_text("No longer treated as a layer of the chest")).to_have_count(2)
     expect(recipes.nth(1)).to_have_value("general")
     layers = [(layer.name, layer.recipe.name, layer.within) for layer in new_project().layers]
     assert layers == [("liver", "general", ""), ("lesions", "general", "liver")]

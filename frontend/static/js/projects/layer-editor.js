@@ -39,7 +39,7 @@ export function editLayers(container, layers, existing = []) {
     const box = el("div");
     function draw() {
       const others = [...existing, ...layers].filter((each) => each !== layer && each.name).map((each) => each.name);
-      const note = "The recipe is now the general one, since a layer changed. Choose a lung recipe again if it applies.";
+      const note = "No longer treated as a layer of the chest. Choose a lung recipe again if it still applies.";
       fill(box, recipeFields(layer, others), reset.has(layer) && el("small", { className: "changed", role: "status" }, note));
     }
     box.addEventListener("input", () => {

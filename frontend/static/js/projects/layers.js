@@ -119,7 +119,7 @@ function labelRow(layer, label) {
   );
   const fate = label.retired && badge(joined ? `Merged into ${joined.name}` : "Retired");
   const meaning = CHOICES.meanings[label.role] ?? el("span", { className: "muted" }, "None");
-  const row = tableRow(label.value, el("span", {}, swatch(label.color), label.name, " ", fate), meaning, !joined && actions);
+  const row = tableRow(label.value, el("span", {}, swatch(label.color), label.name, " ", fate), !joined && meaning, !joined && actions);
   row.classList.toggle("muted", label.retired);
   return row;
 }
