@@ -11,6 +11,7 @@ import environ
 
 import frontend
 from annotator.home import database_file, open_home, secret_key
+from imaging.meanings import MEANINGS
 
 # An empty variable counts as unset: an empty home would be the current folder, and an empty broker RabbitMQ.
 env = environ.Env()
@@ -238,6 +239,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "ContourLoop",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {"RoleEnum": "annotator.projects.models.Role", "MeaningEnum": list(MEANINGS)},
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }
 

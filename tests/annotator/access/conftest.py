@@ -69,7 +69,8 @@ def world(project, lead, pacs):
     version = {
         "layer_id": project.layer("lesions").id,
         "file": store_file(project.folder, ".safetensors", lambda file: file.write(b"weights")),
-        "record": {"losses": [], "notes": [], "seconds": 1, "steps": 1, "settings": {"architecture": "fast"}},
+        "record": dict.fromkeys(["seconds", "steps", "scans", "slices"], 1)
+        | {"losses": [], "notes": [], "settings": {"architecture": "fast"}},
         "accepted": True,
         "active": False,
     }
