@@ -166,3 +166,16 @@ def test_a_segmentation_that_the_server_drops_with_an_ok_is_not_taken_as_sent(pa
 
     with pytest.raises(InputError, match="did not keep the segmentation"):
         store(pacs.row, dcmread(tmp_path / "lungs/chest.dcm"))
+
+
+def test_a_server_that_refuses_fuzzy_matching_still_says_that_nothing_matches(pacs, api):
+    pacs.answer = lambda path, query: (400, {}, b"") if "fuzzymatching" in query else studies(0, 0)
+
+    assert api.post(f"{pacs.api}studies/", {"patient_name": "Roe"}).json() == {"studies": [], "complete": True}
+
+
+def test_a_lateral_xray_is_not_suggested(pacs, api):
+    views = [{"series_uid": f"1.{n}", "modality": "DX", "description": view} for n, view in enumerate(["PA", "LAT"])]
+    pacs.answer = lambda path, query: page_of(views)
+
+    assert [row["suggested"] for row in api.post(f"{pacs.api}series/", {"study_uid": "1"}).json()] == [True, False]
