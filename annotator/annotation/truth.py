@@ -65,8 +65,3 @@ def example_of(project: Project, of_one_scan: Iterable[ReadingLayer]) -> Example
         return read_unreviewed(load_reading(part.reading_id), layer, part.revision, part.absent)
 
     return Example(str(first.scan_id), volume, truth, unreviewed)
-
-
-def truth_readings(project: Project) -> QuerySet[Reading]:  # TEMPORARY: goes with its last caller.
-    readings = Reading.objects.filter(pk__in=truths(project).values("reading"))
-    return readings.select_related("scan__patient", "scan__project").order_by("scan_id")

@@ -13,6 +13,7 @@ from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
 from annotator.annotation.unreviewed import declare_absent
 from annotator.exports.manifest import plan_export
+from annotator.exports.writing import export_to_folder
 from annotator.pacs.models import Server
 from annotator.pacs.queueing import unsent_layers
 from annotator.projects.services import create_project
@@ -141,6 +142,17 @@ def test_a_layers_name_gives_it_no_code(name, project, export, tmp_path):
 
     assert codes(tmp_path / f"out/{name}/case-0.dcm") == {"Liver": "Tissue"}
     assert not dcmread(tmp_path / "rt/structures/case-0.dcm").RTROIObservationsSequence[0].RTROIInterpretedType
+
+
+def test_a_manifest_from_before_recipes_is_coded_by_its_layers_names(project, tmp_path):
+    imported(project, lungs=band(0, 8), lesions=band(0, 2))
+    plan, label = plan_export(project, "seg"), {"value": 1, "name": "Any", "color": "#ffffff", "role": ""}
+    plan["layers"] = [{"name": name, "labels": [label]} for name in ("lungs", "lesions")]
+    plan["scans"][0]["layers"] = {name: {"assisted": False} for name in ("lungs", "lesions")}
+
+    export_to_folder(project, plan, tmp_path, lambda *_: None)
+
+    assert [codes(tmp_path / name / "case-0.dcm")["Any"] for name in ("lungs", "lesions")] == ["Lung", "Lesion"]
 
 
 def test_planning_takes_no_more_queries_with_more_scans(project, django_assert_max_num_queries):

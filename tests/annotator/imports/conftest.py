@@ -9,9 +9,8 @@ from tests.factories import run_jobs
 
 
 @pytest.fixture
-def command(transactional_db, monkeypatch):
+def command(transactional_db):
     """Runs `contourloop ... --json` in this process and gives its result, or with `fails` its complaint."""
-    monkeypatch.setattr("annotator.imports.commands.open_installation", lambda: None)
 
     def run(*arguments, fails=False):
         result = CliRunner().invoke(main, [*map(str, arguments), "--json"], catch_exceptions=False)
