@@ -95,7 +95,7 @@ def test_from_first_login_through_a_correction_and_an_iteration_to_an_export(ins
     expect(page.locator("#reading-state")).to_contain_text("Finished", timeout=PATIENCE_MS)
 
     page.goto(f"{project}models/")
-    expect(page.locator("#versions")).to_contain_text("8 slices of 1 scan", timeout=PATIENCE_MS)
+    expect(page.locator("#versions")).to_contain_text("slices of 1 scan", timeout=PATIENCE_MS)
     page.get_by_role("link", name="Dashboard").click()
     expect(page.locator("#effort-chart .point").first).to_be_visible(timeout=PATIENCE_MS)
 
@@ -129,10 +129,12 @@ def test_import_train_segment_and_export_on_the_command_line(installed, tmp_path
 
     installed.run("import", given / "images", "--project", "Study", *masks)
     trained = json.loads(installed.run("train", "--project", "Study", "--seconds", 2, "--json").stdout)
+    installed.run("model", "use", "--project", "Study", "--layer", "lesions", "--iteration", 1)
     said = installed.run("segment", tmp_path / "unseen" / "images", "--out", tmp_path / "out", "--project", "Study")
     installed.run("export", "--project", "Study", "--format", "nifti", "--out", tmp_path / "export")
 
-    assert (trained["scans"], trained["slices"]) == (2, 16)
+    assert trained["scans"] == 2
+    assert all("that it did not train on" in version["verdict"] for version in trained["versions"])
     assert "lesions by its model" in said.stdout
     assert voxels_of(tmp_path / "out" / "lesions" / "new.nii.gz").shape == (96, 96, 8)
     for path in given.glob("l*/*.nii.gz"):

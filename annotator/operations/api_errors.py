@@ -17,9 +17,7 @@ from imaging.errors import InputError
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
-    if isinstance(
-        error, Scan.DoesNotExist | Project.DoesNotExist
-    ):  # Deleted while the request was being served.
+    if isinstance(error, Scan.DoesNotExist | Project.DoesNotExist):  # Deleted while the request was being served.
         error = Http404()
     if isinstance(error, RequestDataTooBig | RecursionError):
         detail = f"A request may hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB, and may not be nested deeply."

@@ -58,7 +58,7 @@ def read_long_scan(project: Project, lead: User, size: Size) -> Reading:
     volume = Volume(phantom.hu[sources], Grid.axial((size.slices, size.pixels, size.pixels), (1, 0.7, 0.7)))
     scan = store_scan(volume, patient=patient_named(project, "long", Split.TRAIN), name="long", checksum="long")
     for layer, mask in masks.items():
-        store_proposal(scan, layer, mask[sources], source=Proposal.Source.CLASSICAL)
+        store_proposal(scan, project.layer(layer), mask[sources], source=Proposal.Source.CLASSICAL)
     reading = open_reading(scan, lead)
     packed = {layer: [pack_slice(confirm(voxels)) for voxels in mask] for layer, mask in masks.items()}
     for number in range(size.revisions):
@@ -72,7 +72,13 @@ def add_reviews(reading: Reading, readers: Sequence[User]) -> None:
     """The long scan is discussed by everyone, and every finished scan has been approved."""
     for reader in readers:
         reading.comments.create(author=reader, text="Is this a vessel?", point=[0, 1, 2])
-        reading.findings.create(slice_index=0, row=0, column=0, features=[1] * len(LESION_MEASURES))
+        reading.findings.create(
+            layer_id=reading.scan.project.layer(LESIONS).id,
+            slice_index=0,
+            row=0,
+            column=0,
+            features=[1] * len(LESION_MEASURES),
+        )
     finished = Reading.objects.filter(status=Reading.Status.FINISHED)
     Decision.objects.bulk_create(
         Decision(reading=each, revision=each.head, verdict=Decision.Verdict.APPROVED, reviewer_id=each.reader_id or 0)
@@ -87,10 +93,12 @@ def add_models(scan: Scan) -> dict[str, Any]:
     network = {"nodes": [], "bics": [], "bif": ""}
     weights = store_file(project.folder, ".safetensors", lambda draft: draft.write(bytes(MODEL_BYTES)))
     for iteration in iterations:
-        state = {"accepted": True, "active": iteration == iterations[-1], "validation_dice": 0.8, "previous_dice": 0.7}
+        state = {"accepted": True, "active": iteration == iterations[-1]}
         record = {"losses": [[step, 1.0] for step in range(100)], "notes": [], "seconds": 60}
-        record |= {"steps": 100, "settings": {"architecture": FAST}}
-        model = project.model_versions.create(iteration=iteration, layer=LESIONS, file=weights, record=record, **state)
+        record |= {"steps": 100, "scans": 1, "slices": 6, "settings": {"architecture": FAST}}
+        model = project.model_versions.create(
+            iteration=iteration, layer_id=project.layer(LESIONS).id, file=weights, record=record, **state
+        )
         for patient in validation:
             model.scores.create(patient=patient, dice=0.8, previous_dice=0.7, assisted=False)
         LearnedEngine.objects.create(layer=model.layer, iteration=iteration.number, networks={"errors": network})
@@ -104,7 +112,7 @@ def add_models(scan: Scan) -> dict[str, Any]:
         region = assessment.regions.create(
             figures=figures, explanation={"certainty": 0.5}, offered=True, position=position
         )
-    return {"version_id": model.pk, "region_id": region.pk, "name": "errors", "index": 0}
+    return {"value": 1, "version_id": model.pk, "region_id": region.pk, "name": "errors", "index": 0}
 
 
 def add_one_of_each(project: Project, lead: User, reader: User) -> dict[str, Any]:

@@ -75,7 +75,11 @@ def get_everything(watch: Stopwatch) -> None:
 def work_as_reader(watch: Stopwatch) -> None:
     """It leaves the reading open, as it found it."""
     reading, now = Reading.objects.get(pk=watch.ids["reading_id"]), timezone.now()
-    edit = {"layer": LESIONS, "index": 0, "marks": b64encode(reading.slices.filter(layer=LESIONS)[0].marks).decode()}
+    edit = {
+        "layer": LESIONS,
+        "index": 0,
+        "marks": b64encode(reading.slices.filter(layer__name=LESIONS)[0].marks).decode(),
+    }
     head = reading.head + 1
     watch.send("POST", f"{PROJECT}next/", {})
     watch.send("POST", f"{SCAN}readings/")

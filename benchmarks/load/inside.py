@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from annotator.accounts.models import User
 from annotator.annotation.finishing import store_confirmed
-from annotator.annotation.models import Proposal, Reading, SliceVersion, WorkSpan
+from annotator.annotation.models import Proposal, Reading, ReadingLayer, SliceVersion, WorkSpan
 from annotator.jobs.models import Job
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project
@@ -46,22 +46,34 @@ def busy_project(lead: User) -> tuple[Project, list[int]]:
     return project, [scan.pk for scan in scans[:READERS]]
 
 
-def finished_work(scans: list[Scan], readers: list[User], iterations: int) -> None:
+def finished_work(project: Project, scans: list[Scan], readers: list[User], iterations: int) -> None:
     """The rows that finished readings leave for the worklist and the dashboard. Their figures are random."""
     rng, now = random.Random(0), timezone.now()
-    done = {"status": Reading.Status.FINISHED, "is_truth": True, "head": 1, "ai_layers": [LUNGS, LESIONS]}
+    done = {"status": Reading.Status.FINISHED, "head": 1, "ai_layer_ids": [layer.id for layer in project.layers]}
     readings = Reading.objects.bulk_create(
         Reading(
             scan=scan,
             reader=rng.choice(readers),
             iteration=number * iterations // len(scans),
-            confirmed_slices=scan.slices,
             work_seconds=rng.lognormvariate(5.5, 0.5),
             edited_at=now,
             finished_at=now - timedelta(minutes=len(scans) - number),
             **done,
         )
         for number, scan in enumerate(scans)
+    )
+    slices = list(range(scans[0].slices))
+    whole = {"any_confirmed": True, "confirmed_slices": len(slices), "reviewed_slices": slices, "finished": True}
+    ReadingLayer.objects.bulk_create(
+        ReadingLayer(reading=r, scan=r.scan, layer_id=layer.id, revision=1, is_truth=True, finished_at=now, **whole)
+        for r in readings
+        for layer in project.layers
+    )
+    by_scan = {reading.scan_id: reading.pk for reading in readings}
+    Reading.proposals.through.objects.bulk_create(
+        Reading.proposals.through(reading_id=by_scan[scan], proposal_id=proposal)
+        for proposal, scan in Proposal.objects.filter(scan__project=project).values_list("pk", "scan")
+        if scan in by_scan
     )
     WorkSpan.objects.bulk_create(
         WorkSpan(
@@ -70,9 +82,9 @@ def finished_work(scans: list[Scan], readers: list[User], iterations: int) -> No
         for r in readings
     )
     ProposalScore.objects.bulk_create(
-        ProposalScore(reading=reading, head=1, layer=layer.name, label=label, dice=rng.uniform(0.5, 1), worst_slice=0)
+        ProposalScore(reading=reading, head=1, layer_id=layer.id, label=label, dice=rng.uniform(0.5, 1), worst_slice=0)
         for reading in readings
-        for layer in preset("covid")
+        for layer in project.layers
         for label in [0, *layer.values]
     )
 
@@ -107,12 +119,12 @@ def large_project(
         batch_size=500,
     )
     Proposal.objects.bulk_create(
-        Proposal(scan=scan, layer=layer, source=Proposal.Source.CLASSICAL)
+        Proposal(scan=scan, layer_id=layer.id, source=Proposal.Source.CLASSICAL, method="threshold")
         for scan in scans
-        for layer in (LUNGS, LESIONS)
+        for layer in project.layers
     )
     Assignment.objects.bulk_create(Assignment(scan=s, reader=readers[s.pk % len(readers)]) for s in scans[finished::2])
-    finished_work(scans[:finished], readers, iterations)
+    finished_work(project, scans[:finished], readers, iterations)
     return project
 
 

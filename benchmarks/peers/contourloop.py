@@ -39,7 +39,12 @@ class ContourLoop:
         iteration, _ = self.project.iterations.get_or_create(number=1, scans=0, slices=0)
         file = store_model(self.project, model)
         self.project.model_versions.create(
-            iteration=iteration, layer=layer, file=file, record=model.record, accepted=True, active=True
+            iteration=iteration,
+            layer_id=self.project.layer(layer).id,
+            file=file,
+            record=model.record,
+            accepted=True,
+            active=True,
         )
 
     def propose(self, example: Example) -> tuple[float, Mask]:

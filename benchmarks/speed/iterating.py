@@ -13,8 +13,8 @@ from typing import Any
 from annotator.annotation.models import Proposal
 from annotator.annotation.proposals import proposal_mask
 from annotator.guidance.models import Assessment
+from annotator.iterations.choosing import activate
 from annotator.iterations.scheduling import MIN_GROWTH, record_iteration
-from annotator.iterations.versions import activate, active_versions
 from annotator.jobs.models import Job
 from annotator.jobs.running import run_job
 from annotator.projects.models import Project
@@ -28,7 +28,7 @@ from imaging.layers import LESIONS
 from imaging.masks import Mask
 from imaging.metrics.overlap import dice
 from models_zoo.networks.layer_model import LayerModel
-from models_zoo.segment import segment
+from models_zoo.pipeline import Pipeline
 
 
 def iteration_seconds(fold: int, fold_models: Mapping[str, LayerModel]) -> dict[str, Any]:
@@ -45,11 +45,13 @@ def iteration_seconds(fold: int, fold_models: Mapping[str, LayerModel]) -> dict[
             confirm_truth(scan, case.example)
         seconds_by_job = iterate(project)
         require_all_renewed(project, list(unread.values()), {scan.patient_id for scan, _ in training})
-        proposals = {name: scan.proposals.get(layer=LESIONS, current=True) for name, scan in unread.items()}
-        dices = {c.example.name: lesion_dice(proposal_mask(proposals[c.example.name]), c) for c in held_out}
+        proposals = {name: scan.proposals.get(layer__name=LESIONS, current=True) for name, scan in unread.items()}
+        masks = {name: proposal_mask(unread[name], proposal) for name, proposal in proposals.items()}
+        dices = {c.example.name: lesion_dice(masks[c.example.name], c) for c in held_out}
         figures = {"seconds": sum(seconds_by_job.values()), "seconds_by_job": seconds_by_job}
         rounds.append(shown(figures | {"dice": fmean(dices.values()), "dice_by_case": dices}))
-    fold_dice = fmean(lesion_dice(segment(c.example.volume(), LAYERS, fold_models)[LESIONS], c) for c in held_out)
+    pipeline = Pipeline(LAYERS, fold_models)
+    fold_dice = fmean(lesion_dice(pipeline.run(c.example.volume())[LESIONS].mask, c) for c in held_out)
     first, second = rounds
     return {
         "iteration_seconds": second["seconds"],
@@ -81,7 +83,7 @@ def iterate(project: Project) -> dict[str, float]:
 
 
 def require_all_renewed(project: Project, unread: Sequence[Scan], training_patients: set[int]) -> None:
-    version = active_versions(project).get(layer=LESIONS)
+    version = project.model_versions.get(layer__name=LESIONS, active=True)
     if not set(version.patients.values_list("pk", flat=True)) <= training_patients:
         raise RuntimeError("The model was trained on a held-out patient.")
     for made in (Proposal.objects.filter(current=True), Assessment.objects.all()):
