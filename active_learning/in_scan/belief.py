@@ -1,5 +1,6 @@
 """The probability of every voxel of the open scan, given what the reader has confirmed."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -27,6 +28,8 @@ MOST_CHECKS, RECENT_CHECKS = 12, 4
 NOISE = 0.02
 # A probability must move this far from the prior before the proposal is changed.
 LEAST_CHANGE = 0.1
+# Where no model made the proposal, the adapted network's power to remove from it fades over this distance.
+REMOVAL_MM = 30.0
 
 
 class Belief:
@@ -118,7 +121,12 @@ class Belief:
                 whole *= self._prior_any[index] > 0
             elif index in self._cleared and not self._labelled(self._cleared[index]):
                 whole[:, self._cleared[index]] = 0
-            drafts[index] = drafts[index].float().lerp_(take_sides(whole, self._layer, view), weight)
+            prior, whole = drafts[index].float(), take_sides(whole, self._layer, view)
+            weights = torch.full(view.shape, weight)
+            if not self.from_model:
+                distance_mm = np.abs(view.depths_mm[self.learned] - view.depths_mm[index]).min()
+                weights[whole.sum(dim=0) < prior.sum(dim=0)] *= math.exp(-distance_mm / REMOVAL_MM)
+            drafts[index] = prior.lerp_(whole, weights)
         return drafts
 
     def _labelled(self, pixels: Tensor) -> bool:

@@ -17,7 +17,7 @@ from models_zoo.classical.min_cut import CERTAIN, best_nodes
 from models_zoo.prompts.gestures import Gesture, Prompt
 
 REACH_MM = {Gesture.CLICK: 45, Gesture.SCRIBBLE: 35, Gesture.BOX: 8}
-LUNG_WINDOW_HU = (-1200, 400)
+WINDOW_HU = (-1200, 400)
 MOST_NODES = 9000
 CONTOUR_COST_MM = 2.6
 
@@ -74,8 +74,8 @@ def _region_meant(
 
 
 def _features(hu: NDArray[np.int16], spacing_mm: tuple[float, float], step: int) -> tuple[Field, Field]:
-    """Lung-windowed intensity and its local standard deviation, both from 0 to 1, for each block of `step` voxels."""
-    darkest, brightest = LUNG_WINDOW_HU
+    """Windowed intensity and its local standard deviation, both from 0 to 1, for each block of `step` voxels."""
+    darkest, brightest = WINDOW_HU
     grey = (np.clip(hu, darkest, brightest).astype(np.float32) - darkest) / (brightest - darkest)
     near = 1 / np.array(spacing_mm)
     mean, square = (ndimage.gaussian_filter(values, 2 * near) for values in (grey, grey**2))

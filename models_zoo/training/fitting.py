@@ -47,7 +47,7 @@ class Budget:
 def overlap_loss(logits: Tensor, soft_labels: Tensor, unreviewed: Tensor) -> Tensor:
     """Cross-entropy plus soft Dice over the batch, for all labels together and for each that is present.
 
-    A pixel counts as far as its soft labels add up, so what nobody has confirmed teaches nothing. `unreviewed` flags,
+    A pixel counts as far as its soft labels add up, so what nobody has confirmed has no effect. `unreviewed` flags,
     by (sample, label), the labels that may hide in a sample's background. There it is a marginal loss: their
     probabilities count as background's.
     """

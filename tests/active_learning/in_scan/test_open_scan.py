@@ -152,6 +152,15 @@ def test_learning_keeps_an_imported_proposal_that_is_right_whatever_is_in_use(tr
     assert np.array_equal(better, imported)
 
 
+def test_rejecting_one_slice_of_an_imported_proposal_leaves_its_distant_slices_alone():
+    imported = np.zeros_like(TRUTH)
+    imported[2:22, 40:60, 30:45] = 1
+
+    better = from_mask(imported).learn(confirmed(imported, 0 * imported, 2))
+
+    assert np.array_equal(better[12:], imported[12:])
+
+
 def test_a_model_in_use_repairs_a_poor_proposal_from_elsewhere():
     poor = np.where(np.arange(128) < 64, TRUTH, 0)
 
