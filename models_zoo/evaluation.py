@@ -31,16 +31,18 @@ class Score:
 
     @classmethod
     def of(cls, mask: Mask, truth: Mask, layer: Layer, unreviewed: Unreviewed | None = None) -> Self:
-        """Voxels that are `IGNORE` in either mask are left out."""
-        truth = truth_for(mask, truth, unreviewed or {})
-        known = (truth != IGNORE) & (mask != IGNORE)
-        # Most voxels are background in both, and are counted once for all labels.
-        labelled = known & ((mask | truth) != 0)
-        found, wanted = mask[labelled], truth[labelled]
-        rest = Overlap(true_negative=int(np.count_nonzero(known)) - len(found))
-        return cls(
-            Overlap.of(found, wanted) + rest, {value: Overlap.of(found, wanted, value) + rest for value in layer.values}
-        )
+        """Voxels that are `IGNORE` in either mask are left out, and so is each label on its `unreviewed` slices."""
+        unreviewed = unreviewed or {}
+        score = cls(labels=dict.fromkeys(layer.values, Overlap()))
+        for index, (found, wanted) in enumerate(zip(mask, truth_for(mask, truth, unreviewed), strict=True)):
+            known = (wanted != IGNORE) & (found != IGNORE)
+            # Most voxels are background in both, and are counted once for all labels.
+            labelled = known & ((found | wanted) != 0)
+            pair = found[labelled], wanted[labelled]
+            rest = Overlap(true_negative=int(np.count_nonzero(known)) - len(pair[0]))
+            reviewed = [value for value in layer.values if value not in unreviewed.get(index, ())]
+            score += cls(Overlap.of(*pair) + rest, {value: Overlap.of(*pair, value) + rest for value in reviewed})
+        return score
 
     def __add__(self, other: Self) -> Self:
         values, none = {**self.labels, **other.labels}, Overlap()

@@ -10,7 +10,6 @@ METHODS: dict[str, str] = {
     "fargs": "FARGS: fuzzy c-means and region growing, for lungs and lesions",
     "rilml": "RILML: a graph cut with a k-NN boundary term and a Poisson shape term",
 }
-DEFAULT_METHOD = "threshold"
 
 NO_LUNGS = "No lungs were found in this scan, so its proposal is empty. Check that it is a chest CT."
 

@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from imaging.layers import Layer
-from imaging.masks import Mask
-from imaging.volume import Volume
 from models_zoo.networks.device import run
-from models_zoo.networks.scan_view import SLICES_AT_ONCE, Indices, ScanView
+from models_zoo.networks.scan_view import SLICES_AT_ONCE, ScanView
 from models_zoo.networks.unet import folded
-from models_zoo.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from models_zoo.networks.layer_model import LayerModel
@@ -74,14 +71,3 @@ def slice_probabilities(model: "LayerModel", layer: Layer, view: ScanView) -> It
         found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near])
         for planes in found[first - near.start :][:SLICES_IN_MEMORY]:
             yield take_sides(planes, layer, view, model.unknown_labels(layer))
-
-
-def predict_mask(model: "LayerModel", layer: Layer, volume: Volume, certainty: Mask | None = None) -> Mask:
-    prediction = Pipeline([layer], {layer.name: model}).run(volume, with_probability=True)[layer.name]
-    if certainty is not None:
-        certainty[:] = prediction.probability
-    return prediction.mask
-
-
-def predict_slices(model: "LayerModel", layer: Layer, volume: Volume, indices: Indices) -> Mask:
-    return Pipeline([layer], {layer.name: model}).sample(volume, layer.name, list(indices))

@@ -37,6 +37,10 @@ def test_labels_absent_from_both_masks_and_unknown_voxels_do_not_count():
     assert Score.of(row(0), row(0), LAYER).mean_dice == 1
 
 
+def test_a_label_has_no_dice_where_nobody_looked_for_it_but_costs_the_label_that_it_covers():
+    assert Score.of(row(1, 3, 3, 0), row(1, 1, 0, 0), LAYER, {0: [3]}).label_dice == {1: pytest.approx(2 / 3)}
+
+
 def test_a_patients_scans_are_pooled_and_a_label_that_nobody_looked_for_is_not_wrong():
     examples = [
         ("twice", example(row(1, 1, 3, 0))),

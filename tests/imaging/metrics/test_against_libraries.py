@@ -15,7 +15,7 @@ from imaging.metrics.sides import split_lungs
 from imaging.metrics.sizes import area_cm2, long_axis_mm
 from imaging.metrics.surface import surface_distances
 from imaging.readers.single import read_mask, read_scan
-from models_zoo.classical import propose
+from tests.trained import masks_of
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def case(data):
     volume = read_scan(folder / "images" / "radiopaedia_4.nii.gz")
     volume = Layout.to_standard(volume.grid).volume(volume)
     assert volume.grid.spacing_mm[0] > 2 * volume.grid.spacing_mm[1]
-    proposal = propose(volume, preset("covid"))
+    proposal = masks_of(volume, preset("covid"))
     kind = np.where(volume.hu > -400, 5, 2).astype(np.uint8)
     truth = read_mask(folder / "lesions" / "radiopaedia_4.nii.gz", volume.grid)
     return volume, kind * (proposal["lesions"] > 0), kind * (truth > 0), proposal["lungs"]
