@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
 
 from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.marks import read_confirmed, read_unreviewed
@@ -12,7 +11,6 @@ from annotator.annotation.models import Proposal, Reading, ReadingLayer
 from annotator.annotation.proposals import proposal_mask
 from annotator.annotation.truth import confirmed_layers
 from annotator.jobs.models import Job
-from annotator.projects.models import Project
 from annotator.reports.models import ALL_LABELS, ProposalScore
 from annotator.wording import counted
 from imaging.metrics.overlap import Overlap
@@ -20,15 +18,7 @@ from imaging.progress import Progress
 from imaging.truth import truth_for
 from models_zoo.evaluation import Score
 
-
-def corrected_layers(project: Project) -> QuerySet[ReadingLayer]:
-    """The layers of finished readings that began from a model's or a classical method's proposal."""
-    proposal = Proposal.objects.filter(
-        readings=OuterRef("reading"),
-        layer=OuterRef("layer"),
-        source__in=[Proposal.Source.MODEL, Proposal.Source.CLASSICAL],
-    )
-    return confirmed_layers(project).filter(Exists(proposal), inherited=[], reading__status=Reading.Status.FINISHED)
+SCORED_SOURCES = (Proposal.Source.MODEL, Proposal.Source.CLASSICAL)
 
 
 def scores_of(part: ReadingLayer) -> list[ProposalScore]:
@@ -54,17 +44,24 @@ def scores_of(part: ReadingLayer) -> list[ProposalScore]:
 
 
 def score_readings(job: Job, progress: Progress) -> dict[str, Any]:
-    """Score each corrected layer whose masks, or what they mean, have changed since it was last scored."""
-    parts, stored = corrected_layers(job.project), ProposalScore.objects.filter(layer__project=job.project)
-    same_layer = {"reading": OuterRef("reading"), "layer": OuterRef("layer")}
-    stored.filter(~Exists(parts.filter(**same_layer)), reading__status=Reading.Status.FINISHED).delete()
-    current = stored.filter(
-        head=OuterRef("reading__head"),
-        layers_revision=OuterRef("layer__project__layers_revision"),
-        absent=OuterRef("absent"),
-        **same_layer,
+    """Score each layer of a finished reading that began from a model's or a classical method's proposal.
+
+    One is scored again if its masks, or what they mean, have changed.
+    """
+    finished = {"layer__project": job.project, "reading__status": Reading.Status.FINISHED}
+    parts, stored = (
+        confirmed_layers(job.project).filter(inherited=[], **finished),
+        ProposalScore.objects.filter(**finished),
     )
-    waiting = list(parts.exclude(Exists(current)).values_list("pk", flat=True))
+    # The three are matched here, since SQLite's plan for one query takes time in the square of the readings.
+    proposals = Proposal.objects.filter(layer__project=job.project, source__in=SCORED_SOURCES)
+    proposed = set(proposals.values_list("readings", "layer"))
+    rows = stored.filter(label=ALL_LABELS).values_list("reading", "layer", "head", "layers_revision", "absent")
+    scored = {row[:2]: row[2:] for row in rows}
+    wanted = parts.values_list("pk", "reading", "layer", "reading__head", "layer__project__layers_revision", "absent")
+    waiting = [row[0] for row in wanted if row[1:3] in proposed and scored.pop(row[1:3], None) != row[3:]]
+    for reading_id, layer_id in scored:  # Nothing is confirmed in them any more.
+        stored.filter(reading=reading_id, layer=layer_id).delete()
     for done, part_id in enumerate(waiting):
         progress(done / len(waiting), f"Proposal {done + 1} of {len(waiting)}")
         if part := parts.filter(pk=part_id).first():

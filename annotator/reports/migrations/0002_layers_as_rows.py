@@ -1,16 +1,16 @@
 from django.apps.registry import Apps
 from django.db import migrations, models
-from django.db.models import Exists, OuterRef, Q
 
 from annotator.migrating import convert_rows, layer_name_to_row
 
 
 def drop_what_nothing_proposed(apps: Apps) -> None:
     """Imported proposals and empty stand-ins used to be scored as if the project's proposer had made them."""
-    proposed = apps.get_model("annotation", "Proposal").objects.filter(
-        readings=OuterRef("reading"), layer=OuterRef("layer"), source__in=["model", "classical"]
-    )
-    apps.get_model("reports", "ProposalScore").objects.filter(Q(dice=None) | ~Exists(proposed)).delete()
+    scores = apps.get_model("reports", "ProposalScore").objects
+    scores.filter(dice=None).delete()
+    for proposal in apps.get_model("annotation", "Proposal").objects.filter(source__in=["imported", "none"]):
+        readings = list(proposal.readings.values_list("pk", flat=True))
+        scores.filter(reading__in=readings, layer=proposal.layer_id).delete()
 
 
 class Migration(migrations.Migration):

@@ -89,7 +89,7 @@ def headline(result: LayerResult) -> dict[str, Any]:
         "patients": dice.count,
         "dice": plain(dice.mean),
         "dice_interval": [plain(dice.low), plain(dice.high)],
-        "mean_dice": plain(result.mean_dice),
+        "mean_dice": plain(result.mean_dice) if result.scans[0].masks.score.labels else None,
         "label_dice": {name: plain(value) for name, value in result.label_dice.items()},
         "assisted": result.assisted,
         "baseline": result.baseline_name or None,

@@ -8,9 +8,11 @@ from PIL import Image
 
 from annotator.administration.label_changes import add_label, merge_label
 from annotator.administration.layer_changes import change_layer
-from annotator.annotation.finishing import reopen_reading, set_exclusion
-from annotator.annotation.models import Reading
+from annotator.annotation.finishing import finish_reading, reopen_reading, set_exclusion
+from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
+from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.annotation.unreviewed import declare_absent
 from annotator.jobs.kinds import SCORE
 from annotator.jobs.models import Job
@@ -18,6 +20,7 @@ from annotator.projects.models import Role
 from annotator.reports.overlays import MASK_RGB, TRUTH_RGB
 from annotator.reports.scoring import score_readings
 from annotator.scans.models import Split
+from imaging.masks import pack_slice
 from tests.annotator.reports.work import (
     block,
     confirmed_scan,
@@ -116,6 +119,20 @@ def test_finishing_queues_a_scoring_that_follows_later_changes(api, project, lea
     score_readings(job, lambda *_: None)
     assert behind(api, project, chart="proposals") == [("scan", 0.8)]
     assert " 0 " in score_readings(job, lambda *_: None)["summary"]
+
+
+def test_a_score_goes_when_its_layer_is_no_longer_confirmed(project, lead):
+    scan, lungs = add_scan(project), project.layer("lungs")
+    store_proposal(scan, lungs, block(10), source=Proposal.Source.CLASSICAL)
+    reading = read_scan(scan, lead, block(5))
+    score(project)
+    assert reading.scores.exists()
+
+    reopen_reading(reading)
+    save_revision(reading, [SliceEdit("lungs", i, pack_slice(block(0)[i])) for i in range(8)], based_on=reading.head)
+    finish_reading(reading, layers=[project.layer("lesions")])
+    score(project)
+    assert not reading.scores.exists()
 
 
 def test_scores_are_redone_when_labels_merge_and_survive_a_rename(api, project, lead):

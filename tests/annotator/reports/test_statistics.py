@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from math import isnan, nan
 
 import numpy as np
@@ -44,6 +46,14 @@ def test_goodness_of_fit_is_that_of_the_times_against_the_fitted_distribution():
     known = {"loc": 0, "scale": times.mean()}
     anderson = stats.goodness_of_fit(stats.expon, times, known_params=known, statistic="ad", n_mc_samples=1)
     assert found["anderson_darling"] == pytest.approx(anderson.statistic)
+
+
+def test_the_forecast_itself_loads_no_scipy():
+    script = (
+        "import sys, numpy; from annotator.reports.statistics.durations import fit_times;"
+        "fit_times(numpy.arange(1.0, 9))[0].total_time(5); sys.exit('scipy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 def test_the_simpler_distribution_wins_on_its_own_data():
