@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
@@ -45,6 +46,13 @@ def abdomen_case(seed):
     hu = np.select([lesions, oval(52, 74, 5, 5), liver, spleen, body], [10, 10, 130, 120, -60], -1000)
     volume = Volume((hu + rng.normal(0, 15, SHAPE)).astype(np.int16), Grid.axial(SHAPE, (5, 2.5, 2.5)))
     return volume, {"liver": liver.astype(np.uint8), "lesions": lesions.astype(np.uint8)}
+
+
+def deepest(mask):
+    """The voxel that lies furthest inside, as the findings API takes it."""
+    depth = ndimage.distance_transform_edt(mask, sampling=(99, 1, 1))
+    place = np.unravel_index(depth.argmax(), depth.shape)
+    return dict(zip(("slice_index", "row", "column"), map(int, place), strict=True))
 
 
 def young_models(case, layers):

@@ -21,7 +21,7 @@
  * @property {"open" | "confirmed" | "skipped"} outcome
  */
 
-const KINDS = { lesion: "Proposed", border: "Doubtful border", suspect: "Suspect tissue", lung: "Lung", tissue: "Tissue" };
+const KINDS = { lesion: "Proposed structure", border: "Doubtful border", suspect: "Suspect tissue", lung: "Lung", tissue: "Tissue" };
 const KINDS_IN_LUNGS = { ...KINDS, lesion: "Proposed lesion", suspect: "Suspect lung" };
 
 /** @param {Region} region */
