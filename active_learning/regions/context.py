@@ -73,7 +73,7 @@ def _neighbours(prediction: CanvasPrediction) -> Iterator[NDArray]:
 
 
 def _density(prediction: CanvasPrediction) -> Iterator[NDArray]:
-    """Judged against the patient's own clear tissue, with vessels opened away."""
+    """Compared with the patient's own clear tissue, with vessels opened away."""
     found, roi, hu = prediction.found, prediction.roi, prediction.canvas.levels
     inner, near = shrink(roi), grow(found, 5) & ~found
     opened = ndimage.grey_opening(np.minimum(hu, 250), size=(1, 2, 2))

@@ -43,10 +43,10 @@ def queued(project: Project) -> QuerySet[Region]:
 def fill_queue(project: Project) -> None:
     """The layers take turns, since one layer's scores cannot be compared with another's."""
     project = lock_project(project)
-    by_layer = [chosen for layer in ranked_versions(project) if (chosen := _offered(project, layer))]
+    by_layer = [rows for layer in ranked_versions(project) if (rows := _offered(project, layer))]
     selector, rng = SELECTORS[Policy.of(project).selector], np.random.default_rng(project.iteration)
     turns = []
-    for ids, offered in (zip(*rows, strict=True) for rows in by_layer):
+    for ids, offered in (zip(*each, strict=True) for each in by_layer):
         chosen = selector(offered, project.iteration, rng).choose(ceil(QUEUE_LENGTH / len(by_layer)))
         turns += [(turn, ids[offered.index(region)]) for turn, region in enumerate(chosen)]
     in_order = sorted(turns, key=lambda each: each[0])[:QUEUE_LENGTH]

@@ -17,7 +17,7 @@ from models_zoo.networks.layer_model import LayerModel
 def measure() -> dict[str, Any]:
     scans = labelled_scans()
     thinned = [scan.thinned(curves.SLICE_GAP_MM) for scan in scans]
-    judged, earlier, starts = side_by_side(
+    assessed, earlier, starts = side_by_side(
         "Training",
         [partial(trials.train_assessed, scans, fold) for fold in FOLDS],
         [partial(trials.train_earlier, scans, fold) for fold in FOLDS],
@@ -25,7 +25,7 @@ def measure() -> dict[str, Any]:
     )
     by_fold, *by_arm = side_by_side(
         "Folds and learning curves",
-        [partial(_score_fold, scans, fold, judged[fold], earlier) for fold in FOLDS],
+        [partial(_score_fold, scans, fold, assessed[fold], earlier) for fold in FOLDS],
         *([partial(curves.curve_of, start, arm) for start in starts] for arm in curves.ARMS),
     )
     return {
@@ -37,7 +37,7 @@ def measure() -> dict[str, Any]:
 
 
 def _score_fold(
-    scans: Sequence[LabelledScan], fold: int, judged: LayerModel, earlier: Sequence[LayerModel]
+    scans: Sequence[LabelledScan], fold: int, assessed: LayerModel, earlier: Sequence[LayerModel]
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    trial = trials.fold_trial(scans, fold, judged, earlier)
+    trial = trials.fold_trial(scans, fold, assessed, earlier)
     return errors.score_fold(trial), questions.score_fold(trial)

@@ -1,7 +1,7 @@
 """For each fold: a segmenter that has not seen it, and error data that owe nothing to it.
 
 The error data are the errors that a segmenter trained on one of the other two folds makes on the second, and the other
-way round. In a project, too, they come from an earlier and weaker model than the one that is judged.
+way round. In a project, too, they come from an earlier and weaker model than the one that is assessed.
 """
 
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ def train_earlier(scans: Sequence[LabelledScan], fold: int) -> LayerModel:
 
 
 def fold_trial(
-    scans: Sequence[LabelledScan], fold: int, judged: LayerModel, earlier: Sequence[LayerModel]
+    scans: Sequence[LabelledScan], fold: int, assessed: LayerModel, earlier: Sequence[LayerModel]
 ) -> FoldTrial:
     samples = [
         _sample(scan, earlier[training])
@@ -66,7 +66,7 @@ def fold_trial(
         for scan in scans
         if scan.fold == shown
     ]
-    return FoldTrial(samples, [_held_out(scan, judged) for scan in scans if scan.fold == fold])
+    return FoldTrial(samples, [_held_out(scan, assessed) for scan in scans if scan.fold == fold])
 
 
 def _sample(scan: LabelledScan, model: LayerModel) -> Sample:

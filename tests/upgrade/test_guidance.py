@@ -34,7 +34,9 @@ def test_guidance_survives_and_ranking_goes_on(old_installation, database):
     assert seen["learning"]["policy"] == {"selector": "entropy", "machine_labels": False, "target_dice": 0.9}
     assert {bic["iteration"] for network in seen["learning"]["networks"] for bic in network["bics"]} == {2}
     assert [region["layer"] for region in seen["queue"]] == ["lesions"] * 30
-    assert [(each["layer"], each["answered"]) for each in seen["findings"]] == [("lesions", {"pattern": "ground glass"})]
+    assert [(each["layer"], each["answered"]) for each in seen["findings"]] == [
+        ("lesions", {"pattern": "ground glass"})
+    ]
     assert seen["first"] == [5, pytest.approx(1.8668, abs=1e-4)]
     assert seen["ranked"].startswith("Ranked")
     assert seen["new_queue"][0]["id"] not in {region["id"] for region in seen["queue"]}

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
@@ -13,7 +15,7 @@ TO_PROJECT = {
 }
 
 
-def link_to_layers(apps: Apps) -> None:
+def link_to_layers(apps: Any) -> None:
     """All these rows were about the layer called lesions. A project without one could set a target, but no more."""
     for project in apps.get_model("projects", "Project").objects.all():
         layers = project.layer_rows.order_by("position")
@@ -34,7 +36,7 @@ def copy_priorities(apps: Apps) -> None:
     )
 
 
-def key(to: str, on_delete: object = models.CASCADE, *, null: bool = False) -> models.ForeignKey:
+def key(to: str, on_delete: Any = models.CASCADE, *, null: bool = False) -> models.ForeignKey:
     return models.ForeignKey(to, on_delete, related_name="+", null=null)
 
 

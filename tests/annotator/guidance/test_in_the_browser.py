@@ -4,14 +4,14 @@ from playwright.sync_api import expect
 
 from active_learning.regions.lattice import window
 from annotator.annotation.marks import read_truth
+from annotator.annotation.truth import truths
 from annotator.guidance.models import Finding, Region, Target
 from annotator.guidance.queue import queued
-from imaging.layers import LESIONS
-from imaging.masks import IGNORE
-from annotator.annotation.truth import truths
 from annotator.iterations.choosing import proposers_changed
 from annotator.jobs.kinds import Queue
 from annotator.scans.models import Split
+from imaging.layers import LESIONS
+from imaging.masks import IGNORE
 from tests.annotator.guidance.conftest import deepest
 from tests.factories import log_in, run_jobs
 

@@ -21,8 +21,8 @@ from annotator.iterations.choosing import choose
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Project
 from imaging.layers import LESIONS
-from tests.annotator.guidance.test_ranking import confirm_region
 from tests.annotator.guidance.conftest import deepest
+from tests.annotator.guidance.test_ranking import confirm_region
 from tests.factories import run_jobs
 
 LAYERS = ["liver", "lesions"]

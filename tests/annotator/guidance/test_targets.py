@@ -6,10 +6,10 @@ from annotator.jobs.kinds import TRAIN, Queue
 from annotator.projects.models import Project
 from annotator.scans.models import Split
 from imaging.layers import LESIONS
-from tests.annotator.guidance.conftest import chest_case
-from tests.factories import run_jobs
 from models_zoo.example import Example
 from models_zoo.training.layers import train_layers
+from tests.annotator.guidance.conftest import chest_case
+from tests.factories import run_jobs
 
 
 def measure(study):
@@ -81,7 +81,9 @@ def test_each_layer_has_its_own_target_and_iterations_stop_once_both_are_accepte
 
     assert (liver["layer"], liver["layers"]) == ("liver", ["liver", "lesions"])
     assert [each["target"]["standing"] for each in (liver, lesions)] == ["reached", "improving"]
-    assert [each["target"]["dice"] for each in (liver, lesions)] == [x["dice"] for x in describe_in_use(abdomen.project)]
+    assert [each["target"]["dice"] for each in (liver, lesions)] == [
+        x["dice"] for x in describe_in_use(abdomen.project)
+    ]
     assert api.post(f"{url}accept/").json()["policy"]["target_dice"] == 0.1
     assert Project.objects.get().auto_train
     assert api.post(f"{url}accept/?layer=lesions").json()["target"]["accepted_by"] == "lead"

@@ -15,8 +15,8 @@ const start = byId("start", HTMLButtonElement);
 /** @param {Region} region @param {number} index */
 function row(region, index) {
   const scan = el("a", { href: regionAddress(region) }, region.scan_name);
-  const chance = region.calibrated && percent(region.wrong);
-  return tableRow(index + 1, scan, region.layer, region.slice + 1, kindOf(region), whyChosen(region), chance, badge(region.outcome, TONES[region.outcome]));
+  const probability = region.calibrated && percent(region.wrong);
+  return tableRow(index + 1, scan, region.layer, region.slice + 1, kindOf(region), whyChosen(region), probability, badge(region.outcome, TONES[region.outcome]));
 }
 
 async function refresh() {
@@ -25,7 +25,7 @@ async function refresh() {
   const left = regions.filter(({ outcome }) => outcome === "open").length;
   fill(byId("ranking"), ...ranking.split("\n").map((line) => el("p", {}, line)));
   fill(byId("queue"), ...regions.map(row));
-  byId("chance-heading").textContent = regions.some(({ calibrated }) => calibrated) ? "Needs correction" : "";
+  byId("probability-heading").textContent = regions.some(({ calibrated }) => calibrated) ? "Needs correction" : "";
   byId("table").hidden = regions.length === 0;
   byId("none").hidden = regions.length > 0;
   byId("finished").hidden = regions.length === 0 || left > 0;

@@ -27,7 +27,7 @@ function figures({ wrong, calibrated, certainty, local_consistency: consistency 
   return el(
     "dl",
     {},
-    ...(calibrated ? figure("Needs correction", "The chance for the worst part of the square", percent(wrong)) : []),
+    ...(calibrated ? figure("Needs correction", "The probability for the worst part of the square", percent(wrong)) : []),
     ...figure("Certainty", "The model's mean probability for its own answer", certainty.toFixed(2)),
     ...figure("Local consistency", "The mean probability of the doubtful pixels that are proposed", consistency?.toFixed(2) ?? "none proposed"),
   );
