@@ -50,7 +50,9 @@ def test_each_person_gets_in_exactly_where_the_rules_say(world, who):
 
 def test_a_projects_things_cannot_be_reached_through_another_projects_path(world):
     client, ids = client_of(world.people["outsider"]), world.ids | {"project_id": world.other_project}
-    nested = [found for found in private_endpoints("project_id") if len(PARAMETER.findall(found[1])) > 1]
+    # A layer's name and a label's value mean that project's own.
+    own = {"project_id", "layer", "value"}
+    nested = [found for found in private_endpoints("project_id") if set(PARAMETER.findall(found[1])) - own]
 
     assert nested
     assert [found for found in nested if gets_in(client, *found, ids)] == []
