@@ -87,7 +87,8 @@ class Comparison:
                 tested = [part for part in self.parts if part.scan.patient_id not in learned]
                 scores = self.scores(model, tested, part_of(step, TRAINING_SHARE, 1))
             trials.append(self.trial(site, {key: score for key, score in scores.items() if key[1] not in learned}))
-        row = {"model": name, **{key: mean_of(records, key) for key in ("parameters", "steps", "seconds")}}
+        row: dict[str, Any] = {"model": name}
+        row |= {key: mean_of(records, key) for key in ("parameters", "steps", "seconds")}
         for standing in STANDINGS:
             row[f"{standing}_dice"] = mean_of(trials, f"{standing}_dice")
             row[f"{standing}_label_dice"] = means_by_key([trial[f"{standing}_label_dice"] for trial in trials])

@@ -86,7 +86,7 @@ def validated_scans(project: Project, layer: Layer, iteration: int | None, propo
     else:
         scores, field = version_of(project, layer, iteration).scores.all(), "dice" if iteration else "previous_dice"
     dice = Subquery(scores.filter(patient=OuterRef("patient")).values(field))
-    scans = project.scans.filter(patient__in=scores.values("patient"), pk__in=truths(project, layer).values("scan"))
+    scans = project.scans.filter(patient__in=scores.values_list("patient", flat=True), exclusion_reason="")
     return scans.values(**scan_columns(), value=dice).order_by("value", "pk")
 
 

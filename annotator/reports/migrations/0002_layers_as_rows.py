@@ -7,7 +7,7 @@ from annotator.migrating import convert_rows, layer_name_to_row
 def drop_what_nothing_proposed(apps: Apps) -> None:
     """Imported proposals and empty stand-ins used to be scored as if the project's proposer had made them."""
     scores = apps.get_model("reports", "ProposalScore").objects
-    scores.filter(dice=None).delete()
+    scores.filter(dice__isnull=True).delete()
     for proposal in apps.get_model("annotation", "Proposal").objects.filter(source__in=["imported", "none"]):
         readings = list(proposal.readings.values_list("pk", flat=True))
         scores.filter(reading__in=readings, layer=proposal.layer_id).delete()

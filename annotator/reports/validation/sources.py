@@ -15,6 +15,7 @@ from annotator.reports.validation.measuring import Answer
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer
+from models_zoo.proposer import Prediction
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class ProposedMasks:
     def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
         volume, names = scan.volume(), [layer.name for layer in layers]
         used = [name for name in names if self.judged[name] == self.in_use[name]]
-        predictions = {}
+        predictions: dict[str, Prediction] = {}
         for group in filter(None, [used, *([name] for name in names if name not in used)]):
             pipeline = pipeline_for(self.in_use | {name: self.judged[name] for name in group})
             predictions |= pipeline.run(volume, group, with_probability=True)
