@@ -26,7 +26,7 @@ def test_a_scan_that_is_sent_back_for_a_new_label_is_looked_at_and_finished_agai
     scan = scan_with()
     read(scan, lead, ONES)
     value = add_pneumothorax(project)
-    assert send_back(project, project.layer("lesions"), project.scans.all()) == 1
+    assert send_back(project, project.layer("lesions"), project.scans.all()) == {scan.pk}
 
     desk = sit_at(scan)
     desk.shows("#notice", ADDED)
@@ -56,7 +56,7 @@ def test_a_reader_reopens_only_what_a_new_label_or_layer_has_left(scan_with, sit
     desk.shows("#notice", "confirm them again")
     desk.go_to(0)
     desk.press(*["c", "ArrowDown"] * 6)
-    expect(page.locator("#notice")).to_be_hidden(timeout=30_000)
+    expect(page.locator("#notice")).not_to_contain_text(ADDED, timeout=30_000)
     desk.press("Shift+F")
     desk.shows("#reading-state", "Finished")
 

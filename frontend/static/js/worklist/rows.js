@@ -38,7 +38,7 @@ const READERS = /** @type {const} */ ({
 
 /** @param {Row} row */
 function progress(row) {
-  const asked = Math.max(row.asked_slices, row.confirmed_slices);
+  const asked = row.asked_slices;
   const sampled = asked < row.slices;
   return el(
     "td",
