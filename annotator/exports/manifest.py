@@ -55,7 +55,7 @@ class Provenance:
     def readers_of(self, truth: ReadingLayer) -> list[str]:
         """Its own authors, and the readers whose marks it corrects."""
         readings = (truth.reading_id, truth.reading.copied_from_id, *truth.inherited[:1])
-        names = self.authors[truth.reading_id, truth.layer_id] | {self.readers.get(pk) for pk in readings}
+        names = self.authors[truth.reading_id, truth.layer_id] | {self.readers.get(pk) for pk in readings if pk}
         return sorted(filter(None, names))
 
     def proposal_of(self, truth: ReadingLayer) -> dict[str, Any] | None:
