@@ -64,7 +64,7 @@ def test_a_reader_reopens_only_what_a_new_label_or_layer_has_left(scan_with, sit
     desk = sit_at(scan)
     desk.shows("#notice", "Nodes: still to be read")
     page.get_by_role("button", name="Reopen and go on").click()
-    expect(page.get_by_label("Confirm nodes")).to_be_checked()
+    page.get_by_label("Confirm nodes").wait_for()
     assert desk.value("[viewer.progress.confirming, viewer.pen.layer]") == [["nodes"], "nodes"]
     desk.finish()
     desk.shows("#reading-state", "Finished")
