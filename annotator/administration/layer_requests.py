@@ -40,7 +40,7 @@ class Change(StrictSerializer):
     def get_fields(self) -> dict[str, serializers.Field]:
         fields = super().get_fields()
         for name in self.optional:
-            fields[name].required, fields[name].default = False, serializers.empty  # type: ignore[assignment]
+            fields[name].required, fields[name].default = False, serializers.empty
         return fields
 
     @staticmethod

@@ -16,13 +16,19 @@ def run_here(job: "Job") -> dict[str, Any]:
     from annotator.jobs.models import Job
     from annotator.jobs.running import run_job
 
+    def refresh() -> None:
+        try:
+            job.refresh_from_db()
+        except Job.DoesNotExist as error:
+            raise click.ClickException("The project was deleted meanwhile.") from error
+
     with progress_bar() as show:
         run_job(job.pk, show)
-        job.refresh_from_db()
+        refresh()
         while job.state == Job.State.RUNNING:  # A worker took it first.
             show(job.progress, job.message)
             time.sleep(0.5)
-            job.refresh_from_db()
+            refresh()
         if job.state != Job.State.DONE:
             raise click.ClickException(job.message or "The job was cancelled.")
     return job.result

@@ -129,7 +129,7 @@ class ProjectLayer(models.Model):
         labels = tuple(Label(row.value, row.name, row.color, row.role) for row in rows if not row.retired)
         values = {label.value for label in labels}
         former = sorted((row.value, row.merged_into if row.merged_into in values else 0) for row in rows if row.retired)
-        return Layer(self.name, labels, RECIPES[self.recipe], within, tuple(former), self.pk)  # type: ignore[arg-type]
+        return Layer(self.name, labels, RECIPES[self.recipe], within, tuple(former), self.pk)
 
 
 class ProjectLabel(models.Model):

@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from click import ClickException
 from click.testing import CliRunner
 from django.conf import settings
 from django.db import connection
@@ -17,10 +18,10 @@ from annotator.files import cache_folder, store_file, stored_names
 from annotator.imports.batches import open_import
 from annotator.imports.models import Link
 from annotator.iterations.scheduling import record_iteration, start_due_iterations
+from annotator.jobs.commands import run_here
 from annotator.jobs.kinds import PROPOSE, TRAIN, Queue
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
-from annotator.jobs.running import run_job
 from annotator.projects.models import DeletedProject, Project, Role
 from annotator.reports.models import Study
 from tests.factories import add_scan, client_of, make_project, make_user, run_jobs
@@ -150,7 +151,8 @@ def test_a_running_job_stops_and_what_it_still_stored_is_erased(transactional_db
         pytest.fail("The job was not stopped.")
 
     monkeypatch.setattr(PROPOSE.handler, work)
-    run_job(record_job(PROPOSE, project).pk)
+    with pytest.raises(ClickException, match="deleted meanwhile"):
+        run_here(record_job(PROPOSE, project))
     assert list(stored_names(project.folder))
 
     erase_deleted_projects(again=True)
