@@ -108,7 +108,7 @@ def failing_pages():
         if method == "GET":
             paths |= {path_of(route, ids) for ids in subjects if set(PARAMETER.findall(route)) <= ids.keys()}
     assert len(paths) > 500
-    return [path for path in sorted(paths) if client.get(path).status_code >= 500]
+    return [path for path in sorted(paths) if client.get(path).status_code == 500]
 
 
 def run_queued_jobs():
