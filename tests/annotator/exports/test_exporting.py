@@ -124,7 +124,9 @@ def test_the_manifest_has_checksums_readers_revisions_time_findings_and_model(pr
     for indices in (range(4), range(4, 8)):
         save(reading, dict.fromkeys(indices, confirm(np.ones((64, 64), np.uint8))))
         reading.work.create(reader=lead, iteration=3, started_at=timezone.now(), ended_at=timezone.now(), seconds=20.5)
-    reading.findings.create(slice_index=0, row=0, column=0, features={}, answered={"margin": "sharp"})
+    reading.findings.create(
+        layer_id=model.layer_id, slice_index=0, row=0, column=0, features={}, answered={"margin": "sharp"}
+    )
     finish_reading(reading)
 
     export("--format", "nrrd")
