@@ -58,13 +58,13 @@ def unpack_slices(packed: Mapping[int, bytes], shape: tuple[int, int, int]) -> M
     return voxels
 
 
-def voted_labels(chances: NDArray[np.float32], values: Sequence[int]) -> Mask:
+def voted_labels(probabilities: NDArray[np.float32], values: Sequence[int]) -> Mask:
     """A mask from a (label, row, column) probability for each of `values`.
 
     Labels vote together against background, so doubt between two kinds of lesion does not lose the lesion.
     """
-    best, labels = chances[0], np.full(chances.shape[1:], values[0], dtype=np.uint8)
-    for value, plane in zip(values[1:], chances[1:], strict=True):  # Several times quicker than argmax.
+    best, labels = probabilities[0], np.full(probabilities.shape[1:], values[0], dtype=np.uint8)
+    for value, plane in zip(values[1:], probabilities[1:], strict=True):  # Several times quicker than argmax.
         labels[plane > best] = value
         best = np.maximum(best, plane)
-    return labels * (reduce(np.add, chances) > 0.5)
+    return labels * (reduce(np.add, probabilities) > 0.5)

@@ -44,7 +44,7 @@ LEARNERS = FEATURE_LEARNERS | CNNS
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ClassifierRecipe:
     features: str
     learner: str
 
@@ -69,6 +69,6 @@ class Recipe:
         return CNNS.get(self.learner) or f"{FEATURES[self.features]} + {LEARNERS[self.learner]}"
 
 
-CONTROL = Recipe(BORDER, "svm")
-LEAGUE = [Recipe(name, "svm") for name in TEXTURES]
+CONTROL = ClassifierRecipe(BORDER, "svm")
+LEAGUE = [ClassifierRecipe(name, "svm") for name in TEXTURES]
 DEFAULTS = ["resnet18:svm", "ltrp_var:svm"]

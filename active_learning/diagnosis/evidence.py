@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from skimage.transform import resize
 from skimage.util import view_as_blocks
 
-from active_learning.diagnosis.choices import NETWORKS, Recipe
+from active_learning.diagnosis.choices import NETWORKS, ClassifierRecipe
 from active_learning.diagnosis.recipes import extract
 from active_learning.texture.neighbourhood import Grey
 from models_zoo.classifiers.backbones import frozen_network
@@ -20,7 +20,12 @@ ROWS_AT_ONCE = 512
 
 
 def heat_map(
-    recipe: Recipe, classifier: Calibrated, picture: Grey, label: int, taught: NDArray, weights: Path | None = None
+    recipe: ClassifierRecipe,
+    classifier: Calibrated,
+    picture: Grey,
+    label: int,
+    taught: NDArray,
+    weights: Path | None = None,
 ) -> tuple[str, NDArray[np.uint8]]:
     """The method's name, and the evidence for a class over the picture, at most 255. `taught` are training rows."""
     (row,) = extract(recipe.features, picture[None], weights)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from active_learning.descriptors.catalogue import DESCRIPTORS
-from active_learning.diagnosis.choices import BORDER, CNNS, NETWORKS, PIXELS, Recipe
+from active_learning.diagnosis.choices import BORDER, CNNS, NETWORKS, PIXELS, ClassifierRecipe
 from active_learning.diagnosis.pictures import resized
 from active_learning.texture.neighbourhood import Grey
 from models_zoo.classifiers import small_cnn
 from models_zoo.classifiers.backbones import frozen_network
-from models_zoo.classifiers.calibrated import Calibrated, Lessons
+from models_zoo.classifiers.calibrated import Calibrated, TrainingSet
 from models_zoo.classifiers.learners import FeatureLearner, Learner
 
 FARGS_KEPT = 12
@@ -36,11 +36,11 @@ def extract(features: str, pictures: NDArray[np.uint8], weights: Path | None = N
     return np.array([describe(np.array(picture)) for picture in pictures], dtype=np.float32)
 
 
-def new_learner(recipe: Recipe, classes: int, steps: int = CNN_STEPS) -> Learner:
+def new_learner(recipe: ClassifierRecipe, classes: int, steps: int = CNN_STEPS) -> Learner:
     if recipe.learner in CNNS:
         return small_cnn.SmallCnn(recipe.learner, classes, steps)
     return FeatureLearner(recipe.learner, classes, FARGS_KEPT if recipe.features == "fargs" else None)
 
 
-def trainer(recipe: Recipe, classes: int, steps: int = CNN_STEPS) -> Callable[[Lessons], Calibrated]:
+def trainer(recipe: ClassifierRecipe, classes: int, steps: int = CNN_STEPS) -> Callable[[TrainingSet], Calibrated]:
     return partial(Calibrated.train, partial(new_learner, recipe, classes, steps), refit=recipe.learner not in CNNS)

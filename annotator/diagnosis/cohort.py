@@ -17,7 +17,7 @@ from annotator.wording import counted
 from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
 from imaging.progress import Progress
-from models_zoo.classifiers.calibrated import Lessons
+from models_zoo.classifiers.calibrated import TrainingSet
 
 # An SVM's memory grows with the square of its rows, so past this each scan gives fewer slices.
 MOST_ROWS = 8000
@@ -47,7 +47,7 @@ class Cohort:
         counts = (len(sampled_slices(scan.slices)) for scan in self.scans)
         return [((np.arange(min(count, most)) + 0.5) * count / min(count, most)).astype(np.intp) for count in counts]
 
-    def lessons(self, features: str, progress: Progress, *, mirror: bool = False) -> Lessons:
+    def training_set(self, features: str, progress: Progress, *, mirror: bool = False) -> TrainingSet:
         views: list[list[NDArray]] = [[], []]
         for done, (scan, kept) in enumerate(zip(self.scans, self.kept, strict=True)):
             progress(done / len(self.scans), "reading the scans")
@@ -55,7 +55,7 @@ class Cohort:
                 views[mirrored].append(rows_of(scan, features, mirrored=mirrored)[kept])
         counts = [len(kept) for kept in self.kept]
         labels, patients = np.repeat(self.labels, counts), np.repeat(self.patients, counts)
-        return Lessons(np.concatenate(views[0]), labels, patients, np.concatenate(views[1]) if mirror else None)
+        return TrainingSet(np.concatenate(views[0]), labels, patients, np.concatenate(views[1]) if mirror else None)
 
     def by_scan(self, by_row: NDArray) -> list[NDArray]:
         return np.split(by_row, np.cumsum([len(kept) for kept in self.kept])[:-1])
@@ -77,9 +77,9 @@ def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Coho
     labelled = [scan for scan in everything if scan.pk in reference]
     is_xray = 2 * sum(scan.is_xray for scan in labelled) > len(labelled)
     alike = [scan for scan in labelled if scan.is_xray == is_xray]
-    taught = [scan for scan in alike if scan.patient.split == Split.TRAIN]
+    training = [scan for scan in alike if scan.patient.split == Split.TRAIN]
     patients = defaultdict(set)
-    for scan in taught:
+    for scan in training:
         patients[reference[scan.pk]].add(scan.patient_id)
     learned = [each for each in classes if each.learned and len(patients[each]) >= folds]
     if {each.positive for each in learned} != {True, False}:
@@ -88,8 +88,8 @@ def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Coho
             f"{folds} folds need {folds} training patients in a class that counts towards risk, and as many in one "
             f"that does not. There are: {counts}."
         )
-    if len(taught) > MOST_ROWS:
-        raise InputError(f"A classifier can learn from at most {MOST_ROWS:,} scans, and there are {len(taught):,}.")
+    if len(training) > MOST_ROWS:
+        raise InputError(f"A classifier can learn from at most {MOST_ROWS:,} scans, and there are {len(training):,}.")
     tests = [cohort_of("Held-out patients", learned, [x for x in alike if x.patient.split != Split.TRAIN], reference)]
     notes = [
         f"{each.name} is left out: it has fewer than {folds} training patients."
@@ -111,4 +111,4 @@ def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Coho
             raise InputError(
                 f"{outside.name} has no scan of this kind, in one of these classes, whose patient is not also here."
             )
-    return cohort_of("Cross-validation", learned, taught, reference), [x for x in tests if x.scans], notes
+    return cohort_of("Cross-validation", learned, training, reference), [x for x in tests if x.scans], notes

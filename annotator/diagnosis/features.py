@@ -6,7 +6,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
-from active_learning.diagnosis.choices import PIXELS, Recipe
+from active_learning.diagnosis.choices import PIXELS, ClassifierRecipe
 from active_learning.diagnosis.pictures import picture_of, sampled_slices
 from active_learning.diagnosis.recipes import extract
 from annotator.diagnosis.models import Features
@@ -31,6 +31,6 @@ def rows_of(scan: Scan, features: str, *, mirrored: bool = False) -> NDArray:
     return rows
 
 
-def looks_of(scan: Scan, recipe: Recipe) -> NDArray:
+def looks_of(scan: Scan, recipe: ClassifierRecipe) -> NDArray:
     """The row by which scans are alike. Bare pixels say little about that, so texture stands in for them."""
     return rows_of(scan, "ltrp_var" if recipe.features == PIXELS else recipe.features).mean(axis=0)

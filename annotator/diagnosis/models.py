@@ -1,6 +1,6 @@
 from django.db import models
 
-from active_learning.diagnosis.choices import Recipe
+from active_learning.diagnosis.choices import ClassifierRecipe
 from active_learning.diagnosis.classes import risk_level
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
@@ -74,7 +74,7 @@ class Classifier(models.Model):
 
     @property
     def title(self) -> str:
-        return Recipe.parse(self.recipe).title
+        return ClassifierRecipe.parse(self.recipe).title
 
 
 class Suggestion(models.Model):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from active_learning.diagnosis.choices import DEFAULTS, Recipe
+from active_learning.diagnosis.choices import DEFAULTS, ClassifierRecipe
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_scan
 from annotator.diagnosis.labelling import classes_of
@@ -33,7 +33,7 @@ class Order:
 
 def record_training(project: Project, order: Order, by: User | None = None) -> Job:
     for text in order.recipes:
-        Recipe.parse(text)
+        ClassifierRecipe.parse(text)
     if not classes_of(project):
         raise InputError("Choose the project's classes first.")
     if order.outside == project.pk:

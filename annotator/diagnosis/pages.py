@@ -26,7 +26,7 @@ def diagnosis(request: HttpRequest, project_id: int) -> HttpResponse:
         "feature_groups": {"Pretrained networks": choices.NETWORKS, "Texture": choices.TEXTURES},
         "learners": choices.FEATURE_LEARNERS,
         "cnns": choices.CNNS,
-        "defaults": [choices.Recipe.parse(text).features for text in choices.DEFAULTS],
+        "defaults": [choices.ClassifierRecipe.parse(text).features for text in choices.DEFAULTS],
         "others": others if user.is_superuser else others.filter(memberships__user=user, memberships__role=Role.LEAD),
     }
     return render_project_page(request, project, "diagnosis/diagnosis.html", **context)

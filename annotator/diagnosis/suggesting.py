@@ -11,7 +11,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
-from active_learning.diagnosis.choices import Recipe
+from active_learning.diagnosis.choices import ClassifierRecipe
 from active_learning.diagnosis.evidence import heat_map, likeness
 from active_learning.diagnosis.pictures import sampled_slices
 from active_learning.diagnosis.recipes import extract, new_learner
@@ -32,14 +32,14 @@ SIMILAR_CASES = 5
 class Loaded:
     """`cases` has the `scans`, `patients`, `labels` and `looks` of what it was trained on."""
 
-    recipe: Recipe
+    recipe: ClassifierRecipe
     calibrated: Calibrated
     cases: dict[str, NDArray]
 
 
 @lru_cache(maxsize=2)
 def _load(file: str, text: str, classes: int) -> Loaded:
-    recipe = Recipe.parse(text)
+    recipe = ClassifierRecipe.parse(text)
     with zipfile.ZipFile(local_path(file)) as archive:
         calibrated = Calibrated.read(archive, new_learner(recipe, classes), classes)
         return Loaded(recipe, calibrated, dict(np.load(io.BytesIO(archive.read(CASES)))))

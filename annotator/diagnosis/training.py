@@ -8,7 +8,7 @@ import numpy as np
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from active_learning.diagnosis.choices import CONTROL, LEAGUE, Recipe
+from active_learning.diagnosis.choices import CONTROL, LEAGUE, ClassifierRecipe
 from active_learning.diagnosis.pictures import sampled_slices
 from active_learning.diagnosis.recipes import trainer
 from annotator.diagnosis.cohort import Cohort, cohorts
@@ -30,27 +30,27 @@ from annotator.stored_rows import delete_with_files
 from imaging.errors import InputError
 from imaging.progress import Progress
 from models_zoo.classifiers.backbones import MissingWeights
-from models_zoo.classifiers.calibrated import Calibrated, Lessons, cross_validate
+from models_zoo.classifiers.calibrated import Calibrated, TrainingSet, cross_validate
 
 
 def within(progress: Progress, start: float, share: float, title: str) -> Progress:
     return lambda done, text: progress(start + share * done, f"{title}: {text.lower()}")
 
 
-def try_recipe(recipe: Recipe, cohort: Cohort, order: Order, progress: Progress) -> Trial:
+def try_recipe(recipe: ClassifierRecipe, cohort: Cohort, order: Order, progress: Progress) -> Trial:
     train = trainer(recipe, len(cohort.classes))
 
-    def train_fold(lessons: Lessons) -> Calibrated:
+    def train_fold(examples: TrainingSet) -> Calibrated:
         progress(1, "cross-validating")
-        return train(lessons)
+        return train(examples)
 
-    lessons = cohort.lessons(recipe.features, progress, mirror=order.mirror)
-    return Trial(recipe, cohort, cohort.by_scan(cross_validate(train_fold, lessons, order.folds)))
+    examples = cohort.training_set(recipe.features, progress, mirror=order.mirror)
+    return Trial(recipe, cohort, cohort.by_scan(cross_validate(train_fold, examples, order.folds)))
 
 
 def try_recipes(cohort: Cohort, order: Order, progress: Progress) -> tuple[list[Trial], Trial, list[str]]:
     """The trials with the best first, the control, and why any network was not run."""
-    recipes = list(dict.fromkeys([*map(Recipe.parse, order.recipes), *LEAGUE * order.league, CONTROL]))
+    recipes = list(dict.fromkeys([*map(ClassifierRecipe.parse, order.recipes), *LEAGUE * order.league, CONTROL]))
     trials, missing, share = [], [], 0.8 / len(recipes)
     for done, recipe in enumerate(recipes):
         try:
@@ -109,10 +109,10 @@ def run_training(job: Job, progress: Progress) -> dict[str, Any]:
     cohort, test_sets, notes = cohorts(project, order.folds, Project.objects.filter(pk=order.outside or 0).first())
     trials, control, missing = try_recipes(cohort, order, progress)
     best, finishing = trials[0], within(progress, 0.8, 0.1, trials[0].recipe.title)
-    lessons = cohort.lessons(best.recipe.features, finishing, mirror=order.mirror)
-    calibrated = trainer(best.recipe, len(cohort.classes))(lessons)
+    examples = cohort.training_set(best.recipe.features, finishing, mirror=order.mirror)
+    calibrated = trainer(best.recipe, len(cohort.classes))(examples)
     tests = [
-        Trial(best.recipe, x, x.by_scan(calibrated.probabilities(x.lessons(best.recipe.features, finishing).rows)))
+        Trial(best.recipe, x, x.by_scan(calibrated.probabilities(x.training_set(best.recipe.features, finishing).rows)))
         for x in test_sets
     ]
     burdens = [x for x in measure_truths(project, within(progress, 0.9, 0.1, "Report")) if x.confirmed]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from active_learning.diagnosis.choices import Recipe
+from active_learning.diagnosis.choices import ClassifierRecipe
 from annotator.diagnosis.cohort import Cohort
 from imaging.metrics.classification import risk_measures
 
@@ -15,7 +15,7 @@ from imaging.metrics.classification import risk_measures
 class Trial:
     """A recipe's probabilities for the slices of each scan of a cohort, none of whose patients it had seen."""
 
-    recipe: Recipe
+    recipe: ClassifierRecipe
     cohort: Cohort
     by_slice: list[NDArray]
 

@@ -15,11 +15,11 @@ SECONDS = click.FloatRange(min=1, max=3600)
 @project_option
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write to.")
 @click.option(
-    "--iteration", type=click.IntRange(min=0), help="Judge this iteration's models; 0 is the classical methods."
+    "--iteration", type=click.IntRange(min=0), help="Evaluate this iteration's models; 0 is the classical methods."
 )
-@click.option("--masks", type=layer_and_path, multiple=True, metavar="LAYER=PATH", help="Judge outside masks.")
+@click.option("--masks", type=layer_and_path, multiple=True, metavar="LAYER=PATH", help="Evaluate outside masks.")
 @click.option("--map", "rules", multiple=True, metavar="[LAYER:]FROM=TO", help="What an outside mask's value means.")
-@click.option("--readers", nargs=2, metavar="NAME REFERENCE", help="Judge one reader against another.")
+@click.option("--readers", nargs=2, metavar="NAME REFERENCE", help="Evaluate one reader against another.")
 @click.option("--split", type=click.Choice(["test", "validation", "train", "all"]), help="By default, test if any.")
 @click.option("--site-seconds", type=SECONDS, help="Also train a model on each site for this long, and test it on all.")
 @json_option

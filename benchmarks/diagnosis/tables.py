@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from active_learning.diagnosis.choices import CNNS, CONTROL, FEATURE_LEARNERS, LEAGUE, NETWORKS, Recipe
+from active_learning.diagnosis.choices import CNNS, CONTROL, FEATURE_LEARNERS, LEAGUE, NETWORKS, ClassifierRecipe
 from active_learning.diagnosis.recipes import extract, trainer
 from benchmarks.diagnosis import sets
 from imaging.metrics.classification import risk_measures
 from models_zoo.classifiers.backbones import MissingWeights
-from models_zoo.classifiers.calibrated import Lessons, cross_validate
+from models_zoo.classifiers.calibrated import TrainingSet, cross_validate
 
 FOLDS = 5
 CNN_STEPS = 120
 SHUFFLES = 3
 SHOWN = ("AUC", "Accuracy", "Sensitivity", "Specificity", "F1", "MCC", "Accuracy over all classes")
-FOR_PATCHES = [*LEAGUE, *(Recipe("fargs", learner) for learner in FEATURE_LEARNERS if learner != "svm")]
-FOR_PICTURES = [*FOR_PATCHES, *(Recipe(name, "svm") for name in NETWORKS), *map(Recipe.parse, CNNS)]
-PATCH_RECIPE = Recipe("ltrp_var", "svm")
+FOR_PATCHES = [*LEAGUE, *(ClassifierRecipe("fargs", learner) for learner in FEATURE_LEARNERS if learner != "svm")]
+FOR_PICTURES = [*FOR_PATCHES, *(ClassifierRecipe(name, "svm") for name in NETWORKS), *map(ClassifierRecipe.parse, CNNS)]
+PATCH_RECIPE = ClassifierRecipe("ltrp_var", "svm")
 CONFOUNDING = {
     "ct-classes": "COVID-19 against anything else. The classes come from different sources, as the border shows.",
     "xray-classes": "COVID-19 against pneumonia and normal. The classes come from different collections, as the border "
@@ -30,15 +30,17 @@ CONFOUNDING = {
 }
 
 
-def score(recipe: Recipe, pictures: sets.PictureSet, labels: Any) -> dict[str, float]:
-    lessons = Lessons(pictures.cached(recipe.features, partial(extract, recipe.features)), labels, pictures.patients)
-    probabilities = cross_validate(trainer(recipe, labels.max() + 1, CNN_STEPS), lessons, FOLDS)
+def score(recipe: ClassifierRecipe, pictures: sets.PictureSet, labels: Any) -> dict[str, float]:
+    examples = TrainingSet(
+        pictures.cached(recipe.features, partial(extract, recipe.features)), labels, pictures.patients
+    )
+    probabilities = cross_validate(trainer(recipe, labels.max() + 1, CNN_STEPS), examples, FOLDS)
     measures = risk_measures(labels, probabilities, [0])
     print(f"{pictures.name}: {recipe.title}, AUC {measures['AUC']:.3f}", file=sys.stderr, flush=True)
     return {name: round(measures[name], 3) for name in SHOWN}
 
 
-def table(pictures: sets.PictureSet, recipes: list[Recipe], not_run: dict[str, str]) -> dict[str, Any]:
+def table(pictures: sets.PictureSet, recipes: list[ClassifierRecipe], not_run: dict[str, str]) -> dict[str, Any]:
     rows = {}
     for recipe in recipes:
         try:

@@ -14,7 +14,7 @@ from imaging.readers.kinds import Kind
 from imaging.readers.names import natural_order, tell_apart
 from imaging.readers.walk import Walk, as_source
 
-Progress = Callable[[int, int], None]
+FilesDone = Callable[[int, int], None]
 VOLUME_FORMATS = {Kind.NIFTI: Format.NIFTI, Kind.NRRD: Format.NRRD, Kind.METAIMAGE: Format.METAIMAGE}
 
 
@@ -28,7 +28,7 @@ def find(paths: Iterable[Path | str], pictures: PictureOptions | None = None) ->
 class Search:
     """Archives are unpacked into `scratch`, which the caller removes. A file is found by one `run` only."""
 
-    def __init__(self, scratch: Path, pictures: PictureOptions, progress: Progress = lambda done, total: None) -> None:
+    def __init__(self, scratch: Path, pictures: PictureOptions, progress: FilesDone = lambda done, total: None) -> None:
         picture_grids.check(pictures)
         self._walk = Walk(scratch)
         self._pictures = pictures

@@ -20,7 +20,7 @@ Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class TrainingSet:
     """Labelled rows. `mirrored` holds those of the mirrored pictures, which are trained on and never tested on."""
 
     rows: NDArray
@@ -28,15 +28,15 @@ class Lessons:
     patients: NDArray
     mirrored: NDArray | None = None
 
-    def part(self, kept: Indices) -> "Lessons":
+    def part(self, kept: Indices) -> "TrainingSet":
         mirrored = None if self.mirrored is None else self.mirrored[kept]
-        return Lessons(self.rows[kept], self.labels[kept], self.patients[kept], mirrored)
+        return TrainingSet(self.rows[kept], self.labels[kept], self.patients[kept], mirrored)
 
     def splits(self, folds: int) -> Iterator[tuple[Indices, Indices]]:
         splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=0)
         return splitter.split(self.labels, self.labels, self.patients)
 
-    def teach(self, learner: Learner) -> Learner:
+    def fit(self, learner: Learner) -> Learner:
         views = [self.rows] if self.mirrored is None else [self.rows, self.mirrored]
         with warnings.catch_warnings():
             # The perceptrons are stopped early on purpose.
@@ -53,19 +53,19 @@ class Calibrated:
     weights: NDArray[np.float64]
 
     @classmethod
-    def train(cls, new_learner: Callable[[], Learner], lessons: Lessons, *, refit: bool = True) -> Self:
+    def train(cls, new_learner: Callable[[], Learner], examples: TrainingSet, *, refit: bool = True) -> Self:
         """Calibrate on scores of patients whom the scoring learner has not seen.
 
-        With `refit` every patient is scored once, and a last learner is taught them all. A network's scores change
+        With `refit` every patient is scored once, and a last learner is training them all. A network's scores change
         scale from one training to the next, so without it the one learner that was calibrated is kept.
         """
         scores, labels = [], []
-        for taught, unseen in list(lessons.splits(CALIBRATION_FOLDS))[: None if refit else 1]:
-            learner = lessons.part(taught).teach(new_learner())
-            scores.append(learner.scores(lessons.rows[unseen]))
-            labels.append(lessons.labels[unseen])
+        for training, unseen in list(examples.splits(CALIBRATION_FOLDS))[: None if refit else 1]:
+            learner = examples.part(training).fit(new_learner())
+            scores.append(learner.scores(examples.rows[unseen]))
+            labels.append(examples.labels[unseen])
         weights = _calibration(np.vstack(scores), np.concatenate(labels))
-        return cls(lessons.teach(new_learner()) if refit else learner, weights)
+        return cls(examples.fit(new_learner()) if refit else learner, weights)
 
     def logits(self, rows: NDArray) -> NDArray[np.float64]:
         return self.learner.scores(rows) @ self.weights[:-1] + self.weights[-1]
@@ -92,10 +92,12 @@ def _calibration(scores: NDArray, labels: Labels) -> NDArray[np.float64]:
     return np.hstack([-weights, weights]) / 2 if classes == 2 else weights
 
 
-def cross_validate(train: Callable[[Lessons], Calibrated], lessons: Lessons, folds: int) -> NDArray[np.float64]:
+def cross_validate(
+    train: Callable[[TrainingSet], Calibrated], examples: TrainingSet, folds: int
+) -> NDArray[np.float64]:
     """Each row's probabilities, from the classifier of the fold that left its patient out."""
-    probabilities = np.zeros((len(lessons.labels), lessons.labels.max() + 1))
-    for taught, unseen in lessons.splits(folds):
+    probabilities = np.zeros((len(examples.labels), examples.labels.max() + 1))
+    for training, unseen in examples.splits(folds):
         if unseen.size:
-            probabilities[unseen] = train(lessons.part(taught)).probabilities(lessons.rows[unseen])
+            probabilities[unseen] = train(examples.part(training)).probabilities(examples.rows[unseen])
     return probabilities

@@ -114,7 +114,7 @@ def test_a_lead_uploads_masks_and_opens_their_report(page, live_server, project,
     write_mask(tmp_path, confirmed_scan(project, "case1", block(30), split=Split.TEST), block(10))
 
     page.reload()
-    page.get_by_label("Judge").select_option("outside")
+    page.get_by_label("Masks to evaluate").select_option("outside")
     page.locator("#masks").set_input_files(tmp_path / "case1.nii.gz")
     with page.expect_response(lambda response: response.status == 202):
         page.get_by_role("button", name="Make the report").click()
