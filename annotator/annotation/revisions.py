@@ -112,7 +112,12 @@ def save_revision(
         record_seen(reading, seen, to_revisit, based_on=based_on, labels=labels)
         require_seen(reading, versions)
         applied = based_on == reading.head and reading.status == Reading.Status.OPEN
-        details = {"based_on": based_on, "request_id": request_id or uuid.uuid4(), "author": author, "note": note}
+        details: dict[str, Any] = {
+            "based_on": based_on,
+            "request_id": request_id or uuid.uuid4(),
+            "author": author,
+            "note": note,
+        }
         return append_revision(reading, versions, applied=applied, **details)
 
 
@@ -123,7 +128,7 @@ def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
         if not version.any_confirmed or version.index in seen:
             continue
         layer = reading.scan.project.layer_by_id(version.layer_id)
-        marks = layer.relabelled(unpack_slice(version.marks, shape))
+        marks = layer.relabelled(unpack_slice(bytes(version.marks), shape))
         earlier = reading.slices.filter(layer=layer.id, index=version.index, revision__applied=True, any_confirmed=True)
         for packed, offered in earlier.order_by("-pk").values_list("marks", "offered"):
             if ((marks < CONFIRMED) | (marks == layer.relabelled(unpack_slice(bytes(packed), shape)))).all():

@@ -146,8 +146,10 @@ def record(
         version.iteration = iteration
         version.save()
         version.patients.set(candidate.patients)
-        for row in (*own_scores, *candidate.truths):
-            row.version = version
+        for score in own_scores:
+            score.version = version
+        for truth in candidate.truths:
+            truth.version = version
         ValidationScore.objects.bulk_create(own_scores)
         LearnedTruth.objects.bulk_create(candidate.truths)
         if version.accepted and version.layer.model not in METHODS:

@@ -80,10 +80,8 @@ def iterations_of(project: Project) -> QuerySet[Iteration]:
 
 def describe_in_use(project: Project) -> list[dict[str, Any]]:
     proposers = in_use(project)
-    figures, unmeasured = (
-        figures_in_use(project, proposers),
-        {"dice": None, "label_dice": {}, "patients": 0, "assisted": False},
-    )
+    figures = figures_in_use(project, proposers)
+    unmeasured: dict[str, Any] = {"dice": None, "label_dice": {}, "patients": 0, "assisted": False}
     return [
         {
             "layer": name,
