@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 import environ
 
 import frontend
-from annotator.home import database_file, open_home, secret_key
+from annotator.home import database_file, open_home
+from annotator.secret_key import read_key
 from imaging.meanings import MEANINGS
 
 # An empty variable counts as unset: an empty home would be the current folder, and an empty broker RabbitMQ.
@@ -20,7 +21,7 @@ env.ENVIRON = {name: value for name, value in os.environ.items() if value}
 HOME = open_home(Path(env.str("CONTOURLOOP_HOME", default="~/.contourloop")))
 ENCODER_WEIGHTS = env("CONTOURLOOP_ENCODER_WEIGHTS", cast=Path, default=None)
 # Not through `env`, which takes a value that starts with $ for the name of another variable.
-SECRET_KEY = os.environ.get("CONTOURLOOP_SECRET_KEY") or secret_key(HOME)
+SECRET_KEY = os.environ.get("CONTOURLOOP_SECRET_KEY") or read_key(HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CONTOURLOOP_HOSTS", default=[])]
 
 # The address people use. An https one means that a proxy ends TLS and says so in X-Forwarded-Proto.

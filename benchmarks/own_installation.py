@@ -24,7 +24,7 @@ def own_installation() -> Iterator[Path]:
         # Whatever installation the shell points at must be left alone.
         for name in ("DATABASE_URL", "CELERY_BROKER_URL", "CONTOURLOOP_FILES"):
             os.environ.pop(name, None)
-        os.environ["CONTOURLOOP_HOME"] = home
+        os.environ["CONTOURLOOP_HOME"] = os.environ["XDG_CONFIG_HOME"] = home
         open_installation()
         yield Path(home)
 

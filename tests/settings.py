@@ -6,7 +6,9 @@ import shutil
 import tempfile
 
 os.environ["CONTOURLOOP_HOME"] = tempfile.mkdtemp(prefix="contourloop-tests-")
-atexit.register(shutil.rmtree, os.environ["CONTOURLOOP_HOME"], ignore_errors=True)
+os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="contourloop-tests-config-")
+for variable in ("CONTOURLOOP_HOME", "XDG_CONFIG_HOME"):
+    atexit.register(shutil.rmtree, os.environ[variable], ignore_errors=True)
 
 from annotator.settings import *  # noqa: F403
 from annotator.settings import DATABASES, HOME

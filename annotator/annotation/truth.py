@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from annotator.annotation.marks import read_confirmed, read_truth, read_unreviewed
 from annotator.annotation.models import Reading, ReadingLayer
 from annotator.projects.models import Project
+from annotator.scans.models import DAMAGED_ARE_HIDDEN
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import Mask
@@ -20,6 +21,7 @@ def confirmed_layers(project: Project, layer: Layer | None = None, split: str = 
     parts = ReadingLayer.objects.filter(layer__project=project, layer__retired=False, any_confirmed=True, own=True)
     parts = parts.filter(layer=layer.id) if layer else parts
     parts = parts.filter(scan__patient__split=split) if split else parts
+    parts = parts.filter(scan__damaged=False) if DAMAGED_ARE_HIDDEN.get() else parts
     unneeded = ("reviewed_slices", "scan__geometry", "reading__seen", "reading__to_revisit")
     return parts.select_related("layer", "reading", "scan__patient").defer(*unneeded).order_by("scan_id", "layer_id")
 

@@ -40,7 +40,9 @@ def _key(reading: Reading, layer: Layer, proposal: Proposal | None, version: Mod
 @cached(open_scans, key=_key, condition=threading.Condition())
 def _open_scan(reading: Reading, layer: Layer, proposal: Proposal | None, version: ModelVersion | None) -> OpenScan:
     scan, model = reading.scan, load_model(version) if version else None
-    return OpenScan(scan.volume(), layer, partial(_start, scan, layer, proposal), model, settings.ENCODER_WEIGHTS)
+    return OpenScan(
+        scan.volume(at_once=True), layer, partial(_start, scan, layer, proposal), model, settings.ENCODER_WEIGHTS
+    )
 
 
 def _start(scan: Scan, layer: Layer, proposal: Proposal | None) -> Start:

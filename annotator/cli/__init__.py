@@ -28,6 +28,7 @@ COMMANDS = {
     "worker": "annotator.operations.commands:worker",
     "backup": "annotator.operations.commands:backup",
     "restore": "annotator.operations.commands:restore",
+    "verify": "annotator.operations.commands:verify",
     "reset-password": "annotator.accounts.commands:reset_password",
     "rename-issuer": "annotator.accounts.commands:rename_issuer",
 }
@@ -45,15 +46,17 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (InputError, OSError) as error:
+        except InputError as error:
             raise click.ClickException(str(error)) from error
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
             from annotator.outages import explain_outage
 
-            if cause := explain_outage(error):
+            if cause := explain_outage(error, naming_disk=True):
                 raise click.ClickException(cause) from error
+            if isinstance(error, OSError):
+                raise click.ClickException(str(error)) from error
             raise
 
 

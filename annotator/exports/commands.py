@@ -1,9 +1,19 @@
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from annotator.command_line import json_option, print_result, progress_bar, project_option
+from annotator.command_line import (
+    NOT_AUDITED,
+    json_option,
+    print_result,
+    progress_bar,
+    project_option,
+    unless_disk_is_full,
+)
 from annotator.projects.commands import open_project
+from imaging.progress import Progress
 from imaging.writers.formats import FORMATS
 
 
@@ -35,18 +45,27 @@ def export(
     project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit
-    from annotator.exports.manifest import plan_export
+    from annotator.exports.manifest import Manifest, plan_export
     from annotator.exports.reproducing import read_manifest, require_same_files
     from annotator.exports.writing import export_to_folder, summarise
+    from annotator.scans.damage import left_out_sentence, without_damaged_scans
 
-    plan = (
-        read_manifest(manifest_path) if manifest_path else plan_export(project, format_name, partly_confirmed, layers)
-    )
+    def write(plan: Manifest, progress: Progress) -> dict[str, Any]:
+        manifest = export_to_folder(project, plan, out, progress)
+        summary = summarise(manifest)
+        with unless_disk_is_full(NOT_AUDITED):
+            audit(None, Action.EXPORTED, summary, project=project)
+        if manifest_path:
+            require_same_files(plan, manifest)
+            summary += " Every file has the manifest's checksum."
+        return {"summary": summary} | manifest
+
     with progress_bar() as show:
-        manifest = export_to_folder(project, plan, out, show)
-    summary = summarise(manifest)
-    audit(None, Action.EXPORTED, summary, project=project)
-    if manifest_path:
-        require_same_files(plan, manifest)
-        summary += " Every file has the manifest's checksum."
-    print_result({"summary": summary} | manifest, as_json=as_json)
+        if manifest_path:
+            result = write(read_manifest(manifest_path), show)
+        else:
+            plan = partial(plan_export, project, format_name, partly_confirmed, layers)
+            result = without_damaged_scans(project, lambda: write(plan(), show), show)
+    print_result(result, as_json=as_json)
+    if "damaged_scans" in result and result["left_out"]["damaged"]:
+        raise click.ClickException(f"The export is written. {left_out_sentence(result['damaged_scans'])}")

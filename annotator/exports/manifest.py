@@ -20,7 +20,7 @@ from annotator.exports.selection import (
 )
 from annotator.guidance.exporting import findings_by_scan
 from annotator.projects.models import Project
-from annotator.scans.models import Scan
+from annotator.scans.models import Scan, hiding_damaged
 from imaging.errors import InputError
 from imaging.layers import Layer, main_layers
 from imaging.masks import IGNORE
@@ -131,6 +131,9 @@ def plan_export(
     # The scans' geometry is large, so the query for truths leaves it out.
     geometries = dict(project.scans.values_list("pk", "geometry")) if chosen.needs_regular_grid else {}
     left_out, entries = Counter(dict.fromkeys(REASONS, 0)), []
+    with hiding_damaged(False):
+        damaged = set(truths(project).filter(scan__damaged=True).values_list("scan", flat=True))
+    left_out["damaged"] = len(damaged - {each.scan.pk for each in scans})
     for each in scans:
         if each.scan.is_xray and chosen.is_dicom:
             left_out["xrays"] += 1

@@ -7,7 +7,6 @@ from typing import Any, Self
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import ReadingLayer, Revision
 from annotator.exports.manifest import Manifest
-from annotator.files import local_path
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
@@ -64,7 +63,7 @@ def pinned_scan(scan: Scan, pins: Mapping[Layer, Pin]) -> ContouredScan:
 def with_headers(contoured: ContouredScan, scan: Scan) -> ContouredScan:
     from imaging.header_files import read_headers  # Only DICOM exports need pydicom, which is slow to import.
 
-    return replace(contoured, headers=read_headers(local_path(scan.headers_file))) if scan.headers_file else contoured
+    return replace(contoured, headers=read_headers(scan.headers_path())) if scan.headers_file else contoured
 
 
 def layer_of(project: Project, stated: dict[str, Any], format_name: str) -> Layer:

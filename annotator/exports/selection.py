@@ -19,6 +19,7 @@ REASONS = {
     "missing_layer": "Left out because a layer has nothing confirmed",
     "in_review": "Left out because a reading awaits a decision",
     "xrays": "X-rays left out of this CT format",
+    "damaged": "Left out because damaged",
 }
 
 

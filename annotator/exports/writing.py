@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import tempfile
 from collections import Counter
 from pathlib import Path
 
+from annotator.durability import UNFINISHED, draft_folder, sweep_drafts
 from annotator.exports.manifest import Manifest
 from annotator.exports.pinned_scans import scans_of
 from annotator.exports.selection import left_out_sentences
@@ -43,12 +43,13 @@ def checksums(folder: Path) -> dict[str, str]:
 def export_to_folder(project: Project, manifest: Manifest, out: Path, progress: Progress) -> Manifest:
     """Like `write_export`, for a folder of the user's: it is never added to, and a failure leaves it empty."""
     out.mkdir(parents=True, exist_ok=True)
+    sweep_drafts(out)
     # Desktops drop hidden files into any folder they show.
-    if any(not path.name.startswith(".") for path in out.iterdir()):
+    if any(path.name.startswith(UNFINISHED) or not path.name.startswith(".") for path in out.iterdir()):
         raise InputError(f"{out} already holds files, which an export would mix with its own. Name an empty folder.")
-    with tempfile.TemporaryDirectory(dir=out, prefix=".unfinished-") as draft:
-        written = write_export(project, manifest, Path(draft), progress)
-        for path in sorted(Path(draft).iterdir(), key=lambda path: path.name == MANIFEST):
+    with draft_folder(out) as draft:
+        written = write_export(project, manifest, draft, progress)
+        for path in sorted(draft.iterdir(), key=lambda path: path.name == MANIFEST):
             path.rename(out / path.name)
     return written
 

@@ -37,7 +37,7 @@ def describe_lesion(reading: Reading, layer: Layer, slice_index: int, row: int, 
     if finding.pk is None and reading.findings.count() >= MOST_FINDINGS:
         raise InputError(f"A reading may hold {MOST_FINDINGS} findings.")
     _, roi = container_and_roi(scan, layer)
-    finding.features = lesion_features(scan.volume(), roi, layer.recipe, slice_index, lesion).tolist()
+    finding.features = lesion_features(scan.volume(at_once=True), roi, layer.recipe, slice_index, lesion).tolist()
     return _infer(finding)
 
 

@@ -1,13 +1,24 @@
 """An import from the command line, where nobody can be asked: it takes the suggestions, or stops before storing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from django.db import DatabaseError
+
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
-from annotator.imports.importing import NOT_CHOSEN, Choices, carry_out, cases_of, replacements, suggested_scans
+from annotator.imports.importing import (
+    NOT_CHOSEN,
+    Choices,
+    OutOfRoom,
+    carry_out,
+    cases_of,
+    replacements,
+    suggested_scans,
+)
 from annotator.imports.inventory import Inventory
 from annotator.imports.label_choices import described, fitting_preset, mapped
 from annotator.imports.replacing import Replacement
@@ -67,7 +78,12 @@ class CommandImport:
                 elif not all(each.again for each in listed):
                     return Report(notes=list(map(str, listed))), ASK_TO_REPLACE.format(named=_some_of(listed))
             target = project or create_project(self.project_name, layers, keep_identifiers=self.keep_identifiers)
-            report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
+            try:
+                report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
+            except OutOfRoom as stop:
+                with suppress(DatabaseError):
+                    audit(None, Action.CHANGED, stop.report.summary, project=target)
+                return stop.report, str(stop)
         report.notes += described(found, layers, choices.destinations)
         if any(skipped.reason == NOT_CHOSEN for skipped in report.skipped):
             report.notes.append(
@@ -117,14 +133,22 @@ class CommandImport:
 
 def _carry_out_as_job(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
     """A server starts no iteration while the job lasts, and ends the job if this process is killed."""
-    reports = []
+    reports, stops = [], []
 
     def handler(job: Job, progress: Progress) -> dict[str, Any]:
-        reports.append(carry_out(project, found, choices, progress))
+        try:
+            reports.append(carry_out(project, found, choices, progress))
+        except OutOfRoom as stop:
+            stops.append(stop)
+            raise
         return {"summary": reports[0].summary}
 
     job = record_job(IMPORT, project)
-    run_job(job.pk, progress, handler)
+    try:
+        run_job(job.pk, progress, handler)
+    finally:  # The job's row may not have fitted either.
+        if stops:
+            raise stops[0]
     job.refresh_from_db()
     if not reports:
         raise InputError(job.message or "The import was stopped. The scans stored so far stay.")

@@ -10,8 +10,9 @@ from annotator.imports.patients import apply_case
 from annotator.imports.replacing import Replacement, compare_with_people, truths_by_people
 from annotator.imports.report import Outcome, Report
 from annotator.imports.scratch import scratch_folder
-from annotator.imports.storing import store_found, store_masks, store_proposals
+from annotator.imports.storing import repair_found, store_found, store_masks, store_proposals
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
+from annotator.outages import explain_outage, full_disk
 from annotator.projects.models import Project
 from annotator.scans.storing import checksum_of
 from annotator.wording import counted
@@ -28,6 +29,15 @@ from imaging.readers.walk import as_source
 
 NOT_CHOSEN = "Another series of its study was chosen."
 UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are off."
+
+
+class OutOfRoom(InputError):
+    """`report` is of what was stored before the disk filled."""
+
+    def __init__(self, report: Report, left: int, cause: Exception) -> None:
+        stopped = f"Stopped with {counted(left, 'scan')} left to import."
+        super().__init__(f"{report.summary} {stopped} {explain_outage(cause, naming_disk=True)}")
+        self.report = report
 
 
 @dataclass(frozen=True)
@@ -100,6 +110,10 @@ def carry_out(project: Project, found: Inventory, choices: Choices, progress: Pr
         except InputError as error:
             paths = [str(file.shown) for file in files] or [each.names[0]]
             report.skipped += [Skipped(path, str(error), failed=True) for path in paths]
+        except Exception as error:
+            if not full_disk(error):
+                raise
+            raise OutOfRoom(report, total - done, error) from error
     imported = {outcome.id for outcome in report.scans if outcome.source}
     report.scans = [s for s in report.scans if s.source or s.id not in imported or s.masks or s.details_changed]
     report.notes = table_notes(found, cases)
@@ -147,6 +161,7 @@ def _import_one(
         masks, notes = composed_masks(project, found, each, source.grid, choices)
         scan, is_new = store_found(project, source, data, case)
         notes = [*source.notes, *([] if data.volume.calibrated else [UNCALIBRATED]), *notes]
+        notes += [] if is_new else repair_found(scan, data)
     else:
         scan, is_new = project.scans.get(pk=found.stored[each]), False
         masks, notes = composed_masks(project, found, each, scan.to_acquired.grid(scan.grid), choices)

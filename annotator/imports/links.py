@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from annotator.files import local_path
 from annotator.imports.models import Link
 from annotator.imports.sealing import pseudonyms, seal, unseal
 from annotator.projects.models import Project
@@ -110,7 +109,7 @@ def reidentified_headers(scan: Scan) -> "list[Dataset]":
         raise InputError(f"{scan.name} did not come from DICOM, so it has no study to be sent back to.")
     original = elements(**origin_of(link.origin).header)
     headers = []
-    for stored, uid in zip(read_headers(local_path(scan.headers_file)), unseal(link.instance_uids), strict=True):
+    for stored, uid in zip(read_headers(scan.headers_path()), unseal(link.instance_uids), strict=True):
         # Group 0012 says that the patient's identity was removed.
         kept = {element.tag: element for element in stored if element.tag.group != 0x0012}
         headers.append(Dataset(kept | original | elements(SOPInstanceUID=uid)))

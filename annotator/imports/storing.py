@@ -13,14 +13,19 @@ from annotator.annotation.proposals import proposal_mask, store_proposal
 from annotator.annotation.truth import truths
 from annotator.files import delete_folder, store_file
 from annotator.imports.links import LINKED, Origin, record_link
+from annotator.imports.models import Link
 from annotator.imports.patients import dicom_identity, patient_for
 from annotator.imports.replacing import compare_with_people
 from annotator.imports.sealing import pseudonyms
 from annotator.imports.taking_inventory import origin_of_found
+from annotator.jobs.kinds import PROPOSE
+from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
+from annotator.scans.damage import record_damage
 from annotator.scans.models import Patient, Scan
-from annotator.scans.storing import checksum_of, store_scan
+from annotator.scans.storing import checksum_of, replace_file, replace_voxels, store_scan
 from imaging.layers import Layer
+from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
 from imaging.readers.case_table import CaseRow
 from imaging.readers.failures import as_input_error
@@ -45,6 +50,19 @@ def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRo
                 patient.delete()
     record_link(scan, origin, instance_uids, pseudonym)
     return scan, is_new
+
+
+def repair_found(scan: Scan, data: ScanData) -> list[str]:
+    """Store anew what is damaged of a scan that the project has already. Returns what to tell the user."""
+    if not record_damage(scan):
+        return []
+    turn = Layout.to_standard(data.volume.grid)
+    replace_voxels(scan, turn.array(data.volume.hu))
+    if record_damage(scan) and data.headers and turn.to_json() == scan.turn:
+        pseudonym = Link.objects.filter(scan=scan).values_list("dicom_patient", flat=True).first() or scan.patient.name
+        replace_file(scan, "headers_file", _dicom_details(scan.patient, data, scan.checksum, pseudonym)["headers_file"])
+    enqueue_once(PROPOSE, scan.project)
+    return [str(record_damage(scan) or "Its stored copy was damaged, and is repaired.")]
 
 
 def _origin(found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Origin, list[str]]:

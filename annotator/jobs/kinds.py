@@ -52,4 +52,8 @@ TABULATE = JobKind("scan_table", "Scan table", "annotator.diagnosis.tabulating.r
 TRAIN = JobKind("iteration", "Iteration", "annotator.guidance.iterating.run_guided_iteration", Queue.TRAINING)
 VALIDATE = JobKind("validation", "Validation", "annotator.iterations.validation.validate_in_use", Queue.PROPOSALS)
 
+# These read the voxels of many scans, and go on without any that are damaged.
+OVER_MANY_SCANS = (EXPORT, RANK, CLASSIFY, COMPARE, IMPORT_MODEL, REPORT, TABULATE, TRAIN, VALIDATE)
+WITHOUT_DAMAGED_SCANS = "annotator.scans.damage.without_damaged_scans"
+
 KINDS = {kind.key: kind for kind in list(globals().values()) if isinstance(kind, JobKind)}

@@ -3,13 +3,14 @@
 import logging
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from annotator.jobs.kinds import KINDS
+from annotator.jobs.kinds import KINDS, OVER_MANY_SCANS, WITHOUT_DAMAGED_SCANS
 from annotator.jobs.models import Job
 from annotator.jobs.presence import present
 from annotator.outages import DATABASE_AWAY, explain_outage, riding_out_outages
@@ -87,13 +88,15 @@ def run_job(job_id: int, watch: Progress | None = None, handler: Handler | None 
 def outcome_of(job: Job, progress: Progress, handler: Handler | None) -> dict[str, Any]:
     """Call the handler. If the database goes away the error passes on, and recovery runs the job again."""
     try:
-        result = (handler or import_string(KINDS[job.kind].handler))(job, progress)
+        work = partial(handler or import_string(KINDS[job.kind].handler), job, progress)
+        over_many = KINDS[job.kind] in OVER_MANY_SCANS
+        result = import_string(WITHOUT_DAMAGED_SCANS)(job.project, work, progress) if over_many else work()
     except (JobStopped, KeyboardInterrupt):
         return {"state": Job.State.CANCELLED, "message": ""}
     except InputError as error:
         return {"state": Job.State.FAILED, "message": str(error)}
     except Exception as error:
-        outage = explain_outage(error)
+        outage = explain_outage(error, naming_disk=True)
         if outage == DATABASE_AWAY:
             raise
         logger.exception("Job %s failed.", job.pk)

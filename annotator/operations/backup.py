@@ -8,9 +8,8 @@ They are read as they are stored, so a database that has not been upgraded yet g
 import io
 import json
 import shutil
-import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -26,10 +25,11 @@ from django.db import connection
 from django.db.models import Model
 
 from annotator.audit.models import Action
-from annotator.durability import flush_to_disk
-from annotator.files import stored_names
-from annotator.installation.identity import check_secret_key, key_fingerprint, key_source
+from annotator.command_line import NOT_AUDITED, unless_disk_is_full
+from annotator.durability import draft_folder, flush_to_disk
+from annotator.installation.identity import key_fingerprint, key_source, stored_fingerprint
 from annotator.installation.schema import applied_migrations, known_migrations, stored_models
+from annotator.operations.verifying import Fault, NamedFile, advice, named_files
 from imaging.errors import InputError
 from imaging.progress import Progress
 
@@ -60,29 +60,28 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def named_files(models: list[type[Model]]) -> set[str]:
-    """The stored files that rows refer to, in fields called `file` or `something_file`."""
-    return {
-        name
-        for model in models
-        for field in model._meta.fields
-        if field.name.rpartition("_")[2] == "file"
-        for name in model._default_manager.values_list(field.name, flat=True)
-        if name
-    }
+def awaited_files(stored: Apps) -> set[str]:
+    """Those that a job has yet to take in, such as an uploaded model."""
+    jobs = stored.get_model("jobs.Job")._default_manager.filter(arguments__has_key="file")
+    return {arguments["file"] for arguments in jobs.values_list("arguments", flat=True)}
 
 
-def copy_files(archive: zipfile.ZipFile, names: set[str], progress: Progress) -> set[str]:
-    """Add those that the archive lacks, and return the ones it then has."""
+def copy_files(
+    archive: zipfile.ZipFile, wanted: Mapping[str, NamedFile | None], damaged: set[str], progress: Progress
+) -> set[str]:
+    """Add those that the archive lacks, and return the ones it then has. `damaged` ones are copied too, and noted."""
     copied = {name.removeprefix(FILES) for name in archive.namelist()}
-    wanted = sorted(names - copied)
-    for done, name in enumerate(wanted):
-        progress(0.9 * len(copied) / (len(copied) + len(wanted) - done), "Copying files")
+    left = sorted(wanted.keys() - copied)
+    for done, name in enumerate(left):
+        progress(0.9 * len(copied) / (len(copied) + len(left) - done), "Copying files")
         with suppress(FileNotFoundError), default_storage.open(name) as stored:
+            if (named := wanted[name]) and not named.is_sound(stored):
+                damaged.add(name)
+            stored.seek(0)
             with archive.open(FILES + name, "w", force_zip64=True) as copy:
                 shutil.copyfileobj(stored, copy, 2**20)
             copied.add(name)
-    return names & copied
+    return wanted.keys() & copied
 
 
 def write_rows(archive: zipfile.ZipFile, models: list[type[Model]]) -> None:
@@ -93,25 +92,28 @@ def write_rows(archive: zipfile.ZipFile, models: list[type[Model]]) -> None:
         serializers.serialize("jsonl", rows, stream=stream, cls=ExactEncoder)
 
 
-def fill(archive: zipfile.ZipFile, progress: Progress) -> set[str]:
-    """Return the files that rows name but the storage has lost.
+def fill(archive: zipfile.ZipFile, progress: Progress) -> list[Fault]:
+    """Return the files that rows name but are damaged or missing.
 
     A file can be deleted between the snapshot and its turn to be copied, as when a proposal is replaced. Its row is
     gone by then too, so a later snapshot does without it. Each round copies only what is new.
     """
     missing_before: set[str] = set()
+    damaged: set[str] = set()
     while True:
         with snapshot():
-            models = kept_models(stored_models())
-            named = named_files(models)
-            files = copy_files(archive, named | set(stored_names("projects")), progress)
-            missing = named - files
+            stored = stored_models()
+            named = named_files(stored)
+            files = copy_files(archive, dict.fromkeys(awaited_files(stored)) | named, damaged, progress)
+            missing = named.keys() - files
             if missing <= missing_before:
                 progress(0.9, "Writing the database")
-                write_rows(archive, models)
-                made_with = {"migrations": sorted(applied_migrations()), "key_fingerprint": key_fingerprint()}
+                write_rows(archive, kept_models(stored))
+                made_with = {"migrations": sorted(applied_migrations()), "key_fingerprint": stored_fingerprint()}
                 archive.writestr(MANIFEST, json.dumps(made_with | {"files": sorted(files)}))
-                return missing
+                lost = sorted(missing | (damaged & files))
+                faults = (named[name].fault("missing" if name in missing else "damaged") for name in lost)
+                return list(filter(None, faults))
         missing_before = missing
 
 
@@ -122,22 +124,23 @@ def write_backup(target: Path, progress: Progress) -> str:
         raise InputError("There is no installation here to back up. Check CONTOURLOOP_HOME and DATABASE_URL.")
     if applied - known_migrations():
         raise InputError("A newer version of ContourLoop has upgraded this database. Make the backup with that one.")
-    check_secret_key()
-    stored_models().get_model("audit.Event")._default_manager.create(action=Action.EXPORTED, text="Made a backup")
+    has_key = stored_fingerprint() == key_fingerprint()  # Without it, a backup is the way to `restore --lost-key`.
+    with unless_disk_is_full(NOT_AUDITED):
+        stored_models().get_model("audit.Event")._default_manager.create(action=Action.EXPORTED, text="Made a backup")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".unfinished-backup-") as folder:
-        draft = Path(folder, target.name)
+    with draft_folder(target.parent) as folder:
+        draft = folder / target.name
         draft.touch(mode=0o600)
         with zipfile.ZipFile(draft, "w") as archive:
-            lost = fill(archive, progress)
+            faults = fill(archive, progress)
         flush_to_disk(draft)
         draft.rename(target)
     flush_to_disk(target.parent)
-    if lost:
-        raise InputError(
-            f"{target} is written, but the storage has lost {len(lost)} of its files, such as {min(lost)}."
-        )
+    if faults:
+        opening = f"{target} is written, but the storage has lost {len(faults)} of its files, wholly or in part."
+        raise InputError("\n".join([opening, *map(str, faults), f"{advice(faults)} Then back up again."]))
+    of_key = f"Keep a copy of {key_source()} in another place." if has_key else "This machine does not have that key."
     return (
         f"Wrote {target} ({target.stat().st_size / 1e6:,.1f} MB). It holds patients' data, but not the secret key, "
-        f"which a restore needs. Keep a copy of {key_source()} in another place."
+        f"which a restore needs. {of_key}"
     )

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from annotator.command_line import open_database, open_installation, progress_bar
+from annotator.command_line import json_option, open_database, open_installation, print_result, progress_bar
 from annotator.jobs.kinds import Queue
 
 
@@ -16,8 +16,11 @@ from annotator.jobs.kinds import Queue
 def serve(host: str, port: int, web_processes: int | None, workers: bool) -> None:
     """Start the web server and the workers. Ctrl+C stops them all."""
     open_installation()
+    from annotator.installation.identity import key_warning
     from annotator.operations.serving import serve_everything
 
+    if warning := key_warning():
+        click.echo(warning, err=True)
     serve_everything(host, port, web_processes=web_processes, queues=list(Queue) if workers else [])
 
 
@@ -54,3 +57,18 @@ def restore(file: Path, lost_key: bool) -> None:
     with progress_bar() as show:
         summary = restore_backup(file, show, lost_key=lost_key)
     click.echo(summary)
+
+
+@click.command()
+@click.option("--compress", is_flag=True, help="Also compress the scans that version 0.1 stored.")
+@json_option
+def verify(compress: bool, as_json: bool) -> None:
+    """Read every stored file, and name those that are damaged or missing. The app may be running."""
+    open_installation()
+    from annotator.operations.verifying import verify_files
+
+    with progress_bar() as show:
+        result = verify_files(show, compress=compress)
+    print_result(result, as_json=as_json)
+    if result["faults"]:
+        raise click.exceptions.Exit(1)

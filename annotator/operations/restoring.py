@@ -18,7 +18,7 @@ from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.imports.models import Import, Link
 from annotator.installation import schema
-from annotator.installation.identity import key_fingerprint, key_source
+from annotator.installation.identity import how_to_give, key_fingerprint, put_key_away
 from annotator.installation.models import Identity
 from annotator.jobs.models import Worker
 from annotator.operations.backup import FILES, MANIFEST, ROWS
@@ -118,8 +118,9 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
             other_key = manifest["key_fingerprint"] != key_fingerprint()
             if other_key and not lost_key:
                 raise InputError(
-                    f"This backup was made with another secret key. Put that key in {key_source()}, and restore again. "
-                    "If it is lost, --lost-key restores everything but the link table and the PACS passwords."
+                    f"This backup was made with another secret key. {how_to_give(manifest['key_fingerprint'])} "
+                    "Then restore again. If it is lost, --lost-key restores everything but the link table and the "
+                    "PACS passwords."
                 )
             restore_files(archive, manifest["files"], progress)
             progress(0.8, "Loading the database")
@@ -136,5 +137,6 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
                     forget_what_is_sealed()
     except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{source} is not a whole ContourLoop backup: {error}.") from error
+    put_key_away()
     summary = f"Restored {Project.objects.count()} project(s) with {Scan.objects.count()} scan(s)."
     return f"{summary} {WITHOUT_KEY}" if other_key else summary

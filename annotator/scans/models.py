@@ -1,16 +1,34 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
+from django.core.files.storage import default_storage
 from django.db import models
 
-from annotator.files import local_path
 from annotator.projects.models import Project
+from annotator.scans.reading import DamagedScan, ScanFiles
 from imaging.grid import Grid
 from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.volume import Volume
 
 SAMPLED_SLICES = 8
+DAMAGED_ARE_HIDDEN = ContextVar("damaged_are_hidden", default=False)
+
+Read = TypeVar("Read")
+
+
+@contextmanager
+def hiding_damaged(hidden: bool = True) -> Iterator[None]:
+    """Within it, queries for scans and for their truths find no damaged scan. See damage.py."""
+    before = DAMAGED_ARE_HIDDEN.set(hidden)
+    try:
+        yield
+    finally:
+        DAMAGED_ARE_HIDDEN.reset(before)
 
 
 class Split(models.TextChoices):
@@ -34,6 +52,12 @@ class Patient(models.Model):
         return f"projects/{self.project_id}/patients/{self.pk}"
 
 
+class ScanManager(models.Manager["Scan"]):
+    def get_queryset(self) -> models.QuerySet["Scan"]:
+        scans = super().get_queryset()
+        return scans.filter(damaged=False) if DAMAGED_ARE_HIDDEN.get() else scans
+
+
 class Scan(models.Model):
     """One volume, stored in the standard layout. Its masks have the same layout."""
 
@@ -55,6 +79,7 @@ class Scan(models.Model):
     checksum = models.CharField(max_length=64, help_text="Of the voxels and their positions.")
     voxels_file = models.CharField(max_length=200)
     headers_file = models.CharField(max_length=200, blank=True, help_text="DICOM headers, in acquired order.")
+    damaged = models.BooleanField(default=False, help_text="Its stored files failed their last verification.")
     geometry = models.JSONField()
     turn = models.JSONField(help_text="The Layout that took the acquired order to the standard one.")
     slices = models.PositiveIntegerField()
@@ -67,6 +92,8 @@ class Scan(models.Model):
     priority = models.FloatField(null=True, help_text="New scans with more are read sooner. Ranking sets it.")
     priority_reason = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = ScanManager()
 
     class Meta:
         constraints = [
@@ -84,9 +111,36 @@ class Scan(models.Model):
         """Turns the volume, its grid or a mask back to the order in which the scan was imported."""
         return Layout.from_json(self.turn).inverse
 
-    def volume(self) -> Volume:
-        """The scan, memory-mapped and read-only."""
-        return Volume(np.load(local_path(self.voxels_file), mmap_mode="r"), self.grid, self.calibrated)
+    def volume(self, *, at_once: bool = False) -> Volume:
+        """The scan, read-only. Slices are read as they are indexed, and a damaged one raises `DamagedScan`.
+
+        An uncompressed scan can only be verified whole, which whoever must show a slice `at_once` does without.
+        """
+        return Volume(self._read(lambda files: files.voxels(at_once=at_once)), self.grid, self.calibrated)
+
+    def headers_path(self) -> Path:
+        return self._read(lambda files: files.verified_path(files.headers_file))
+
+    def verify(self) -> None:
+        """Read the storage's own files through, and raise `DamagedScan` unless they are sound."""
+
+        def read_through(files: ScanFiles) -> None:
+            for file in filter(None, (files.voxels_file, files.headers_file)):
+                with files.opening(file), default_storage.open(file) as stored:
+                    files.verify(file, stored)
+
+        self._read(read_through)
+
+    def _read(self, read: Callable[[ScanFiles], Read]) -> Read:
+        """The files may have been replaced since the row was loaded, by a repair or by compressing."""
+        try:
+            return read(ScanFiles(self.name, self.checksum, self.grid, self.voxels_file, self.headers_file))
+        except DamagedScan:
+            now = Scan.objects.filter(pk=self.pk).values_list("voxels_file", "headers_file").first()
+            if now is None or now == (self.voxels_file, self.headers_file):
+                raise
+            self.voxels_file, self.headers_file = now
+            return self._read(read)
 
     @property
     def is_held_out(self) -> bool:

@@ -1,10 +1,10 @@
 """Adding a volume to a project."""
 
-import hashlib
 import re
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
-import numpy as np
 from django.core.files.storage import default_storage
 from django.db import transaction
 
@@ -15,6 +15,8 @@ from annotator.naming import unused_name
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Scan
+from annotator.scans.reading import ScanFiles
+from annotator.scans.voxel_files import COMPRESSED, Image, corners_mm, digest_of, write_voxels
 from imaging.layout import Layout
 from imaging.volume import Volume
 
@@ -22,11 +24,7 @@ from imaging.volume import Volume
 def checksum_of(volume: Volume) -> str:
     """Equal for the same voxels in the same places, whatever order they were stored in."""
     standard = Layout.to_standard(volume.grid).volume(volume)
-    corners = standard.grid.positions([[0, 0, 0], [size - 1 for size in standard.grid.shape]])
-    digest = hashlib.sha256(repr((standard.grid.shape, np.rint(corners).astype(int).tolist())).encode())
-    for image in standard.hu:
-        digest.update(np.ascontiguousarray(image, dtype="<i2").data)
-    return digest.hexdigest()
+    return digest_of(standard.grid.shape, corners_mm(standard.grid), standard.hu)
 
 
 def free_name(project: Project, wanted: str) -> str:
@@ -42,9 +40,8 @@ def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **
     """
     turn = Layout.to_standard(volume.grid)
     standard = turn.volume(volume)
-    voxels = np.ascontiguousarray(standard.hu, dtype="<i2")
     # The file is written first, so that the database is not held while the disk is busy.
-    voxels_file = store_file(patient.folder, ".npy", lambda file: np.save(file, voxels))
+    voxels_file = store_file(patient.folder, COMPRESSED, partial(write_voxels, standard.hu, checksum))
     with transaction.atomic():
         project = lock_project(patient.project)
         if existing := project.scans.filter(checksum=checksum).first():
@@ -62,3 +59,21 @@ def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **
             calibrated=volume.calibrated,
             **details,
         )
+
+
+def replace_voxels(scan: Scan, images: Iterable[Image]) -> bool:
+    """Store the same voxels anew. The old file goes only once the new one has been read back and the row names it."""
+    file = store_file(scan.patient.folder, COMPRESSED, partial(write_voxels, images, scan.checksum))
+    with default_storage.open(file) as stored:
+        ScanFiles(scan.name, scan.checksum, scan.grid, file, "").verify(file, stored)
+    return replace_file(scan, "voxels_file", file)
+
+
+def replace_file(scan: Scan, field: str, file: str) -> bool:
+    """False if the scan was deleted or given another file meanwhile."""
+    former = getattr(scan, field)
+    replaced = bool(Scan.objects.filter(pk=scan.pk, **{field: former}).update(**{field: file}))
+    transaction.on_commit(partial(default_storage.delete, former if replaced else file))
+    if replaced:
+        setattr(scan, field, file)
+    return replaced

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from annotator.secret_key import read_key
 from benchmarks.places import ROOT
 
 CALL = """
@@ -35,8 +36,14 @@ class Installation:
         self.url = f"http://127.0.0.1:{self.port}"
         own = ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "CELERY_BROKER_URL")
         inherited = {name: value for name, value in os.environ.items() if name not in own}
-        self.environment = inherited | {"CONTOURLOOP_HOME": str(home)} | environment
+        self.environment = (
+            inherited | {"CONTOURLOOP_HOME": str(home), "XDG_CONFIG_HOME": f"{home}-config"} | environment
+        )
         self.options: dict[str, Any] = {"env": self.environment, "cwd": home.parent, "text": True}
+
+    def secret_key(self) -> str:
+        """The one that it generated."""
+        return read_key(self.home)
 
     def run(self, *arguments: object, check: bool = True, timeout: float | None = None) -> subprocess.CompletedProcess:
         command = [*self.command, *map(str, arguments)]

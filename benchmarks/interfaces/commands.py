@@ -65,7 +65,7 @@ def time_commands(folder: Path) -> dict[str, Any]:
     used.call("benchmarks.interfaces.seeding:add_lead")
     helps = [float(seconds_of(used, "--help")) for _ in range(REPEATS)]
     seconds = {name: seconds_of(used, name, *arguments) for name, arguments in small_inputs(folder).items()}
-    restored.environment["CONTOURLOOP_SECRET_KEY"] = (used.home / "secret-key").read_text()
+    restored.environment["CONTOURLOOP_SECRET_KEY"] = used.secret_key()
     seconds["restore"] = seconds_of(restored, "restore", "backup.zip")
     return {
         "help_seconds": statistics.median(helps),

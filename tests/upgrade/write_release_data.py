@@ -46,6 +46,7 @@ open_installation()
 
 import numpy as np
 from django.db import connection
+from models_zoo.segment import segment
 from rest_framework.test import APIClient
 
 from annotator.accounts.models import User
@@ -66,7 +67,6 @@ from imaging.grid import Grid
 from imaging.layers import preset
 from imaging.masks import IGNORE, confirm, pack_slice
 from imaging.writers.nifti import write_nifti
-from models_zoo.segment import segment
 
 SHAPE = (6, 64, 64)
 PASSWORD = "a long test password"

@@ -23,5 +23,5 @@ def correction_png(reading: Reading, layer: Layer, index: int) -> bytes:
     stored = saved_slices(reading, layer).filter(index=index).values_list("marks", flat=True).first()
     saved = layer.relabelled(unpacked(stored))
     file = io.BytesIO()
-    overlay(reading.scan.volume(), layer, index, proposed, truth_of(saved)).save(file, "PNG")
+    overlay(reading.scan.volume(at_once=True), layer, index, proposed, truth_of(saved)).save(file, "PNG")
     return file.getvalue()

@@ -18,7 +18,8 @@ from annotator.projects.models import Project
 from annotator.reports.validation.measuring import Answer
 from annotator.reports.validation.ordering import Order
 from annotator.reports.validation.sources import Origin
-from annotator.scans.models import Scan
+from annotator.scans.models import Scan, hiding_damaged
+from annotator.scans.reading import DamagedScan
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.layers import Layer
@@ -78,25 +79,31 @@ class OutsideMasks:
 
 @contextmanager
 def mask_files(project: Project, order: Order, scratch: Path) -> Iterator[list[tuple[str, SourceFile]]]:
-    """An upload is removed afterwards, whatever happens."""
+    """An upload is removed afterwards, unless the report is about to start again without a damaged scan."""
     if order.upload is None:
         yield [(project.layer(layer).name, as_source(path)) for layer, path in unseal_text(order.paths)]
         return
     batch = project.imports.filter(pk=order.upload).first()
     if batch is None:
         raise InputError("The uploaded masks are no longer kept. Upload them again.")
+    again = False
     try:
         require_complete(batch)
         layer = project.layer(order.layer).name
         yield [(layer, unpack_upload(upload, scratch, lambda _: None)) for upload in batch.uploads.all()]
+    except DamagedScan:
+        again = True
+        raise
     finally:
-        discard(batch)
+        if not again:
+            discard(batch)
 
 
 @contextmanager
 def outside_masks(project: Project, order: Order, progress: Progress) -> Iterator[OutsideMasks]:
     with scratch_folder() as scratch, mask_files(project, order, scratch) as files:
-        found = take_inventory(Sources([], masks=files), project, scratch, progress)
+        with hiding_damaged(False):  # Or the mask of a damaged scan might be taken for another's.
+            found = take_inventory(Sources([], masks=files), project, scratch, progress)
         # Leaving an unreadable mask out would flatter the rest. The message is kept, so it names no file.
         if failed := [skipped for skipped in found.found.skipped if skipped.failed]:
             raise InputError(f"{len(failed)} of the mask files cannot be used. The first: {failed[0].reason}")

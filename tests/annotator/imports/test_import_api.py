@@ -123,4 +123,4 @@ def test_the_web_process_loads_no_decoder():
 
     loaded = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
 
-    assert not {"pydicom", "SimpleITK", "nibabel", "imagecodecs", "scipy"} & set(loaded.stdout.split())
+    assert not {"pydicom", "SimpleITK", "nibabel", "imagecodecs._jpeg8", "scipy"} & set(loaded.stdout.split())

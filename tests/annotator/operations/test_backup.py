@@ -62,7 +62,7 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
     old.run("backup", tmp_path / "first.zip")
     stop.set()
     saver.join()
-    key = (old.home / "secret-key").read_text()
+    key = old.secret_key()
     new = machine(DATABASE_URL=postgresql.new_database(), CONTOURLOOP_SECRET_KEY=key, **s3.environment("moved"))
     new.run("restore", tmp_path / "first.zip")
 
@@ -76,6 +76,7 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
     assert "another secret key" in again.run("restore", tmp_path / "second.zip", check=False).stderr
     (again.home / "secret-key").write_text(f"{key}\n")
     again.run("restore", tmp_path / "second.zip")
+    assert (again.secret_key(), (again.home / "secret-key").exists()) == (key, False)
     for name, installation in {"old": old, "again": again}.items():
         installation.run("export", "--project=Study", "--format=nifti", "--out", tmp_path / name)
     assert digests(tmp_path / "old") == digests(tmp_path / "again") != {}

@@ -62,7 +62,7 @@ def test_a_scan_passes_between_machines_and_deleting_it_clears_them_all(team, s3
     assert "lungs" in {part["layer"] for part in script.call("GET", f"/api/readings/{reading}/marks/")["slices"]}
     machines = [team.web, team.importer, team.proposer]
     assert not any((machine.home / "files").exists() for machine in machines)
-    assert list(team.proposer.home.rglob("*.npy"))
+    assert list(team.proposer.home.rglob("*.voxels"))
 
     script.call("POST", f"{project}deletions/", {"scans": [scan]})
 
