@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Scanners round slice positions, so a grid counts as regular while no slice strays further than this.
+# No slice of an exactly regular grid strays further than this.
 REGULAR_WITHIN_MM = 0.05
+# Positions written to one decimal stray by up to this from the line between the first and the last.
+ROUNDING_MM = 0.101
 # NIfTI's first two axes point the other way, so one matrix converts in both directions.
 SWAP_LPS_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
@@ -90,10 +92,20 @@ class Grid:
         return self.thickness_mm * np.linalg.norm(np.cross(self.row_step, self.column_step)) / 1000
 
     @property
-    def is_even(self) -> bool:
-        """Whether the slice origins advance by one constant step."""
+    def rounding_mm(self) -> float:
+        """How far rounding may have moved a slice. A missing slice moves one by a third of a step or more."""
+        return min(ROUNDING_MM, 0.3 * self.spacing_mm[0])
+
+    @property
+    def unevenness_mm(self) -> float:
+        """How far the slice origins stray from advancing by one constant step."""
         expected = self.origins[0] + np.arange(self.shape[0])[:, None] * self.slice_step
-        return bool(np.abs(self.origins - expected).max() <= REGULAR_WITHIN_MM)
+        return float(np.abs(self.origins - expected).max())
+
+    @property
+    def is_even(self) -> bool:
+        """Whether the slice origins advance by one constant step, but for rounding."""
+        return self.unevenness_mm <= max(REGULAR_WITHIN_MM, self.rounding_mm)
 
     @property
     def is_regular(self) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from imaging.grid import Grid
+from imaging.grid import REGULAR_WITHIN_MM, Grid
 from imaging.volume import Volume
 
 Voxel = TypeVar("Voxel", bound=np.generic)
@@ -41,8 +41,10 @@ class Layout:
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         orders = list(permutations(range(3)))
         target = AXIAL
-        if min(grid.shape) == 1 or not grid.is_regular:
-            kept = grid.shape.index(1) if min(grid.shape) == 1 and grid.is_regular else 0
+        # Stored scans and their checksums depend on this limit, and cutting anew would lose rounded positions.
+        exact = grid.is_regular and grid.unevenness_mm <= REGULAR_WITHIN_MM
+        if min(grid.shape) == 1 or not exact:
+            kept = grid.shape.index(1) if min(grid.shape) == 1 and exact else 0
             orders = [order for order in orders if order[0] == kept]
             target = max(AXIAL, CORONAL, SAGITTAL, key=lambda plane: abs(plane[0] @ directions[kept]))
         alignment = {order: (directions[list(order)] * target).sum(axis=1) for order in orders}

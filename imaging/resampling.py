@@ -23,8 +23,9 @@ def regular_grid(grid: Grid) -> Grid:
     """`grid` itself if it is regular; otherwise an even, untilted one with the same pixels that covers all of it."""
     if grid.is_regular:
         return grid
-    depth_mm = grid.depths_mm[-1]
-    gaps = round(min(depth_mm / np.diff(grid.depths_mm).min(), grid.shape[0] * MAX_SLICE_GROWTH))
+    depth_mm, gaps_mm = grid.depths_mm[-1], np.diff(grid.depths_mm)
+    finest_mm = gaps_mm[grid.is_even | (gaps_mm <= gaps_mm.min() + grid.rounding_mm)].mean()
+    gaps = round(min(depth_mm / finest_mm, grid.shape[0] * MAX_SLICE_GROWTH))
     shifts = shifts_in_plane(grid, grid.origins[0])
     affine = grid.affine
     affine[:3, 0] = grid.normal * depth_mm / gaps

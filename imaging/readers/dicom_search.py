@@ -1,5 +1,6 @@
 """Turning the DICOM files of a search into scans and masks."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from os.path import commonpath
@@ -31,6 +32,7 @@ from imaging.readers.rtstruct import found_rtstruct
 from imaging.readers.xray_views import orientation_of
 
 MASK_READERS = {"SEG": found_seg, "RTSTRUCT": found_rtstruct}
+COUNTER = re.compile(r"[\da-f-]{6,}|\d+(\.\d+)*")
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,10 @@ class Casualty:
 
 
 class DicomSearch:
-    """Give it each file with `add`, then `finish`."""
+    """Give it each file with `add`, then `finish`. The `empty` files may have been slices."""
 
-    def __init__(self, found: Found) -> None:
+    def __init__(self, found: Found, empty: list[SourceFile]) -> None:
+        self._empty = {_naming(file) for file in empty}
         self._found = found
         self._reader = HeaderReader()
         self._slices: list[Slice] = []
@@ -105,6 +108,8 @@ class DicomSearch:
         limits.require_plausible(grid.shape)
         if any(casualty.leaves_a_hole_in(stack, grid) for casualty in self._casualties):
             raise InputError("Another file of its series is damaged or cut short, so the scan would be incomplete.")
+        if len(files) == len(stack) and any(_naming(file) in self._empty for file in files):
+            raise InputError("A file named like its slices is empty, so the scan would be incomplete.")
         location = PurePosixPath(commonpath([file.shown for file in files]))
         read = partial(read_frames, self._reader, [(item.file, item.frame_index) for item in stack], grid)
         return FoundScan(
@@ -119,6 +124,11 @@ class DicomSearch:
         scan = FoundScan(stem(source.shown), source.shown, [source], Format.DICOM, grid, read, Modality.XRAY)
         scan.series, scan.measured = series_of(file.header), spacing is not None
         return scan
+
+
+def _naming(file: SourceFile) -> tuple[PurePosixPath, str]:
+    """What the files of a series share: their folder, and their name but for its counters, UIDs or hashes."""
+    return file.shown.parent, COUNTER.sub("#", file.shown.name.casefold())
 
 
 def _notes(grid: Grid) -> list[str]:

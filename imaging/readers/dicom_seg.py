@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from imaging.errors import InputError
-from imaging.grid import Grid
+from imaging.grid import REGULAR_WITHIN_MM, ROUNDING_MM, Grid
 from imaging.readers import limits, placing
 from imaging.readers.dicom_files import CUT_SHORT, DicomFile, HeaderReader, frame_count, frame_headers, number, text
 from imaging.readers.dicom_pixels import stored_frames
@@ -44,11 +44,12 @@ def _read(path: Path, grid: Grid) -> PlacedMask:
     is_label_map = text(header, "SegmentationType") == "LABELMAP"
     packed = _decoded(file, len(frames), is_label_map=is_label_map)
     parts, notes, missed = defaultdict(list), set(), 0
+    depth_mm, is_coarser = _frame_depth(header, frames, grid)
     for frame, stored in zip(frames, packed, strict=True):
         pixels = stored if is_label_map else np.unpackbits(stored, axis=-1, count=header.Columns)
         # One is added so that 0, which may be a segment of a label map, is free to mean "outside the frame".
         labels = np.where(pixels == background, 0, pixels + 1) if is_label_map else pixels
-        slices, exact = _on_slices(labels, frame, grid)
+        slices, exact = _on_slices(labels, frame, grid, depth_mm, is_coarser=is_coarser)
         missed += not slices and bool(labels.any())
         notes |= set() if exact else {placing.RESAMPLED}
         for index, plane in slices.items():
@@ -80,7 +81,27 @@ def _decoded(file: DicomFile, count: int, *, is_label_map: bool) -> NDArray[Any]
     return frames
 
 
-def _on_slices(labels: NDArray[Any], frame: Dataset, grid: Grid) -> tuple[dict[int, placing.Labels], bool]:
+def _frame_depth(header: Dataset, frames: list[Dataset], grid: Grid) -> tuple[float, bool]:
+    """The millimetres that a frame stands for, and whether that is several of the scan's slices.
+
+    SpacingBetweenSlices is often copied from a CT in which it is out of date, so it counts only if borne out.
+    """
+    step_mm, thickness_mm = (abs(number(frames[0], each, 0)) for each in ("SpacingBetweenSlices", "SliceThickness"))
+    gaps_mm = np.diff(np.sort([plane_of(frame)[0] @ grid.normal for frame in frames]))
+    gaps_mm = gaps_mm[gaps_mm > REGULAR_WITHIN_MM]
+    if not step_mm or np.abs(gaps_mm - np.rint(gaps_mm / step_mm) * step_mm).max(initial=0) > 2 * ROUNDING_MM:
+        return gaps_mm.min(initial=thickness_mm), False
+    sources = sum(
+        len(each.get("ReferencedInstanceSequence", [])) for each in header.get("ReferencedSeriesSequence", [])
+    )
+    coarse_mm = 1.5 * grid.spacing_mm[0]
+    borne_out = sources != grid.shape[0] and (len(gaps_mm) > 1 or not 0 < thickness_mm <= coarse_mm)
+    return step_mm, grid.is_even and step_mm > coarse_mm and borne_out
+
+
+def _on_slices(
+    labels: NDArray[Any], frame: Dataset, grid: Grid, depth_mm: float, *, is_coarser: bool
+) -> tuple[dict[int, placing.Labels], bool]:
     """A frame as it falls on the scan's slices, and whether its pixels are the scan's own."""
     position, orientation, spacing = plane_of(frame)
     in_plane = np.array([np.multiply(orientation[3:], spacing[0]), np.multiply(orientation[:3], spacing[1])])
@@ -88,14 +109,9 @@ def _on_slices(labels: NDArray[Any], frame: Dataset, grid: Grid) -> tuple[dict[i
         raise InputError("The segmentation was drawn in another plane than the scan's slices.")
     distances_mm = np.abs((grid.origins - position) @ grid.normal)
     nearest = int(distances_mm.argmin())
-    on_slice = distances_mm[nearest] <= placing.COINCIDE_WITHIN * grid.thickness_mm.min()
+    on_slice = distances_mm[nearest] <= max(placing.COINCIDE_WITHIN * grid.thickness_mm.min(), grid.rounding_mm)
     # A frame between slices covers those within its own thickness; so does one of a coarser segmentation.
-    step_mm = number(frame, "SpacingBetweenSlices", 0)
-    is_coarser = grid.is_even and step_mm > 1.5 * grid.spacing_mm[0]
-    if on_slice and not is_coarser:
-        indices = [nearest]
-    else:
-        indices = np.flatnonzero(distances_mm <= (step_mm or number(frame, "SliceThickness", 0)) / 2).tolist()
+    indices = [nearest] if on_slice and not is_coarser else np.flatnonzero(distances_mm <= depth_mm / 2).tolist()
     to_frame = np.linalg.pinv(in_plane)
     starts, steps = (grid.origins[indices] - position) @ to_frame, grid.steps[1:] @ to_frame
     exact = (

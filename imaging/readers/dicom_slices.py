@@ -22,7 +22,7 @@ SECONDARY_CAPTURE = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.7(\.\d)?")
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Slice:
-    """A CT frame. Frames at one position are told apart by their `phase`."""
+    """A CT frame. Frames over one range are told apart by their `phase` and `acquisition`."""
 
     file: SourceFile
     frame_index: int
@@ -34,6 +34,7 @@ class Slice:
     pixel_spacing_mm: tuple[float, ...]
     thickness_mm: float
     phase: tuple[str, ...]
+    acquisition: float
 
 
 def why_not_a_scan(file: DicomFile) -> str:
@@ -45,6 +46,8 @@ def why_not_a_scan(file: DicomFile) -> str:
     if "LOCALIZER" in image_type or "SCOUT" in image_type:
         return "A localizer (scout), not a slice of the scan."
     if modality in XRAY_MODALITIES:
+        if _is_capture(file, image_type):
+            return "A secondary capture, such as a scanned form or screenshot, whose pixels may show a name."
         part = text(header, "BodyPartExamined")
         if part and not CHEST.search(part):
             return f"An X-ray (modality {modality}) that is not of the chest."
@@ -62,7 +65,8 @@ def _is_capture(file: DicomFile, image_type: str) -> bool:
     """Captures may have the patient's name burned in. Some converters file true slices under the same class."""
     if re.search(r"DOSE|SCREEN ?SAVE|PROT|REPORT", image_type) or number(file.header, "SamplesPerPixel", 1) != 1:
         return True
-    is_slice = "AXIAL" in image_type and "ImagePositionPatient" in file.header
+    is_xray = text(file.header, "Modality") in XRAY_MODALITIES
+    is_slice = "AXIAL" in image_type and "ImagePositionPatient" in file.header and not is_xray
     return bool(SECONDARY_CAPTURE.fullmatch(file.sop_class)) and not is_slice
 
 
@@ -110,7 +114,8 @@ def slices_of(source: SourceFile, file: DicomFile) -> list[Slice]:
             shape,
             *plane_of(frame),
             number(frame, "SliceThickness", 0),
-            tuple(text(frame, keyword) for keyword in ("TemporalPositionIndex", "StackID", "AcquisitionNumber")),
+            tuple(text(frame, keyword) for keyword in ("TemporalPositionIndex", "StackID")),
+            number(frame, "AcquisitionNumber", 0),
         )
         for index, frame in enumerate(frames)
         if "LOCALIZER" not in text(frame, "FrameType")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,10 @@ from imaging.readers.dicom_slices import Slice
 from imaging.readers.found import Found
 
 SAME_POSITION_MM = 0.01
+# Table positions of one scan overlap by no more slices than this.
+MAX_SHARED_SLICES = 3
 Stack = list[Slice]
+Depths = NDArray[np.float64]
 
 
 def stacks(slices: Iterable[Slice], found: Found) -> Iterator[Stack]:
@@ -87,30 +91,81 @@ def _without_copies(plane: Stack, found: Found) -> Stack:
 
 
 def _distinct(plane: Stack, found: Found) -> Iterator[Stack]:
-    """Where positions repeat, a series holds several scans: copies in other folders, phases or reconstructions."""
-    if not _repeats(plane):
+    """A series that covers a range twice holds several scans: copies in other folders, phases or reconstructions."""
+    runs = _grouped(plane, lambda item: (_setting(item), item.acquisition))
+    if not (_repeats(plane) or _interleave(runs)):
         yield _ascending(plane)
         return
+    scans = [] if any(map(_repeats, runs)) else _joined(runs)
     folders = _grouped(plane, lambda item: item.file.shown.parent)
-    if len(folders) > 1:
+    if np.ptp(_depths(plane)) < SAME_POSITION_MM and len(folders) == 1:
+        _skip(found, plane, f"Not a volume: all {len(plane)} images of its series lie at one position.")
+    elif len(folders) > 1 and len(scans) != 1 and _repeats(plane):
         for folder in folders:
             yield from _distinct(folder, found)
-    elif np.ptp(_depths(plane)) < SAME_POSITION_MM:
-        _skip(found, plane, f"Not a volume: all {len(plane)} images of its series lie at one position.")
+    elif min(map(len, scans), default=0) < 2:
+        reason = "Its series has several images at the same position, and nothing tells which belong together."
+        _skip(found, plane, reason, failed=True)
     else:
-        phases = _grouped(plane, lambda item: (item.phase, item.series.kernel, item.thickness_mm))
-        if any(len(phase) == 1 or _repeats(phase) for phase in phases):
-            reason = "Its series has several images at the same position, and nothing tells which belong together."
-            _skip(found, plane, reason, failed=True)
+        used = {item.file for scan in scans for item in scan}
+        repeated = [item for item in plane if item.file not in used]
+        _skip(found, repeated, "It repeats a position that the acquisition beside it has already.")
+        yield from map(_ascending, scans)
+
+
+def _setting(item: Slice) -> Hashable:
+    return item.phase, item.series.kernel, item.thickness_mm
+
+
+def _interleave(runs: list[Stack]) -> bool:
+    """Whether one acquisition goes over another's range again, between its slices."""
+    longer = [run for run in runs if len(run) > 1]
+    depths = [_depths(run) for run in longer]
+    return len(longer) > 1 and any(
+        _covers_again(own, np.concatenate(depths[:index] + depths[index + 1 :]), _step_mm(own))
+        for index, own in enumerate(depths)
+    )
+
+
+def _joined(runs: list[Stack]) -> list[Stack]:
+    """Acquisitions that carry on where another ends are table positions of one scan."""
+    scans: list[Stack] = []
+    for run in sorted(runs, key=lambda run: (round(_depths(run).min(), 1), run[0].acquisition)):
+        scan = next((scan for scan in scans if _carries_on(run, scan)), None)
+        if scan is None:
+            scans.append(list(run))
         else:
-            yield from map(_ascending, phases)
+            is_new = _distances_mm(_depths(run), _depths(scan)) >= SAME_POSITION_MM
+            scan += compress(run, is_new)
+    return scans
+
+
+def _carries_on(run: Stack, scan: Stack) -> bool:
+    if _setting(run[0]) != _setting(scan[0]) or len(run) == len(scan) == 1:
+        return False
+    own, others = _depths(run), _depths(scan)
+    step_mm = _step_mm(max(own, others, key=len))
+    return bool(_distances_mm(own, others).min() < 1.5 * step_mm) and not _covers_again(own, others, step_mm)
+
+
+def _covers_again(own: Depths, others: Depths, step_mm: float) -> bool:
+    shared = np.count_nonzero(_distances_mm(own, others) < 0.75 * step_mm)
+    return bool(shared > min(MAX_SHARED_SLICES, len(own) // 2, len(others) // 2))
+
+
+def _distances_mm(own: Depths, others: Depths) -> Depths:
+    return np.abs(own[:, None] - others).min(axis=1)
+
+
+def _step_mm(depths: Depths) -> float:
+    return float(np.median(np.diff(np.sort(depths))))
 
 
 def _normal(item: Slice) -> NDArray[np.float64]:
     return np.cross(item.orientation[:3], item.orientation[3:])
 
 
-def _depths(plane: Stack) -> NDArray[np.float64]:
+def _depths(plane: Stack) -> Depths:
     return np.array([item.position for item in plane]) @ _normal(plane[0])
 
 

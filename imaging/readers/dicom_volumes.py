@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
 from imaging.grid import Grid
-from imaging.readers.dicom_files import DicomFile, HeaderReader, frame_headers, number, text
+from imaging.readers.dicom_files import DicomFile, HeaderReader, frame_headers, number, numbers, text
 from imaging.readers.dicom_pixels import stored_frames
 from imaging.readers.found import ScanData, SourceFile
 from imaging.readers.isolation import isolated, shared_array, shares
-from imaging.readers.values import uncalibrated_volume, whole_numbers
+from imaging.readers.values import AIR_HU, uncalibrated_volume, whole_numbers
 from imaging.volume import Volume
+
+HIGHEST_AIR_HU = -900
+HIGHEST_TISSUE_HU = 3071
 
 
 def read_frames(reader: HeaderReader, frames: list[tuple[SourceFile, int]], grid: Grid) -> ScanData:
@@ -44,8 +47,34 @@ def _decode(slices: list[tuple[DicomFile, int, Dataset]], share: range, values: 
     for file, run in groupby(share, key=lambda index: slices[index][0]):
         indices = list(run)
         for index, stored in zip(indices, stored_frames(file, [slices[index][1] for index in indices]), strict=True):
-            rescaled = _rescaled(stored, slices[index][2])
-            values[index] = whole_numbers(rescaled) if values.dtype == np.int16 else rescaled
+            to_values = _hounsfield_units if values.dtype == np.int16 else _rescaled
+            values[index] = to_values(stored, slices[index][2])
+
+
+def _hounsfield_units(stored: NDArray[Any], header: Dataset) -> NDArray[np.int16]:
+    """Padding that would read as tissue or metal becomes air. Padding at or below air keeps its value."""
+    hu = whole_numbers(_rescaled(stored, header))
+    if (limits := _padding_range(header)) is None:
+        return hu
+    padding = (stored >= limits[0]) & (stored <= limits[1]) & (hu > HIGHEST_AIR_HU)
+    hu[padding & (hu > HIGHEST_TISSUE_HU)] = AIR_HU
+    # Some headers declare a value that the patient has too, so that counts only around the field of view.
+    if padding[[0, 0, -1, -1], [0, -1, 0, -1]].any():
+        for side in (slice(None), slice(None, None, -1)):
+            hu[:, side][np.logical_and.accumulate(padding[:, side], axis=1)] = AIR_HU
+    return hu
+
+
+def _padding_range(header: Dataset) -> list[int] | None:
+    """In stored values. Writers confuse signed and unsigned, so only the bits count."""
+    if numbers(header, "PixelPaddingValue", 1) is None:
+        return None
+    first = number(header, "PixelPaddingValue", 0)
+    count = 2 ** int(number(header, "BitsStored", 16))
+    lowest = -count // 2 if number(header, "PixelRepresentation", 0) else 0
+    return sorted(
+        (int(end) - lowest) % count + lowest for end in (first, number(header, "PixelPaddingRangeLimit", first))
+    )
 
 
 def _rescaled(stored: NDArray[Any], header: Dataset) -> NDArray[Any]:

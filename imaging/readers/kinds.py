@@ -19,6 +19,8 @@ class Kind(Enum):
     TAR = auto()
     # The voxels that belong to a .mhd, .nhdr or .hdr header.
     VOXELS = auto()
+    # Nothing or only zeros, as a copy that broke off leaves.
+    EMPTY = auto()
 
 
 BY_ENDING = {
@@ -46,20 +48,20 @@ BY_START = {
 
 
 def kind_of(path: PurePosixPath, head: bytes) -> Kind | None:
-    if not head or _is_clutter(path):
+    if _is_clutter(path):
         return None
+    if not head:
+        return Kind.EMPTY
     if head[128:132] == b"DICM":
         return Kind.DICOM
     by_ending = (kind for endings, kind in BY_ENDING.items() if path.name.lower().endswith(endings))
     by_start = (kind for start, kind in BY_START.items() if head.startswith(start))
-    return next(by_ending, None) or next(by_start, None)
+    return next(by_ending, None) or next(by_start, None if any(head) else Kind.EMPTY)
 
 
-def why_unknown(path: PurePosixPath, head: bytes) -> str:
+def why_unknown(path: PurePosixPath) -> str:
     if _is_clutter(path):
         return "A file that the operating system keeps for itself."
-    if not head:
-        return "The file is empty."
     if path.name in SIDE_FILES:
         return "It only describes other files."
     if path.suffix.lower() in (".7z", ".rar", ".iso"):

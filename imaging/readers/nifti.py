@@ -11,6 +11,7 @@ from typing import Any
 import nibabel
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
+from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError
 from numpy.typing import NDArray
 
@@ -25,7 +26,7 @@ MM_PER_UNIT = {1: 1000, 3: 0.001}
 
 def open_nifti(path: Path) -> VolumeFile:
     with _damage_explained():
-        image = nibabel.load(path, mmap=False)
+        image = _load(path)
         if not isinstance(image, nibabel.Nifti1Pair):
             raise InputError("An Analyze file does not say which side is left; convert it to NIfTI.")
         affine, notes = _affine(image.header)
@@ -39,6 +40,17 @@ def open_nifti(path: Path) -> VolumeFile:
     grid = checked_grid(shape[::-1], (SWAP_LPS_RAS @ affine)[:, [2, 1, 0, 3]])
     read, first_slice = partial(_values, image, shape), partial(_first_slice, image)
     return VolumeFile(Format.NIFTI, grid, read, data_path, prod(image.shape[3:]), first_slice, notes=notes)
+
+
+def _load(path: Path) -> Any:
+    """Given an ending in mixed case, such as .Nii.Gz, nibabel would look for a file in lower case."""
+    if path.name.lower().endswith((".nii", ".nii.gz")):
+        with ImageOpener(str(path)) as file:
+            head = file.read(nibabel.Nifti2Header.sizeof_hdr)
+        for kind in (nibabel.Nifti1Image, nibabel.Nifti2Image):
+            if kind.header_class.may_contain_header(head):
+                return kind.from_file_map(kind.make_file_map({"image": str(path)}), mmap=False)
+    return nibabel.load(path, mmap=False)
 
 
 def _affine(header: Any) -> tuple[NDArray[np.float64], list[str]]:

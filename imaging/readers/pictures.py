@@ -34,10 +34,13 @@ LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 NEIGHBOURS_CORRELATE = 0.95
 
 
-def add_pictures(files: list[SourceFile], options: PictureOptions, found: Found, *, are_masks: bool) -> None:
-    """Add one folder's pictures to `found`."""
+def add_pictures(
+    files: list[SourceFile], empty: list[SourceFile], options: PictureOptions, found: Found, *, are_masks: bool
+) -> None:
+    """Add one folder's pictures to `found`. Its `empty` files may have been pictures too."""
     runs = defaultdict(list)
     pictures, damaged = _opened(sorted(files, key=lambda file: natural_order(file.shown)), found)
+    damaged |= {_pattern(file) for file in empty if file.shown.suffix == files[0].shown.suffix}
     patterns = {picture.file: _pattern(picture.file) for picture in pictures}
     if options.kind is PictureKind.STACK and len(set(patterns.values())) == len(pictures):
         patterns = dict.fromkeys(patterns, min(damaged, default=""))
@@ -68,7 +71,7 @@ def _add_scans(run: list[Picture], options: PictureOptions, found: Found, *, alo
             found.scans += [_scan([picture], picture.file.shown, options) for picture in run]
             return
         if not whole:
-            raise InputError("Another picture of its stack is damaged, so the scan would be incomplete.")
+            raise InputError("Another picture of its stack is damaged or empty, so the scan would be incomplete.")
         if len({picture.shape for picture in run}) > 1:
             raise InputError("The pictures of a stack must all have the same size.")
         folder = files[0].shown.parent

@@ -21,6 +21,10 @@ Labels = NDArray[np.unsignedinteger[Any]]
 
 def as_labels(values: NDArray[Any]) -> Labels:
     if values.dtype.kind == "f":
+        if count := sum(np.count_nonzero(np.isnan(plane)) for plane in values):
+            raise InputError(f"It holds NaN (not a number) in {count:,} of its voxels; give those 0 or a label.")
+        if np.isinf([values.min(), values.max()]).any():
+            raise InputError("It is not a mask: it holds infinite values.")
         # Scaling on the way into a file can leave label 1 as 0.99999.
         rounded = np.rint(values)
         values = rounded if all(np.abs(a - b).max() < 0.01 for a, b in zip(values, rounded, strict=True)) else values
@@ -50,7 +54,8 @@ def place(labels: Labels, source: Grid, scan: Grid) -> tuple[Labels, list[str]]:
     starts, steps = (scan.origins - source.origins[0]) @ to_source, scan.steps[1:] @ to_source
     corners = starts[:, None] + np.array(list(product((0, scan.shape[1] - 1), (0, scan.shape[2] - 1)))) @ steps
     thin = np.array(source.shape) == 1
-    coincide = np.abs(corners - np.rint(corners))[..., ~thin].max(initial=0) < COINCIDE_WITHIN
+    within = np.maximum(COINCIDE_WITHIN, scan.rounding_mm * np.abs(scan.normal @ to_source))
+    coincide = bool((np.abs(corners - np.rint(corners)) < within)[..., ~thin].all())
     coincide = coincide and np.allclose(np.abs(steps).sum(axis=1), 1, atol=0.01)
     covered = ((corners > -0.5) & (corners < np.array(source.shape) - 0.5)).all()
     if sorted(source.shape) == sorted(scan.shape) and not (coincide and covered):

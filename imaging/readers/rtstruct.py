@@ -18,6 +18,8 @@ from imaging.readers.names import stem
 CONTOUR_DATA = 0x30060050
 # A contour belongs to a slice if it is within this share of the distance between the closest two slices.
 ON_SLICE_WITHIN = 0.3
+# A contour is a line if it is on average thinner than twice this many pixels.
+FLAT_WITHIN = 0.02
 MAX_CROSSINGS = 20_000_000
 
 
@@ -43,13 +45,12 @@ def _read(path: Path, grid: Grid) -> PlacedMask:
     segments, missed = [], 0
     for roi in header.ROIContourSequence:
         outlines = defaultdict(list)
-        for contour in roi.get("ContourSequence", []):
-            if text(contour, "ContourGeometricType").startswith("CLOSED"):
-                index, outline = _on_slice(_points(contour), grid)
-                outlines[index].append(outline)
+        for points in _drawn(roi):
+            index, outline = _on_slice(points, grid)
+            outlines[index].append(outline)
         missed += len(outlines.pop(None, []))
         voxels = [
-            np.flatnonzero(fill(outlines[index], grid.shape[1:])) + index * grid.shape[1] * grid.shape[2]
+            np.flatnonzero(_marked(outlines[index], grid.shape[1:])) + index * grid.shape[1] * grid.shape[2]
             for index in outlines
             if index is not None
         ]
@@ -60,6 +61,14 @@ def _read(path: Path, grid: Grid) -> PlacedMask:
         raise InputError(placing.ELSEWHERE)
     notes = [f"{missed} of its contours lie on slices that the scan does not have, and were left out."]
     return PlacedMask(segments, notes if missed else [])
+
+
+def _drawn(roi: Dataset) -> list[NDArray[np.float64]]:
+    """A region without a closed contour is a marker or a wire. In any other, a point or a pair is a small island."""
+    contours = [(text(each, "ContourGeometricType"), each) for each in roi.get("ContourSequence", [])]
+    if not any(kind.startswith("CLOSED") for kind, _ in contours):
+        return []
+    return [points for kind, each in contours if len(points := _points(each)) <= 2 or kind.startswith("CLOSED")]
 
 
 def _points(contour: Dataset) -> NDArray[np.float64]:
@@ -81,6 +90,21 @@ def _on_slice(points: NDArray[np.float64], grid: Grid) -> tuple[int | None, NDAr
     gap_mm = np.diff(grid.depths_mm).min() if grid.shape[0] > 1 else grid.spacing_mm[0]
     on_slice = np.abs(depths_mm - grid.depths_mm[index]).max() <= ON_SLICE_WITHIN * gap_mm
     return index if on_slice else None, (points - grid.origins[index]) @ np.linalg.pinv(grid.steps[1:])
+
+
+def _marked(outlines: list[NDArray[np.float64]], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Tools that trace pixel centres draw a small or thin island as a point or a line, which encloses nothing."""
+    region = fill(outlines, shape)
+    for outline in outlines:
+        start, end = outline - outline[0], np.roll(outline, -1, axis=0) - outline[0]
+        area = abs((start[:, 0] * end[:, 1] - start[:, 1] * end[:, 0]).sum()) / 2
+        lengths = np.abs(end - start).max(axis=1)
+        # A figure of eight has no area either, but fills more pixels than its line is long.
+        if area <= FLAT_WITHIN * lengths.sum() and (len(outline) <= 2 or fill([outline], shape).sum() <= lengths.sum()):
+            counts = np.minimum(np.rint(lengths), max(shape)).astype(int) + 1
+            pixels = np.rint(np.concatenate(list(map(np.linspace, start, end, counts))) + outline[0]).astype(int)
+            region[tuple(pixels[((pixels >= 0) & (pixels < shape)).all(axis=1)].T)] = True
+    return region
 
 
 def fill(outlines: list[NDArray[np.float64]], shape: tuple[int, ...]) -> NDArray[np.bool_]:

@@ -44,8 +44,10 @@ class Search:
                 by_kind[kind].append(file)
         self._done, self._total = 0, sum(map(len, by_kind.values()))
         found.tables = by_kind[Kind.TABLE]
-        self._add_dicom(by_kind[Kind.DICOM], found)
-        self._add_pictures(by_kind[Kind.PICTURE], found, are_masks=are_masks)
+        empty = by_kind[Kind.EMPTY]
+        found.skip(empty, "The file is empty.")
+        self._add_dicom(by_kind[Kind.DICOM], empty, found)
+        self._add_pictures(by_kind[Kind.PICTURE], empty, found, are_masks=are_masks)
         claimed = {
             self._add_volume(file, file_format, found, is_mask=are_masks)
             for kind, file_format in VOLUME_FORMATS.items()
@@ -67,24 +69,25 @@ class Search:
 
     # Each format's libraries take a while to import, so only those that are needed are.
 
-    def _add_dicom(self, files: list[SourceFile], found: Found) -> None:
+    def _add_dicom(self, files: list[SourceFile], empty: list[SourceFile], found: Found) -> None:
         if files:
             from imaging.readers.dicom_search import DicomSearch
 
-            search = DicomSearch(found)
+            search = DicomSearch(found, empty)
             for file in files:
                 search.add(file)
                 self._advance(1)
             search.finish()
 
-    def _add_pictures(self, files: list[SourceFile], found: Found, *, are_masks: bool) -> None:
+    def _add_pictures(self, files: list[SourceFile], empty: list[SourceFile], found: Found, *, are_masks: bool) -> None:
         folders = defaultdict(list)
         for file in files:
             folders[file.shown.parent].append(file)
-        for pictures in folders.values():
+        for folder, pictures in folders.items():
             from imaging.readers.pictures import add_pictures
 
-            add_pictures(pictures, self._pictures, found, are_masks=are_masks)
+            beside = [file for file in empty if file.shown.parent == folder]
+            add_pictures(pictures, beside, self._pictures, found, are_masks=are_masks)
             self._advance(len(pictures))
 
     def _add_volume(self, source: SourceFile, file_format: Format, found: Found, *, is_mask: bool) -> Path | None:

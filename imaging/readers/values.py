@@ -50,6 +50,8 @@ def is_whole(values: NDArray[Any]) -> bool:
 def looks_like_labels(values: NDArray[Any]) -> bool:
     """Whether these are a mask's voxels: a few whole numbers, or up to 200 lying in patches."""
     sample = values[:: max(1, len(values) // 16)]
+    # A mask with NaN for background is a mask still, and is refused as one.
+    sample = np.nan_to_num(sample) if sample.dtype.kind == "f" else sample
     if not sample.min() >= 0 or not is_whole(sample):
         return False
     labelled = sample[..., 1:] > 0

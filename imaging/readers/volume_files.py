@@ -14,10 +14,12 @@ from imaging.grid import Grid
 from imaging.readers import limits, placing
 from imaging.readers.found import Format, FoundMask, FoundScan, PlacedMask, ScanData, Segment, SourceFile
 from imaging.readers.names import stem
-from imaging.readers.values import calibrated_volume, looks_like_labels, uncalibrated_volume
+from imaging.readers.values import AIR_HU, calibrated_volume, looks_like_labels, uncalibrated_volume
 
 # Any CT with air or fat in it goes below this; images that were windowed, shifted or normalised do not.
 HU_GO_BELOW = -100
+USUAL_OFFSET = 1024
+SOFT_TISSUE_WITHIN_HU = 200
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,21 @@ def as_mask(source: SourceFile, file: VolumeFile) -> FoundMask:
 
 def _read_scan(file: VolumeFile, hu_offset: float | None) -> ScanData:
     values = file.read()[0]
-    if np.nanmin(values) < HU_GO_BELOW:
+    if _are_hounsfield_units(values, abs(hu_offset or USUAL_OFFSET)):
         return ScanData(calibrated_volume(values, file.grid))
     return offset_scan(values, file.grid, hu_offset)
+
+
+def _are_hounsfield_units(values: NDArray[Any], offset: float) -> bool:
+    """A shifted scan may be negative too, in its padding. It has soft tissue at `offset`, and no air below zero."""
+    lowest = np.nanmin(values)
+    if not lowest < HU_GO_BELOW:
+        return False
+    sample = values[:: max(1, len(values) // 16)]
+    sample = sample[sample > lowest]
+    air = np.count_nonzero((sample > AIR_HU - SOFT_TISSUE_WITHIN_HU) & (sample < -SOFT_TISSUE_WITHIN_HU))
+    tissue = np.count_nonzero(np.abs(sample - np.float32(offset)) < SOFT_TISSUE_WITHIN_HU)
+    return bool(tissue <= max(10 * air, 0.02 * sample.size))
 
 
 def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None) -> ScanData:

@@ -32,7 +32,7 @@ class Walk:
                 continue
             kind = kind_of(file.shown, head)
             if kind is None:
-                found.skip([file], why_unknown(file.shown, head))
+                found.skip([file], why_unknown(file.shown))
             elif kind in (Kind.ZIP, Kind.TAR):
                 budget = allowance or archives.Allowance.for_archive(file.path)
                 yield from self._unpacked(file, kind, found, depth, budget)
