@@ -6,6 +6,7 @@ from annotator.exports.selection import complete_counts, left_out_sentences, sca
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.pages import render_project_page
+from annotator.scans.models import Scan
 from imaging.meanings import MEANINGS
 from imaging.writers.formats import FORMATS
 
@@ -17,6 +18,7 @@ def export(request: HttpRequest, project_id: int) -> HttpResponse:
     context = {
         "formats": FORMATS,
         "finished": lacks[""],
+        "in_review": project.scans.filter(status=Scan.Status.IN_REVIEW).count(),
         "left_out": left_out_sentences(lacks),
         "partly_confirmed": sum(bool(each.lack) or each.layers != each.complete_layers for each in scans),
         "layers": [

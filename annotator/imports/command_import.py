@@ -56,6 +56,7 @@ class CommandImport:
     cases: Path | None
     series: Sequence[str]
     keep_identifiers: bool
+    hide_file_names: bool
     pictures: PictureOptions
 
     def run(self, progress: Progress) -> tuple[Report, str]:
@@ -77,7 +78,9 @@ class CommandImport:
                     choices = replace(choices, replacing={each.key for each in listed})
                 elif not all(each.again for each in listed):
                     return Report(notes=list(map(str, listed))), ASK_TO_REPLACE.format(named=_some_of(listed))
-            target = project or create_project(self.project_name, layers, keep_identifiers=self.keep_identifiers)
+            target = project or create_project(
+                self.project_name, layers, keep_identifiers=self.keep_identifiers, hide_file_names=self.hide_file_names
+            )
             try:
                 report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
             except OutOfRoom as stop:
@@ -107,6 +110,8 @@ class CommandImport:
             )
         elif self.keep_identifiers and not project.keep_identifiers:
             raise InputError(f"{project.name} exists already and de-identifies; change that in its settings.")
+        elif self.hide_file_names and not project.hide_file_names:
+            raise InputError(f"{project.name} exists already and keeps file names; change that in its settings.")
         names = [layer.name for layer in layers]
         if project is None and (unknown := [layer for layer, _ in self.masks if layer not in names]):
             raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}.")

@@ -45,6 +45,7 @@ def inspect(paths: list[Path], probes: list[tuple[float, ...]], pictures: "Pictu
 @click.option("--cases", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The case table.")
 @click.option("--series", multiple=True, metavar="all|NAME", help="Import these rather than each study's lung series.")
 @click.option("--keep-identifiers", is_flag=True, help="Create the project as one that does not de-identify DICOM.")
+@click.option("--hide-file-names", is_flag=True, help="Create the project as one that gives every scan a pseudonym.")
 @picture_options
 @json_option
 def import_(as_json: bool, **request: Any) -> None:

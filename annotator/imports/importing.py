@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from annotator.imports.identities import namesake_notes
 from annotator.imports.inventory import Inventory
 from annotator.imports.patients import apply_case
 from annotator.imports.replacing import Replacement, compare_with_people, truths_by_people
@@ -165,6 +166,7 @@ def _import_one(
     else:
         scan, is_new = project.scans.get(pk=found.stored[each]), False
         masks, notes = composed_masks(project, found, each, scan.to_acquired.grid(scan.grid), choices)
+    notes += namesake_notes(scan) if is_new else []
     shape = scan.to_acquired.grid(scan.grid).shape
     outcome = Outcome(scan.pk, scan.name, str(source.location) if source else "", shape, is_new, notes=notes)
     outcome.details_changed = bool(case and not is_new and apply_case(scan, case, patients))

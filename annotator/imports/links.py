@@ -1,14 +1,18 @@
 """The link table: who each pseudonymous scan really is. It is encrypted, and shown to administrators alone."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
+
+from django.db.models import Q
 
 from annotator.imports.models import Link
 from annotator.imports.sealing import pseudonyms, seal, unseal
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
 from imaging.readers.matching import Candidate
 
@@ -41,18 +45,24 @@ COLUMNS = {
     "study_uid": "StudyInstanceUID",
     "series_uid": "SeriesInstanceUID",
 }
-HEADER = ["scan", "patient", *COLUMNS, "table_patient", "source"]
+HEADER = ["scan", "patient", *COLUMNS, "table_patient", "source", "issuer"]
+# Series are fetched from a PACS into a scratch folder, which says nothing of them.
+FETCHED = re.compile(r"/scratch/tmp\w{8}(/|$)")
 
 
 @dataclass(frozen=True)
 class Origin:
-    """A scan as it came. `header` is by DICOM keyword, and `pictures` names the slices of a stack."""
+    """A scan as it came. `header` is by DICOM keyword, and `pictures` names the slices of a stack.
+
+    `pseudonym` is that of the person in the header. Where it is empty, that is the link's `dicom_patient`.
+    """
 
     name: str = ""
     location: str = ""
     header: dict[str, str] = field(default_factory=dict)
     pictures: list[str] = field(default_factory=list)
     table_patient: str = ""
+    pseudonym: str = ""
 
     def candidate(self, shape: tuple[int, ...], *, stored_name: str = "", suggested: bool = True) -> Candidate:
         """Masks may refer to the scan's own UIDs, or to those under which it was exported."""
@@ -78,6 +88,14 @@ def record_link(scan: Scan, origin: Origin, instance_uids: list[str], dicom_pati
     Link.objects.get_or_create(scan=scan, defaults=sealed)
 
 
+def restate_patient(scan: Scan, table_patient: str) -> Origin:
+    """Record whom a later case table gives the scan to."""
+    link = Link.objects.filter(scan=scan).first()
+    origin = replace(origin_of(link and link.origin), table_patient=table_patient)
+    Link.objects.filter(scan=scan).update(origin=seal(asdict(origin)))
+    return replace(origin, pseudonym=origin.pseudonym or link.dicom_patient) if link else origin
+
+
 def origin_of(sealed: bytes | memoryview | None) -> Origin:
     return Origin(**unseal(sealed)) if sealed else Origin()
 
@@ -89,12 +107,19 @@ def stored_candidates(project: Project) -> dict[Candidate, int]:
 
 
 def link_rows(project: Project) -> Iterator[dict[str, str]]:
-    links = Link.objects.filter(scan__project=project).exclude(dicom_patient="").order_by("scan")
+    hidden = Q(scan__name__regex=f"^{PSEUDONYM.pattern}") | Q(scan__patient__name__regex=f"^{PSEUDONYM.pattern}")
+    links = Link.objects.filter(hidden | ~Q(dicom_patient=""), scan__project=project).order_by("scan")
     for scan, patient, sealed in links.values_list("scan__name", "scan__patient__name", "origin"):
         origin = origin_of(sealed)
         identifiers = {column: origin.header.get(keyword, "") for column, keyword in COLUMNS.items()}
-        source = {"table_patient": origin.table_patient, "source": origin.location}
-        yield {"scan": scan, "patient": patient} | identifiers | source
+        source = "PACS" if FETCHED.search(origin.location) else origin.location
+        rest = {"table_patient": origin.table_patient, "source": source}
+        yield (
+            {"scan": scan, "patient": patient}
+            | identifiers
+            | rest
+            | {"issuer": origin.header.get("IssuerOfPatientID", "")}
+        )
 
 
 def reidentified_headers(scan: Scan) -> "list[Dataset]":

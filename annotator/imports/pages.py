@@ -1,3 +1,5 @@
+import re
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
@@ -19,6 +21,14 @@ def link_table(request: HttpRequest, project_id: int) -> HttpResponse:
     require_administrator(request)
     audit(request, Action.VIEWED, "Opened the link table", project=project)
     wanted = request.POST.get("search", "").strip()
-    rows = [row for row in link_rows(project) if wanted.casefold() in " ".join(row.values()).casefold()]
+    both = ((row, _readable(row)) for row in link_rows(project))
+    rows = [shown for row, shown in both if wanted.casefold() in " ".join([*row.values(), *shown.values()]).casefold()]
     page = Paginator(rows, ROWS_ON_A_PAGE).get_page(request.POST.get("page"))
     return render_project_page(request, project, "imports/links.html", page=page, search=wanted)
+
+
+def _readable(row: dict[str, str]) -> dict[str, str]:
+    """DICOM writes 19470929, and Family^Given^Middle with an = before the same name in another script."""
+    dates = {key: re.sub(r"^(\d{4})\.?(\d\d)\.?(\d\d)$", r"\1-\2-\3", row[key]) for key in ("birth_date", "study_date")}
+    scripts = (re.sub(r"\^+", ", ", name.strip("^ "), count=1) for name in row["patient_name"].split("="))
+    return row | dates | {"patient_name": re.sub(r"\^+", " ", " / ".join(filter(None, scripts)))}

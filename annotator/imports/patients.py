@@ -1,6 +1,5 @@
 """Deciding whose a scan is, in the same way at every import."""
 
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -8,55 +7,137 @@ from pathlib import PurePosixPath
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import ManyToOneRel, QuerySet
+from django.db.models import ManyToOneRel, Q, QuerySet
 
 from annotator.annotation.choosing_truth import lock_scan
 from annotator.files import store_file
-from annotator.imports.links import Origin
+from annotator.imports.identities import known_people, person_in, pseudonym_in
+from annotator.imports.links import Origin, origin_of, restate_patient
 from annotator.imports.models import Link
 from annotator.imports.sealing import pseudonyms
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
+from annotator.naming import unused_name
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Scan, Split
 from annotator.scans.patients import patient_named, set_split
 from annotator.scans.storing import free_name
+from imaging.deidentify.people import Person, patient_key, spellings, words_in
+from imaging.deidentify.pseudonyms import PSEUDONYM, PSEUDONYMOUS_NAME
 from imaging.errors import InputError
 from imaging.readers.case_table import CaseRow
 
-# What anonymisers put in place of every patient's number or name. Taken at face value, it makes everyone one patient.
-PLACEHOLDER = re.compile(
-    r"([\W_0x]|anon[a-z]*|unknown|none|null|n/?a|no ?(id|name)|patient|id|removed)*", re.IGNORECASE
+SHARED_NUMBER = (
+    "Its `patient` in the case table is an ID that several people in the project have. "
+    "Give that person's pseudonym instead, or another name to all their scans."
 )
 
 
-def dicom_identity(origin: Origin, checksum: str) -> str:
-    """The most lasting thing that a header says of its patient."""
-    named = (origin.header.get(keyword, "")[:200] for keyword in ("PatientID", "PatientName"))
-    fallback = origin.header.get("StudyInstanceUID") or checksum
-    return next((value for value in named if not PLACEHOLDER.fullmatch(value[:24])), fallback)
+def stated_patient(origin: Origin) -> str:
+    """Whom the case table names. One that repeats the header's number leaves it to the header, which knows more."""
+    repeats = origin.header and patient_key(origin.table_patient) == patient_key(Person.of(origin.header).number)
+    return "" if repeats else origin.table_patient
+
+
+def name_for(project: Project, file_name: str, checksum: str) -> str:
+    """Of a scan that is not DICOM. File names recur by chance, so its pseudonym comes from its voxels."""
+    hidden = project.hide_file_names and not PSEUDONYMOUS_NAME.fullmatch(file_name)
+    return pseudonyms().patient(checksum) if hidden else file_name
 
 
 @transaction.atomic
-def patient_for(project: Project, name: str, case: CaseRow | None, identity: str) -> Patient:
-    """The patient of a new scan called `name`. `identity` is its `dicom_identity`, or empty if it is not DICOM."""
+def patient_for(project: Project, origin: Origin, checksum: str, split: str) -> Patient:
+    """The patient of a new scan."""
     lock_project(project)
-    stated = case.patient if case else ""
+    stated = stated_patient(origin)
     patient = _by_name(project, stated) if stated else None
-    if patient is None and identity:
-        same = project.patients.filter(scans__link__dicom_patient=pseudonyms().patient(identity))
-        # The table overrules the header, but a patient who first came without a table is still the same person.
-        unstated = _by_name(project, identity)
-        patient = unstated if stated else same.first() or unstated
-    wanted = stated or identity or free_name(project, name)
-    hidden = identity and not project.keep_identifiers
-    patient_name = patient.name if patient else pseudonyms().patient(wanted) if hidden else wanted
-    return patient_named(project, patient_name, Split(case.split) if case and case.split else None)
+    if patient is None and origin.header:
+        patient = _by_header(project, origin, checksum, named_otherwise=bool(stated))
+    hidden = not project.keep_identifiers if origin.header else project.hide_file_names
+    if stated:
+        wanted = pseudonyms().patient(stated) if hidden else stated
+    elif origin.header:
+        own = origin.pseudonym if hidden else Person.of(origin.header, checksum).identity
+        wanted = unused_name(own, project.patients.all())
+    else:
+        wanted = free_name(project, name_for(project, origin.name, checksum))
+    return patient_named(project, patient.name if patient else wanted, Split(split) if split else None)
 
 
-def _by_name(project: Project, name: str) -> Patient | None:
-    return project.patients.filter(name__in=[name, pseudonyms().patient(name)]).first()
+def _called(project: Project, written: str) -> list[Patient]:
+    """Those stored under a spelling of it, readable or not, the closest first."""
+    hidden = pseudonyms()
+    names = [name for each in spellings(written) for name in (each, hidden.patient(each))]
+    return sorted(project.patients.filter(name__in=names), key=lambda patient: names.index(patient.name))
+
+
+def _by_name(project: Project, stated: str) -> Patient | None:
+    """The patient whom a case table means: one of that name, or else the one whose DICOM has it as its ID."""
+    numbered = _dicom_links(project.scans.all()).filter(
+        dicom_patient__in=list(map(pseudonyms().patient, spellings(stated)))
+    )
+    people = {link.scan.patient_id: pseudonym_in(link) for link in numbered}
+    called = _called(project, stated)
+    is_shared = len(set(people.values())) > 1 and not PSEUDONYM.fullmatch(stated)
+    if is_shared and (not called or called[0].pk in people):
+        raise InputError(SHARED_NUMBER)
+    return (
+        called[0] if called else project.patients.filter(pk=people.popitem()[0]).first() if len(people) == 1 else None
+    )
+
+
+def _by_header(project: Project, origin: Origin, checksum: str, *, named_otherwise: bool) -> Patient | None:
+    """The table overrules the header, but a patient who first came without a table is still the same person."""
+    person = Person.of(origin.header, checksum)
+    known = known_people(project, origin.header, person)
+    own = [link.scan.patient_id for link, _ in known if pseudonym_in(link) == origin.pseudonym]
+    if not named_otherwise and (patient := project.patients.filter(pk__in=own).order_by("pk").first()):
+        return patient
+    exact = (person.identity, origin.pseudonym)
+    for patient in [*_called(project, origin.pseudonym), *_called(project, person.identity)]:
+        others = list(map(person_in, _dicom_links(patient.scans.all())))
+        if patient.pk in own or not others or (patient.name in exact and not person.differences(others)):
+            return patient
+    return None
+
+
+def _dicom_links(scans: QuerySet[Scan]) -> QuerySet[Link]:
+    links = Link.objects.filter(scan__in=scans).exclude(dicom_patient="")
+    return links.select_related("scan").defer("instance_uids", "scan__geometry")
+
+
+@transaction.atomic
+def keep_pseudonym(scan: Scan) -> None:
+    """Whoever has a pseudonymous scan has a pseudonym, and none of their other scans is named after them."""
+    patient = scan.patient
+    lock_project(scan.project)
+    patient.refresh_from_db()
+    hidden = patient.scans.filter(name__regex=f"^{PSEUDONYM.pattern}")
+    if not hidden.exists():
+        return
+    if not PSEUDONYM.match(patient.name):
+        _rename(patient, unused_name(pseudonyms().patient(patient.name), scan.project.patients.all()))
+    origins = [origin_of(link.origin) for link in _dicom_links(hidden)]
+    written = [
+        origin.header.get(key, "") for origin in origins for key in ("PatientID", "PatientName", "AccessionNumber")
+    ]
+    identifiers = list(filter(None, map(words_in, [*written, *(origin.table_patient for origin in origins)])))
+    for pk, name, checksum in (
+        patient.scans.exclude(pk__in=hidden).filter(headers_file="").values_list("pk", "name", "checksum")
+    ):
+        if any(set(words_in(name)).issuperset(words) for words in identifiers):
+            Scan.objects.filter(Q(pk=pk) | Q(project__study__source=scan.project, checksum=checksum)).update(
+                name=free_name(scan.project, pseudonyms().patient(checksum))
+            )
+    scan.refresh_from_db(fields=["name"])
+
+
+def _rename(patient: Patient, name: str) -> None:
+    # Deleting a patient finds their copies in simulated studies by name.
+    Patient.objects.filter(project__study__source=patient.project_id, name=patient.name).update(name=name)
+    patient.name = name
+    patient.save(update_fields=["name"])
 
 
 @transaction.atomic
@@ -68,7 +149,8 @@ def apply_case(scan: Scan, case: CaseRow, stated_patients: Mapping[int, str]) ->
     lock_project(scan.project)
     before = scan.patient.pk, scan.patient.name, scan.patient.split, scan.site, scan.diagnosis
     if case.patient:
-        _give_to(scan, case.patient, stated_patients)
+        _give_to(scan, restate_patient(scan, case.patient), stated_patients)
+        keep_pseudonym(scan)
     if case.split:
         set_split(scan.patient, Split(case.split))
     scan.site, scan.diagnosis = case.site or scan.site, case.diagnosis or scan.diagnosis
@@ -76,18 +158,19 @@ def apply_case(scan: Scan, case: CaseRow, stated_patients: Mapping[int, str]) ->
     return before != (scan.patient.pk, scan.patient.name, scan.patient.split, scan.site, scan.diagnosis)
 
 
-def _give_to(scan: Scan, stated: str, stated_patients: Mapping[int, str]) -> None:
-    wanted, current = _by_name(scan.project, stated), scan.patient
+def _give_to(scan: Scan, origin: Origin, stated_patients: Mapping[int, str]) -> None:
+    project, current, stated = scan.project, scan.patient, origin.table_patient
+    by_header = not stated_patient(origin)
+    wanted = (
+        _by_header(project, origin, scan.checksum, named_otherwise=True) if by_header else _by_name(project, stated)
+    )
     if wanted == current:
         return
-    is_dicom = Link.objects.filter(scan=scan).exclude(dicom_patient="").exists()
-    name = pseudonyms().patient(stated) if is_dicom and not scan.project.keep_identifiers else stated
+    hidden = origin.pseudonym if by_header else pseudonyms().patient(stated)
+    name = unused_name(hidden if PSEUDONYM.match(scan.name) else stated, project.patients.exclude(pk=current.pk))
     others = {stated_patients.get(pk) or stated for pk in current.scans.values_list("pk", flat=True)}
     if wanted is None and others == {stated}:
-        # Deleting a patient finds their copies in simulated studies by name.
-        Patient.objects.filter(project__study__source=scan.project, name=current.name).update(name=name)
-        current.name = name
-        current.save(update_fields=["name"])
+        _rename(current, name)
     elif current.split_fixed:
         raise InputError(f"An iteration has used {scan.name}, so the table cannot give it to another patient.")
     else:

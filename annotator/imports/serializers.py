@@ -1,10 +1,9 @@
 from typing import Any
 
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from annotator.imports.models import Import, Upload
+from annotator.imports.redacting import redacted
 from annotator.imports.sealing import unseal
 from annotator.imports.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, PART_BYTES
 from annotator.jobs.api import JobSummarySerializer
@@ -23,22 +22,22 @@ class UploadSerializer(serializers.ModelSerializer):
         return PART_BYTES
 
 
-@extend_schema_field(OpenApiTypes.OBJECT)
-class SealedField(serializers.ReadOnlyField):
-    def to_representation(self, value: bytes) -> Any:
-        return unseal(value)
-
-
 class ImportSerializer(serializers.ModelSerializer):
     uploads = UploadSerializer(many=True)
     job = JobSummarySerializer(allow_null=True)
-    plan = SealedField(allow_null=True, help_text="What the check found: scans, masks and files left out.")
+    plan = serializers.SerializerMethodField(help_text="What the check found, until the import is started.")
     started = serializers.SerializerMethodField()
-    report = SealedField(allow_null=True, help_text="What was imported, once it is done.")
+    report = serializers.SerializerMethodField(help_text="What was imported, once it is done.")
 
     class Meta:
         model = Import
         fields = ["id", "uploads", "pictures", "job", "plan", "started", "report"]
+
+    def get_plan(self, batch: Import) -> dict[str, Any] | None:
+        return unseal(batch.plan) if batch.plan and batch.choices is None else None
+
+    def get_report(self, batch: Import) -> dict[str, Any] | None:
+        return redacted(unseal(batch.report), batch.project) if batch.report else None
 
     def get_started(self, batch: Import) -> bool:
         return batch.choices is not None

@@ -12,9 +12,10 @@ from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask, store_proposal
 from annotator.annotation.truth import truths
 from annotator.files import delete_folder, store_file
+from annotator.imports.identities import pseudonym_for, pseudonym_in
 from annotator.imports.links import LINKED, Origin, record_link
 from annotator.imports.models import Link
-from annotator.imports.patients import dicom_identity, patient_for
+from annotator.imports.patients import keep_pseudonym, name_for, patient_for, stated_patient
 from annotator.imports.replacing import compare_with_people
 from annotator.imports.sealing import pseudonyms
 from annotator.imports.taking_inventory import origin_of_found
@@ -24,6 +25,7 @@ from annotator.projects.models import Project
 from annotator.scans.damage import record_damage
 from annotator.scans.models import Patient, Scan
 from annotator.scans.storing import checksum_of, replace_file, replace_voxels, store_scan
+from imaging.deidentify.people import Person
 from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
@@ -36,19 +38,21 @@ def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRo
     """The stored scan, and whether it is new to the project."""
     checksum = checksum_of(data.volume)
     origin, instance_uids = _origin(found, data, case)
-    identity = dicom_identity(origin, checksum) if data.headers else ""
-    pseudonym = identity and pseudonyms().patient(identity)
     scan = project.scans.filter(checksum=checksum).first()
-    is_new = scan is None
+    is_new, person = scan is None, Person.of(origin.header, checksum)
+    if data.headers:
+        must_be_sure = is_new and not stated_patient(origin)
+        origin = replace(origin, pseudonym=pseudonym_for(project, origin.header, person, must_be_sure=must_be_sure))
     if scan is None:
-        patient = patient_for(project, found.name, case, identity)
+        patient = patient_for(project, origin, checksum, case.split if case else "")
         try:
-            scan = _store(patient, found, data, checksum, case, pseudonym)
+            scan = _store(patient, found, data, checksum, case, origin.pseudonym)
         finally:
             if not patient.scans.exists():
                 delete_folder(patient.folder)
                 patient.delete()
-    record_link(scan, origin, instance_uids, pseudonym)
+    record_link(scan, origin, instance_uids, origin.pseudonym and pseudonyms().patient(person.identity))
+    keep_pseudonym(scan)
     return scan, is_new
 
 
@@ -59,7 +63,8 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
     turn = Layout.to_standard(data.volume.grid)
     replace_voxels(scan, turn.array(data.volume.hu))
     if record_damage(scan) and data.headers and turn.to_json() == scan.turn:
-        pseudonym = Link.objects.filter(scan=scan).values_list("dicom_patient", flat=True).first() or scan.patient.name
+        link = Link.objects.filter(scan=scan).first()
+        pseudonym = (link and pseudonym_in(link)) or scan.patient.name
         replace_file(scan, "headers_file", _dicom_details(scan.patient, data, scan.checksum, pseudonym)["headers_file"])
     enqueue_once(PROPOSE, scan.project)
     return [str(record_damage(scan) or "Its stored copy was damaged, and is repaired.")]
@@ -78,7 +83,8 @@ def _origin(found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Ori
 def _store(
     patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: CaseRow | None, pseudonym: str
 ) -> Scan:
-    details: dict[str, Any] = {"name": found.name, "is_xray": found.modality is Modality.XRAY}
+    name = name_for(patient.project, found.name, checksum)
+    details: dict[str, Any] = {"name": found.name if data.headers else name, "is_xray": found.modality is Modality.XRAY}
     if case:
         details |= {"site": case.site, "diagnosis": case.diagnosis}
     if data.headers:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.imports.attaching import attach_masks
+from annotator.imports.identities import require_one_split
 from annotator.imports.inventory import Inventory
 from annotator.imports.links import Origin, stored_candidates
-from annotator.imports.patients import dicom_identity
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
-from imaging.readers.case_table import CaseRow, CaseTable, read_case_table
+from imaging.readers.case_table import CaseTable, read_case_table
 from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
 from imaging.readers.matching import Candidate
 from imaging.readers.names import stem
@@ -42,6 +42,8 @@ def origin_of_found(scan: FoundScan) -> Origin:
         header = {
             "PatientID": series.patient_id,
             "PatientName": series.patient_name,
+            "IssuerOfPatientID": series.issuer,
+            "PatientBirthDate": series.birth_date,
             "AccessionNumber": series.accession_number,
             "StudyInstanceUID": series.study_uid,
             "SeriesInstanceUID": series.series_uid,
@@ -108,14 +110,4 @@ def _take_table(result: Inventory) -> None:
 
 
 def _require_one_split_per_patient(table: CaseTable, new: dict[Candidate, FoundScan]) -> None:
-    """For rows that name no patient, and so leave it to the DICOM header."""
-    deciding: dict[str, CaseRow] = {}
-    for each, scan in new.items():
-        case = table.case_of(each.case_names)
-        if case and case.split and not case.patient and (identity := dicom_identity(origin_of_found(scan), "")):
-            first = deciding.setdefault(identity, case)
-            if first.split != case.split:
-                raise InputError(
-                    f"Lines {first.line} and {case.line} of the case table give different splits to scans whose "
-                    "headers name one patient. If they are different people, add a `patient` column."
-                )
+    require_one_split((origin_of_found(scan).header, table.case_of(each.case_names)) for each, scan in new.items())

@@ -34,6 +34,7 @@ class Project(models.Model):
     synthetic = models.BooleanField(default=False, help_text="The scans are generated phantoms.")
     simulated = models.BooleanField(default=False, help_text="Its readings were made by the simulated reader.")
     keep_identifiers = models.BooleanField(default=False, help_text="Import DICOM without de-identifying it.")
+    hide_file_names = models.BooleanField(default=False, help_text="Give pseudonyms to scans that are not DICOM too.")
     assist_held_out = models.BooleanField(
         default=False, help_text="Propose every layer for validation and test patients too, which flatters the model."
     )

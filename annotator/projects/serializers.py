@@ -85,6 +85,9 @@ class ProjectLayerSerializer(LayerSerializer):
 class NewProjectSerializer(StrictSerializer):
     name = serializers.CharField(max_length=100)
     preset = serializers.ChoiceField(list(PRESETS), default="covid")
+    hide_file_names = serializers.BooleanField(
+        default=False, help_text="Give pseudonyms to scans that are not DICOM too."
+    )
     layers = serializers.ListField(
         child=LayerSerializer(), min_length=1, max_length=MAX_LAYERS, required=False, help_text="Instead of a preset."
     )
@@ -110,6 +113,7 @@ class ProjectSerializer(StrictSerializer, serializers.ModelSerializer):
             "name",
             "layers",
             "keep_identifiers",
+            "hide_file_names",
             "assist_held_out",
             "auto_train",
             "train_seconds",

@@ -46,7 +46,9 @@ class Queue(GenericAPIView):
     def get(self, request: Request, project_id: int) -> Response:
         """The scans that wait for a decision, with their finished readings."""
         project = project_for(request, project_id, Role.REVIEWER)
-        scans = review_queue(project, **validated(serializers.ReviewFilterSerializer, request.query_params))
+        scans = review_queue(
+            project, user_of(request), **validated(serializers.ReviewFilterSerializer, request.query_params)
+        )
         return self.get_paginated_response(
             serializers.ReviewRowSerializer(self.paginate_queryset(scans), many=True).data
         )

@@ -2,6 +2,7 @@
 
 from django.db.models import Prefetch, QuerySet
 
+from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.projects.models import Project
 from annotator.review.agreement import current_agreements
@@ -9,10 +10,12 @@ from annotator.scans.models import Scan
 from annotator.worklist.listing import matching_scans
 
 
-def review_queue(project: Project, *, status: str = Scan.Status.IN_REVIEW, search: str = "") -> QuerySet[Scan]:
+def review_queue(
+    project: Project, user: User, *, status: str = Scan.Status.IN_REVIEW, search: str = ""
+) -> QuerySet[Scan]:
     finished = Reading.objects.filter(status=Reading.Status.FINISHED).select_related("reader").order_by("finished_at")
     return (
-        matching_scans(project, status=status, search=search)
+        matching_scans(project, user, status=status, search=search)
         .defer("geometry")
         .prefetch_related(
             Prefetch("readings", finished),

@@ -28,7 +28,8 @@ class Worklist(GenericAPIView):
     @extend_schema(parameters=[FilterSerializer], responses=WorklistRowSerializer(many=True))
     def get(self, request: Request, project_id: int) -> Response:
         """The project's scans, in the order they were imported; with status `new`, the most instructive first."""
-        scans = matching_scans(project_for(request, project_id), **validated(FilterSerializer, request.query_params))
+        project = project_for(request, project_id)
+        scans = matching_scans(project, user_of(request), **validated(FilterSerializer, request.query_params))
         rows = [row_of(scan, user_of(request)) for scan in self.paginate_queryset(with_details(scans)) or []]
         return self.get_paginated_response(WorklistRowSerializer(rows, many=True).data)
 

@@ -9,19 +9,22 @@ from annotator.annotation.assistance import ai_layers_of
 from annotator.annotation.choosing_truth import Standing
 from annotator.annotation.confirmation import confirmed_count
 from annotator.annotation.models import Proposal, Reading
-from annotator.projects.models import Project
+from annotator.projects.access import role_in
+from annotator.projects.models import Project, Role
 from annotator.scans.models import Patient, Scan
 from annotator.searching import matching
 from annotator.worklist.models import Assignment
 
-SEARCHED = ["name", "patient__name", "site", "diagnosis", "description"]
+SEARCHED = ["name", "patient__name", "site", "description"]
 MOST_INSTRUCTIVE = F("priority").desc(nulls_last=True)
 
 
 def matching_scans(
-    project: Project, *, search: str = "", status: str = "", split: str = "", reader: int | None = None
+    project: Project, user: User, *, search: str = "", status: str = "", split: str = "", reader: int | None = None
 ) -> QuerySet[Scan]:
-    scans = project.scans.filter(matching(search, SEARCHED)).order_by("pk")
+    """The reference diagnosis is what readers' calls are judged by, so only a lead finds scans by it."""
+    searched = [*SEARCHED, "diagnosis"] if search and role_in(project, user) == Role.LEAD else SEARCHED
+    scans = project.scans.filter(matching(search, searched)).order_by("pk")
     if status:
         scans = scans.filter(status=status)
     if status == Scan.Status.NEW:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 PSEUDONYM = re.compile(r"CL-[A-Z2-7]{10}")
+# Further scans of a patient are numbered.
+PSEUDONYMOUS_NAME = re.compile(rf"{PSEUDONYM.pattern}(-\d+)?")
 
 
 @dataclass(frozen=True)

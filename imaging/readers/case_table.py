@@ -12,6 +12,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
+from imaging.deidentify.people import patient_key
 from imaging.errors import InputError
 from imaging.readers import limits
 from imaging.readers.names import EXTENSIONS
@@ -152,13 +153,20 @@ def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, CaseRo
 
 
 def _with_one_split_per_patient(cases: dict[str, CaseRow]) -> dict[str, CaseRow]:
-    """Also spells each patient one way, so that p1 and P1 cannot end up on both sides of a split."""
+    """Also spells each patient one way, so that p1 and P1, or 007 and 7, cannot end up on both sides of a split."""
     spellings: dict[str, str] = {}
+    without_zeros: dict[str, CaseRow] = {}
     deciding: dict[str, CaseRow] = {}
     for case in cases.values():
-        spellings.setdefault(case.patient.casefold(), case.patient)
+        spellings.setdefault(patient_key(case.patient), case.patient)
+        alike = without_zeros.setdefault(re.sub(r"(?<!\d)0+(?=\d)", "", patient_key(case.patient)), case)
+        if patient_key(alike.patient) != patient_key(case.patient):
+            raise InputError(
+                f"Lines {alike.line} and {case.line} of the case table name patients that differ only in zeros before "
+                "a number. Write them alike if they are one person, and less alike if not."
+            )
         if case.patient and case.split:
-            first = deciding.setdefault(case.patient.casefold(), case)
+            first = deciding.setdefault(patient_key(case.patient), case)
             if first.split != case.split:
                 raise InputError(
                     f"Lines {first.line} and {case.line} of the case table put one patient in both {first.split} and "
@@ -166,7 +174,9 @@ def _with_one_split_per_patient(cases: dict[str, CaseRow]) -> dict[str, CaseRow]
                 )
     return {
         key: replace(
-            case, patient=spellings[case.patient.casefold()], split=deciding.get(case.patient.casefold(), case).split
+            case,
+            patient=spellings[patient_key(case.patient)],
+            split=deciding.get(patient_key(case.patient), case).split,
         )
         for key, case in cases.items()
     }

@@ -92,6 +92,8 @@ def series_of(header: Dataset) -> Series:
         "SeriesDescription",
         "ConvolutionKernel",
         "BodyPartExamined",
+        "IssuerOfPatientID",
+        "PatientBirthDate",
     )
     return _series(*(text(header, keyword) for keyword in keywords))
 

@@ -83,6 +83,8 @@ class Series:
     description: str
     kernel: str
     body_part: str
+    issuer: str
+    birth_date: str
 
 
 @dataclass(frozen=True, eq=False)

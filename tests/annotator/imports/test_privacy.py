@@ -117,7 +117,9 @@ def test_the_link_table_is_for_administrators_alone(project, lead, disc):
 
     for user in (lead, make_user("reader", project, Role.READER)):
         assert [client_of(user).get(url).status_code for url in (page, download)] == [403, 403]
-    assert b"Quixote^Alonso" in administrator.get(page).content
+    shown = administrator.get(page).text
+    assert [text for text in ("Quixote, Alonso", "1947-09-29", "2020-04-17") if text not in shown] == []
+    assert "^" not in shown
     assert b"Quixote" not in administrator.post(page, {"search": "nobody"}, format="multipart").content
     row = b"".join(administrator.get(download).streaming_content).decode().splitlines()[1]
     assert f"{Scan.objects.get().name},MRN99887766,Quixote^Alonso,19470929,ACC55443322,20200417" in row.replace('"', "")

@@ -2,8 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotator.projects.models import Role
-from annotator.scans.models import Split
-from tests.factories import log_in, make_user
+from annotator.scans.models import Scan, Split
+from tests.factories import client_of, log_in, make_user
 from tests.teamwork import add_tiny_scans, read
 
 
@@ -24,6 +24,28 @@ def test_filters_narrow_the_worklist(api, project, lead, query, names):
     rows = api.get(f"/api/projects/{project.pk}/worklist/?{query}").json()["results"]
 
     assert [row["name"] for row in rows] == names
+
+
+@pytest.mark.parametrize(("role", "found"), [(Role.READER, 0), (Role.REVIEWER, 0), (Role.LEAD, 1)])
+def test_only_a_lead_finds_scans_by_their_reference_diagnosis(project, role, found):
+    add_tiny_scans(project, 1)
+    Scan.objects.update(diagnosis="COVID-19", status=Scan.Status.IN_REVIEW)
+    client = client_of(make_user("ann", project, role))
+
+    for listing in ("worklist", "review") if role >= Role.REVIEWER else ("worklist",):
+        url = f"/api/projects/{project.pk}/{listing}/"
+        assert client.get(f"{url}?search=covid").json()["count"] == found
+        assert "COVID" not in client.get(url).text
+
+
+def test_export_says_that_scans_await_review(api, project, lead):
+    api.patch(f"/api/projects/{project.pk}/", {"needs_review": True})
+    read(add_tiny_scans(project, 1)[0], lead)
+
+    page = api.get(f"/projects/{project.pk}/export/").text
+
+    assert "1 scan awaits a decision" in page
+    assert "Nothing is confirmed" not in page
 
 
 def test_queries_do_not_grow_with_the_scans(api, project, lead, django_assert_max_num_queries):

@@ -62,6 +62,8 @@ def test_a_patients_split_reaches_their_rows_that_have_none(tmp_path):
         ("case,split\n", "no row"),
         ("case,split\na,fold 0\n", "Line 2 .* split 'fold 0'"),
         ("case,patient,split\na,p,train\nb,p,test\n", "Lines 2 and 3 .* both train and test"),
+        ("case,patient,split\na,0042,train\nb,42.0,test\n", "Lines 2 and 3 .* both train and test"),
+        ("case,patient\na,P007\nb,P7\n", "Lines 2 and 3 .* differ only in zeros"),
         ("case,site\na,x\na,y\n", "Lines 2 and 3 .* different values"),
         ("case,site\na,Paris, France\n", "Line 2 .* more cells"),
         ("case,site,site\na,x,y\n", "two columns called site"),
