@@ -14,7 +14,10 @@ COUNTS = ("any_confirmed", "confirmed_slices", "reviewed_slices", "unreviewed")
 
 
 def recount(readings: QuerySet[Reading], layer: Layer) -> None:
-    """Call it when the layer's slices or its labels have changed."""
+    """Call it when the layer's slices or its labels have changed.
+
+    Once a held-out scan's sample is reviewed, its other slices are neither counted nor waited for.
+    """
     confirmed = SliceVersion.objects.filter(reading__in=readings, layer=layer.id, current=True, any_confirmed=True)
     whole: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for reading, offered, index, all_confirmed in confirmed.values_list(
@@ -22,12 +25,15 @@ def recount(readings: QuerySet[Reading], layer: Layer) -> None:
     ).iterator():
         whole[reading][offered] += [index] * all_confirmed
     changed = []
-    for part in ReadingLayer.objects.filter(reading__in=readings, layer=layer.id):
+    parts = ReadingLayer.objects.filter(reading__in=readings, layer=layer.id)
+    for part in parts.select_related("scan__patient", "scan__project").defer("scan__geometry"):
         before, by_offer = [getattr(part, name) for name in COUNTS], whole[part.reading_id]
         unreviewed = {offered: unreviewed_labels(layer, offered, part.absent) for offered in by_offer}
         part.any_confirmed, part.confirmed_slices = bool(by_offer), sum(map(len, by_offer.values()))
         part.reviewed_slices = sorted(i for offered in by_offer if not unreviewed[offered] for i in by_offer[offered])
         part.unreviewed = sorted(set().union(*unreviewed.values()))
+        if part.unreviewed and not unconfirmed_slices(part.scan, [part], [layer]):
+            part.unreviewed, part.confirmed_slices = [], len(part.reviewed_slices)
         if before != [getattr(part, name) for name in COUNTS]:
             changed.append(part)
     ReadingLayer.objects.bulk_update(changed, COUNTS, batch_size=100)

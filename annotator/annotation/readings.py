@@ -4,17 +4,18 @@ from collections.abc import Mapping
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
-from annotator.annotation.choosing_truth import lock_scan
+from annotator.annotation.choosing_truth import lock_scan, needs_decision
 from annotator.annotation.confirmation import recount
 from annotator.annotation.marks import saved_slices, shown_slices
 from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.revisions import append_revision, record_seen
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
+from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer
@@ -56,9 +57,22 @@ def finished_elsewhere(scan: Scan) -> dict[Layer, ReadingLayer]:
     """
     if scan.project.readers_per_scan > 1 or scan.unassisted or scan.status == Scan.Status.FINISHED:
         return {}
-    done = Q(finished_at__isnull=False) | Q(reading__source=Reading.Source.IMPORTED)
+    done = Q(finished=True) | Q(reading__source=Reading.Source.IMPORTED)
     parts = {part.layer_id: part for part in scan.reading_layers.filter(done, is_truth=True).select_related("reading")}
     return {layer: parts[layer.id] for layer in scan.project.layers if layer.id in parts}
+
+
+def handed_on(project: Project) -> QuerySet[Reading]:
+    """The open readings whose readers have finished some layers and begun no other. Anyone may read the rest.
+
+    There are none where scans are reviewed or read blind, since only a whole reading can be approved.
+    """
+    if needs_decision(project):
+        return Reading.objects.none()
+    begun = ReadingLayer.objects.filter(reading=OuterRef("pk"), own=True, layer__retired=False)
+    return Reading.objects.filter(
+        Exists(begun.filter(finished=True)), ~Exists(begun.filter(finished=False)), finished_at=None
+    )
 
 
 def inherit(reading: Reading, sources: Mapping[Layer, ReadingLayer]) -> None:
@@ -70,6 +84,7 @@ def inherit(reading: Reading, sources: Mapping[Layer, ReadingLayer]) -> None:
         if wanted == before.get(layer.id, []):
             continue
         versions = proposed_again(reading, layer) | (copies_of(source.reading, layer) if source else {})
+        record_seen(reading, (), reading.seen, based_on=reading.head)
         append_revision(reading, list(versions.values()), note=f"Took the ground truth of {layer.name}", own=False)
         reading.layers.filter(layer=layer.id).update(inherited=wanted, absent=source.absent if source else [])
         recount(Reading.objects.filter(pk=reading.pk), layer)

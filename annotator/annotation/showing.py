@@ -5,6 +5,7 @@ from django.db.models import F
 from annotator.accounts.models import User
 from annotator.annotation.access import visible_readings
 from annotator.annotation.models import Reading
+from annotator.annotation.readings import handed_on
 from annotator.projects.models import Role
 from annotator.scans.models import Scan
 from imaging.layers import main_layers
@@ -31,4 +32,8 @@ def default_reading(scan: Scan, user: User, on_offer: list[Reading]) -> Reading 
         superseded = mine.status == Reading.Status.FINISHED and scan.status == Scan.Status.FINISHED
         return on_offer[0] if superseded else None
     being_read_blind = scan.project.readers_per_scan > 1 and scan.status == Scan.Status.IN_PROGRESS
-    return on_offer[0] if on_offer and scan.status != Scan.Status.NEW and not being_read_blind else None
+    people = {reading.pk for reading in on_offer if reading.source == Reading.Source.PERSON}
+    free = scan.status == Scan.Status.NEW or (
+        scan.status == Scan.Status.IN_PROGRESS and 0 < len(people) == handed_on(scan.project).filter(scan=scan).count()
+    )
+    return on_offer[0] if on_offer and not free and not being_read_blind else None

@@ -61,7 +61,7 @@ def example_of(project: Project, of_one_scan: Iterable[ReadingLayer]) -> Example
         return read_confirmed(load_reading(part.reading_id), layer, part.revision)
 
     def unreviewed(name: str) -> Unreviewed:
-        if name not in pinned or not pinned[name][1].unreviewed:
+        if name not in pinned:
             return {}
         layer, part = pinned[name]
         return read_unreviewed(load_reading(part.reading_id), layer, part.revision, part.absent)

@@ -91,9 +91,10 @@ def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> set[int]
     people = people.exclude(edited_at=None)
     if not needs_decision(project):
         truth = ReadingLayer.objects.filter(is_truth=True, reading__source=Reading.Source.PERSON)
-        people = people.filter(
-            Exists(truth.filter(reading=OuterRef("pk"))) | ~Exists(truth.filter(scan=OuterRef("scan")))
-        )
+        # It goes to whoever drew the layer, or else to whoever drew the others.
+        for holding in (truth.filter(layer=layer.id), truth):
+            own, anyones = holding.filter(reading=OuterRef("pk")), holding.filter(scan=OuterRef("scan"))
+            people = people.filter(Exists(own) | ~Exists(anyones))
     reopened = dict(people.values_list("pk", "scan"))
     ReadingLayer.objects.filter(reading__in=reopened, layer=layer.id).update(finished=False)
     Reading.objects.filter(pk__in=reopened).update(status=Reading.Status.OPEN)

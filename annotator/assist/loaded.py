@@ -25,7 +25,7 @@ open_scans: LRUCache = LRUCache(MOST_SCAN_BYTES, getsizeof=lambda scan: min(scan
 def open_layer(reading: Reading, layer: Layer) -> OpenScan:
     # A reading that began before the first proposal was made is offered it late, and may have taken it.
     proposal = (
-        reading.proposals.filter(layer=layer.id).first()
+        reading.proposals.filter(layer=layer.id).exclude(source=Proposal.Source.NONE).first()
         or reading.scan.proposals.filter(layer=layer.id, current=True).first()
     )
     return _open_scan(reading, layer, proposal, in_use(reading.scan.project)[layer.name].version)

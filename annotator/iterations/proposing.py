@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.models import Proposal, Reading, ReadingLayer
 from annotator.annotation.proposals import store_proposal
 from annotator.iterations.in_use import InUse, basis_of, in_use, pipeline_for
 from annotator.jobs.kinds import PROPOSE, RANK
@@ -21,7 +21,10 @@ MOST_REMARKS = 5
 
 
 def wanted_proposals(project: Project, proposers: Mapping[str, InUse]) -> list[tuple[int, list[Layer]]]:
-    """Scan ids with the layers to propose, most urgent first: open on a screen, then without any, then outdated."""
+    """Scan ids with the layers to propose, most urgent first: open on a screen, then without any, then outdated.
+
+    An outdated one is made again unless its scan is finished, or a reader has begun that layer.
+    """
     proposals = Proposal.objects.filter(scan__project=project, current=True)
     bases = {used.layer.id: basis_of(proposers, name) for name, used in proposers.items()}
     outdated: dict[int, dict[int, bool]] = defaultdict(dict)
@@ -29,11 +32,15 @@ def wanted_proposals(project: Project, proposers: Mapping[str, InUse]) -> list[t
         outdated[scan_id][layer_id] = basis != bases.get(layer_id) and source != Proposal.Source.IMPORTED
     by_people = Reading.objects.filter(scan__project=project, source=Reading.Source.PERSON, status=Reading.Status.OPEN)
     opened = set(by_people.values_list("scan", flat=True))
+    by_anyone = ReadingLayer.objects.filter(scan__project=project, own=True)
+    begun = set(by_anyone.exclude(reading__source=Reading.Source.IMPORTED).values_list("scan", "layer"))
     wanted = []
     scans = project.scans.exclude(status=Scan.Status.EXCLUDED).select_related("patient").defer("geometry")
     for scan in scans.order_by("pk"):
         untouched, made = scan.status == Scan.Status.NEW, outdated[scan.pk]
-        if layers := [layer for layer in scan.ai_layers if layer.id not in made or (untouched and made[layer.id])]:
+        to_read = untouched or scan.status == Scan.Status.IN_PROGRESS
+        stale = {pk for pk in made if made[pk] and to_read and (scan.pk, pk) not in begun}
+        if layers := [layer for layer in scan.ai_layers if layer.id not in made or layer.id in stale]:
             wanted.append(((scan.pk not in opened, not untouched, bool(made), scan.pk), layers))
     return [(urgency[-1], layers) for urgency, layers in sorted(wanted)]
 

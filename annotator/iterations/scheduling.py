@@ -28,11 +28,30 @@ def training_slices(project: Project) -> int:
     return by_scan.aggregate(total=Sum("slices", default=0))["total"]
 
 
+def slices_by_layer(project: Project) -> dict[str, int]:
+    """Those reviewed for every label, in each layer that is trained. An added label makes a new key, to count anew."""
+    reviewed = truths(project, split=Split.TRAIN).filter(unreviewed=[]).order_by()
+    slices = dict(reviewed.values_list("layer").annotate(Sum("confirmed_slices")))
+    return {
+        f"{layer.id}:{len(layer.labels) + len(layer.former_values)}": slices.get(layer.id, 0)
+        for layer in project.layers
+        if layer.name in project.architectures
+    }
+
+
 def slices_until_due(project: Project) -> int:
-    """Counted from the last iteration asked for, so that one that failed or was cancelled is not started again."""
+    """In the layer that is nearest.
+
+    Counted from the last iteration asked for, so that one that failed or was cancelled is not started again.
+    """
     last = Job.objects.filter(project=project).of_kind(TRAIN).first()
-    before = last.arguments["slices"] if last else 0
-    return max(0, before + max(MIN_NEW_SLICES, round(before * MIN_GROWTH)) - training_slices(project))
+    asked = last.arguments if last else {"layers": {}}
+    left = []
+    for key, slices in slices_by_layer(project).items():
+        # A job from before the upgrade has one count for all layers.
+        before = asked["layers"].get(key, 0) if "layers" in asked else asked["slices"]
+        left.append(before + max(MIN_NEW_SLICES, round(before * MIN_GROWTH)) - slices)
+    return max(0, min(left, default=MIN_NEW_SLICES))
 
 
 @transaction.atomic
@@ -46,7 +65,7 @@ def record_iteration(
     if not project.architectures:
         raise InputError("Every layer is set to a classical method, so there is nothing to train.")
     seconds = seconds or project.train_seconds
-    return record_job(TRAIN, project, by=by, seconds=seconds, slices=training_slices(project))
+    return record_job(TRAIN, project, by=by, seconds=seconds, layers=slices_by_layer(project))
 
 
 def start_due_iterations() -> None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Proposal, Reading, ReadingLayer
+from annotator.annotation.readings import handed_on
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
@@ -27,16 +28,17 @@ def count_of(rows: QuerySet) -> Subquery:
 def scans_open_to(project: Project, reader: User) -> QuerySet[Scan]:
     """The unfinished scans that the reader has begun, holds, or could take."""
     readings = Reading.objects.filter(scan=OuterRef("pk"))
-    begun = readings.exclude(edited_at=None)
+    keeping = Reading.objects.exclude(edited_at=None).exclude(Exists(handed_on(project).filter(pk=OuterRef("pk"))))
     held = Assignment.objects.in_force().filter(scan=OuterRef("pk"))
     team = User.objects.filter(Q(memberships__project=project) | Q(is_superuser=True), is_active=True)
     # What someone left unfinished when they left the team must not keep the scan from everyone else.
-    places_begun = begun.filter(Q(reader__in=team) | Q(status=Reading.Status.FINISHED), source=Reading.Source.PERSON)
-    places_held = held.exclude(
-        Exists(Reading.objects.filter(scan=OuterRef("scan"), reader=OuterRef("reader")).exclude(edited_at=None))
+    places_begun = keeping.filter(
+        Q(reader__in=team) | Q(status=Reading.Status.FINISHED), scan=OuterRef("pk"), source=Reading.Source.PERSON
     )
+    places_held = held.exclude(Exists(keeping.filter(scan=OuterRef("scan"), reader=OuterRef("reader"))))
     scans = project.scans.filter(status__in=[Scan.Status.NEW, Scan.Status.IN_PROGRESS]).alias(
-        begun=Exists(begun.filter(reader=reader)),
+        begun=Exists(readings.filter(reader=reader).exclude(edited_at=None)),
+        kept=Exists(keeping.filter(scan=OuterRef("pk"), reader=reader)),
         opened=Exists(readings.filter(reader=reader)),
         held=Exists(held.filter(reader=reader)),
         assigned=Exists(held.filter(reader=reader, expires_at=None)),
@@ -44,7 +46,7 @@ def scans_open_to(project: Project, reader: User) -> QuerySet[Scan]:
         taken=count_of(places_begun) + count_of(places_held),
     )
     return scans.filter(
-        Q(begun=True) | Q(held=True) | Q(taken__lt=project.readers_per_scan),
+        Q(kept=True) | Q(held=True) | Q(taken__lt=project.readers_per_scan),
         ~Exists(readings.filter(reader=reader, status=Reading.Status.FINISHED)),
     )
 

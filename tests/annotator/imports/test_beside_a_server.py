@@ -39,7 +39,7 @@ def test_no_iteration_starts_until_the_import_has_ended(run_import, project):
 
     start_due_iterations()
 
-    assert project.jobs.of_kind(TRAIN).get().arguments["slices"] == 24
+    assert max(project.jobs.of_kind(TRAIN).get().arguments["layers"].values()) == 24
     assert project.jobs.of_kind(IMPORT).get().message == "Imported 3 scans. Added masks to 3 scans."
 
 
@@ -57,7 +57,7 @@ def test_a_command_that_dies_holds_up_no_iteration(run_import, project):
     release_dead_jobs()
     start_due_iterations()
 
-    assert project.jobs.of_kind(TRAIN).get().arguments["slices"] == 8
+    assert max(project.jobs.of_kind(TRAIN).get().arguments["layers"].values()) == 8
     retry(project.jobs.of_kind(IMPORT).get())
     run_jobs(Queue.IMPORTS)
     assert project.jobs.of_kind(IMPORT).get().message == "A command began this import; run that again."

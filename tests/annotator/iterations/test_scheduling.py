@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from annotator.annotation.finishing import set_exclusion
+from annotator.administration.label_changes import add_label
+from annotator.annotation.finishing import set_exclusion, store_confirmed
+from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.iterations.scheduling import record_iteration, slices_until_due, start_due_iterations
@@ -71,3 +73,27 @@ def test_a_project_trains_one_iteration_at_a_time(project, api):
     with pytest.raises(InputError, match="already running"):
         record_iteration(project)
     assert iteration_jobs().get().arguments["seconds"] == 5
+
+
+def test_lesions_read_in_scans_whose_lungs_were_imported_start_an_iteration(project, lead):
+    scan = add_scan(project)
+    store_confirmed(scan, {"lungs": phantom_case()[1]["lungs"]}, source=Reading.Source.IMPORTED)
+    start_due_iterations()
+    iteration_jobs().update(state=Job.State.FAILED)
+    assert slices_until_due(project) == 6
+
+    confirm_slices(scan, lead, range(6))
+
+    assert slices_until_due(project) == 0
+
+
+def test_slices_reviewed_for_a_new_label_start_an_iteration(project, lead):
+    scan = add_scan(project)
+    confirm_slices(scan, lead, range(8))
+    start_due_iterations()
+    add_label(project, project.layer("lesions"), name="Cavity")
+    assert slices_until_due(project) == 6
+
+    confirm_slices(scan, lead, range(8))
+
+    assert slices_until_due(project) == 0
