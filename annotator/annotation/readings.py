@@ -79,15 +79,21 @@ def inherit(reading: Reading, sources: Mapping[Layer, ReadingLayer]) -> None:
     """Show other readings' layers in this one. They compete for the truth only once its reader changes them."""
     before = {part.layer_id: part.inherited for part in reading.layers.all()}
     for layer in reading.scan.project.layers:
-        source = sources.get(layer)
-        wanted = [source.reading_id, source.revision] if source else []
-        if wanted == before.get(layer.id, []):
-            continue
-        versions = proposed_again(reading, layer) | (copies_of(source.reading, layer) if source else {})
-        record_seen(reading, (), reading.seen, based_on=reading.head)
-        append_revision(reading, list(versions.values()), note=f"Took the ground truth of {layer.name}", own=False)
-        reading.layers.filter(layer=layer.id).update(inherited=wanted, absent=source.absent if source else [])
-        recount(Reading.objects.filter(pk=reading.pk), layer)
+        if pin_of(sources.get(layer)) != before.get(layer.id, []):
+            start_layer_from(reading, layer, sources.get(layer))
+
+
+def pin_of(source: ReadingLayer | None) -> list[int]:
+    return [source.reading_id, source.revision] if source else []
+
+
+def start_layer_from(reading: Reading, layer: Layer, source: ReadingLayer | None) -> None:
+    """Without a `source`, from the proposal. What the layer held stays in the history."""
+    versions = proposed_again(reading, layer) | (copies_of(source.reading, layer) if source else {})
+    record_seen(reading, (), reading.seen, based_on=reading.head)
+    append_revision(reading, list(versions.values()), note=f"Took the ground truth of {layer.name}", own=False)
+    reading.layers.filter(layer=layer.id).update(inherited=pin_of(source), absent=source.absent if source else [])
+    recount(Reading.objects.filter(pk=reading.pk), layer)
 
 
 def proposed_again(reading: Reading, layer: Layer) -> dict[int, SliceVersion]:

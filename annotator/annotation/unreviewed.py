@@ -7,6 +7,8 @@ from annotator.annotation.choosing_truth import needs_decision, settle_scans
 from annotator.annotation.confirmation import recount
 from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.offered_labels import present_values
+from annotator.annotation.readings import start_layer_from
+from annotator.annotation.truth import truths
 from annotator.jobs.kinds import SCORE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project, ProjectLabel
@@ -81,7 +83,7 @@ def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> set[int]
     """Reopen the layer for the readers of those scans that lack it, or a label of it. Returns the scans' ids.
 
     What they confirmed stays the truth for the other labels meanwhile. An imported mask has no reader: its scan is in
-    the worklist already, and whoever opens it starts from that mask.
+    the worklist already, and whoever opens it starts from that mask. So does a reader whose own it has replaced.
     """
     lock_project(project)
     lacking = set().union(
@@ -96,7 +98,12 @@ def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> set[int]
             own, anyones = holding.filter(reading=OuterRef("pk")), holding.filter(scan=OuterRef("scan"))
             people = people.filter(Exists(own) | ~Exists(anyones))
     reopened = dict(people.values_list("pk", "scan"))
-    ReadingLayer.objects.filter(reading__in=reopened, layer=layer.id).update(finished=False)
+    parts = ReadingLayer.objects.filter(reading__in=reopened, layer=layer.id)
+    if not needs_decision(project):
+        for superseded in parts.filter(finished=True, is_truth=False).select_related("reading"):
+            if source := truths(project, layer).filter(scan=superseded.scan_id).first():
+                start_layer_from(superseded.reading, layer, source)
+    parts.update(finished=False)
     Reading.objects.filter(pk__in=reopened).update(status=Reading.Status.OPEN)
     settle_scans(project, project.scans.filter(pk__in=reopened.values()))
     return set(reopened.values())

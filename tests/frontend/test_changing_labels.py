@@ -117,6 +117,8 @@ def test_an_open_page_says_that_the_labels_have_changed(scan_with, sit_at, page,
     desk.press("c")
 
     desk.shows("#notice", "labels or layers have changed")
+    desk.press("f")
+    desk.shows("#toasts", "Reload before finishing")
     page.get_by_role("button", name="Reload").click()
     desk.shows("#notice", ADDED)
 

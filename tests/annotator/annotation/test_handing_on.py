@@ -6,6 +6,7 @@ import pytest
 from annotator.administration.label_changes import add_label
 from annotator.administration.settings_changes import change_settings
 from annotator.annotation.finishing import finish_reading, reopen_reading, store_confirmed
+from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.readings import open_reading
@@ -84,6 +85,19 @@ def test_a_layer_goes_back_only_to_the_one_who_drew_it(project, scan, lead, ann)
     send_back(project, project.layer("liver"), project.scans.all())
 
     assert (next_scan(project, ann), next_scan(project, lead)) == (None, scan.pk)
+
+
+def test_sending_back_does_not_revive_a_mask_that_an_import_replaced(project, scan, ann):
+    finish_layer(scan, ann, "liver")
+    reading = finish_layer(scan, ann, "tumour")
+    store_confirmed(scan, {"tumour": band(4, 6)}, source=Reading.Source.IMPORTED)
+    add_label(project, project.layer("tumour"), name="Cyst")
+
+    send_back(project, project.layer("tumour"), project.scans.all())
+
+    assert next_scan(project, ann) == scan.pk
+    assert (read_marks(open_reading(scan, ann), project.layer("tumour")) == band(4, 6)).all()
+    assert (read_marks(reading, project.layer("tumour"), at=reading.head) == band(0, 8)).all()
 
 
 def test_a_scan_that_was_reopened_by_someone_who_then_left_can_be_finished(project, scan, lead, ann):

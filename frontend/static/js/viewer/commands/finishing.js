@@ -113,6 +113,10 @@ export function addFinishing(viewer, workLog) {
   /** Returns whether they are finished now. @param {string[]} [only] By default those at work. */
   const finish = async (only) => {
     if (viewer.edit || !viewer.mayEdit()) return false;
+    if (viewer.reading.layers_revision !== viewer.layersRevision) {
+      toast("Reload before finishing, to see the labels and layers as they are now.");
+      return false;
+    }
     const layers = only ?? viewer.progress.confirming;
     if (layers.length === 0 && viewer.progress.mainLeft.length > 0) {
       toast("No layer is ticked. Tick one under Layers.");
