@@ -8,6 +8,7 @@ from django.apps.registry import Apps
 from django.core.files.storage import default_storage
 from django.db.models import Model
 
+from annotator.command_line import unless_disk_is_full
 from annotator.files import is_sound
 from annotator.scans.damage import record_damage
 from annotator.scans.models import Scan
@@ -102,7 +103,8 @@ def verify_files(progress: Progress, *, compress: bool = False) -> dict[str, Any
     at_fault = {fault.file for fault in faults}
     suspect = {each.pk for each in named if each.model is Scan and each.name in at_fault}
     for scan in Scan.objects.filter(pk__in=suspect) | Scan.objects.filter(damaged=True):
-        record_damage(scan)
+        with unless_disk_is_full("The damage could not be noted in the database."):
+            record_damage(scan)
     compressed = compress_scans(part_of(progress, 0.5, 1)) if compress else 0
     uncompressed = Scan.objects.filter(voxels_file__endswith=PLAIN, damaged=False).count()
     sentences = [

@@ -14,6 +14,7 @@ from imaging.grid import Grid
 from imaging.layout import Layout
 from imaging.volume import Volume
 from tests.at_viewer import two_densities
+from tests.damage import truncate
 
 
 def grey_at(desk, point, axis=0):
@@ -142,3 +143,12 @@ def test_keys_protocol_exclusion_and_other_series_work_by_keyboard(scan_with, si
 
     page.get_by_role("link", name="follow-up").press("Enter")
     page.wait_for_url(f"**/scans/{later.pk}/")
+
+
+def test_a_damaged_scan_says_so_instead_of_staying_blank(scan_with, sit_at, page, live_server):
+    scan = scan_with(name="case_7")
+    truncate(scan.voxels_file)
+
+    page.goto(f"{live_server.url}/scans/{scan.pk}/")
+
+    expect(page.locator("#toasts")).to_contain_text("case_7 are damaged. Import it again")

@@ -28,7 +28,9 @@ def test_after_a_killed_upgrade_a_backup_is_still_the_one_that_the_release_makes
     installation.run("backup", tmp_path / "backup.zip")
 
     (manifest, rows), (old_manifest, old_rows) = contents(tmp_path / "backup.zip"), contents(release / "backup.zip")
-    assert manifest == old_manifest
+    # The release also copied files that no row names: here, those of a deleted patient that await erasing.
+    named = [name for name in old_manifest["files"] if name in str(old_rows)]
+    assert manifest == old_manifest | {"files": named}
     (event,) = rows.keys() - old_rows.keys()
     assert rows.pop(event)["text"] == "Made a backup"
     assert rows == old_rows

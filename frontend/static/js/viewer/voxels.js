@@ -1,11 +1,25 @@
 /** A scan's voxels, fetched nearest to the reader's slice first. */
 
+import { toast } from "../lib/actions.js";
 import { pause } from "../lib/pause.js";
 
 const CHUNK = 8;
 const AT_ONCE = 2;
 const RETRY_MS = 2000;
 const YIELD_MS = 50;
+const REPEAT_REFUSAL_MS = 8000;
+
+let refusedAt = -Infinity;
+
+/** The server has no sound voxels to give, as when the stored scan is damaged. */
+class Refusal extends Error {}
+
+/** Keeps the cause on screen for as long as it lasts. @param {Error} error */
+function explain(error) {
+  if (!(error instanceof Refusal) || performance.now() < refusedAt + REPEAT_REFUSAL_MS) return;
+  refusedAt = performance.now();
+  toast(error.message, "error");
+}
 
 /**
  * @param {number} scanId @param {number} start @param {number} count
@@ -14,6 +28,7 @@ const YIELD_MS = 50;
 async function fetchVoxels(scanId, start, count, cached) {
   const url = `/api/scans/${scanId}/voxels/?start=${start}&count=${count}`;
   const response = await fetch(url, { cache: cached ? "default" : "no-store" });
+  if (response.status === 400) throw new Refusal((await response.json()).detail);
   if (!response.ok) throw new Error(`The server answered with status ${response.status}.`);
   return new Int16Array(await response.arrayBuffer());
 }
@@ -47,7 +62,7 @@ export class Voxels {
   /** Keeps trying until the slices are there. @param {number} start @param {number} count @param {boolean} cached */
   async load(start, count, cached) {
     let values;
-    while (!(values = await fetchVoxels(this.scan.id, start, count, cached).catch(() => null))) await pause(RETRY_MS);
+    while (!(values = await fetchVoxels(this.scan.id, start, count, cached).catch(explain))) await pause(RETRY_MS);
     const size = this.missing.length;
     for (let at = 0; at * size < values.length; at++) {
       if (!this.has(start + at)) this.loaded++;
