@@ -3,29 +3,36 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-# Spreadsheets take a cell that starts with one of these for a formula. Some read the full-width forms likewise.
-FORMULA_STARTS = (*"=+-@", *"\uff1d\uff0b\uff0d\uff20")
+from imaging.cells import inert
+
+# So many lines are looked at before a download begins.
+LINES_AHEAD = 10_000
 
 Rows = Iterable[Sequence[object]]
 
 
-def inert(cell: object) -> object:
-    """Text that could pass for a formula gets a leading apostrophe. Numbers stay numbers, even negative ones."""
-    risky = isinstance(cell, str) and (cell.startswith(("\t", "\r", "\n")) or cell.lstrip().startswith(FORMULA_STARTS))
-    return f"'{cell}" if risky else cell
-
-
 def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[str]:
-    """One line at a time, with None as an empty cell."""
-    for row in chain([header], rows):
-        line = io.StringIO()
-        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(map(inert, row))
-        yield line.getvalue()
+    """One line at a time, with None as an empty cell.
+
+    Excel takes a file for UTF-8 only after a byte order mark. Some programs trip over that, so ASCII goes without.
+    """
+    lines = map(_line, chain([header], rows))
+    first = list(islice(lines, LINES_AHEAD))
+    if len(first) == LINES_AHEAD or not all(map(str.isascii, first)):
+        yield "\ufeff"
+    yield from chain(first, lines)
+
+
+def _line(row: Sequence[object]) -> str:
+    """Numbers stay numbers, even negative ones."""
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(inert(x) if isinstance(x, str) else x for x in row)
+    return line.getvalue()
 
 
 def csv_bytes(header: Sequence[str], rows: Rows) -> bytes:

@@ -86,24 +86,38 @@ def differing(reading: Reading, layer: Layer, versions: Sequence[SliceVersion], 
     return [new for new, old in pairs if (new.marks, new.offered) != old]
 
 
+def as_marks(truth: Mask, ignore_is_unsure: bool) -> Mask:
+    return confirm(truth) if ignore_is_unsure else np.where(truth == IGNORE, np.uint8(0), confirm(truth))
+
+
 def store_confirmed(
-    scan: Scan, masks: Mapping[str, Mask], *, source: Reading.Source, note: str = "", claim: bool = False
+    scan: Scan,
+    masks: Mapping[str, Mask],
+    *,
+    source: Reading.Source,
+    note: str = "",
+    claim: bool = False,
+    complete: Mapping[str, bool] | None = None,
 ) -> Reading:
     """Record whole masks, in the standard layout, as a finished reading that belongs to no person.
 
     A scan has one such reading of each source; storing again appends the slices that differ, and if none do, changes
     no truth unless it is to `claim` it. IGNORE counts as unsure, but a slice that holds nothing else stays unconfirmed,
-    and leaves its layer unfinished.
+    and leaves its layer unfinished. Where it is known whether a layer is `complete`, that decides instead: IGNORE is
+    unsure throughout a complete one, and unconfirmed in any other, which stays unfinished.
     """
+    complete = complete or {}
     layers = [scan.project.layer(name) for name in masks]
     versions = [
-        checked_version(scan, SliceEdit(layer.name, index, pack_slice(confirm(voxels))))
+        checked_version(
+            scan, SliceEdit(layer.name, index, pack_slice(as_marks(voxels, complete.get(layer.name, True))))
+        )
         for layer, mask in zip(layers, masks.values(), strict=True)
         for index, voxels in enumerate(mask)
     ]
     unread = pack_slice(np.full(scan.grid.shape[1:], IGNORE, dtype=np.uint8))
     for version in versions:
-        if version.marks == unread:
+        if version.marks == unread and scan.project.layer_by_id(version.layer_id).name not in complete:
             version.any_confirmed = version.all_confirmed = False
     with transaction.atomic():
         lock_scan(scan)
@@ -115,7 +129,8 @@ def store_confirmed(
             append_revision(reading, changed, note=note)
             close_reading(reading)
         parts = list(reading.layers.all())
-        mark_finished(reading, [each for each in layers if not unconfirmed_slices(scan, parts, [each])], claim=claim)
+        whole = [each for each in layers if complete.get(each.name, not unconfirmed_slices(scan, parts, [each]))]
+        mark_finished(reading, whole, claim=claim)
         settle(scan)
         return reading
 

@@ -18,6 +18,7 @@ from imaging.writers.formats import FORMATS
 # Before layers had recipes, a label's meaning came from its layer's name, unless a SEG could code its role.
 ROLES_BY_FORMER_NAME = {"lungs": "lung", "lesions": "lesion"}
 FORMER_ROLES = ("right_lung", "left_lung", "ground_glass", "consolidation", "effusion")
+FORMER_BODY_PART = "CHEST"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ def with_headers(contoured: ContouredScan, scan: Scan) -> ContouredScan:
     return replace(contoured, headers=read_headers(scan.headers_path())) if scan.headers_file else contoured
 
 
+def is_of_first_release(manifest: Manifest) -> bool:
+    return not any("recipe" in layer for layer in manifest["layers"])
+
+
 def layer_of(project: Project, stated: dict[str, Any], format_name: str) -> Layer:
     """With the manifest's name and labels. A name stays with its layer for good, so it finds the row."""
     layer = replace(Layer.from_json(stated), id=project.layer(stated["name"], retired_too=True).id)
@@ -87,6 +92,7 @@ def scans_of(project: Project, manifest: Manifest, progress: Progress) -> Iterat
     """Labels, patients and splits are the manifest's, since the project's may have changed since it was made."""
     layers = [layer_of(project, stated, manifest["format"]) for stated in manifest["layers"]]
     uid_labels = {layer.name: layer.labels for layer in map(Layer.from_json, manifest["layers"])}
+    body_part = FORMER_BODY_PART if is_of_first_release(manifest) else ""
     for done, entry in enumerate(manifest["scans"]):
         progress(done / len(manifest["scans"]), f"Writing scan {done + 1} of {len(manifest['scans'])}")
         scan = project.scans.filter(checksum=entry["checksum"]).select_related("patient").first()
@@ -94,6 +100,10 @@ def scans_of(project: Project, manifest: Manifest, progress: Progress) -> Iterat
             raise InputError(f"This project has no scan {entry['name']}. Was its patient deleted?")
         pins = {layer: pin_of(entry, layer.name) for layer in layers if layer.name in entry["layers"]}
         contoured = replace(
-            pinned_scan(scan, pins), patient=entry["patient"], split=entry["split"], uid_labels=uid_labels
+            pinned_scan(scan, pins),
+            patient=entry["patient"],
+            split=entry["split"],
+            uid_labels=uid_labels,
+            body_part=body_part,
         )
         yield with_headers(contoured, scan) if FORMATS[manifest["format"]].is_dicom else contoured

@@ -7,9 +7,12 @@ from rest_framework import serializers
 
 from annotator.api import IdField
 from annotator.exports.manifest import Manifest
+from annotator.exports.pinned_scans import is_of_first_release
+from annotator.exports.writing import CASE_COLUMNS, CASE_TABLE
 from annotator.projects.serializers import LayerSerializer
 from annotator.scans.models import Split
 from imaging.errors import InputError
+from imaging.layers import IMAGES
 from imaging.masks import MAX_LABEL
 from imaging.writers.formats import FORMATS
 
@@ -73,7 +76,26 @@ def read_manifest(path: Path) -> Manifest:
 
 def require_same_files(earlier: Manifest, again: Manifest) -> None:
     if differing := sorted({name for name, _ in earlier["files"].items() ^ again["files"].items()}):
+        causes = _corrections(earlier, differing) if is_of_first_release(earlier) else []
         raise InputError(
             f"The export was written, but {len(differing)} of its files, starting with {differing[0]}, do not have the "
-            f"manifest's checksums. ContourLoop {earlier['contourloop']} made it; another version may differ."
+            f"manifest's checksums. ContourLoop {earlier['contourloop']} made it; another version may differ. "
+            f"{' '.join(causes)}".strip()
         )
+
+
+def _corrections(earlier: Manifest, differing: list[str]) -> list[str]:
+    """Those of the first release's faults that would explain the difference, and are not written again."""
+    rows = (scan[key] for scan in earlier["scans"] for key in ("name", *CASE_COLUMNS))
+    causes = {
+        f"{CASE_TABLE} now begins with a byte order mark, so that Excel shows its accents.": (
+            CASE_TABLE in differing and not all(map(str.isascii, rows))
+        ),
+        "Resampled masks now have ignore, not background, as their padding, and rounded positions count as even.": (
+            any(scan["resampled"] and scan["name"] in name for scan in earlier["scans"] for name in differing)
+        ),
+        "A CT imported with its identifiers kept no longer has the clinical series and instance UIDs.": (
+            any(name.startswith(f"{IMAGES}/") and name.endswith(".dcm") for name in differing)
+        ),
+    }
+    return [cause for cause, applies in causes.items() if applies]

@@ -1,6 +1,7 @@
 """Giving each mask of an inventory to its scan."""
 
 import zlib
+from dataclasses import replace
 
 from annotator.imports.inventory import Attachment, Inventory
 from annotator.projects.models import Project
@@ -76,5 +77,8 @@ def _attach(result: Inventory, layer: str, mask: FoundMask, match: Match, projec
     kind = f"{layer}={pattern}" + (f"#{zlib.crc32(ascii(legend).encode())}" if legend else "")
     attachment = Attachment(mask, kind, match.index)
     segments = attachment.read(grid).segments
+    # An export's layers may be named alike, and have labels of one name.
+    if held := sorted({segment.stated.layer for segment in segments if segment.stated}):
+        attachment = replace(attachment, group="#".join([kind, *held]))
     result.groups.setdefault(attachment.group, MaskGroup(pattern, layer, legend)).count(match.scan, segments, grid)
     result.attachments[match.scan].append(attachment)

@@ -26,6 +26,7 @@ from imaging.readers.composing import Composition
 from imaging.readers.found import Skipped
 from imaging.readers.label_mapping import Destination
 from imaging.readers.matching import Candidate
+from imaging.readers.own_exports import completeness
 from imaging.readers.walk import as_source
 
 NOT_CHOSEN = "Another series of its study was chosen."
@@ -171,7 +172,12 @@ def _import_one(
     outcome = Outcome(scan.pk, scan.name, str(source.location) if source else "", shape, is_new, notes=notes)
     outcome.details_changed = bool(case and not is_new and apply_case(scan, case, patients))
     if masks:
-        stored = store_proposals(scan, masks) if choices.as_proposals else store_masks(scan, masks, choices.replacing)
+        complete = completeness(attachment.mask for attachment in found.attachments[each])
+        stored = (
+            store_proposals(scan, masks)
+            if choices.as_proposals
+            else store_masks(scan, masks, choices.replacing, complete)
+        )
         outcome.masks, outcome.notes = stored[0], notes + stored[1]
     return outcome
 

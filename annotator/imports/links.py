@@ -15,6 +15,7 @@ from annotator.scans.models import Scan
 from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
 from imaging.readers.matching import Candidate
+from imaging.readers.own_exports import copy_uid
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -68,7 +69,7 @@ class Origin:
         """Masks may refer to the scan's own UIDs, or to those under which it was exported."""
 
         def both(keyword: str) -> tuple[str, ...]:
-            return (uid, pseudonyms().uid(uid)) if (uid := self.header.get(keyword)) else ()
+            return (uid, pseudonyms().uid(uid), copy_uid(uid)) if (uid := self.header.get(keyword)) else ()
 
         ids = (self.header.get(keyword, "") for keyword in ("AccessionNumber", "StudyInstanceUID", "PatientID"))
         return Candidate(

@@ -122,7 +122,9 @@ def store_proposals(scan: Scan, masks: Mapping[str, Mask]) -> tuple[list[str], l
     return changed, [f"It is drawn unaided, so readers will not see the proposed {name}." for name in hidden]
 
 
-def store_masks(scan: Scan, masks: Mapping[str, Mask], approved: Set[tuple[int, int]]) -> tuple[list[str], list[str]]:
+def store_masks(
+    scan: Scan, masks: Mapping[str, Mask], approved: Set[tuple[int, int]], complete: Mapping[str, bool]
+) -> tuple[list[str], list[str]]:
     """Like `store_proposals`, for confirmed masks. What people have confirmed stays unless its key is `approved`."""
     replacements, same = compare_with_people(scan, masks)
     kept = [each for each in replacements if each.key not in approved]
@@ -130,7 +132,9 @@ def store_masks(scan: Scan, masks: Mapping[str, Mask], approved: Set[tuple[int, 
     masks = {name: mask for name, mask in masks.items() if name not in {*same, *(each.layer for each in kept)}}
     before = _imported_layers(scan)
     if masks:
-        store_confirmed(scan, masks, source=Reading.Source.IMPORTED, note="Imported", claim=bool(replaced))
+        store_confirmed(
+            scan, masks, source=Reading.Source.IMPORTED, note="Imported", claim=bool(replaced), complete=complete
+        )
     after = _imported_layers(scan)
     changed = [name for name in masks if after.get(name) != before.get(name)]
     notes = [f"The layer {each.layer} stays as {each.reader} confirmed it." for each in kept]

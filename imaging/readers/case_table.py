@@ -12,6 +12,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
+from imaging.cells import as_typed
 from imaging.deidentify.people import patient_key
 from imaging.errors import InputError
 from imaging.readers import limits
@@ -133,7 +134,7 @@ def _columns(row: list[str]) -> dict[str, int]:
 def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, CaseRow]:
     cases: dict[str, CaseRow] = {}
     for line, row in enumerate(rows[header + 1 :], start=header + 2):
-        cells = {column: _tidy(row[index]) if index < len(row) else "" for column, index in columns.items()}
+        cells = {column: _tidy(as_typed(row[index])) if index < len(row) else "" for column, index in columns.items()}
         key = case_key(cells.pop("case"))
         if not (key and any(cells.values())) or row == rows[header]:
             continue

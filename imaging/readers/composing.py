@@ -33,12 +33,14 @@ class Composition:
 
         A file of numbers speaks for all the layers its kind is mapped to, even where it is empty. One with named
         segments speaks for `layer` and for those it has a segment of, because a missing layer is not background.
+        One of our exports speaks only for the latter, since it has a segment for every label that was looked for.
         """
         mapped = [(segment, destinations[segment.key]) for segment in segments if segment.key in destinations]
         numbered = [destination for key, destination in destinations.items() if key.isdigit()]
-        for name in {layer, *(destination.layer for destination in numbered), *(to.layer for _, to in mapped)} - {""}:
+        implied = [] if any(each.stated for each in segments) else [layer, *(to.layer for to in numbered)]
+        for name in {*implied, *(to.layer for _, to in mapped)} - {""}:
             self._covered[name].add(index)
-        self._files.update({(destination, index) for _, destination in mapped})
+        self._files.update({(destination, index) for segment, destination in mapped if len(segment.voxels)})
         for segment, destination in mapped:
             self._voxels[destination].append(segment.voxels)
 

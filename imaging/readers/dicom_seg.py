@@ -18,6 +18,7 @@ from imaging.readers.dicom_slices import image_shape, plane_of
 from imaging.readers.found import Format, FoundMask, PlacedMask, Segment, SourceFile
 from imaging.readers.isolation import isolated, shared_array
 from imaging.readers.names import stem
+from imaging.readers.own_exports import NO_VOXELS, SOFTWARE, stated_by_name
 
 # A hundred organs on a thin-slice scan come to a few times the scan's own size.
 MAX_FRAME_PIXELS = 16 * limits.MAX_VOXELS
@@ -61,7 +62,14 @@ def _read(path: Path, grid: Grid) -> PlacedMask:
     if missed:
         notes.add(f"{missed} of its frames lie on slices that the scan does not have, and were left out.")
     kept = [value for value in sorted(parts) if value or names.get(0, "background").lower() != "background"]
-    return PlacedMask([Segment(v, names.get(v, ""), np.concatenate(parts[v])) for v in kept], sorted(notes))
+    segments = [Segment(v, names.get(v, ""), np.concatenate(parts[v])) for v in kept]
+    if text(header, "Manufacturer") == SOFTWARE:
+        layer = text(header, "SeriesDescription").removeprefix(SOFTWARE).strip()
+        segments = [
+            Segment(value, name, np.concatenate([NO_VOXELS, *parts[value]]), stated_by_name(name, layer))
+            for value, name in names.items()
+        ]
+    return PlacedMask(segments, sorted(notes))
 
 
 def _decoded(file: DicomFile, count: int, *, is_label_map: bool) -> NDArray[Any]:

@@ -120,13 +120,34 @@ class FoundScan:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Stated:
+    """What one of our exports wrote a segment as. `layer` may be unknown, and no `label` means not reviewed."""
+
+    layer: str
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export's manifest says of a mask: its scan's name and, by layer, whether it was complete.
+
+    A picture is of the slice at `index`.
+    """
+
+    scan: str
+    index: int | None
+    complete: dict[str, bool]
+
+
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """One structure of a mask file. `voxels` are indices into the flattened scan."""
+    """One structure of a mask file. `voxels` are indices into the flattened scan; if `stated`, maybe none."""
 
     value: int
     name: str
     voxels: NDArray[np.int32]
+    stated: Stated | None = None
 
     @property
     def key(self) -> str:
@@ -155,6 +176,7 @@ class FoundMask:
     series_uids: frozenset[str] = frozenset()
     frame_of_reference_uid: str = ""
     shape: tuple[int, int, int] | None = None
+    export: Exported | None = None
 
 
 @dataclass

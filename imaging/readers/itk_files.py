@@ -1,6 +1,8 @@
 """Opening NRRD and MetaImage files, Slicer's layered segmentations among them."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -11,9 +13,11 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from imaging.errors import InputError
+from imaging.masks import IGNORE
 from imaging.readers import limits
-from imaging.readers.found import Format
+from imaging.readers.found import Format, Segment, Stated
 from imaging.readers.isolation import isolated, shared_array
+from imaging.readers.own_exports import NO_VOXELS
 from imaging.readers.volume_files import VolumeFile, checked_grid, require_room
 
 IMAGE_IO = {Format.NRRD: "NrrdImageIO", Format.METAIMAGE: "MetaImageIO"}
@@ -47,7 +51,7 @@ def open_itk_file(path: Path, file_format: Format) -> VolumeFile:
     affine[:spatial, :spatial], affine[:spatial, 3] = steps[:spatial, :spatial], facts["origin"][:spatial]
     read = partial(_values, reader, (layers, *shape), facts["dtype"])
     grid = checked_grid(shape, affine[:, [2, 1, 0, 3]])
-    return VolumeFile(file_format, grid, read, data_path, layers, names=_segment_names(facts["fields"]))
+    return VolumeFile(file_format, grid, read, data_path, layers, segments=_segments(facts["fields"]))
 
 
 def _data_path(path: Path, header: bytes, file_format: Format) -> Path:
@@ -98,14 +102,23 @@ def _values(reader: sitk.ImageFileReader, shape: tuple[int, ...], dtype: str) ->
     return values
 
 
-def _segment_names(fields: dict[str, str]) -> dict[tuple[int, int], str]:
+def _segments(fields: dict[str, str]) -> dict[tuple[int, int], Segment]:
     """Slicer's segments by layer and value. Older files give each segment a layer of its own, with value 1."""
-    names = {}
-    for key, name in fields.items():
+    segments = {}
+    for key, field in fields.items():
         if match := re.fullmatch(r"Segment(\d+)_Name", key):
             layer = fields.get(f"Segment{match[1]}_Layer", match[1])
             value = fields.get(f"Segment{match[1]}_LabelValue", "1")
             if not (layer.isdecimal() and value.isdecimal()):
                 raise InputError("Its list of segments is damaged.")
-            names[int(layer), int(value)] = name.encode(errors="replace").decode()
-    return names
+            name = field.encode(errors="replace").decode()
+            # Our exports identify a segment as LAYER_VALUE, which Slicer keeps.
+            own = re.fullmatch(rf"([a-z][a-z0-9_]*)_{value}", fields.get(f"Segment{match[1]}_ID", ""))
+            stated = Stated(own[1], None if int(value) == IGNORE else name) if own else None
+            segments[int(layer), int(value)] = Segment(int(value), name, NO_VOXELS, stated)
+    # Two layers may each have a label of one name.
+    uses = Counter(segment.name for segment in segments.values())
+    return {
+        key: replace(each, name=f"{each.stated.layer}: {each.name}") if each.stated and uses[each.name] > 1 else each
+        for key, each in segments.items()
+    }

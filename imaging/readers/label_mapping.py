@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from imaging.grid import Grid
 from imaging.layers import Layer
 from imaging.masks import IGNORE
-from imaging.readers.found import Segment
+from imaging.readers.found import Segment, Stated
 from imaging.readers.matching import words_of
+from imaging.readers.own_exports import stated_labels
 from imaging.readers.side_files import NOT_REVIEWED, Legend
 from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
@@ -53,6 +54,7 @@ class Tally:
     voxels: int = 0
     fills_a_slice: bool = False
     offsets_mm: list[float] = field(default_factory=list)
+    stated: Stated | None = None
 
 
 @dataclass
@@ -70,7 +72,9 @@ class MaskGroup:
         middle = grid.positions(np.array(grid.shape) // 2)
         pixels = grid.shape[1] * grid.shape[2]
         for segment in segments:
-            tally = self.segments.setdefault(segment.key, Tally(segment.value, segment.name))
+            tally = self.segments.setdefault(segment.key, Tally(segment.value, segment.name, stated=segment.stated))
+            if not len(segment.voxels):
+                continue
             tally.voxels += len(segment.voxels)
             tally.fills_a_slice |= segment.value == IGNORE and np.bincount(segment.voxels // pixels).max() == pixels
             sample = np.unravel_index(segment.voxels[:: 1 + len(segment.voxels) // 997], grid.shape)
@@ -87,6 +91,18 @@ class Suggestion:
 
 
 def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
+    """What our own exports state is exact. Other segments go by their names and numbers."""
+    found = stated_labels({key: (x.stated, x.voxels > 0) for key, x in group.segments.items()}, layers, group.layer)
+    stated = {key: Destination(*to) for key, to in found.items() if group.layer in ("", to[0])}
+    drawn = {key: tally for key, tally in group.segments.items() if tally.voxels}
+    if found and drawn.keys() <= found.keys():
+        held = sorted({layer for layer, _ in found.values()})
+        return Suggestion(group.layer or (held[0] if len(held) == 1 else ""), stated)
+    guess = _by_names_and_numbers(replace(group, segments=drawn), layers)
+    return replace(guess, destinations=guess.destinations | stated)
+
+
+def _by_names_and_numbers(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
     allowed = [layer for layer in layers if group.layer in ("", layer.name)]
     layer = (
         allowed[0]

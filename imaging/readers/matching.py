@@ -78,7 +78,10 @@ class Matcher:
         self._by_picture: dict[tuple[str, ...], list[Match]] = defaultdict(list)
         self._by_stack: dict[tuple[object, ...], list[Match]] = defaultdict(list)
         self._by_folder: dict[PurePosixPath, list[Candidate]] = defaultdict(list)
+        self._by_exact_name: dict[str, list[Candidate]] = defaultdict(list)
         for scan in scans:
+            for name in set(scan.names):
+                self._by_exact_name[name].append(scan)
             for folder in (scan.location, *scan.location.parents) if scan.suggested else ():
                 self._by_folder[folder].append(scan)
             for uid in filter(None, {*scan.series_uids, *scan.frame_uids}):
@@ -100,6 +103,9 @@ class Matcher:
 
         The pictures of every stack are called 1, 2, 3, so with masks for several stacks their `folder_must_agree`.
         """
+        if mask.export and not mask.series_uids and (named := self._by_exact_name.get(mask.export.scan)):
+            index = mask.export.index
+            return _best([Match(scan, index) for scan in named if (index or 0) < scan.shape[0]], mask)
         if mask.format is Format.PICTURES:
             key, folder = identity(mask.location), identity(mask.location.parent) if folder_must_agree else None
             return _best(self._by_picture.get(key, []) + self._by_stack.get((folder, key), []), mask)

@@ -14,6 +14,7 @@ from imaging.readers import placing
 from imaging.readers.dicom_files import CUT_SHORT, DicomFile, HeaderReader, number, text
 from imaging.readers.found import Format, FoundMask, PlacedMask, Segment, SourceFile
 from imaging.readers.names import stem
+from imaging.readers.own_exports import NO_VOXELS, SOFTWARE, stated_by_name
 
 CONTOUR_DATA = 0x30060050
 # A contour belongs to a slice if it is within this share of the distance between the closest two slices.
@@ -54,10 +55,12 @@ def _read(path: Path, grid: Grid) -> PlacedMask:
             for index in outlines
             if index is not None
         ]
-        if sum(map(len, voxels)):
-            value = int(number(roi, "ReferencedROINumber", 0))
-            segments.append(Segment(value, names.get(value, ""), np.concatenate(voxels).astype(np.int32)))
-    if missed and not segments:
+        value = int(number(roi, "ReferencedROINumber", 0))
+        name = names.get(value, "")
+        stated = stated_by_name(name) if text(header, "Manufacturer") == SOFTWARE else None
+        if stated or sum(map(len, voxels)):
+            segments.append(Segment(value, name, np.concatenate([NO_VOXELS, *voxels]).astype(np.int32), stated))
+    if missed and not any(len(segment.voxels) for segment in segments):
         raise InputError(placing.ELSEWHERE)
     notes = [f"{missed} of its contours lie on slices that the scan does not have, and were left out."]
     return PlacedMask(segments, notes if missed else [])

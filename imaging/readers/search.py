@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from imaging.errors import InputError
-from imaging.readers import picture_grids, volume_files
+from imaging.readers import own_exports, picture_grids, volume_files
+from imaging.readers.data_sets import name_by_case
 from imaging.readers.failures import as_input_error
 from imaging.readers.found import Format, Found, PictureOptions, SourceFile
 from imaging.readers.kinds import Kind
@@ -56,7 +57,9 @@ class Search:
         orphans = [file for file in by_kind[Kind.VOXELS] if file.path not in claimed]
         found.skip(orphans, "Raw voxels without a readable header.")
         found.scans.sort(key=lambda scan: natural_order(scan.files[0].shown))
+        name_by_case(found)
         tell_apart(found.scans)
+        found.masks = list(map(own_exports.described, found.masks))
         for scan in found.scans:
             scan.read = as_input_error()(scan.read)
         for mask in found.masks:

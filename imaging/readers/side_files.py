@@ -38,7 +38,7 @@ class StackGeometry:
 
 def geometry_in(folder: Path) -> StackGeometry | None:
     """None unless the folder's pictures were exported from here."""
-    stated = _read(folder / GEOMETRY)
+    stated = read_side_file(folder / GEOMETRY)
     if stated.pop("space", None) != "LPS" or "hu_offset" not in stated:
         return None
     try:
@@ -66,7 +66,7 @@ def _legends(path: Path) -> dict[str, Legend]:
 @lru_cache(maxsize=16)
 def _parsed_legends(path: Path, modified_ns: int) -> dict[str, Legend]:
     """By layer; a data set has one, without a name. Thousands of masks may share a file, so it is read once."""
-    stated = _read(path)
+    stated = read_side_file(path)
     try:
         if path.name == DATA_SET:
             return {"": _data_set_legend(stated.get("labels"))}
@@ -86,7 +86,7 @@ def _data_set_legend(labels: Any) -> Legend:
     return {int(value): name for value, name in pairs if value.isdecimal() and int(value)}
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_side_file(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     if path.stat().st_size > limits.MAX_TABLE_BYTES:

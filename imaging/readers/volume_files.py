@@ -1,7 +1,7 @@
 """Scans and masks that come as one NIfTI, NRRD or MetaImage volume."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,8 @@ SOFT_TISSUE_WITHIN_HU = 200
 class VolumeFile:
     """An opened header. `read` gives values indexed (layer, slice, row, column); only masks have several layers.
 
-    `first_slice` is there where the format can deliver one cheaply. `names` are by (layer, value).
+    `first_slice` is there where the format can deliver one cheaply. `segments` are those that the header names, by
+    (layer, value), as yet without voxels.
     """
 
     format: Format
@@ -35,11 +36,11 @@ class VolumeFile:
     data_path: Path
     layers: int = 1
     first_slice: Callable[[], NDArray[Any]] | None = None
-    names: dict[tuple[int, int], str] = field(default_factory=dict)
+    segments: dict[tuple[int, int], Segment] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def is_mask(self) -> bool:
-        if self.names:
+        if self.segments:
             return True
         if self.first_slice and self.first_slice().min() < 0:
             return False
@@ -104,11 +105,12 @@ def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None) -> Sc
 
 
 def _read_mask(file: VolumeFile, grid: Grid) -> PlacedMask:
-    segments, notes = [], list(file.notes)
+    segments, notes = {key: each for key, each in file.segments.items() if each.stated}, list(file.notes)
     for layer, values in enumerate(file.read()):
         placed, remarks = placing.place(placing.as_labels(values), file.grid, grid)
         notes += remarks
         for value, voxels in placing.voxels_by_value(placed).items():
             unnamed = f"Volume {layer + 1}, value {value}" if file.layers > 1 else ""
-            segments.append(Segment(value, file.names.get((layer, value), unnamed), voxels))
-    return PlacedMask(segments, list(dict.fromkeys(notes)))
+            named = file.segments.get((layer, value))
+            segments[layer, value] = replace(named, voxels=voxels) if named else Segment(value, unnamed, voxels)
+    return PlacedMask([segments[key] for key in sorted(segments)], list(dict.fromkeys(notes)))

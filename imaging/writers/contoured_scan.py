@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from imaging.layers import Label, Layer
 from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
+from imaging.readers.own_exports import IGNORED
 from imaging.resampling import regular_grid, to_regular
 from imaging.volume import Volume
 
@@ -22,7 +23,7 @@ class ContouredScan:
 
     `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.
     Unless `measured`, its pixel size is nominal. By layer name, `uid_labels` stand in for its labels where UIDs are
-    derived, so that an export made again keeps them.
+    derived, so that an export made again keeps them. For the same reason, a `body_part` overrules the headers'.
     """
 
     name: str
@@ -37,13 +38,16 @@ class ContouredScan:
     measured: bool = True
     is_xray: bool = False
     uid_labels: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
+    body_part: str = ""
 
     def on_regular_grid(self) -> Self:
         hu, grid = self.volume.hu, self.volume.grid
         if grid.is_regular:
             return self
         volume = replace(self.volume, hu=to_regular(hu, grid, fill=int(hu.min())), grid=regular_grid(grid))
-        return replace(self, volume=volume, masks={layer: to_regular(mask, grid) for layer, mask in self.masks.items()})
+        # Nobody has seen the corners that a tilted series leaves empty.
+        masks = {layer: to_regular(mask, grid, fill=IGNORE) for layer, mask in self.masks.items()}
+        return replace(self, volume=volume, masks=masks)
 
     def turned(self, turn: Layout) -> Self:
         masks = {layer: turn.array(mask) for layer, mask in self.masks.items()}
@@ -51,7 +55,7 @@ class ContouredScan:
 
     def segments(self, layer: Layer) -> list[Label]:
         """The layer's labels, and one more if need be, so that what is unconfirmed or unsure is not background."""
-        ignored = Label(IGNORE, f"Ignore: {layer.name}", "#808080")
+        ignored = Label(IGNORE, f"{IGNORED}{layer.name}", "#808080")
         return [*layer.labels, ignored] if self.masks[layer].max() == IGNORE else list(layer.labels)
 
 

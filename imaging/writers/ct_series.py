@@ -17,8 +17,9 @@ from imaging.deidentify.repair import PATIENT_AND_STUDY, SERIES_UIDS, UTF_8
 from imaging.grid import Grid
 from imaging.layers import IMAGES
 from imaging.layout import Layout
+from imaging.readers.own_exports import SOFTWARE, copy_uid, short_text
 from imaging.writers.contoured_scan import ContouredScan, new_file, slice_name
-from imaging.writers.dicom_values import decimals, derived_uid, item, short_text
+from imaging.writers.dicom_values import decimals, derived_uid, item
 
 # Present even if empty.
 REQUIRED = (*PATIENT_AND_STUDY, "SeriesNumber", "Manufacturer", "PatientPosition", "KVP", "AcquisitionNumber")
@@ -54,11 +55,28 @@ def ct_headers(scan: ContouredScan) -> list[Dataset]:
         header.InstanceNumber = index + 1
         header.ImagePositionPatient = decimals(grid.origins[index])
         copy_valid(source, header, (*REQUIRED, *OPTIONAL))
+        if scan.body_part:
+            header.BodyPartExamined = scan.body_part
+        else:
+            copy_valid(source, header, ("BodyPartExamined", "Laterality"))
+        if "BodyPartExamined" not in header:
+            # An unknown part may be a paired one, so DICOM wants this present.
+            header.setdefault("Laterality", None)
         if "ReferencedFrameNumber" in source:
             # The frames of one Enhanced CT image become slices, which are other objects in another series.
             header.SeriesInstanceUID = derived_uid(header.SeriesInstanceUID, "slices")
             header.SOPInstanceUID, header.InstanceNumber = derived_uid(header.SOPInstanceUID, index), index + 1
         headers.append(header)
+    return headers
+
+
+def exported_headers(scan: ContouredScan) -> list[Dataset]:
+    """Under the clinical UIDs, an archive would take these rewritten images for the originals, and might keep them."""
+    headers = ct_headers(scan)
+    if scan.headers and not str(scan.headers[0].get("DeidentificationMethod")).startswith(SOFTWARE):
+        for source, header in zip(scan.headers, headers, strict=True):
+            header.SeriesInstanceUID = copy_uid(source.SeriesInstanceUID)
+            header.SOPInstanceUID = copy_uid(header.SOPInstanceUID)
     return headers
 
 
@@ -95,7 +113,6 @@ def pixel_format(*, calibrated: bool) -> dict[str, object]:
         "SpecificCharacterSet": UTF_8,
         "SOPClassUID": uid.CTImageStorage,
         "Modality": "CT",
-        "BodyPartExamined": "CHEST",
         "ImageType": ["DERIVED", "SECONDARY", "AXIAL"],
         "SamplesPerPixel": 1,
         "PhotometricInterpretation": "MONOCHROME2",

@@ -14,7 +14,6 @@ from imaging.deidentify.repair import elements, uid_from
 from imaging.layers import Layer
 from imaging.writers.contoured_scan import ContouredScan
 
-SOFTWARE = "ContourLoop"
 VERSION = version("contourloop")
 # What of a layer goes into a UID. Its `repr`, like a label's, must not change, or no export could be made again.
 UidLayer = namedtuple("Layer", ["name", "labels"])  # type: ignore[name-match]
@@ -43,11 +42,6 @@ def item(**attributes: object) -> Dataset:
 
 def image_reference(header: Dataset) -> Dataset:
     return item(ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID)
-
-
-def short_text(text: str, max_bytes: int = 64) -> str:
-    """One value on one line: a backslash would start a second."""
-    return " ".join(text.replace("\\", "/").split()).encode()[:max_bytes].decode(errors="ignore")
 
 
 def decimals(values: Iterable[float]) -> list[str]:

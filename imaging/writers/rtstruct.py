@@ -11,23 +11,22 @@ from pydicom import Dataset, uid
 from imaging.deidentify.repair import PATIENT_AND_STUDY, UTF_8
 from imaging.layers import Label, Layer
 from imaging.meanings import MEANINGS
+from imaging.readers.own_exports import SOFTWARE, short_text
 from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 from imaging.writers.ct_series import (
     OPTIONAL_OF_PATIENT,
     as_dicom_slices,
     copy_valid,
-    ct_headers,
+    exported_headers,
     save,
     write_ct,
 )
 from imaging.writers.dicom_values import (
-    SOFTWARE,
     VERSION,
     content_uid,
     derived_uid,
     image_reference,
     item,
-    short_text,
 )
 from imaging.writers.outlines import outlines
 
@@ -37,7 +36,7 @@ DETACHED_STUDY = "1.2.840.10008.3.1.2.3.1"
 
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in map(as_dicom_slices, scans):
-        headers = ct_headers(scan)
+        headers = exported_headers(scan)
         write_ct(scan, headers, folder)
         # Explicit VR has no room for the length of a long contour.
         save(

@@ -12,10 +12,11 @@ from pydicom.sr.coding import Code
 from imaging.grid import REGULAR_WITHIN_MM, Grid
 from imaging.layers import Label, Layer
 from imaging.meanings import MEANINGS
+from imaging.readers.own_exports import SOFTWARE, short_text
 from imaging.resampling import regular_grid
 from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
-from imaging.writers.ct_series import as_dicom_slices, ct_headers, write_ct
-from imaging.writers.dicom_values import SOFTWARE, VERSION, content_uid, decimals, derived_uid, short_text
+from imaging.writers.ct_series import as_dicom_slices, exported_headers, write_ct
+from imaging.writers.dicom_values import VERSION, content_uid, decimals, derived_uid
 
 ANATOMY = Code("91723000", "SCT", "Anatomical Structure")
 ABNORMALITY = Code("49755003", "SCT", "Morphologically Abnormal Structure")
@@ -30,7 +31,7 @@ warnings.filterwarnings("ignore", "The string .* is unlikely to represent the in
 
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in map(as_dicom_slices, scans):
-        headers = ct_headers(scan)
+        headers = exported_headers(scan)
         write_ct(scan, headers, folder)
         for layer in scan.masks:
             segmentation(scan, layer, headers).save_as(new_file(folder, layer.name, f"{scan.name}.dcm"))

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotator.spreadsheet import csv_bytes, csv_response
+from annotator.spreadsheet import LINES_AHEAD, csv_bytes, csv_response
+from imaging.cells import as_typed, inert
 
 
 def cells(written):
-    return list(csv.reader(io.StringIO(written.decode(), newline="")))
+    return list(csv.reader(io.StringIO(written.decode("utf-8-sig"), newline="")))
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\uff1d1"])
@@ -24,6 +25,16 @@ def test_numbers_stay_numbers_and_none_is_empty():
 @given(st.text(st.characters(codec="utf-8")))
 def test_any_text_comes_back_whole_in_one_cell(text):
     assert cells(csv_bytes(["name"], [[f"a{text}"]]))[1] == [f"a{text}"]
+
+
+def test_excel_is_told_that_text_is_utf_8_even_if_the_first_accent_comes_late():
+    assert csv_bytes(["site"], [["Zürich"]]) == '\ufeff"site"\r\n"Zürich"\r\n'.encode()
+    assert csv_bytes(["site"], [["Bern"]] * LINES_AHEAD + [["Zürich"]]).startswith("\ufeff".encode())
+
+
+@given(st.text("'+-= \tab"))
+def test_making_text_inert_can_be_undone(text):
+    assert as_typed(inert(text)) == text
 
 
 def test_a_download_has_the_same_content_and_its_name():
