@@ -142,7 +142,7 @@ def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, CaseRo
             raise InputError(f"Line {line} of the case table has more cells than the header; quote cells with commas.")
         if max(map(len, cells.values())) > MAX_CELL_LENGTH:
             raise InputError(f"Line {line} of the case table has a cell of more than {MAX_CELL_LENGTH} characters.")
-        split = cells.pop("split", "").rstrip(".")
+        split = unicodedata.normalize("NFKC", cells.pop("split", "")).rstrip(".")
         if split.casefold() not in SPLITS:
             raise InputError(f"Line {line} of the case table has split {split[:20]!r}; use train, validation or test.")
         case = CaseRow(line, split=SPLITS[split.casefold()], **cells)

@@ -37,6 +37,11 @@ OPTIONAL = (
     *("ContrastBolusAgent", "LossyImageCompression"),
 )
 LUNG_WINDOW = (-600, 1500)
+# For any other part, or none, DICOM wants a Laterality, if only an empty one.
+UNPAIRED_PARTS = (
+    *("HEAD", "BRAIN", "NECK", "HEADNECK", "CHEST", "HEART", "ABDOMEN", "LIVER", "PELVIS", "WHOLEBODY"),
+    *("CHESTABDOMEN", "CHESTABDPELVIS", "ABDOMENPELVIS", "SPINE", "CSPINE", "TSPINE", "LSPINE"),
+)
 
 
 def as_dicom_slices(scan: ContouredScan) -> ContouredScan:
@@ -59,8 +64,7 @@ def ct_headers(scan: ContouredScan) -> list[Dataset]:
             header.BodyPartExamined = scan.body_part
         else:
             copy_valid(source, header, ("BodyPartExamined", "Laterality"))
-        if "BodyPartExamined" not in header:
-            # An unknown part may be a paired one, so DICOM wants this present.
+        if header.get("BodyPartExamined") not in UNPAIRED_PARTS:
             header.setdefault("Laterality", None)
         if "ReferencedFrameNumber" in source:
             # The frames of one Enhanced CT image become slices, which are other objects in another series.

@@ -254,3 +254,23 @@ def test_exports_are_for_leads_and_go_when_one_of_their_patients_does(transactio
 
     assert list(project.exports.all()) == [first]
     assert [default_storage.exists(made.file) for made in (both, first)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"), [("cases.csv", "byte order mark"), ("lesions/tilted.nii.gz", "ignore, not background")]
+)
+def test_a_first_release_manifest_says_which_correction_changed_a_file(project, export, tmp_path, file, cause):
+    case = random_case(tilted(oblique_grid(), 1))
+    scan = add_scan(project, case.volume, name="tilted", site="Zürich")
+    store_confirmed(scan, {"lesions": np.zeros(scan.grid.shape, np.uint8)}, source=Reading.Source.IMPORTED)
+    manifest = json.loads(export("--format=nifti", "--json").stdout)
+    for layer in manifest["layers"]:
+        del layer["recipe"], layer["within"]
+    manifest["files"][file] = "as the first release wrote it"
+    (tmp_path / "old.json").write_text(json.dumps(manifest))
+
+    result = export("--manifest", tmp_path / "old.json", out="again")
+
+    assert result.exit_code == 1
+    assert cause in result.stderr
+    assert result.stderr.count(" now ") == 1

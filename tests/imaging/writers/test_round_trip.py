@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from imaging.masks import IGNORE
 from imaging.readers.search import find
 from imaging.readers.single import read_mask, read_scan
 from imaging.writers.formats import FORMATS, write_scans
@@ -38,7 +39,7 @@ def named_masks(paths, case, grid):
         segments = {segment.name: segment.voxels for mask in found.masks for segment in mask.read(grid).segments}
     masks = [np.zeros(grid.shape, np.uint8) for _ in case.masks]
     for layer, mask in zip(case.masks, masks, strict=True):
-        for label in layer.labels:
+        for label in case.segments(layer):
             mask.ravel()[segments.get(label.name, [])] = label.value
     return masks
 
@@ -53,7 +54,11 @@ def read_back(name, folder, case):
     volume = read_scan(next(folder.glob("Dataset002*/imagesTr/*" if name == "nnunet" else "images/*")))
     if name in ("nifti", "nnunet"):
         paths = [next(folder.glob(f"*{layer.name}/**/chest.nii.gz")) for layer in case.masks]
-        return volume.grid, volume.hu, [read_mask(path, volume.grid) for path in paths]
+        masks = [read_mask(path, volume.grid) for path in paths]
+        for layer, mask in zip(case.masks, masks, strict=True):
+            if name == "nnunet":
+                mask[mask > max(layer.values)] = IGNORE
+        return volume.grid, volume.hu, masks
     paths = [path for path in folder.iterdir() if path.name != "images"]
     return volume.grid, volume.hu, named_masks(paths, case, volume.grid)
 
@@ -67,7 +72,7 @@ def test_every_voxel_comes_back_in_its_place(name, grid):
 
     with TemporaryDirectory() as folder:
         write_scans(name, [case], Path(folder))
-        found_grid, hu, masks = read_back(name, Path(folder), case)
+        found_grid, hu, masks = read_back(name, Path(folder), expected)
 
     assert hu.size == expected.volume.hu.size
     for found, voxels in zip([hu, *masks], [expected.volume.hu, *expected.masks.values()], strict=True):
