@@ -1,6 +1,5 @@
 """Writing files so that a power cut neither takes back what the database refers to, nor leaves half of anything."""
 
-import errno
 import fcntl
 import os
 import shutil
@@ -10,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+from imaging.errors import NO_ROOM
+
 UNFINISHED, LOCK, NEW_LOCK = ".unfinished-", "lock", "lock.new"
 
 

@@ -8,7 +8,8 @@ from shutil import disk_usage
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
-from annotator.durability import NO_ROOM, UNFINISHED
+from annotator.durability import UNFINISHED
+from imaging.errors import NO_ROOM
 
 NEXT_TO_NONE = 2**20
 FREE_SPACE = "What was saved is safe; free some space and try again."

@@ -20,7 +20,7 @@ from annotator.imports.uploads import unpack_upload
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.wording import counted
-from imaging.errors import InputError
+from imaging.errors import NO_ROOM, InputError
 from imaging.progress import Progress, part_of
 from imaging.readers.found import Format, Modality, PictureKind, PictureOptions
 from imaging.readers.label_mapping import Destination, MaskGroup, destination_names, suggest
@@ -91,6 +91,8 @@ def _inventory_of(batch: Import, progress: Progress) -> Iterator[Inventory]:
         try:
             files = [unpack_upload(upload, scratch, on_part) for upload in uploads]
         except OSError as error:
+            if error.errno in NO_ROOM:
+                raise
             raise InputError(f"The upload could not be opened on the server: {error.strerror}.") from None
         sources = Sources([*files, *map(as_source, unseal(batch.server_paths))], pictures=pictures, take_all=True)
         yield take_inventory(sources, batch.project, scratch, part_of(progress, 0.2, 1))

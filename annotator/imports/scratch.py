@@ -11,6 +11,8 @@ from pathlib import Path
 
 from django.conf import settings
 
+from annotator.durability import writing_to
+
 # A folder this new may not have been locked yet.
 GRACE_SECONDS = 10
 
@@ -20,7 +22,11 @@ def scratch_folder() -> Iterator[Path]:
     """A folder that is removed afterwards, or by `sweep_scratch` if this process is killed."""
     sweep_scratch()
     (settings.HOME / "scratch").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=settings.HOME / "scratch") as folder, _locked(Path(folder)):
+    with (
+        writing_to(settings.HOME),
+        tempfile.TemporaryDirectory(dir=settings.HOME / "scratch") as folder,
+        _locked(Path(folder)),
+    ):
         yield Path(folder)
 
 

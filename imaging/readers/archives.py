@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, Any
 
-from imaging.errors import InputError
+from imaging.errors import NO_ROOM, InputError
 from imaging.readers import limits
 from imaging.readers.kinds import HEAD_BYTES, Kind, kind_of
 from imaging.readers.side_files import SIDE_FILES
@@ -54,6 +54,8 @@ def unpack(archive: Path, kind: Kind, folder: Path, allowance: Allowance) -> Non
                 _write(member, name, folder / name)
     except (InputError, OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
         shutil.rmtree(folder)
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            raise
         raise InputError(_cause(error)) from error
 
 

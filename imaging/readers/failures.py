@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from imaging.errors import InputError
+from imaging.errors import NO_ROOM, InputError
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +18,8 @@ def as_input_error() -> Iterator[None]:
     except InputError:
         raise
     except OSError as error:
+        if error.errno in NO_ROOM:
+            raise
         raise InputError(f"It cannot be opened: {error.strerror or type(error).__name__}.") from None
     except Exception as error:
         place = "".join(traceback.format_tb(error.__traceback__))

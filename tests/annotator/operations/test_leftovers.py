@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -82,6 +83,9 @@ def test_a_full_data_disk_is_named_and_what_it_holds_can_be_taken_off(small_disk
     stopped = site.run(
         "import", tmp_path / "images", "--project=P", f"--masks=lesions={tmp_path / 'masks'}", check=False
     )
+    unpacking = site.run(
+        "import", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "images"), "--project=P", check=False
+    )
     with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
         while True:
             filler.write(bytes(4096))
@@ -91,6 +95,7 @@ def test_a_full_data_disk_is_named_and_what_it_holds_can_be_taken_off(small_disk
 
     assert (stopped.returncode, "case_0: imported" in stopped.stdout) == (1, True)
     assert f"1 scan left to import. A disk is full: the one that holds {site.home}" in stopped.stderr
+    assert f"A disk is full: the one that holds {site.home}." in unpacking.stderr
     assert zipfile.ZipFile(tmp_path / "backup.zip").testzip() is None
     assert [scan["name"] for scan in json.loads(export.stdout)["scans"]] == ["case_0"]
     assert "not in the audit log" in backup.stderr
