@@ -13,6 +13,7 @@ from annotator.annotation.truth import truths
 from annotator.exports.selection import (
     REASONS,
     ScanTruths,
+    awaiting_review,
     complete_counts,
     is_complete,
     left_out_sentences,
@@ -109,7 +110,7 @@ class Provenance:
 
 def why_nothing(project: Project, left_out: Mapping[str, int], scans: Sequence[ScanTruths]) -> str:
     if not any(each.layers for each in scans):
-        return (
+        return awaiting_review(project) or (
             "Nothing of those layers is confirmed yet."
             if scans
             else "Nothing in this project is confirmed yet, so there is nothing to export."

@@ -2,11 +2,10 @@ from collections import Counter
 
 from django.http import HttpRequest, HttpResponse
 
-from annotator.exports.selection import complete_counts, left_out_sentences, scan_truths
+from annotator.exports.selection import awaiting_review, complete_counts, left_out_sentences, scan_truths
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.pages import render_project_page
-from annotator.scans.models import Scan
 from imaging.meanings import MEANINGS
 from imaging.writers.formats import FORMATS
 
@@ -18,7 +17,7 @@ def export(request: HttpRequest, project_id: int) -> HttpResponse:
     context = {
         "formats": FORMATS,
         "finished": lacks[""],
-        "in_review": project.scans.filter(status=Scan.Status.IN_REVIEW).count(),
+        "awaiting_review": awaiting_review(project),
         "left_out": left_out_sentences(lacks),
         "partly_confirmed": sum(bool(each.lack) or each.layers != each.complete_layers for each in scans),
         "layers": [

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from annotator.annotation.models import ReadingLayer
+from annotator.annotation.choosing_truth import needs_decision
+from annotator.annotation.models import Reading, ReadingLayer
 from annotator.annotation.truth import truths
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from annotator.wording import counted
 from imaging.layers import Layer, main_layers
 
 # By the key under which a manifest counts them.
@@ -65,6 +67,15 @@ def scan_truths(project: Project, only: Sequence[Layer] = ()) -> Iterator[ScanTr
 
 def left_out_sentences(counts: Mapping[str, int]) -> list[str]:
     return [f"{reason}: {counts[key]}." for key, reason in REASONS.items() if counts.get(key)]
+
+
+def awaiting_review(project: Project) -> str:
+    """A sentence on the scans that readers have finished, but that count only once approved. Empty if there are none."""
+    waiting = project.scans.filter(status__in=[Scan.Status.IN_REVIEW, Scan.Status.IN_PROGRESS])
+    read = waiting.filter(readings__source=Reading.Source.PERSON, readings__status=Reading.Status.FINISHED)
+    if not (count := needs_decision(project) and read.values("pk").distinct().count()):
+        return ""
+    return f"Readers have finished {counted(count, 'scan')}, which can be exported once approved on the Review page."
 
 
 def complete_counts(scans: Sequence[ScanTruths]) -> Counter[Layer]:

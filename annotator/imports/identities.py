@@ -17,7 +17,7 @@ from imaging.readers.case_table import CaseRow
 
 AMBIGUOUS = (
     "Its header fits several people who share one patient ID, and lacks the issuer, birth date or name that tells them "
-    "apart. Say whose it is in the `patient` column of a case table."
+    "apart. Say whose it is in the patient column of a case table."
 )
 
 
@@ -80,8 +80,8 @@ def namesake_notes(scan: Scan) -> list[str]:
     elsewhere = [(each.scan, other) for each, other in known if each.scan.patient_id != scan.patient_id]
     differences = person.differences([other for each, other in elsewhere if each.project_id == scan.project_id])
     note = (
-        f"Another patient has the same ID with a different {' and '.join(differences)}, so they are kept apart. "
-        "If they are one person, give both one new `patient` in a case table."
+        f"Another patient has the same ID but differs in: {', '.join(differences)}. They are kept apart. "
+        "If they are one person, give both the same new name in a case table's patient column."
     )
     return [note] if differences else []
 

@@ -29,7 +29,7 @@ from imaging.errors import InputError
 from imaging.readers.case_table import CaseRow
 
 SHARED_NUMBER = (
-    "Its `patient` in the case table is an ID that several people in the project have. "
+    "Its patient in the case table is an ID that several people in the project have. "
     "Give that person's pseudonym instead, or another name to all their scans."
 )
 

@@ -62,7 +62,7 @@ def test_one_number_with_another_issuer_birth_date_or_name_is_another_person(pro
     assert first != second
     assert patients() == [first, second, first, second, second]
     assert [read_headers(scan.headers_path())[0].PatientID for scan in Scan.objects.order_by("pk")] == patients()
-    assert f"the same ID with a different {field}," in reports[1].scans[0].notes[0]
+    assert f"the same ID but differs in: {field}." in reports[1].scans[0].notes[0]
 
 
 @pytest.mark.parametrize(

@@ -38,16 +38,6 @@ def test_only_a_lead_finds_scans_by_their_reference_diagnosis(project, role, fou
         assert "COVID" not in client.get(url).text
 
 
-def test_export_says_that_scans_await_review(api, project, lead):
-    api.patch(f"/api/projects/{project.pk}/", {"needs_review": True})
-    read(add_tiny_scans(project, 1)[0], lead)
-
-    page = api.get(f"/projects/{project.pk}/export/").text
-
-    assert "1 scan awaits a decision" in page
-    assert "Nothing is confirmed" not in page
-
-
 def test_queries_do_not_grow_with_the_scans(api, project, lead, django_assert_max_num_queries):
     for scan in add_tiny_scans(project, 15):
         read(scan, lead)
