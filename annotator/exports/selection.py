@@ -70,7 +70,7 @@ def left_out_sentences(counts: Mapping[str, int]) -> list[str]:
 
 
 def awaiting_review(project: Project) -> str:
-    """A sentence on the scans that readers have finished, but that count only once approved. Empty if there are none."""
+    """A sentence on the scans that readers have finished but that count only once approved, if there are any."""
     waiting = project.scans.filter(status__in=[Scan.Status.IN_REVIEW, Scan.Status.IN_PROGRESS])
     read = waiting.filter(readings__source=Reading.Source.PERSON, readings__status=Reading.Status.FINISHED)
     if not (count := needs_decision(project) and read.values("pk").distinct().count()):

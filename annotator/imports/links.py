@@ -92,7 +92,7 @@ def record_link(scan: Scan, origin: Origin, instance_uids: list[str], dicom_pati
 def restate_patient(scan: Scan, table_patient: str) -> Origin:
     """Record whom a later case table gives the scan to."""
     link = Link.objects.filter(scan=scan).first()
-    origin = replace(origin_of(link and link.origin), table_patient=table_patient)
+    origin = replace(origin_of(link.origin if link else None), table_patient=table_patient)
     Link.objects.filter(scan=scan).update(origin=seal(asdict(origin)))
     return replace(origin, pseudonym=origin.pseudonym or link.dicom_patient) if link else origin
 
