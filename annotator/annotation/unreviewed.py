@@ -7,7 +7,7 @@ from annotator.annotation.choosing_truth import needs_decision, settle_scans
 from annotator.annotation.confirmation import recount
 from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.offered_labels import present_values
-from annotator.annotation.readings import start_layer_from
+from annotator.annotation.readings import handed_on, start_layer_from
 from annotator.annotation.truth import truths
 from annotator.jobs.kinds import SCORE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
@@ -40,7 +40,7 @@ def scans_without(project: Project, layer: Layer) -> QuerySet[Scan]:
     drawn = ReadingLayer.objects.filter(scan=OuterRef("pk"), layer=layer.id, finished=True)
     return project.scans.exclude(status=Scan.Status.EXCLUDED).filter(
         Exists(people.filter(status=Reading.Status.FINISHED)),
-        ~Exists(people.filter(status=Reading.Status.OPEN)),
+        ~Exists(people.filter(~Exists(handed_on(project).filter(pk=OuterRef("pk"))), status=Reading.Status.OPEN)),
         ~Exists(drawn),
     )
 

@@ -9,6 +9,7 @@ from annotator.annotation.assistance import ai_layers_of
 from annotator.annotation.choosing_truth import Standing
 from annotator.annotation.confirmation import confirmed_count
 from annotator.annotation.models import Proposal, Reading
+from annotator.annotation.readings import handed_on
 from annotator.projects.access import role_in
 from annotator.projects.models import Project, Role
 from annotator.scans.models import Patient, Scan
@@ -60,7 +61,8 @@ def proposal_state(scan: Scan) -> str:
     layers = [layer.id for layer in ai_layers_of(scan)]
     if not layers:
         return "withheld"
-    return "ready" if any(proposal.layer_id in layers for proposal in scan.proposals.all()) else "waiting"
+    made = (proposal.layer_id for proposal in scan.proposals.all() if proposal.source != Proposal.Source.NONE)
+    return "ready" if any(layer in layers for layer in made) else "waiting"
 
 
 def state_of(reading: Reading) -> str:
@@ -77,6 +79,9 @@ def people_of(scan: Scan) -> list[dict[str, Any]]:
 def others_holding(scan: Scan, user: User) -> list[dict[str, Any]]:
     """Who has the scan, if that leaves no place for `user`."""
     people = people_of(with_details(Scan.objects.filter(pk=scan.pk)).get())
+    holding = Assignment.objects.in_force().filter(scan=scan).values("reader")
+    left = set(handed_on(scan.project).filter(scan=scan).exclude(reader__in=holding).values_list("reader", flat=True))
+    people = [person for person in people if person["id"] not in left]
     has_place = len(people) < scan.project.readers_per_scan or any(person["id"] == user.pk for person in people)
     return [] if has_place else people
 

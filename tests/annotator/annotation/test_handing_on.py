@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from annotator.administration.label_changes import add_label
+from annotator.administration.layer_changes import add_layer
 from annotator.administration.settings_changes import change_settings
 from annotator.annotation.finishing import finish_reading, reopen_reading, store_confirmed
 from annotator.annotation.marks import read_marks
@@ -21,6 +22,7 @@ from annotator.iterations.proposing import wanted_proposals
 from annotator.projects.models import Role
 from annotator.projects.services import create_project
 from annotator.scans.models import Split
+from annotator.worklist.listing import others_holding, proposal_state
 from annotator.worklist.next_scan import next_scan
 from imaging.layers import Label, Layer
 from tests.at_viewer import two_densities
@@ -55,6 +57,7 @@ def finish_layer(scan, reader, name):
 def test_a_colleague_is_given_the_layers_that_a_reader_left(project, scan, lead, ann):
     finish_layer(scan, lead, "liver")
     assert next_scan(project, lead, layers=["liver"]) is None
+    assert others_holding(scan, ann) == []
 
     assert next_scan(project, ann) == scan.pk
     assert default_reading(scan, ann, readings_on_offer(scan, ann, Role.READER)) is None
@@ -85,6 +88,15 @@ def test_a_layer_goes_back_only_to_the_one_who_drew_it(project, scan, lead, ann)
     send_back(project, project.layer("liver"), project.scans.all())
 
     assert (next_scan(project, ann), next_scan(project, lead)) == (None, scan.pk)
+
+
+def test_a_scan_that_two_have_read_can_be_sent_back_for_a_new_layer(project, scan, lead, ann):
+    finish_layer(scan, lead, "liver")
+    finish_layer(scan, ann, "tumour")
+    vessels = add_layer(project, Layer("vessels", (Label(1, "Vein", "#0000ff"),)))
+
+    assert send_back(project, vessels, project.scans.all()) == {scan.pk}
+    assert next_scan(project, ann) == scan.pk
 
 
 def test_sending_back_does_not_revive_a_mask_that_an_import_replaced(project, scan, ann):
@@ -121,6 +133,7 @@ def test_slices_are_looked_at_again_once_they_show_another_mask(project, scan, l
 def test_a_layer_that_nobody_has_begun_gets_the_newest_proposal(project, scan, lead):
     for layer in project.layers:
         store_proposal(scan, layer, band(0, 0), source=Proposal.Source.NONE, basis="an earlier one")
+    assert proposal_state(scan) == "waiting"
     reading, tumour = finish_layer(scan, lead, "liver"), project.layer("tumour")
     assert wanted_proposals(project, in_use(project)) == [(scan.pk, [tumour])]
 
