@@ -18,7 +18,7 @@ from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
-from imaging.layers import Layer
+from imaging.layers import Layer, main_layers
 from imaging.masks import pack_slice
 
 
@@ -53,13 +53,14 @@ def open_reading(scan: Scan, reader: User | None, source: Reading.Source = Readi
 def finished_elsewhere(scan: Scan) -> dict[Layer, ReadingLayer]:
     """The truths that a new reading starts from, so that nobody draws again, or replaces, what is done.
 
-    A blinded or unaided reading gets none, and nor does a second opinion on a finished scan.
+    A blinded or unaided reading gets none, and a second opinion on a finished scan only the auxiliary layers.
     """
-    if scan.project.readers_per_scan > 1 or scan.unassisted or scan.status == Scan.Status.FINISHED:
+    if scan.project.readers_per_scan > 1 or scan.unassisted:
         return {}
     done = Q(finished=True) | Q(reading__source=Reading.Source.IMPORTED)
     parts = {part.layer_id: part for part in scan.reading_layers.filter(done, is_truth=True).select_related("reading")}
-    return {layer: parts[layer.id] for layer in scan.project.layers if layer.id in parts}
+    afresh = main_layers(scan.project.layers) if scan.status == Scan.Status.FINISHED else []
+    return {layer: parts[layer.id] for layer in scan.project.layers if layer.id in parts and layer not in afresh}
 
 
 def handed_on(project: Project) -> QuerySet[Reading]:

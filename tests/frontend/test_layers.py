@@ -230,6 +230,7 @@ def test_the_viewer_counts_confirmed_slices_as_the_worklist_does(scan_with, sit_
     desk.press("ArrowDown", "c", "ArrowUp")
     both_say(1)
     desk.finish()
+    desk.shows("#reading-state", "Finished")
     both_say(6)
 
     page.get_by_role("button", name="Reopen", exact=True).click()
@@ -285,3 +286,16 @@ def test_an_archived_projects_scans_are_only_shown(scan_with, sit_at, page, lead
     expect(page.get_by_role("button", name="Eraser")).to_be_disabled()
     assert desk.value("viewer.marks.slice('lesions', 2)[0]") == (CONFIRMED | 1 if begun else 0)
     assert (written, scan.readings.count()) == ([], begun)
+
+
+def test_finishing_an_unaided_scan_does_not_replace_imported_lungs_with_blank_ones(scan_with, sit_at):
+    scan = scan_with()
+    lungs = store_confirmed(scan, {"lungs": ONES}, source=Reading.Source.IMPORTED)
+    scan.unassisted = True
+    scan.save(update_fields=["unassisted"])
+    desk = sit_at(scan)
+
+    desk.finish()
+
+    desk.shows("#reading-state", "Finished")
+    assert truth_reading(scan, "lungs") == lungs

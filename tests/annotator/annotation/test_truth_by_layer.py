@@ -91,6 +91,17 @@ def test_an_unbegun_reading_follows_the_truth_that_it_inherits(project, scan, le
     assert open_reading(scan, lead).head == reading.head
 
 
+def test_a_second_opinion_leaves_the_imported_lungs_the_truth(project, scan, lead):
+    original = imported(scan, lungs=band(0, 8), lesions=band(0, 2))
+    reading = open_reading(scan, lead)
+    assert not read_marks(reading, project.layer("lesions")).any()
+
+    save(reading, "lesions", band(0, 4))
+    finish_reading(reading)
+
+    assert (truth_reading(scan, "lungs"), truth_reading(scan)) == (original, reading)
+
+
 def test_a_blinded_reading_inherits_nothing(project, scan, lead):
     change_settings(project, {"readers_per_scan": 2})
     scan.project.refresh_from_db()

@@ -27,6 +27,7 @@ export async function showReading(viewer, reading) {
     // The reformats wait for the last slice, since redrawing them meanwhile would hold it up.
     if (slice.index === viewer.cursor[0]) viewer.redraw([viewer.panes[0]]);
   }
+  viewer.progress.unaided = viewer.marks.layers.filter((layer) => !reading.ai_layers.includes(layer));
   viewer.seen = new Seen(reading, viewer.marks.layers);
   viewer.ready = true;
   updateReading(viewer, reading);

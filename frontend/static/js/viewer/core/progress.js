@@ -7,6 +7,8 @@ export class Progress {
   chosen = new Map();
   /** As the server last said, and as edits have changed it since. @type {Record<string, ReadingLayer>} */
   parts = {};
+  /** The layers that get no proposal. @type {string[]} */
+  unaided = [];
 
   /** @param {import("../types.js").ShownLayer[]} layers @param {import("./marks.js").Marks} marks @param {number[]} asked */
   constructor(layers, marks, asked) {
@@ -40,9 +42,15 @@ export class Progress {
     return finished || (inherited && this.left([layer]).length === 0);
   }
 
-  /** Unless the reader chooses so, another reading's layer is taken up only if the scan cannot be finished without. */
+  /** Whether it holds only another reading's mask, or is blank because nobody has proposed or drawn it. @param {string} layer */
+  isLeftAlone(layer) {
+    const blank = this.unaided.includes(layer) && this.marks.states[layer].every(({ counts }) => counts.size === 0);
+    return blank || this.parts[layer].inherited;
+  }
+
+  /** Unless the reader chooses so, a layer left alone is taken up only if the scan cannot be finished without. */
   get confirming() {
-    const wanted = this.layers.filter(({ name, main }) => this.chosen.get(name) ?? (main || !this.parts[name].inherited));
+    const wanted = this.layers.filter(({ name, main }) => this.chosen.get(name) ?? (main || !this.isLeftAlone(name)));
     return wanted.map(({ name }) => name).filter((name) => !this.isDone(name));
   }
 
