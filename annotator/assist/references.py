@@ -9,8 +9,9 @@ from imaging.errors import InputError
 from imaging.layers import IMAGES, Layer
 from imaging.layout import Layout
 from imaging.masks import Mask
+from imaging.readers.evidence import Candidate, Match
 from imaging.readers.found import FoundMask, FoundScan, PictureOptions, Skipped
-from imaging.readers.matching import Candidate, Matcher
+from imaging.readers.matching import Matcher
 from imaging.readers.search import Search
 from imaging.readers.walk import as_source
 from imaging.volume import Volume
@@ -25,11 +26,10 @@ def find_examples(folder: Path, layer: Layer, scratch: Path) -> tuple[list[Examp
     found = Search(scratch, PictureOptions()).run([as_source(folder / IMAGES)])
     references = Search(scratch, PictureOptions()).run([as_source(folder / layer.name)], are_masks=True)
     scans = {Candidate((scan.name,), scan.location, scan.grid.shape): scan for scan in found.scans}
-    matcher, masks = Matcher(scans), {}
-    for mask in references.masks:
-        matches = matcher.matches(mask, folder_must_agree=False)
-        if len(matches) == 1 and matches[0].index is None and matches[0].scan not in masks:
-            masks[matches[0].scan] = mask
+    masks = {}
+    for mask, match in Matcher(scans).match(references.masks).items():
+        if isinstance(match, Match) and match.index is None and match.scan not in masks:
+            masks[match.scan] = mask
         else:
             references.skip(mask.files, "A mask that is not the only one of exactly one scan.")
     examples = []

@@ -33,14 +33,18 @@ def require_open(batch: Import) -> None:
 
 
 @transaction.atomic
-def start_check(batch: Import, pictures: dict[str, Any], server_path: str = "") -> None:
-    """Look at everything received so far, and at `server_path` too."""
+def start_check(
+    batch: Import, pictures: dict[str, Any], server_path: str = "", pairs: dict[str, str] | None = None
+) -> None:
+    """Look at everything received so far, and at `server_path` too. `pairs` are added to those chosen before."""
     require_open(batch)
     require_complete(batch)
     if server_path:
         if not Path(server_path).is_absolute():
             raise InputError("Give the whole path on the server, starting with /.")
         batch.server_paths = seal(list(dict.fromkeys([*unseal(batch.server_paths), server_path])))
+    if pairs:
+        batch.pairs = seal((unseal(batch.pairs) if batch.pairs else {}) | pairs)
     if batch.job:
         cancel(batch.job)
     batch.pictures, batch.plan = pictures, None
@@ -68,7 +72,7 @@ def ask(batch: Import, plan: dict[str, Any]) -> None:
 
 def finish(batch: Import, report: dict[str, Any]) -> None:
     """Keep the report for the user to read, and nothing else."""
-    nothing = {"plan": None, "server_paths": seal([]), "choices": seal({})}
+    nothing = {"plan": None, "pairs": None, "server_paths": seal([]), "choices": seal({})}
     Import.objects.filter(pk=batch.pk).update(report=seal(report), touched_at=timezone.now(), **nothing)
     batch.uploads.all().delete()
     delete_folder(batch.folder)

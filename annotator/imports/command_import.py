@@ -11,11 +11,12 @@ from django.db import DatabaseError
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.imports.importing import (
-    NOT_CHOSEN,
+    OTHER_SERIES_CHOSEN,
     Choices,
     OutOfRoom,
     carry_out,
     cases_of,
+    dry_run,
     replacements,
     suggested_scans,
 )
@@ -38,9 +39,10 @@ from imaging.readers.found import PictureOptions
 from imaging.readers.walk import as_source
 
 ASK_TO_REPLACE = (
-    "Nothing was imported, because these masks would replace what readers have confirmed: {named}. "
+    "Nothing was imported, because these masks would replace what is confirmed: {named}. "
     "Give --replace to do that, or --as-proposals."
 )
+HOW_TO_PAIR = "To say whose a mask is, give --pair MASK=SCAN, or --pair MASK=none to leave it out."
 MOST_NAMED = 10
 
 
@@ -53,6 +55,8 @@ class CommandImport:
     rules: Sequence[str]
     as_proposals: bool
     replace: bool
+    dry_run: bool
+    pairs: Sequence[str]
     cases: Path | None
     series: Sequence[str]
     keep_identifiers: bool
@@ -65,22 +69,24 @@ class CommandImport:
         self._check(project)
         masks = [(project.layer(layer).name if project else layer, as_source(path)) for layer, path in self.masks]
         cases = as_source(self.cases) if self.cases else None
-        sources = Sources([as_source(path) for path in self.paths], masks, cases, self.pictures)
+        sources = Sources([as_source(path) for path in self.paths], masks, cases, self.pictures, pairs=self._pairs())
         with scratch_folder() as scratch:
             found = take_inventory(sources, project, scratch, part_of(progress, 0, 0.2))
             if refusal := self._refusal(found):
-                return Report(skipped=found.found.skipped), refusal
+                return Report(skipped=found.found.skipped, dry_run=self.dry_run), refusal
             layers = project.layers if project else preset(self.labels) if self.labels else fitting_preset(found)
             choices = self._choices(found, layers)
-            if project:
-                listed = replacements(project, found, choices, part_of(progress, 0.2, 0.3))
-                if self.replace:
-                    choices = replace(choices, replacing={each.key for each in listed})
-                elif not all(each.again for each in listed):
-                    return Report(notes=list(map(str, listed))), ASK_TO_REPLACE.format(named=_some_of(listed))
-            target = project or create_project(
-                self.project_name, layers, keep_identifiers=self.keep_identifiers, hide_file_names=self.hide_file_names
-            )
+            listed = replacements(project, found, choices, part_of(progress, 0.2, 0.3)) if project else []
+            if self.replace:
+                choices = replace(choices, replacing={each.key for each in listed})
+            asking = [] if self.replace else [each for each in listed if each.needs_consent]
+            question = ASK_TO_REPLACE.format(named=_some_of(asking)) if asking else ""
+            if self.dry_run:
+                report = dry_run(project, layers, found, choices, part_of(progress, 0.3, 1))
+                return report, question or _failure(report, found)
+            if question:
+                return Report(notes=list(map(str, asking))), question
+            target = project or create_project(self.project_name, layers, keep_identifiers=self.keep_identifiers, hide_file_names=self.hide_file_names)
             try:
                 report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
             except OutOfRoom as stop:
@@ -88,16 +94,21 @@ class CommandImport:
                     audit(None, Action.CHANGED, stop.report.summary, project=target)
                 return stop.report, str(stop)
         report.notes += described(found, layers, choices.destinations)
-        if any(skipped.reason == NOT_CHOSEN for skipped in report.skipped):
+        if any(skipped.reason == OTHER_SERIES_CHOSEN for skipped in report.skipped):
             report.notes.append(
                 "To import other series too, give --series all, or --series NAME as `inspect` lists them."
             )
-        if not report.scans:
-            if project is None:
-                target.delete()
-            return report, _nothing_imported(report)
-        audit(None, Action.CHANGED, report.summary, project=target)
-        return report, found.refused_masks[0] if found.refused_masks else ""
+        if report.scans:
+            audit(None, Action.CHANGED, report.summary, project=target)
+        elif project is None:
+            target.delete()
+        return report, _failure(report, found)
+
+    def _pairs(self) -> dict[str, str]:
+        pairs = [pair.rpartition("=") for pair in self.pairs]
+        if not all(path and scan for path, _, scan in pairs):
+            raise InputError("--pair takes MASK=SCAN: a mask's path, and a scan's name or none.")
+        return {str(as_source(path).shown): scan for path, _, scan in pairs}
 
     def _check(self, project: Project | None) -> None:
         """Everything that can be refused before a file is read."""
@@ -117,8 +128,10 @@ class CommandImport:
             raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}.")
 
     def _refusal(self, found: Inventory) -> str:
+        if tied := [mask for mask, unmatched in found.unmatched.items() if unmatched.tied]:
+            return f"Nothing was imported. {tied[0].location} matches several scans equally well. {HOW_TO_PAIR}"
         if found.refused_masks and not found.attachments and (found.new or not self.paths):
-            return f"Nothing was imported. {found.refused_masks[0]}"
+            return f"Nothing was imported. {_mask_refusal(found)}"
         if found.table and not cases_of(found) and (found.new or not self.paths):
             return "Nothing was imported: no row of the case table names any of the scans."
         return (
@@ -132,8 +145,9 @@ class CommandImport:
         if unknown := set(self.series) - {"all", *by_name}:
             raise InputError(f"There is no series {min(unknown)!r}; `contourloop inspect` lists their names.")
         named = {scan for name, scan in by_name.items() if name in self.series or "all" in self.series}
-        explicit = {key: group.layer for key, group in found.groups.items()}
-        return Choices(named or suggested_scans(found), mapped(found, layers, self.rules), explicit, self.as_proposals)
+        destinations = mapped(found, layers, self.rules)
+        explicit = {key: found.groups[key].layer for key in destinations}
+        return Choices(named or suggested_scans(found), destinations, explicit, self.as_proposals)
 
 
 def _carry_out_as_job(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
@@ -158,6 +172,16 @@ def _carry_out_as_job(project: Project, found: Inventory, choices: Choices, prog
     if not reports:
         raise InputError(job.message or "The import was stopped. The scans stored so far stay.")
     return reports[0]
+
+
+def _failure(report: Report, found: Inventory) -> str:
+    return _mask_refusal(found) if report.scans else _nothing_imported(report)
+
+
+def _mask_refusal(found: Inventory) -> str:
+    if not found.refused_masks:
+        return ""
+    return f"{found.refused_masks[0]} {HOW_TO_PAIR}" if found.unmatched else found.refused_masks[0]
 
 
 def _some_of(listed: Sequence[Replacement]) -> str:

@@ -39,9 +39,11 @@ def inspect(paths: list[Path], probes: list[tuple[float, ...]], pictures: "Pictu
 @project_option
 @click.option("--labels", metavar="PRESET", help="A new project's labels: covid, or lesion if that suits the masks.")
 @click.option("--masks", type=layer_and_path, multiple=True, metavar="LAYER=PATH", help="Masks for one layer.")
-@click.option("--map", "rules", multiple=True, metavar="[LAYER:]FROM=TO", help="What a mask's value or segment means.")
+@click.option("--map", "rules", multiple=True, metavar="[LAYER:]FROM=TO", help="What a value, segment or file means.")
+@click.option("--pair", "pairs", multiple=True, metavar="MASK=SCAN", help="Say whose a mask is; none leaves it out.")
 @click.option("--as-proposals", is_flag=True, help="Have readers check the masks, rather than count them as confirmed.")
-@click.option("--replace", is_flag=True, help="Let the masks take the place of those that readers have confirmed.")
+@click.option("--replace", is_flag=True, help="Let the masks take the place of those that are confirmed.")
+@click.option("--dry-run", is_flag=True, help="Show each mask's scan, label and what it would replace; store nothing.")
 @click.option("--cases", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The case table.")
 @click.option("--series", multiple=True, metavar="all|NAME", help="Import these rather than each study's lung series.")
 @click.option("--keep-identifiers", is_flag=True, help="Create the project as one that does not de-identify DICOM.")

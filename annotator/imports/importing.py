@@ -1,35 +1,40 @@
 """Carrying an import out. One scan that fails never stops the rest."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from annotator.imports.attaching import SCAN_UNREADABLE
 from annotator.imports.identities import namesake_notes
-from annotator.imports.inventory import Inventory
+from annotator.imports.inventory import Attachment, Inventory
 from annotator.imports.patients import apply_case
-from annotator.imports.replacing import Replacement, compare_with_people, truths_by_people
-from annotator.imports.report import Outcome, Report
+from annotator.imports.replacing import IncomingMasks, Replacement, compare_with_confirmed, confirmed_work
+from annotator.imports.report import MaskFile, Outcome, Report
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.storing import repair_found, store_found, store_masks, store_proposals
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.outages import explain_outage, full_disk
 from annotator.projects.models import Project
+from annotator.scans.models import Scan
 from annotator.scans.storing import checksum_of
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.grid import Grid
-from imaging.masks import Mask
+from imaging.layers import Layer
 from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseRow
 from imaging.readers.composing import Composition
+from imaging.readers.evidence import Candidate
 from imaging.readers.found import Skipped
-from imaging.readers.label_mapping import Destination
-from imaging.readers.matching import Candidate
+from imaging.readers.label_mapping import Destination, destination_names
 from imaging.readers.own_exports import completeness
 from imaging.readers.walk import as_source
 
-NOT_CHOSEN = "Another series of its study was chosen."
+NOT_CHOSEN = "It was not chosen."
+OTHER_SERIES_CHOSEN = "Another series of its study was chosen."
+NO_LABEL = "A mask of something that was given no label."
 UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are off."
 
 
@@ -70,48 +75,75 @@ def suggested_scans(found: Inventory) -> set[str]:
     return {scan_id(scan) for each, scan in found.new.items() if each.suggested or each in found.attachments}
 
 
+def confirmed_scans(project: Project, found: Inventory, progress: Progress) -> Iterator[tuple[Candidate, Scan]]:
+    """Those of the scans with masks that the project has already, with confirmed work."""
+    confirmed = confirmed_work(project).order_by().values("scan")
+    shapes = dict(project.scans.filter(pk__in=confirmed).values_list("pk", "geometry__shape"))
+    sizes = {tuple(sorted(shape)) for shape in shapes.values()}
+    for done, each in enumerate(found.attachments if shapes else ()):
+        progress(done / len(found.attachments), "Comparing with what is confirmed")
+        scan, source = None, found.new.get(each)
+        if source is None:
+            scan = project.scans.filter(pk=found.stored[each]).first()
+        elif tuple(sorted(source.grid.shape)) in sizes:
+            # Only its voxels tell whether the project has it already. Carrying out reports one that cannot be read.
+            with suppress(InputError):
+                scan = project.scans.filter(checksum=checksum_of(source.read().volume)).first()
+        if scan and scan.pk in shapes:
+            yield each, scan
+
+
 def replacements(project: Project, found: Inventory, choices: Choices, progress: Progress) -> list[Replacement]:
     """What the import would take the place of. It stores nothing."""
-    read = truths_by_people(project).order_by().values("scan")
-    shapes = (
-        {} if choices.as_proposals else dict(project.scans.filter(pk__in=read).values_list("pk", "geometry__shape"))
-    )
-    sizes, listed = {tuple(sorted(shape)) for shape in shapes.values()}, []
-    for done, each in enumerate(found.attachments if shapes else ()):
-        progress(done / len(found.attachments), "Comparing with what readers have confirmed")
+    listed = []
+    for each, scan in () if choices.as_proposals else confirmed_scans(project, found, progress):
         source = found.new.get(each)
-        with suppress(InputError):  # Carrying the import out meets it again, and reports it.
-            if source is None:
-                scan = project.scans.filter(pk=found.stored[each]).first()
-            elif scan_id(source) in choices.scans and tuple(sorted(source.grid.shape)) in sizes:
-                # Only its voxels tell whether the project has it already.
-                scan = project.scans.filter(checksum=checksum_of(source.read().volume)).first()
-            else:
-                continue
-            if scan and scan.pk in shapes:
+        if source is None or scan_id(source) in choices.scans:
+            with suppress(InputError):
                 grid = source.grid if source else scan.to_acquired.grid(scan.grid)
-                listed += compare_with_people(scan, composed_masks(project, found, each, grid, choices)[0])[0]
+                listed += compare_with_confirmed(scan, composed_masks(project.layers, found, each, grid, choices))[0]
     return listed
 
 
 def carry_out(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
+    cases = cases_of(found)
+    patients = {pk: cases[each].patient for each, pk in found.stored.items() if each in cases}
+    return _go_through(
+        found, choices, progress, lambda each: _import_one(project, found, each, cases.get(each), choices, patients)
+    )
+
+
+def dry_run(
+    project: Project | None, layers: Sequence[Layer], found: Inventory, choices: Choices, progress: Progress
+) -> Report:
+    """What `carry_out` would do if every replacement were agreed to. Everything is read, and nothing stored."""
+    report = _go_through(found, choices, progress, lambda each: _try_one(project, layers, found, each, choices))
+    report.dry_run = True
+    return report
+
+
+def _go_through(found: Inventory, choices: Choices, progress: Progress, do: Callable[[Candidate], Outcome]) -> Report:
     report = Report(skipped=list(found.found.skipped))
     cases = cases_of(found)
     stored = [each for each in found.stored if each in found.attachments or each in cases]
-    patients = {pk: cases[each].patient for each, pk in found.stored.items() if each in cases}
+    studies = {scan.series.study_uid for scan in found.new.values() if scan.series and scan_id(scan) in choices.scans}
     for done, each in enumerate([*found.new, *stored]):
         total = len(found.new) + len(stored)
         progress(done / total, f"Scan {done + 1:,} of {total:,}")
-        files = [*(found.new[each].files if each in found.new else ())]
-        files += [attachment.mask.files[0] for attachment in found.attachments.get(each, ())]
-        if each in found.new and scan_id(found.new[each]) not in choices.scans:
-            report.skipped += [Skipped(str(file.shown), NOT_CHOSEN) for file in files]
+        source, attached = found.new.get(each), found.attachments.get(each, ())
+        paths = [str(file.shown) for file in source.files] if source else []
+        masks = [str(attachment.mask.location) for attachment in attached]
+        if source and scan_id(source) not in choices.scans:
+            has_sibling = source.series and source.series.study_uid in studies - {""}
+            report.skipped += [Skipped(path, OTHER_SERIES_CHOSEN if has_sibling else NOT_CHOSEN) for path in paths]
+            report.skipped += [Skipped(path, "A mask whose scan was not chosen.") for path in masks]
             continue
         try:
-            report.scans.append(_import_one(project, found, each, cases.get(each), choices, patients))
+            report.scans.append(do(each))
+            report.skipped += [Skipped(str(x.mask.location), NO_LABEL) for x in attached if not _layers_of(x, choices)]
         except InputError as error:
-            paths = [str(file.shown) for file in files] or [each.names[0]]
-            report.skipped += [Skipped(path, str(error), failed=True) for path in paths]
+            report.skipped += [Skipped(path, str(error), failed=True) for path in paths or masks or each.names[:1]]
+            report.skipped += [Skipped(path, SCAN_UNREADABLE) for path in masks if paths]
         except Exception as error:
             if not full_disk(error):
                 raise
@@ -160,38 +192,91 @@ def _import_one(
     if source:
         data = source.read()
         # Masks are worked out first, so that a scan is not stored without those it came with.
-        masks, notes = composed_masks(project, found, each, source.grid, choices)
+        incoming = composed_masks(project.layers, found, each, source.grid, choices)
         scan, is_new = store_found(project, source, data, case)
-        notes = [*source.notes, *([] if data.volume.calibrated else [UNCALIBRATED]), *notes]
+        notes = [*source.notes, *([] if data.volume.calibrated else [UNCALIBRATED]), *incoming.notes]
         notes += [] if is_new else repair_found(scan, data)
     else:
         scan, is_new = project.scans.get(pk=found.stored[each]), False
-        masks, notes = composed_masks(project, found, each, scan.to_acquired.grid(scan.grid), choices)
+        incoming = composed_masks(project.layers, found, each, scan.to_acquired.grid(scan.grid), choices)
+        notes = list(incoming.notes)
     notes += namesake_notes(scan) if is_new else []
     shape = scan.to_acquired.grid(scan.grid).shape
     outcome = Outcome(scan.pk, scan.name, str(source.location) if source else "", shape, is_new, notes=notes)
     outcome.details_changed = bool(case and not is_new and apply_case(scan, case, patients))
-    if masks:
-        complete = completeness(attachment.mask for attachment in found.attachments[each])
-        stored = (
-            store_proposals(scan, masks)
-            if choices.as_proposals
-            else store_masks(scan, masks, choices.replacing, complete)
-        )
-        outcome.masks, outcome.notes = stored[0], notes + stored[1]
+    replaced: dict[str, str] = {}
+    if incoming.masks:
+        if choices.as_proposals:
+            outcome.masks, remarks = store_proposals(scan, incoming.masks)
+        else:
+            complete = completeness(attachment.mask for attachment in found.attachments[each])
+            outcome.masks, remarks, replaced = store_masks(scan, incoming, choices.replacing, complete)
+        outcome.notes += remarks
+    outcome.mask_files = _mask_files(project.layers, found, each, choices, replaced)
     return outcome
 
 
-def composed_masks(
-    project: Project, found: Inventory, each: Candidate, grid: Grid, choices: Choices
-) -> tuple[dict[str, Mask], list[str]]:
-    """A scan's masks by layer, in the standard layout, and notes on them. `grid` is the scan's as it came."""
-    composition, notes = Composition(), []
+def _try_one(
+    project: Project | None, layers: Sequence[Layer], found: Inventory, each: Candidate, choices: Choices
+) -> Outcome:
+    source, scans = found.new.get(each), Scan.objects.filter(project=project)
+    scan: Scan | None
+    if source:
+        scan, grid = scans.filter(checksum=checksum_of(source.read().volume)).first(), source.grid
+    else:
+        scan = scans.get(pk=found.stored[each])
+        grid = scan.to_acquired.grid(scan.grid)
+    incoming = composed_masks(layers, found, each, grid, choices)
+    listed, same = compare_with_confirmed(scan, incoming) if scan and not choices.as_proposals else ([], [])
+    kept = [x.layer for x in listed if x.again and x.key not in choices.replacing]
+    replaced = {x.layer: x.reader for x in listed if x.layer not in kept}
+    return Outcome(
+        scan.pk if scan else None,
+        scan.name if scan else each.names[0],
+        str(source.location) if source else "",
+        grid.shape,
+        is_new=scan is None,
+        masks=[name for name in incoming.masks if name not in {*same, *kept}],
+        notes=[*(source.notes if source else ()), *incoming.notes],
+        mask_files=_mask_files(layers, found, each, choices, replaced),
+    )
+
+
+def _layers_of(attachment: Attachment, choices: Choices) -> list[str]:
+    """The layers that a file speaks for; see `Composition.add`."""
+    destinations = choices.destinations.get(attachment.group, {})
+    held = [to.layer for key, to in destinations.items() if key.isdigit() or key in attachment.segments]
+    return sorted({choices.layers.get(attachment.group, ""), *held} - {""})
+
+
+def _mask_files(
+    layers: Sequence[Layer], found: Inventory, each: Candidate, choices: Choices, replaced: Mapping[str, str]
+) -> list[MaskFile]:
+    """The pictures of a stack are listed once, as their folder."""
+    names = {layer.name: destination_names(layer) for layer in layers}
+    files: dict[tuple[str, str], MaskFile] = {}
     for attachment in found.attachments.get(each, ()):
-        destinations, layer = choices.destinations.get(attachment.group, {}), choices.layers.get(attachment.group, "")
-        if destinations or layer:
-            placed = attachment.read(grid)
+        if spoken_for := _layers_of(attachment, choices):
+            path, whose = attachment.shown_for(each), {name: replaced[name] for name in spoken_for if name in replaced}
+            file = files.setdefault((path, attachment.group), MaskFile(path, spoken_for, [], whose))
+            for key, to in choices.destinations.get(attachment.group, {}).items():
+                label = {"segment": key, "layer": to.layer, "label": names[to.layer][to.value]}
+                file.labels += [label] if key in attachment.segments and label not in file.labels else []
+    return list(files.values())
+
+
+def composed_masks(
+    layers: Sequence[Layer], found: Inventory, each: Candidate, grid: Grid, choices: Choices
+) -> IncomingMasks:
+    """`grid` is the scan's as it came."""
+    composition, notes, file_names = Composition(), [], defaultdict(list)
+    for attachment in found.attachments.get(each, ()):
+        if spoken_for := _layers_of(attachment, choices):
+            placed, group = attachment.read(grid), attachment.group
+            destinations, layer = choices.destinations.get(group, {}), choices.layers.get(group, "")
             composition.add(placed.segments, destinations, layer, attachment.index)
             notes += placed.notes
-    masks, remarks = composition.masks(grid, project.layers)
-    return masks, list(dict.fromkeys(notes + remarks))
+            for name in spoken_for:
+                file_names[name].append(attachment.mask.location.name)
+    masks, remarks = composition.masks(grid, layers)
+    return IncomingMasks(masks, file_names, list(dict.fromkeys(notes + remarks)))

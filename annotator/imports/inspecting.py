@@ -10,8 +10,9 @@ import numpy as np
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.progress import Progress
+from imaging.readers.evidence import Candidate, Match
 from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, Segment
-from imaging.readers.matching import Candidate, Matcher
+from imaging.readers.matching import Matcher
 from imaging.readers.search import find
 from imaging.readers.series_choice import suggested
 
@@ -73,9 +74,9 @@ def _masks(found: Found) -> list[dict[str, Any]]:
         Candidate((s.name,), s.location, s.grid.shape, series_uids=(s.series.series_uid,) if s.series else ()): s
         for s in found.scans
     }
-    matcher, described = Matcher(scans), []
-    for mask in found.masks:
-        own = [scans[match.scan] for match in matcher.matches(mask, folder_must_agree=False)]
+    described = []
+    for mask, match in Matcher(scans).match(found.masks).items():
+        own = [scans[match.scan]] if isinstance(match, Match) else []
         any_of_few = found.scans if len(found.scans) <= 3 and mask.format is not Format.PICTURES else []
         try:
             described.append(_mask_facts(mask, own or any_of_few))

@@ -1,5 +1,6 @@
 """What some files hold, and what belongs with what."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from imaging.grid import Grid
 from imaging.readers.case_table import CaseTable
+from imaging.readers.evidence import Candidate
 from imaging.readers.found import Found, FoundMask, FoundScan, PlacedMask, SourceFile
 from imaging.readers.label_mapping import MaskGroup
-from imaging.readers.matching import Candidate
+from imaging.readers.matching import Unmatched
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,11 @@ class Attachment:
     mask: FoundMask
     group: str
     index: int | None
+    segments: list[str] = field(default_factory=list)
+
+    def shown_for(self, scan: Candidate) -> str:
+        """Its path; for one of a stack's pictures, their folder's."""
+        return str(self.mask.location.parent if self.index is not None and scan.shape[0] > 1 else self.mask.location)
 
     def read(self, grid: Grid) -> PlacedMask:
         if self.index is None:
@@ -37,7 +44,20 @@ class Inventory:
     stored: dict[Candidate, int] = field(default_factory=dict)
     attachments: dict[Candidate, list[Attachment]] = field(default_factory=lambda: defaultdict(list))
     groups: dict[str, MaskGroup] = field(default_factory=dict)
+    unmatched: dict[FoundMask, Unmatched] = field(default_factory=dict)
     table: CaseTable | None = None
     table_file: SourceFile | None = None
     # Masks that the user asked for by layer, and that cannot be used.
     refused_masks: list[str] = field(default_factory=list)
+
+    def key_of(self, scan: Candidate) -> str:
+        """Names a scan in the same way when more files are added, which may change its name."""
+        if scan.stored:
+            return f"stored-{self.stored[scan]}"
+        source = self.new[scan]
+        return hashlib.sha256(f"{source.files[0].shown} {source.grid.origins[0]}".encode()).hexdigest()[:16]
+
+    @property
+    def scans_by_name(self) -> dict[str, Candidate]:
+        """And by key. An arriving scan comes before a stored one of its name."""
+        return {name: scan for scan in (*self.stored, *self.new) for name in (scan.names[0], self.key_of(scan))}

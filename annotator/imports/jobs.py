@@ -9,37 +9,29 @@ from typing import Any
 from django.utils import timezone
 
 from annotator.imports import batches
-from annotator.imports.importing import Choices, carry_out, cases_of, replacements, suggested_scans, table_notes
+from annotator.imports.importing import Choices, carry_out, replacements
 from annotator.imports.inventory import Inventory
 from annotator.imports.models import Import
+from annotator.imports.planning import plan_of
 from annotator.imports.replacing import Replacement
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import seal, unseal
-from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
+from annotator.imports.taking_inventory import Sources, take_inventory
 from annotator.imports.uploads import unpack_upload
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.wording import counted
 from imaging.errors import NO_ROOM, InputError
 from imaging.progress import Progress, part_of
-from imaging.readers.found import Format, Modality, PictureKind, PictureOptions
-from imaging.readers.label_mapping import Destination, MaskGroup, destination_names, suggest
-from imaging.readers.matching import Candidate
+from imaging.readers.found import PictureKind, PictureOptions
+from imaging.readers.label_mapping import Destination, suggest
 from imaging.readers.walk import as_source
-
-FORMAT_NAMES = {
-    Format.DICOM: "DICOM",
-    Format.NIFTI: "NIfTI",
-    Format.NRRD: "NRRD",
-    Format.METAIMAGE: "MetaImage",
-    Format.PICTURES: "pictures",
-}
 
 
 def check_files(job: Job, progress: Progress) -> dict[str, Any]:
     batch = _batch_of(job)
-    with _inventory_of(batch, progress) as found:
-        plan = _plan(found, job.project)
+    with _inventory_of(batch, part_of(progress, 0, 0.9)) as found:
+        plan = plan_of(found, job.project, part_of(progress, 0.9, 1))
     Import.objects.filter(job=job).update(plan=seal(plan), touched_at=timezone.now())
     return {"summary": f"Found {counted(len(found.new), 'scan')}."}
 
@@ -56,9 +48,9 @@ def import_files(job: Job, progress: Progress) -> dict[str, Any]:
             listed = [Replacement(**each) for each in plan["replacements"]]
         else:
             listed = replacements(job.project, found, choices, part_of(progress, 0.25, 0.3))
-        if answer is None and not all(each.again for each in listed):
+        if answer is None and any(each.needs_consent for each in listed):
             batches.ask(batch, plan | {"replacements": list(map(asdict, listed)), "chosen": stated})
-            return {"summary": "Nothing is imported yet: masks would replace what readers have confirmed."}
+            return {"summary": "Nothing is imported yet: masks would replace what is confirmed."}
         choices = replace(choices, replacing={each.key for each in listed if answer})
         report = carry_out(job.project, found, choices, part_of(progress, 0.3, 1))
     batches.finish(batch, report.to_json())
@@ -94,52 +86,9 @@ def _inventory_of(batch: Import, progress: Progress) -> Iterator[Inventory]:
             if error.errno in NO_ROOM:
                 raise
             raise InputError(f"The upload could not be opened on the server: {error.strerror}.") from None
-        sources = Sources([*files, *map(as_source, unseal(batch.server_paths))], pictures=pictures, take_all=True)
+        files += map(as_source, unseal(batch.server_paths))
+        sources = Sources(files, pictures=pictures, take_all=True, pairs=unseal(batch.pairs) if batch.pairs else {})
         yield take_inventory(sources, batch.project, scratch, part_of(progress, 0.2, 1))
-
-
-def _plan(found: Inventory, project: Project) -> dict[str, Any]:
-    chosen, cases = suggested_scans(found), cases_of(found)
-    return {
-        "scans": [_scan_plan(found, each) | {"selected": scan_id(scan) in chosen} for each, scan in found.new.items()],
-        "masks": [_group_plan(key, group, project) for key, group in found.groups.items()],
-        "destinations": [
-            {"layer": layer.name, "value": value, "name": name}
-            for layer in project.layers
-            for value, name in destination_names(layer).items()
-        ],
-        "table": found.table_file and f"{found.table_file.shown} has rows for {counted(len(cases), 'scan')}.",
-        "stored_scans": sum(each in found.attachments or each in cases for each in found.stored),
-        "has_pictures": any(scan.format is Format.PICTURES for scan in found.new.values()),
-        "notes": table_notes(found, cases),
-        "skipped": [asdict(skipped) for skipped in found.found.skipped],
-    }
-
-
-def _scan_plan(found: Inventory, each: Candidate) -> dict[str, Any]:
-    scan = found.new[each]
-    series = scan.series
-    return {
-        "id": scan_id(scan),
-        "name": scan.name,
-        "patient": series.patient_id if series else "",
-        "series": " · ".join(filter(None, (series.description, series.kernel))) if series else "",
-        "kind": "X-ray" if scan.modality is Modality.XRAY else FORMAT_NAMES[scan.format],
-        "shape": scan.grid.shape,
-        "spacing_mm": scan.grid.spacing_mm if scan.measured else None,
-        "masks": len(found.attachments.get(each, ())),
-        "notes": scan.notes,
-    }
-
-
-def _group_plan(key: str, group: MaskGroup, project: Project) -> dict[str, Any]:
-    suggestion = suggest(group, project.layers)
-    segments = [
-        {"key": segment, "voxels": tally.voxels, "to": (to := suggestion.destinations.get(segment)) and asdict(to)}
-        for segment, tally in group.segments.items()
-    ]
-    facts = {"pattern": group.pattern, "scans": len(group.scans), "layer": suggestion.layer, "doubt": suggestion.doubt}
-    return {"group": key, "segments": segments} | facts
 
 
 def _choices(stated: dict[str, Any], found: Inventory, project: Project) -> Choices:
@@ -147,5 +96,7 @@ def _choices(stated: dict[str, Any], found: Inventory, project: Project) -> Choi
     for mask in stated["masks"]:
         destinations[mask["group"]][mask["segment"]] = Destination(project.layer(mask["layer"]).name, mask["value"])
     # Masks with nothing in them have no value to map, yet say that there is nothing to find.
-    empty = {key: suggest(group, project.layers).layer for key, group in found.groups.items() if not group.segments}
+    empty = {
+        key: each.layer for key, each in suggest(found.groups, project.layers).items() if not found.groups[key].segments
+    }
     return Choices(set(stated["scans"]), destinations, empty, stated["as_proposals"])

@@ -7,37 +7,52 @@ from imaging.errors import InputError
 from imaging.layers import PRESETS, Layer
 from imaging.masks import IGNORE
 from imaging.readers.label_mapping import BY_SIDE, Destination, destination_names, sides_of, suggest
+from imaging.readers.names import EXTENSIONS
+from imaging.readers.vocabulary import without_attempts, words_of
 
 Destinations = dict[str, dict[str, Destination]]
 
 
 def fitting_preset(found: Inventory) -> list[Layer]:
     """The labels for a new project: `covid`, unless the masks do not suit its labels or are only unsided lungs."""
-    groups = found.groups.values()
+    suggestions = suggest(found.groups, PRESETS["covid"])
+    groups = [group for key, group in found.groups.items() if not suggestions[key].left_out]
     unsided = {(layer.name, "1") for layer in PRESETS["covid"] if sides_of(layer)}
     only_unsided_lungs = {(group.layer, *group.segments) for group in groups} == unsided
-    suits_covid = not (only_unsided_lungs or any(suggest(group, PRESETS["covid"]).doubt for group in groups))
+    suits_covid = not (only_unsided_lungs or any(suggestion.doubt for suggestion in suggestions.values()))
     return PRESETS["covid" if suits_covid else "lesion"]
 
 
 def mapped(found: Inventory, layers: Sequence[Layer], rules: Sequence[str]) -> Destinations:
-    """The suggestions, overruled by `[LAYER:]FROM=TO` rules. Refuses where a doubt is left."""
+    """The suggestions, overruled by `[LAYER:]FROM=TO` rules. Refuses where a doubt is left.
+
+    FROM is a value, a segment's name or a file's. Files that are left out whole have no entry.
+    """
     destinations, unused = {}, set(rules)
-    for key, group in found.groups.items():
+    for key, suggestion in suggest(found.groups, layers).items():
+        group = found.groups[key]
         layer = next(layer for layer in layers if layer.name == group.layer)
-        suggestion = suggest(group, layers)
-        stated = {}
+        stated, left_out = {}, suggestion.left_out
         for rule in rules:
             source, _, target = rule.removeprefix(f"{layer.name}:").rpartition("=")
-            for segment in (each for each in group.segments if each.casefold() == source.strip().casefold()):
+            segments = [each for each in group.segments if each.casefold() == source.strip().casefold()]
+            if group.name and without_attempts(words_of(EXTENSIONS.sub("", source))) == words_of(group.name):
+                segments, left_out = list(group.segments), _destination(target.strip(), layer) is None
+                unused.discard(rule)
+            elif suggestion.left_out:
+                continue
+            for segment in segments:
                 stated[segment] = _destination(target.strip(), layer)
                 unused.discard(rule)
+        if left_out:
+            continue
         if suggestion.doubt and not stated:
-            unmapped = next(segment for segment in group.segments if segment not in suggestion.destinations)
-            example = f"{layer.name}:{unmapped}={layer.labels[0].name}"
+            unmapped = next((segment for segment in group.segments if segment not in suggestion.destinations), "")
+            source = unmapped if suggestion.layer else group.name or unmapped
             raise InputError(
                 f"The masks for {layer.name} need their labels mapped. {suggestion.doubt} "
-                f'Give --map "{example}" for each value to keep, or use a project with other labels.'
+                f'Give --map "{layer.name}:{source}={layer.labels[0].name}" for each to keep, or =none to leave it '
+                "out, or use a project with other labels."
             )
         destinations[key] = {segment: to for segment, to in (suggestion.destinations | stated).items() if to}
     if unused:
@@ -62,7 +77,8 @@ def described(
     names = {layer.name: destination_names(layer) for layer in layers}
     lines = []
     for key, group in found.groups.items():
-        chosen = destinations[key]
+        if (chosen := destinations.get(key)) is None:
+            continue
         taken = ", ".join(f"{segment} as {names[to.layer][to.value]}" for segment, to in chosen.items())
         dropped = ", ".join(segment for segment in group.segments if segment not in chosen)
         lines.append(f"Masks for {group.layer}: took {taken or 'nothing'}{dropped and f'; left out {dropped}'}.")

@@ -14,7 +14,7 @@ from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
-from imaging.readers.matching import Candidate
+from imaging.readers.evidence import Candidate
 from imaging.readers.own_exports import copy_uid
 
 if TYPE_CHECKING:
@@ -81,6 +81,7 @@ class Origin:
             frame_uids=both("FrameOfReferenceUID"),
             pictures=tuple(self.pictures),
             suggested=suggested,
+            stored=bool(stored_name),
         )
 
 

@@ -2,7 +2,7 @@ from django.db import models
 
 from annotator.accounts.models import User
 from annotator.jobs.models import Job
-from annotator.projects.models import Project
+from annotator.projects.models import Project, ProjectLayer
 from annotator.scans.models import Scan
 
 
@@ -17,6 +17,17 @@ class Link(models.Model):
     instance_uids = models.BinaryField(help_text="The original UID of each slice, sealed.")
 
 
+class MaskSource(models.Model):
+    """The files from which a layer of a scan was last imported, so that a new version of them is known as one."""
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="+")
+    layer = models.ForeignKey(ProjectLayer, on_delete=models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64, help_text="A keyed hash of their names, which may identify.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "layer"], name="unique_mask_source")]
+
+
 class Import(models.Model):
     """An import from the page, between its first upload and its end. File names identify, so they are sealed."""
 
@@ -24,6 +35,7 @@ class Import(models.Model):
     owner = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
     server_paths = models.BinaryField(help_text="Sealed.")
     pictures = models.JSONField(default=dict, help_text="PictureOptions.")
+    pairs = models.BinaryField(null=True, help_text="The scan that the user chose for each mask's path, sealed.")
     plan = models.BinaryField(null=True, help_text="What the latest check found, sealed.")
     choices = models.BinaryField(null=True, help_text="Sealed; set once the import proper has been asked for.")
     report = models.BinaryField(null=True, help_text="Sealed; set once it is done.")

@@ -26,14 +26,22 @@ def inspection_lines(result: dict[str, Any]) -> Iterator[str]:
 
 def import_lines(result: dict[str, Any]) -> Iterator[str]:
     for scan in result["scans"]:
-        if scan["source"] or scan["masks"] or scan["details_changed"] or scan["notes"]:
-            did = "imported" if scan["is_new"] else "already in the project"
+        if scan["source"] or scan["mask_files"] or scan["details_changed"] or scan["notes"]:
+            did = ("new" if result["dry_run"] else "imported") if scan["is_new"] else "already in the project"
             masks = f", with masks for {' and '.join(scan['masks'])}" if scan["masks"] else ""
             yield f"{scan['name']}: {did}{masks}" + (f" ({scan['source']})" if scan["source"] else "")
+            yield from (f"  {_mask_line(file, dry_run=result['dry_run'])}" for file in scan["mask_files"])
             yield from (f"  {note}" for note in scan["notes"])
     yield from skipped_lines(result["skipped"])
     yield from result["notes"]
     yield result["summary"]
+
+
+def _mask_line(file: dict[str, Any], *, dry_run: bool) -> str:
+    labels = ", ".join(f"{each['segment']} as {each['layer']}: {each['label']}" for each in file["labels"])
+    verb = "would replace" if dry_run else "replaces"
+    replaces = "".join(f"; {verb} the {layer} confirmed by {who}" for layer, who in file["replaces"].items())
+    return f"{file['path']}: {labels or ' and '.join(file['layers']) + ', empty'}{replaces}"
 
 
 def skipped_lines(skipped: list[dict[str, Any]]) -> Iterator[str]:

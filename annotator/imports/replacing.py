@@ -1,7 +1,7 @@
-"""Imported masks that would take the place of what people have confirmed."""
+"""Imported masks that would take the place of confirmed work."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from django.db.models import QuerySet
@@ -9,23 +9,39 @@ from django.db.models import QuerySet
 from annotator.annotation.marks import read_confirmed
 from annotator.annotation.models import Reading, ReadingLayer
 from annotator.annotation.truth import truth_mask, truths
+from annotator.imports.models import MaskSource
+from annotator.imports.sealing import pseudonyms
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
-from imaging.masks import Mask
+from imaging.masks import IGNORE, Mask
 
-BY_PEOPLE = (Reading.Source.PERSON, Reading.Source.CONSENSUS)
+EARLIER_IMPORT = "an earlier import"
+
+
+@dataclass(frozen=True)
+class IncomingMasks:
+    """A scan's masks by layer, in the standard layout, with the names of the files that each is made of."""
+
+    masks: dict[str, Mask] = field(default_factory=dict)
+    file_names: Mapping[str, Iterable[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def digest(self, layer: str) -> str:
+        return pseudonyms().uid("/".join(sorted(set(self.file_names[layer]))))
 
 
 @dataclass(frozen=True)
 class Replacement:
-    """`again` if the mask is the one imported before, which a reader has corrected since."""
+    """Two kinds need no question: `again`, the mask imported before a reader corrected it, which changes nothing;
+    and `update`, a new version of the files that were imported before, which replaces the old."""
 
     scan_id: int
     scan: str
     layer_id: int
     layer: str
     reader: str
-    again: bool
+    again: bool = False
+    update: bool = False
 
     def __str__(self) -> str:
         return f"{self.scan}: {self.layer}, confirmed by {self.reader}"
@@ -34,22 +50,45 @@ class Replacement:
     def key(self) -> tuple[int, int]:
         return self.scan_id, self.layer_id
 
+    @property
+    def needs_consent(self) -> bool:
+        return not (self.again or self.update)
 
-def truths_by_people(project: Project) -> QuerySet[ReadingLayer]:
-    return truths(project).filter(reading__source__in=BY_PEOPLE).select_related("reading__reader")
+
+def confirmed_work(project: Project) -> QuerySet[ReadingLayer]:
+    return truths(project).select_related("reading__reader")
 
 
-def compare_with_people(scan: Scan, masks: Mapping[str, Mask]) -> tuple[list[Replacement], list[str]]:
+def confirmed_by(reading: Reading) -> str:
+    if reading.source == Reading.Source.IMPORTED:
+        return EARLIER_IMPORT
+    return reading.reader.username if reading.reader else "a consensus"
+
+
+def compare_with_confirmed(scan: Scan, incoming: IncomingMasks) -> tuple[list[Replacement], list[str]]:
     """What the masks would replace, and the layers in which they are just what people have confirmed."""
     replacements, same = [], []
     imported = scan.readings.filter(source=Reading.Source.IMPORTED).first()
-    for truth in truths_by_people(scan.project).filter(scan=scan, layer__name__in=list(masks)):
-        layer, reading = scan.project.layer_by_id(truth.layer_id), truth.reading
-        if np.array_equal(truth_mask(truth, layer), masks[layer.name]):
-            same.append(layer.name)
-            continue
+    for truth in confirmed_work(scan.project).filter(scan=scan, layer__name__in=list(incoming.masks)):
+        layer = scan.project.layer_by_id(truth.layer_id)
+        mask, facts = (
+            incoming.masks[layer.name],
+            (scan.pk, scan.name, layer.id, layer.name, confirmed_by(truth.reading)),
+        )
         before = read_confirmed(imported, layer) if imported else None
-        again = before is not None and np.array_equal(before, layer.relabelled(masks[layer.name]))
-        reader = reading.reader.username if reading.reader else "a consensus"
-        replacements.append(Replacement(scan.pk, scan.name, layer.id, layer.name, reader, again))
+        if truth.reading == imported:
+            if before is not None and ((before != layer.relabelled(mask)) & (before != IGNORE)).any():
+                sources = MaskSource.objects.filter(scan=scan, layer=layer.id, digest=incoming.digest(layer.name))
+                replacements.append(Replacement(*facts, update=sources.exists()))
+        elif np.array_equal(truth_mask(truth, layer), mask):
+            same.append(layer.name)
+        else:
+            again = before is not None and np.array_equal(before, layer.relabelled(mask))
+            replacements.append(Replacement(*facts, again=again))
     return replacements, same
+
+
+def record_sources(scan: Scan, incoming: IncomingMasks, layers: Iterable[str]) -> None:
+    for name in layers:
+        digest = {"digest": incoming.digest(name)}
+        MaskSource.objects.update_or_create(scan=scan, layer_id=scan.project.layer(name).id, defaults=digest)

@@ -73,6 +73,11 @@ class PicturesSerializer(serializers.Serializer):
 class CheckSerializer(serializers.Serializer):
     pictures = PicturesSerializer(default=dict)
     server_path = serializers.CharField(default="", max_length=4000, help_text="For administrators.")
+    pairs = serializers.DictField(
+        child=serializers.CharField(max_length=32),
+        default=dict,
+        help_text="For the `path` of any of the plan's `mask_files`, the `key` of one of its `targets`, or none.",
+    )
 
 
 class MaskChoiceSerializer(serializers.Serializer):
@@ -89,6 +94,6 @@ class ChoicesSerializer(serializers.Serializer):
     replace = serializers.BooleanField(
         allow_null=True,
         default=None,
-        help_text="Whether masks take the place of what readers have confirmed. If any would and this is null, nothing "
+        help_text="Whether masks take the place of what is confirmed already. If any would and this is null, nothing "
         "is imported, the plan lists them as `replacements`, and the import can be started again.",
     )

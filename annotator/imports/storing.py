@@ -16,7 +16,7 @@ from annotator.imports.identities import pseudonym_for, pseudonym_in
 from annotator.imports.links import LINKED, Origin, record_link
 from annotator.imports.models import Link
 from annotator.imports.patients import keep_pseudonym, name_for, patient_for, stated_patient
-from annotator.imports.replacing import compare_with_people
+from annotator.imports.replacing import EARLIER_IMPORT, IncomingMasks, compare_with_confirmed, record_sources
 from annotator.imports.sealing import pseudonyms
 from annotator.imports.taking_inventory import origin_of_found
 from annotator.jobs.kinds import PROPOSE
@@ -123,32 +123,37 @@ def store_proposals(scan: Scan, masks: Mapping[str, Mask]) -> tuple[list[str], l
 
 
 def store_masks(
-    scan: Scan, masks: Mapping[str, Mask], approved: Set[tuple[int, int]], complete: Mapping[str, bool]
-) -> tuple[list[str], list[str]]:
-    """Like `store_proposals`, for confirmed masks. What people have confirmed stays unless its key is `approved`."""
-    replacements, same = compare_with_people(scan, masks)
-    kept = [each for each in replacements if each.key not in approved]
-    replaced = [each for each in replacements if each.key in approved]
-    masks = {name: mask for name, mask in masks.items() if name not in {*same, *(each.layer for each in kept)}}
+    scan: Scan, incoming: IncomingMasks, approved: Set[tuple[int, int]], complete: Mapping[str, bool]
+) -> tuple[list[str], list[str], dict[str, str]]:
+    """Like `store_proposals`, for confirmed masks; and by layer, whose work they replaced if its key is `approved`."""
+    replacements, same = compare_with_confirmed(scan, incoming)
+    replaced = [each for each in replacements if each.key in approved or each.update]
+    kept = [each for each in replacements if each not in replaced]
+    untouched = {*same, *(each.layer for each in kept)}
+    masks = {name: mask for name, mask in incoming.masks.items() if name not in untouched}
     before = _imported_layers(scan)
     if masks:
-        store_confirmed(
-            scan, masks, source=Reading.Source.IMPORTED, note="Imported", claim=bool(replaced), complete=complete
-        )
+        claim = any(each.reader != EARLIER_IMPORT for each in replaced)
+        store_confirmed(scan, masks, source=Reading.Source.IMPORTED, note="Imported", claim=claim, complete=complete)
+        record_sources(scan, incoming, masks)
     after = _imported_layers(scan)
     changed = [name for name in masks if after.get(name) != before.get(name)]
     notes = [f"The layer {each.layer} stays as {each.reader} confirmed it." for each in kept]
+    whose = {each.layer: each.reader for each in replaced}
     for each in replaced:
+        if each.reader == EARLIER_IMPORT:
+            continue
         if truths(scan.project).filter(scan=scan, layer=each.layer_id, reading__source=Reading.Source.IMPORTED):
             notes.append(f"The layer {each.layer} replaces what {each.reader} confirmed, whose reading is kept.")
         else:
+            del whose[each.layer]
             notes.append(
                 f"The layer {each.layer} stays as {each.reader} confirmed it, since the mask leaves slices out."
             )
     was_read = scan.readings.filter(source=Reading.Source.PERSON).exclude(edited_at=None).exists()
     if changed and was_read and not notes:
         notes.append("A reader had already worked on it; that reading is kept beside the imported one.")
-    return changed, notes
+    return changed, notes, whose
 
 
 def _imported_layers(scan: Scan) -> dict[str, tuple[int, bool]]:

@@ -1,9 +1,9 @@
 """Working out what some files hold and what belongs with what, before anything is stored."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from annotator.imports.attaching import attach_masks
 from annotator.imports.identities import require_one_split
@@ -13,8 +13,8 @@ from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseTable, read_case_table
+from imaging.readers.evidence import Candidate
 from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
-from imaging.readers.matching import Candidate
 from imaging.readers.names import stem
 from imaging.readers.search import Search
 from imaging.readers.series_choice import suggested
@@ -22,13 +22,17 @@ from imaging.readers.series_choice import suggested
 
 @dataclass(frozen=True)
 class Sources:
-    """`masks` pairs a layer with where its masks are. Masks and tables met among `scans` count if `take_all`."""
+    """`masks` pairs a layer with where its masks are. Masks and tables met among `scans` count if `take_all`.
+
+    `pairs` holds the scan that the user chose for a mask or a folder of them, by its name or key, or "none".
+    """
 
     scans: Sequence[SourceFile]
     masks: Sequence[tuple[str, SourceFile]] = ()
     cases: SourceFile | None = None
     pictures: PictureOptions = field(default_factory=PictureOptions)
     take_all: bool = False
+    pairs: Mapping[str, str] = field(default_factory=dict)
 
 
 def scan_id(scan: FoundScan) -> str:
@@ -64,10 +68,10 @@ def take_inventory(sources: Sources, project: Project | None, scratch: Path, pro
 
     progress(0, "Looking for files")
     found = search(sources.scans)
-    asked = []
-    for layer, source in sources.masks:
-        holds_scans = source.path.is_dir() and any(scan.path.is_relative_to(source.path) for scan in sources.scans)
-        asked.append((layer, source, search([source], are_masks=not holds_scans)))
+    asked = [
+        (layer, source, search([source], are_masks=not _holds_scans(source, sources, found)))
+        for layer, source in sources.masks
+    ]
     _set_aside(found, [masks for _, _, masks in asked], sources)
     chosen = suggested(found.scans)
     new = {origin_of_found(s).candidate(s.grid.shape, suggested=s in chosen): s for s in found.scans}
@@ -78,8 +82,23 @@ def take_inventory(sources: Sources, project: Project | None, scratch: Path, pro
         _take_table(result)
     if project and (asked or found.masks or result.table):
         result.stored = stored_candidates(project)
-    attach_masks(result, asked, project, part_of(progress, 0.6, 1))
+    stored = {scan.location for scan in result.stored}
+    for _, source, masks in asked:
+        # A folder that the scans came from may be given again for its masks.
+        masks.masks = [mask for mask in masks.masks if mask.location not in stored or mask.location == source.shown]
+    attach_masks(result, asked, sources.pairs, project, part_of(progress, 0.6, 1))
     return result
+
+
+def _holds_scans(masks: SourceFile, sources: Sources, found: Found) -> bool:
+    """Whether a folder or archive given for its masks has the scans too, so that only values tell the two apart."""
+
+    def any_within(locations: list[PurePosixPath]) -> bool:
+        return any(masks.shown in location.parents for location in locations)
+
+    given_for_both = any(scan.shown.is_relative_to(masks.shown) for scan in sources.scans)
+    holds_masks = any_within([mask.location for mask in found.masks])
+    return any_within([scan.files[0].shown for scan in found.scans]) and (given_for_both or holds_masks)
 
 
 def _set_aside(found: Found, asked: list[Found], sources: Sources) -> None:

@@ -165,7 +165,7 @@ class PlacedMask:
 class FoundMask:
     """A mask that `read` places on a scan's grid.
 
-    SEG and RTSTRUCT name the series and frame they were drawn on; volumes have a `shape`.
+    SEG and RTSTRUCT name the series and frame they were drawn on; volumes have a `grid`.
     """
 
     name: str
@@ -175,7 +175,7 @@ class FoundMask:
     read: Callable[[Grid], PlacedMask]
     series_uids: frozenset[str] = frozenset()
     frame_of_reference_uid: str = ""
-    shape: tuple[int, int, int] | None = None
+    grid: Grid | None = None
     export: Exported | None = None
 
 

@@ -1,7 +1,7 @@
 """Suggesting which of a project's labels each value or segment of some mask files stands for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,23 +9,24 @@ import numpy as np
 from imaging.grid import Grid
 from imaging.layers import Layer
 from imaging.masks import IGNORE
+from imaging.meanings import MEANINGS
 from imaging.readers.found import Segment, Stated
-from imaging.readers.matching import words_of
 from imaging.readers.own_exports import stated_labels
 from imaging.readers.side_files import NOT_REVIEWED, Legend
+from imaging.readers.vocabulary import ANATOMY_WORDS, LESION_WORDS, among, without_attempts, words_of
 from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
 # Not a label: the voxels are shared out between the right and the left lung.
 BY_SIDE = -1
 MAX_LOBES = 5
 
-LESION_WORDS = r"\b(lesions?|infections?|infiltrates?|opacit(y|ies)|nodules?|tumou?rs?|gtv)\b"
-LUNG_WORDS = r"^(?!.*\b(vessels?|airways?|arter\w+|veins?|ptv|minus)\b).*\b(lungs?|lobe)\b"
+NO_OTHER_ORGAN = rf"^(?!.*\b({ANATOMY_WORDS.pattern}|ptv|minus)\b)"
+LUNG_WORDS = rf"{NO_OTHER_ORGAN}.*\b(lungs?|lobes?|lungmask)\b"
 ROLE_PATTERNS = {
     "ground_glass": r"\b(ggos?|ground ?glass)\b",
     "consolidation": r"\bconsolidations?\b",
-    "effusion": r"\beffusions?\b",
-    "lesion": LESION_WORDS,
+    "effusion": rf"{NO_OTHER_ORGAN}.*\beffusions?\b",
+    "lesion": rf"\b({LESION_WORDS.pattern})\b",
     "right_lung": rf"(?=.*\b(right|rt|r)\b){LUNG_WORDS}|^r[uml]l$",
     "left_lung": rf"(?=.*\b(left|lt|l)\b){LUNG_WORDS}|^l[ul]l$",
     "lung": LUNG_WORDS,
@@ -59,13 +60,27 @@ class Tally:
 
 @dataclass
 class MaskGroup:
-    """Mask files that are named alike and share a `legend`. `layer` is set if the user said which one they are for."""
+    """Mask files that are named alike and share a `legend`. `layer` is set if the user said which one they are for.
+
+    `given` counts the parts of `pattern` that lie within the path which the user named: 0 for a file, 1 for a folder.
+    """
 
     pattern: str
     layer: str = ""
     legend: Legend = field(default_factory=dict)
+    given: int = 3
     scans: set[object] = field(default_factory=set)
     segments: dict[str, Tally] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """What the files' names, and then their folders', say that they show."""
+        parts = self.pattern.split("/")[::-1][: max(self.given, 1)]
+        return list(filter(None, (" ".join(without_attempts(words_of(part))) for part in parts)))
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.names), "")
 
     def count(self, scan: object, segments: list[Segment], grid: Grid) -> None:
         self.scans.add(scan)
@@ -83,16 +98,79 @@ class MaskGroup:
 
 @dataclass(frozen=True)
 class Suggestion:
-    """Segments without a destination are left out. With a `doubt`, the user has to decide."""
+    """Segments without a destination are left out. With a `doubt`, the user has to decide.
+
+    Files that are `left_out` show something else, and say nothing of the layer, not even that it is empty.
+    """
 
     layer: str
     destinations: dict[str, Destination]
     doubt: str = ""
+    left_out: bool = False
 
 
-def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
+def suggest(groups: Mapping[str, MaskGroup], layers: Sequence[Layer]) -> dict[str, Suggestion]:
+    """The files of one scan are weighed by their names, as the segments of one file are."""
+    suits = {key: _suits(group, layers) for key, group in groups.items()}
+    suggestions = {}
+    for key, group in groups.items():
+        others = {each: other for each, other in groups.items() if each != key and other.layer == group.layer}
+        rivals = [each for each, other in others.items() if suits[each] is not False and other.scans & group.scans]
+        rivals = [each for each in rivals if groups[each].names != group.names and len(_allowed(group, layers)) == 1]
+        if suits[key] is False and any(suits[each] is not False for each in others):
+            suggestions[key] = Suggestion("", {}, left_out=True)
+        elif suits[key] is False and not _stated(group, layers):
+            suggestions[key] = Suggestion("", {}, f"The files {group.pattern} are named like something else.")
+        elif suits[key] is None and group.name and any(suits[each] for each in rivals):
+            suggestions[key] = Suggestion("", {}, left_out=True)
+        elif suits[key] is None and rivals:
+            suggestions[key] = Suggestion("", {}, "A scan has several mask files, and no label is named like these.")
+        else:
+            suggestions[key] = _suggest(group, layers)
+    return suggestions
+
+
+def label_words(layers: Sequence[Layer]) -> set[str]:
+    names = [name for layer in layers for name in (layer.name, *(label.name for label in layer.labels))]
+    return {word for name in names for word in words_of(name) if len(word) > 2 and not word.isdigit()}
+
+
+def _allowed(group: MaskGroup, layers: Sequence[Layer]) -> list[Layer]:
+    return [layer for layer in layers if group.layer in ("", layer.name)]
+
+
+def _suits(group: MaskGroup, layers: Sequence[Layer]) -> bool | None:
+    """Whether the files are named like what they may become, or like something else; None if their names do not say."""
+    allowed = _allowed(group, layers)
+    if stated := _stated(group, layers):
+        return any(group.layer in ("", layer) for layer, _ in stated.values())
+    if any(_by_name(tally.name or group.legend.get(tally.value, ""), allowed) for tally in group.segments.values()):
+        return True
+    for name in group.names:
+        role, layer = _role(name), _layer_named_in([name], layers)
+        if _by_name(name, allowed) or any(words_of(each.name) == words_of(name) for each in allowed):
+            return True
+        if _is_other_anatomy(name) or role == "effusion":
+            # One file, which the user named for the layer, is taken at their word.
+            return None if group.given == 0 else False
+        if layer:
+            return layer in allowed
+        if _by_name(name, layers) or (BROADER_ROLES.get(role) == "lung" and group.given):
+            return False
+    return None
+
+
+def _is_other_anatomy(name: str) -> bool:
+    return not _role(name) and any(among(word, ANATOMY_WORDS) for word in words_of(name))
+
+
+def _stated(group: MaskGroup, layers: Sequence[Layer]) -> dict[str, tuple[str, int]]:
+    return stated_labels({key: (x.stated, x.voxels > 0) for key, x in group.segments.items()}, layers, group.layer)
+
+
+def _suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
     """What our own exports state is exact. Other segments go by their names and numbers."""
-    found = stated_labels({key: (x.stated, x.voxels > 0) for key, x in group.segments.items()}, layers, group.layer)
+    found = _stated(group, layers)
     stated = {key: Destination(*to) for key, to in found.items() if group.layer in ("", to[0])}
     drawn = {key: tally for key, tally in group.segments.items() if tally.voxels}
     if found and drawn.keys() <= found.keys():
@@ -103,12 +181,11 @@ def suggest(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
 
 
 def _by_names_and_numbers(group: MaskGroup, layers: Sequence[Layer]) -> Suggestion:
-    allowed = [layer for layer in layers if group.layer in ("", layer.name)]
-    layer = (
-        allowed[0]
-        if len(allowed) == 1
-        else _layer_named_in([*group.legend.values(), *group.pattern.split("/")], layers)
-    )
+    allowed = _allowed(group, layers)
+    by_file = _by_name(group.name, allowed)
+    allowed_by_file = [layer for layer in allowed if by_file and layer.name == by_file.layer]
+    names = [*group.legend.values(), *group.pattern.split("/")]
+    layer = allowed[0] if len(allowed) == 1 else next(iter(allowed_by_file), None) or _layer_named_in(names, layers)
     found = {key: _ignored(x.name, layers) or _by_name(x.name, allowed) for key, x in group.segments.items()}
     named = {key: to for key, to in found.items() if to and group.layer in ("", to.layer)}
     if named or not group.segments:
@@ -154,7 +231,7 @@ def _lesions_left_out(group: MaskGroup, named: dict[str, Destination], layers: S
 def _ignore_left_out(group: MaskGroup, named: dict[str, Destination], layers: Sequence[Layer]) -> str:
     """What nobody has reviewed would be stored as confirmed background."""
     left = {key: tally.name for key, tally in group.segments.items() if key not in named}
-    lost = [key for key, name in left.items() if words_of(name)[:1] == ["ignore"] and not _ignored(name, layers)]
+    lost = [key for key, name in left.items() if words_of(name)[:1] == ("ignore",) and not _ignored(name, layers)]
     return f"Nothing says which layer is not reviewed in {lost[0]}." if lost else ""
 
 
@@ -173,7 +250,7 @@ def _layer_named_in(names: Sequence[str], layers: Sequence[Layer]) -> Layer | No
 def _ignored(name: str, layers: Sequence[Layer]) -> Destination | None:
     """For an export's segment `Ignore: LAYER`."""
     words = words_of(name)
-    layer = _layer_named_in([" ".join(words[1:])], layers) if words[:1] == ["ignore"] else None
+    layer = _layer_named_in([" ".join(words[1:])], layers) if words[:1] == ("ignore",) else None
     return Destination(layer.name, IGNORE) if layer else None
 
 
@@ -183,8 +260,18 @@ def _by_name(name: str, layers: Sequence[Layer]) -> Destination | None:
         for label in layer.labels:
             if words and words_of(label.name) == words:
                 return Destination(layer.name, label.value)
+    for layer in layers:
+        for label in layer.labels:
+            titles = [label.name, *([MEANINGS[label.role].title] if label.role.endswith("_lobe") else [])]
+            if _gist(words) and any(_gist(words) == _gist(words_of(title)) for title in titles):
+                return Destination(layer.name, label.value)
     by_role = (Destination(layer.name, value) for layer in layers if (value := _value_for(role, layer)))
     return next(by_role, None) if role and words[0] != "ignore" else None
+
+
+def _gist(words: Sequence[str]) -> set[str]:
+    """So that kidney_left is the left kidney, and lung_upper_lobe_left the left upper lobe."""
+    return set(words) - {"of", *(["lung"] if "lobe" in words else [])}
 
 
 def _value_for(role: str, layer: Layer) -> int | None:
@@ -215,14 +302,26 @@ def _by_number(tallies: dict[str, Tally], group: MaskGroup, layer: Layer) -> dic
     stated = {key: to.value for key, x in tallies.items() if (to := _by_name(group.legend.get(x.value, ""), [layer]))}
     if len(stated) == len(tallies):
         return stated
+    names = {key: tally.name or group.legend.get(tally.value, "") for key, tally in tallies.items()}
+    rest = [name for key, name in names.items() if key not in stated]
+    if stated and all(map(_is_other_anatomy, rest)):
+        return stated
+    is_vouched_for = group.given == 0 and len(tallies) == 1
     if any(_role(tally.name) for tally in tallies.values()) or (
-        layer.recipe == LUNG_RECIPE and len(tallies) > MAX_LOBES
+        any(map(_is_other_anatomy, rest)) and not is_vouched_for
     ):
+        return None
+    if layer.recipe == LUNG_RECIPE and len(tallies) > MAX_LOBES:
+        return None
+    if len(tallies) > 1 and "and" in words_of(group.pattern):
         return None
     if len(layer.labels) == 1:
         return dict.fromkeys(tallies, layer.values[0])
-    if len(tallies) == 1 and (value := _value_for(_role(group.pattern.split("/")[-1]), layer)):
-        return dict.fromkeys(tallies, value)
+    by_file = _by_name(group.name, [layer])
+    if by_file and len(tallies) == 1:
+        return dict.fromkeys(tallies, by_file.value)
+    if by_file and by_file.value != BY_SIDE:
+        return None
     if sides := sides_of(layer):
         return _by_side(tallies, sides) if len(layer.labels) == 2 else _as_numbered(tallies, layer)
     # A 1 alone may mean any lesion rather than the first kind, and a legend that names no label numbers other things.

@@ -11,10 +11,14 @@ from imaging.readers.found import FoundScan
 EXTENSIONS = re.compile(
     r"(\.(gz|zip|tar|tgz|nii|hdr|img|seg|nrrd|nhdr|mha|mhd|dcm|dicom|ima|png|jpe?g))+$", re.IGNORECASE
 )
+# What a browser adds to a second download: name (1).nii.gz, or name.nii (1).gz.
+COPY_MARK = re.compile(r" ?\(\d{1,2}\)$")
 
 
 def stem(path: PurePosixPath) -> str:
-    return EXTENSIONS.sub("", path.name) or "scan"
+    name = EXTENSIONS.sub("", path.name)
+    mark = COPY_MARK.search(name)
+    return (EXTENSIONS.sub("", name[: mark.start()]) + mark[0] if mark else name) or "scan"
 
 
 def natural_order(path: object) -> list[tuple[int, str]]:

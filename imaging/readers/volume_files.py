@@ -71,7 +71,7 @@ def as_scan(source: SourceFile, file: VolumeFile, hu_offset: float | None) -> Fo
 
 def as_mask(source: SourceFile, file: VolumeFile) -> FoundMask:
     read = partial(_read_mask, file)
-    return FoundMask(stem(source.shown), source.shown, [source], file.format, read, shape=file.grid.shape)
+    return FoundMask(stem(source.shown), source.shown, [source], file.format, read, grid=file.grid)
 
 
 def _read_scan(file: VolumeFile, hu_offset: float | None) -> ScanData:

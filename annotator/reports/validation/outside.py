@@ -43,10 +43,10 @@ class OutsideMasks:
         self.candidates = {found.stored[each]: each for each in found.attachments}
         binary = {} if rules else binary_layers(found)
         # Such masks say where a layer is but not which label, and any label serves for their outline.
-        doubted = {group.layer for group in found.groups.values() if suggest(group, project.layers).doubt}
+        doubted = {found.groups[key].layer for key, each in suggest(found.groups, project.layers).items() if each.doubt}
         outlines = [f"{name}:{binary[name]}={project.layer(name).values[0]}" for name in doubted & binary.keys()]
-        layers = {key: group.layer for key, group in found.groups.items()}
-        self.choices = Choices(set(), mapped(found, project.layers, rules or outlines), layers)
+        destinations = mapped(found, project.layers, rules or outlines)
+        self.choices = Choices(set(), destinations, {key: found.groups[key].layer for key in destinations})
         used = {to for destinations in self.choices.destinations.values() for to in destinations.values()}
         self.unlabelled = {name for name in binary if sum(to.layer == name for to in used) == 1}
 
@@ -68,12 +68,12 @@ class OutsideMasks:
         return {
             scan_id
             for scan_id, each in self.candidates.items()
-            if any(self.choices.layers[attached.group] == layer.name for attached in self.found.attachments[each])
+            if any(self.choices.layers.get(attached.group) == layer.name for attached in self.found.attachments[each])
         }
 
     def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
         acquired = scan.to_acquired.grid(scan.grid)
-        masks, _ = composed_masks(self.project, self.found, self.candidates[scan.pk], acquired, self.choices)
+        masks = composed_masks(self.project.layers, self.found, self.candidates[scan.pk], acquired, self.choices).masks
         return {layer.name: Answer(masks[layer.name], labelled=layer.name not in self.unlabelled) for layer in layers}
 
 

@@ -68,7 +68,7 @@ def test_importing_twice_adds_nothing_even_under_other_names(command, study):
     again = command(*with_masks(study))
     command("import", study / "again.zip", study / "renamed.nii.gz", "--project=p")
 
-    assert again["summary"] == "Imported 0 scans. The project already had 3 scans."
+    assert again["summary"] == "Nothing changed. The project already had 3 scans."
     assert (Scan.objects.count(), Patient.objects.count(), Revision.objects.count()) == (3, 3, 3)
 
 
@@ -152,7 +152,7 @@ def test_binary_lungs_do_not_cost_a_new_project_its_kinds_of_lesion(command, tmp
 
 
 def test_two_readers_masks_of_one_scan_are_not_united_silently(command, study):
-    write_nifti(study / "drawn/case_1_second.nii.gz", blocks(0, 1))
+    write_nifti(study / "drawn/case_1_reader2.nii.gz", blocks(0, 1))
 
     result = command(*with_masks(study))
 

@@ -62,7 +62,7 @@ def test_the_command_asks_first_and_the_readers_lungs_stay_in_the_export(command
         "lungs": ("person", ["ada"]),
         "lesions": ("imported", []),
     }
-    assert command(*asked(given()))["summary"] == "Imported 0 scans."
+    assert command(*asked(given()))["summary"] == "Nothing changed."
     assert Revision.objects.count() == 2
 
 

@@ -19,7 +19,7 @@ def suggestion(labels, segments, layer="", pattern="masks/*", legend=None):
         for position, each in enumerate(segments)
     ]
     group.count("scan", parts, GRID.axial(GRID.shape, (5, 20, 20)))
-    found = suggest(group, preset(labels) if isinstance(labels, str) else labels)
+    found = suggest({"": group}, preset(labels) if isinstance(labels, str) else labels)[""]
     return None if found.doubt else {key: (to.layer, to.value) for key, to in found.destinations.items()}
 
 
