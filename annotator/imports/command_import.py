@@ -86,7 +86,9 @@ class CommandImport:
                 return report, question or _failure(report, found)
             if question:
                 return Report(notes=list(map(str, asking))), question
-            target = project or create_project(self.project_name, layers, keep_identifiers=self.keep_identifiers, hide_file_names=self.hide_file_names)
+            target = project or create_project(
+                self.project_name, layers, keep_identifiers=self.keep_identifiers, hide_file_names=self.hide_file_names
+            )
             try:
                 report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
             except OutOfRoom as stop:

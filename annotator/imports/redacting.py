@@ -20,7 +20,11 @@ def redacted(report: dict[str, Any], project: Project) -> dict[str, Any]:
         if scan["id"] not in names:
             return scan
         emptied = {key: type(value)() for key, value in scan.items() if key not in NAMELESS}
-        return scan | emptied | {"name": names[scan["id"]]}
+        masks = [
+            file | {"path": "", "labels": [label | {"segment": ""} for label in file["labels"]]}
+            for file in scan.get("mask_files", ())
+        ]
+        return scan | emptied | {"name": names[scan["id"]], "mask_files": masks}
 
     def left_out(file: dict[str, Any]) -> dict[str, Any]:
         path = "/".join("…" if part in folders else part for part in file["path"].split("/"))

@@ -71,10 +71,8 @@ def compare_with_confirmed(scan: Scan, incoming: IncomingMasks) -> tuple[list[Re
     imported = scan.readings.filter(source=Reading.Source.IMPORTED).first()
     for truth in confirmed_work(scan.project).filter(scan=scan, layer__name__in=list(incoming.masks)):
         layer = scan.project.layer_by_id(truth.layer_id)
-        mask, facts = (
-            incoming.masks[layer.name],
-            (scan.pk, scan.name, layer.id, layer.name, confirmed_by(truth.reading)),
-        )
+        mask = incoming.masks[layer.name]
+        facts = scan.pk, scan.name, layer.id, layer.name, confirmed_by(truth.reading)
         before = read_confirmed(imported, layer) if imported else None
         if truth.reading == imported:
             if before is not None and ((before != layer.relabelled(mask)) & (before != IGNORE)).any():

@@ -36,7 +36,8 @@ class Evidence(IntEnum):
     NAME = 6
     FRAME = 7
     SERIES = 8
-    CHOSEN = 9
+    MANIFEST = 9
+    CHOSEN = 10
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,7 @@ class Matcher:
         self._label_words = label_words
         self._by_uid: dict[str, list[Candidate]] = defaultdict(list)
         self._by_name: dict[Words, list[Candidate]] = defaultdict(list)
+        self._by_exact_name: dict[str, list[Candidate]] = defaultdict(list)
         self._by_original: dict[Words, list[Candidate]] = defaultdict(list)
         self._by_slice: dict[tuple[Words | None, Words], list[tuple[Candidate, int]]] = defaultdict(list)
         self._by_folder: dict[PurePosixPath, list[Candidate]] = defaultdict(list)
@@ -52,6 +53,8 @@ class Matcher:
     def _index(self, scan: Candidate) -> None:
         for uid in filter(None, {*scan.series_uids, *scan.frame_uids}):
             self._by_uid[uid].append(scan)
+        for name in set(scan.names):
+            self._by_exact_name[name].append(scan)
         for key in scan.keys:
             self._by_name[key].append(scan)
         if COPY_MARK.search(scan.case):
@@ -81,7 +84,8 @@ class Matcher:
     def _decide(self, mask: FoundMask, context: Context, *, any_stack: bool) -> Match | Unmatched:
         strongest: dict[Candidate, Match] = {}
         evidence = self._for_picture(mask, any_stack) if mask.format is Format.PICTURES else self._for_volume(mask)
-        for match in sorted([*evidence, *self._for_the_only_scan(mask, context)], key=_strength, reverse=True):
+        matches = [*self._for_export(mask), *evidence, *self._for_the_only_scan(mask, context)]
+        for match in sorted(matches, key=_strength, reverse=True):
             strongest.setdefault(match.scan, match)
         against = {match: contradiction(mask, match, context) for match in strongest.values()}
         for match, why in against.items():
@@ -95,6 +99,11 @@ class Matcher:
             return standing[0]
         near = (why for match, why in against.items() if match.evidence > Evidence.BESIDE or why != OTHER_CASE)
         return next(map(Unmatched.ruled_out, near), Unmatched())
+
+    def _for_export(self, mask: FoundMask) -> Iterator[Match]:
+        if mask.export and not mask.series_uids:
+            index, named = mask.export.index, self._by_exact_name.get(mask.export.scan, ())
+            yield from (Match(scan, Evidence.MANIFEST, 0, index) for scan in named if scan.shape[:1] > (index or 0,))
 
     def _for_volume(self, mask: FoundMask) -> Iterator[Match]:
         for uid in mask.series_uids:

@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("imports", "0001_initial"),
+        ("imports", "0002_hide_patient_numbers"),
         ("projects", "0004_deleted_projects"),
         ("scans", "0003_damaged"),
     ]

@@ -1,9 +1,9 @@
 /** The import page. The server holds each import's state, so the page can be closed and opened again at any step. */
 
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
-import { api } from "../lib/api.js";
+import { api, ApiError } from "../lib/api.js";
 import { byId, el, fill, projectApi } from "../lib/dom.js";
-import { followJob } from "../lib/jobs.js";
+import { JobRow, poll } from "../lib/jobs.js";
 import { counted, size } from "../lib/wording.js";
 import { chosenFiles, droppedFiles } from "./picking.js";
 import { showReport } from "./report.js";
@@ -32,6 +32,9 @@ let current = null;
 let review = null;
 /** @type {AbortController | null} */
 let sending = null;
+/** What the lead has ticked and chosen in this import. @type {Map<string, string | boolean>} */
+const answers = new Map();
+let starting = false;
 
 const currentUrl = () => `${importsUrl}${current?.id}/`;
 const discardButton = () => onClick(el("button", { type: "button", className: "small" }, "Discard"), discard);
@@ -49,6 +52,7 @@ function showStep(step) {
 
 /** @param {Import | null} state */
 async function show(state) {
+  if (state?.id !== current?.id) answers.clear();
   current = state;
   const unfinished = state?.uploads.find((each) => each.received_bytes < each.size_bytes);
   if (state?.report) {
@@ -61,7 +65,7 @@ async function show(state) {
     showStep("waiting");
   } else if (state?.plan && !state.started) {
     showPictureOptions(state.pictures);
-    review = new Review(state.plan);
+    review = new Review(state.plan, answers);
     const asked = state.plan.replacements ?? [];
     fill(byId("replacements"), ...asked.map(({ scan, layer, reader }) => el("tr", {}, ...[scan, layer, reader].map((text) => el("td", {}, text)))));
     showStep(asked.length ? "question" : "review");
@@ -74,30 +78,62 @@ async function show(state) {
   }
 }
 
-/** @param {import("../lib/jobs.js").Job} job */
+/** Another tab may have discarded the import, or deleted a patient and it with them. @param {unknown} error */
+function unlessGone(error) {
+  if (!(error instanceof ApiError && error.status === 404)) throw error;
+  return null;
+}
+
+/** Show what a request answers, or the start if the import is no more. @param {Promise<Import>} answer */
+async function showAnswer(answer) {
+  const state = await answer.catch(unlessGone);
+  if (!state) toast("That import was removed, perhaps in another tab. Add the files again.", "warning");
+  await show(state);
+}
+
+/** It watches the import rather than the job, which outlives an import that is discarded. @param {import("../lib/jobs.js").Job} job */
 async function follow(job) {
-  const [followed, row] = [current, el("div", { className: "followed" })];
-  fill(status, el("div", { className: "row" }, row, discardButton()));
+  const [followed, url, row] = [current, currentUrl(), new JobRow(job)];
+  fill(status, el("div", { className: "row" }, el("div", { className: "followed" }, row.element), discardButton()));
   showStep("busy");
-  await followJob(job, row);
-  if (current === followed) await show(await api("GET", currentUrl()));
+  while (current === followed) {
+    /** @type {Import | null} */
+    const state = await poll(url).catch((error) => unlessGone(error) ?? { job: null });
+    if (!state || current !== followed) continue;
+    if (state.job?.id !== job.id || state.job.state === "done") return showAnswer(api("GET", url));
+    row.show(state.job);
+  }
 }
 
 /** The import to add to: the one under way, or else a new one. */
 async function openImport() {
   if (current?.report) await discard();
+  else if (current && !(await api("GET", currentUrl()).catch(unlessGone))) await show(null);
   current ??= await api("POST", importsUrl);
 }
 
 /** @param {Record<string, unknown>} changes */
 async function check(changes) {
-  await show(await api("POST", `${currentUrl()}check/`, { pictures: current?.pictures, ...changes }));
+  const pairs = current?.plan ? review?.pairs() : {};
+  await showAnswer(api("POST", `${currentUrl()}check/`, { pictures: current?.pictures, pairs, ...changes }));
 }
 
 async function discard() {
   sending?.abort();
-  await api("DELETE", currentUrl());
+  await api("DELETE", currentUrl()).catch(unlessGone);
   await show(null);
+}
+
+/** A second click, here or in another tab, starts nothing. @param {object | undefined} choices */
+async function start(choices) {
+  if (starting || current?.started) return;
+  starting = true;
+  const answer = api("POST", `${currentUrl()}start/`, choices).catch(async (error) => {
+    const state = await api("GET", currentUrl());
+    if (!state.started) throw error;
+    return state;
+  });
+  await showAnswer(answer.finally(() => (starting = false)));
 }
 
 /** @param {import("./picking.js").Picked[]} picked */
@@ -118,7 +154,7 @@ async function addFiles(picked) {
   } catch (error) {
     if (sending.signal.aborted) return;
     toast(/** @type {Error} */ (error).message, "error");
-    return show(await api("GET", currentUrl()));
+    return showAnswer(api("GET", currentUrl()));
   } finally {
     sending = null;
   }
@@ -147,7 +183,7 @@ async function startImport() {
     toast("The picture settings have changed, so the files are checked again first.");
     return check({ pictures: options });
   }
-  return show(await api("POST", `${currentUrl()}start/`, review?.choices()));
+  return Object.keys(review?.pairs() ?? {}).length ? check({}) : start(review?.choices());
 }
 
 for (const id of ["files", "folder"]) {
@@ -189,7 +225,7 @@ byId("review").addEventListener("submit", (event) => {
 });
 onClick(byId("discard", HTMLButtonElement), discard);
 for (const [id, replace] of Object.entries({ "replace-theirs": true, "keep-theirs": false })) {
-  onClick(byId(id, HTMLButtonElement), async () => show(await api("POST", `${currentUrl()}start/`, { ...current?.plan?.chosen, replace })));
+  onClick(byId(id, HTMLButtonElement), () => start({ ...current?.plan?.chosen, replace }));
 }
 onClick(byId("choose-again", HTMLButtonElement), async () => showStep("review"));
 

@@ -12,6 +12,8 @@ import { skippedFiles } from "./skipped.js";
  * @property {string[]} masks
  * @property {boolean} details_changed
  * @property {string[]} notes
+ * @property {MaskFile[]} [mask_files]
+ * @typedef {{ path: string, layers: string[], labels: { layer: string, label: string }[], replaces: Record<string, string> }} MaskFile
  * @typedef {{ summary: string, scans: Outcome[], skipped: import("./skipped.js").Skipped[], notes: string[] }} Report
  */
 
@@ -42,7 +44,14 @@ function outcomeRow(scan) {
     "tr",
     {},
     el("td", {}, el("a", { href: `/scans/${scan.id}/` }, scan.name), ...scan.notes.map((note) => el("small", { className: "scan-note" }, note))),
-    el("td", { className: "muted" }, scan.source),
+    el("td", { className: "muted" }, scan.source, ...(scan.mask_files ?? []).map(maskLine)),
     el("td", {}, el("div", { className: "row" }, ...results)),
   );
+}
+
+/** A pseudonymous scan's files are not named. @param {MaskFile} file */
+function maskLine({ path, layers, labels, replaces }) {
+  const became = [...new Set(labels.map(({ layer, label }) => `${layer}: ${label}`))].join(", ") || `${layers.join(" and ")}: empty`;
+  const replaced = Object.entries(replaces).map(([layer, who]) => `; replaces the ${layer} confirmed by ${who}`);
+  return el("div", {}, `${path || "A mask"} as ${became}`, ...replaced);
 }
