@@ -175,7 +175,12 @@ def _names_another_case(
     own = next(iter(context.cases(theirs)), ())
     if _numbers(said[0]) - _numbers(own):
         return by_folder or bool(_numbers(own)) or not context.is_only_mask
-    return bool(own) and not by_folder and evidence is not Evidence.GIVEN_TOGETHER
+    # example_seg is no other name than example_ct_small, but case_seg may be another than case_followup.
+    rest = [word for word in own if word not in said[0]]
+    is_shortened = set(said[0]) <= set(own) and not any(x.isdigit() or among(x, LATER_VISIT_WORDS) for x in rest)
+    if by_folder or evidence is Evidence.GIVEN_TOGETHER or (is_shortened and context.is_only_mask):
+        return False
+    return bool(own)
 
 
 def _numbers(words: Words) -> set[str]:

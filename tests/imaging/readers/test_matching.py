@@ -46,6 +46,7 @@ def scans_of(masks, scans, given=None):
         (["images/p1.nii", "images/p2.nii"], "masks/p1/emphysema.nii"),
         (["images/p1.nii"], "second-round/mask.nii"),
         (["a/ct.nii"], "b/mask.nii"),
+        (["example_ct_sm.nii"], "masks/example_seg.nii"),
     ],
 )
 def test_a_mask_goes_to_the_first_scan(scans, mask, stored):
@@ -64,6 +65,7 @@ def test_a_mask_goes_to_the_first_scan(scans, mask, stored):
         (["images/case2_followup.nii"], "masks/case2.nii"),
         (["images/case_001.nii"], "second/case_002.nii"),
         (["images/alice.nii"], "second/bob.nii"),
+        (["images/smith_followup.nii"], "masks/smith.nii"),
         (["alice.nii"], "bob_mask.nii"),
         (["images/7.nii"], "masks/mask_8.nii"),
         (["p1/ct.nii"], "p2/seg.nii"),
