@@ -202,6 +202,7 @@ def test_the_page_shows_whose_files_they_are_only_while_choosing(importer, api, 
     write_series(tmp_path / "Quixote/lung", ConvolutionKernel="B70f", SeriesDescription="Lung")
     write_series(tmp_path / "Quixote/soft", noise(1), series="1.2.8", ConvolutionKernel="B31f")
     write_nifti(tmp_path / "Panza.nii", noise(2))
+    write_nifti(tmp_path / "Panza_lesion.nii", blocks(2))
     importer.send(tmp_path)
     plan = importer.check()["plan"]
 
@@ -210,6 +211,7 @@ def test_the_page_shows_whose_files_they_are_only_while_choosing(importer, api, 
     shown = json.dumps([done, api.get(f"/api/projects/{project.pk}/jobs/").json()])
     assert ("Quixote" in shown, "Panza" in shown) == (False, not hide_file_names)
     assert {scan["name"] for scan in done["report"]["scans"]} == set(Scan.objects.values_list("name", flat=True))
+    assert sum(len(scan["mask_files"]) for scan in done["report"]["scans"]) == 1
     assert "soft/" in done["report"]["skipped"][0]["path"]
     Import.objects.update(plan=seal(plan), report=None)
     assert api.get(importer.url).json()["plan"] is None
