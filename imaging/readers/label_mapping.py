@@ -53,7 +53,7 @@ class Tally:
     value: int
     name: str
     voxels: int = 0
-    fills_a_slice: bool = False
+    fills_an_edge: bool = False
     offsets_mm: list[float] = field(default_factory=list)
     stated: Stated | None = None
 
@@ -85,13 +85,12 @@ class MaskGroup:
     def count(self, scan: object, segments: list[Segment], grid: Grid) -> None:
         self.scans.add(scan)
         middle = grid.positions(np.array(grid.shape) // 2)
-        pixels = grid.shape[1] * grid.shape[2]
         for segment in segments:
             tally = self.segments.setdefault(segment.key, Tally(segment.value, segment.name, stated=segment.stated))
             if not len(segment.voxels):
                 continue
             tally.voxels += len(segment.voxels)
-            tally.fills_a_slice |= segment.value == IGNORE and np.bincount(segment.voxels // pixels).max() == pixels
+            tally.fills_an_edge |= segment.value == IGNORE and _fills_an_edge(segment, grid)
             sample = np.unravel_index(segment.voxels[:: 1 + len(segment.voxels) // 997], grid.shape)
             tally.offsets_mm.append(float(grid.positions(np.transpose(sample))[:, 0].mean() - middle[0]))
 
@@ -288,13 +287,20 @@ def _value_for(role: str, layer: Layer) -> int | None:
     return only.value if coded or of_the_chest else None
 
 
+def _fills_an_edge(segment: Segment, grid: Grid) -> bool:
+    """An unreviewed slice does, and so does the padding of a resampled one. A structure does not."""
+    mask = np.zeros(grid.shape, bool)
+    mask.ravel()[segment.voxels] = True
+    return bool(mask[:, [0, -1]].all(axis=2).any() or mask[:, :, [0, -1]].all(axis=1).any())
+
+
 def _unreviewed(group: MaskGroup, layer: Layer) -> list[str]:
     """255 marks what nobody has reviewed in our exports and many others, but the structure itself in a white mask."""
     if stated := [key for key, tally in group.segments.items() if group.legend.get(tally.value) == NOT_REVIEWED]:
         return stated
     tally = group.segments.get(str(IGNORE))
     others = {other.value for other in group.segments.values()} - {IGNORE}
-    return [str(IGNORE)] if tally and (tally.fills_a_slice or (others and others <= set(layer.values))) else []
+    return [str(IGNORE)] if tally and (tally.fills_an_edge or (others and others <= set(layer.values))) else []
 
 
 def _by_number(tallies: dict[str, Tally], group: MaskGroup, layer: Layer) -> dict[str, int] | None:

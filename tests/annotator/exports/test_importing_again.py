@@ -22,7 +22,7 @@ from imaging.readers.search import find
 from imaging.volume import Volume
 from imaging.writers.formats import FORMATS, write_scans
 from tests.annotator.imports.conftest import Importer, command  # noqa: F401
-from tests.cases import oblique_grid, random_case, tilted
+from tests.cases import LESIONS, oblique_grid, random_case, tilted
 from tests.factories import add_scan, make_user
 from tests.scan_files import blocks, noise, write_nifti, write_series
 
@@ -145,6 +145,16 @@ def test_a_healthy_scan_keeps_its_empty_layer_even_without_the_manifest(name, fo
 
     found = truths_of(Scan.objects.get(project__name="Again", status=Scan.Status.FINISHED))
     assert {layer: int(mask.sum()) for layer, (mask, _) in found.items()} == {"lungs": 3, "lesions": 0}
+
+
+def test_a_healthy_scans_padding_is_no_lesion_even_without_the_manifest(command, tmp_path):  # noqa: F811
+    grid = tilted(oblique_grid(), 1)
+    write_scans("nifti", [random_case(grid, masks={LESIONS: np.zeros(grid.shape, np.uint8)})], tmp_path)
+
+    command("import", tmp_path / "images", "--project=Again", "--labels=lesion", f"--masks=lesions={tmp_path}/lesions")
+
+    mask, finished = truths_of(Scan.objects.get())["lesions"]
+    assert (np.unique(mask).tolist(), np.count_nonzero(mask == 0), finished) == ([0, IGNORE], np.prod(grid.shape), True)
 
 
 @pytest.mark.parametrize("name", ["seg", "rtstruct"])
