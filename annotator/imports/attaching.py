@@ -1,6 +1,7 @@
 """Giving each mask of an inventory to its scan, or saying why it has none."""
 
 import zlib
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
@@ -29,6 +30,7 @@ def attach_masks(
 ) -> None:
     """Attach the masks met among the scans, and those `asked` for: each a layer, a source and what was found there."""
     matcher = Matcher([*result.new, *result.stored], label_words(project.layers if project else []))
+    pending: list[tuple[str, PurePosixPath | None, FoundMask, Match | Unmatched]]
     pending = [("", None, *each) for each in matcher.match(result.found.masks).items()]
     for layer, source, found in asked:
         pending += [(layer, source.shown, *each) for each in matcher.match(found.masks, source.shown).items()]
@@ -74,8 +76,8 @@ def _unreadable_scans(found: Found) -> Matcher:
     """The files that failed, standing in for the scans that they may have been."""
     paths = [PurePosixPath(skipped.path) for skipped in found.skipped if skipped.failed]
     # A folder in which several files failed is taken for one series.
-    folders = [path.parent for path in paths]
-    locations = {*paths[:1000], *(folder for folder in set(folders) if folders.count(folder) > 1)}
+    folders = Counter(path.parent for path in paths)
+    locations = {*paths, *(folder for folder, count in folders.items() if count > 1)}
     return Matcher(Candidate((stem(location),), location, (), suggested=False) for location in locations)
 
 

@@ -87,8 +87,8 @@ def _attached_files(found: Inventory, confirmed: Mapping[Candidate, dict[str, st
     for each, attachments in found.attachments.items():
         for attachment in attachments:
             path, group = attachment.shown_for(each), attachment.group
-            row = {"path": path, "scan": found.key_of(each), "group": group, "confirmed": confirmed.get(each, {})}
-            row = rows.setdefault((path, group, each), row | {"segments": []})
+            facts = {"path": path, "scan": found.key_of(each), "group": group, "confirmed": confirmed.get(each, {})}
+            row = rows.setdefault((path, group, each), {**facts, "segments": []})
             row["segments"] = list(dict.fromkeys(row["segments"] + attachment.segments))
     return list(rows.values())
 

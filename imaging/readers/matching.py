@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from imaging.readers.evidence import OTHER_CASE, Candidate, Context, Evidence, Match, contradiction, identity, upwards
 from imaging.readers.found import Format, FoundMask
 from imaging.readers.names import COPY_MARK, stem
-from imaging.readers.vocabulary import Words, case_words, name_key, words_of
+from imaging.readers.vocabulary import STRUCTURE_WORDS, Words, among, case_words, name_key, words_of
 
 NO_SCAN = "A mask that matches no scan"
 # Among more scans than this, lying beside them says nothing.
@@ -128,9 +128,8 @@ class Matcher:
         name = mask.name if depth == 0 else " ".join(identity(mask.location))
         yield from (Match(scan, Evidence.NAME, depth, 0) for scan in self._named(name) if scan.shape[:1] == (1,))
         for key in {name_key(mask.name), case_words(COPY_MARK.sub("", mask.name), self._label_words)}:
-            for scan, index in self._by_slice.get((identity(mask.location.parent), key), ()):
-                yield Match(scan, Evidence.NAME, 0, index)
-            for scan, index in self._by_slice.get((None, key), ()) if any_stack else ():
+            in_folder = self._by_slice.get((identity(mask.location.parent), key))
+            for scan, index in in_folder or (self._by_slice.get((None, key), []) if any_stack else []):
                 yield Match(scan, Evidence.NAME, 0, index)
 
     def _for_the_only_scan(self, mask: FoundMask, context: Context) -> Iterator[Match]:
@@ -145,6 +144,7 @@ class Matcher:
         keys = (
             name_key(name),
             name_key(original),
+            tuple(word for word in name_key(original) if not among(word, *STRUCTURE_WORDS)),
             case_words(original, self._label_words),
             case_words(original, self._label_words, numbered_structures=True),
         )

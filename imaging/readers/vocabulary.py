@@ -75,4 +75,5 @@ def case_words(name: str, label_words: Collection[str], *, numbered_structures: 
         in_structure = is_ordinal or word in label_words or among(word, *STRUCTURE_WORDS)
         if not (in_structure or among(word, CHEST_WORDS)):
             kept.append(word)
-    return tuple(kept)
+    # After a case's name, v2 may be a visit as well as a version.
+    return (*kept, "v") if kept and "v" in words_of(name) else tuple(kept)

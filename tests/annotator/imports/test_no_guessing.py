@@ -93,7 +93,7 @@ def test_a_mask_that_suits_two_scans_stops_the_command(files, run):
 
 
 def test_an_earlier_import_is_replaced_by_its_own_file_and_by_another_only_when_asked(files, run):
-    files("images/case_001", **{"first/case_001": [1], "other/case_002": [1] * 4, "second/case_001_v2": [1, 1]})
+    files("images/case_001", **{"first/case_001": [1], "other/case_002": [1] * 4, "second/case_001_final": [1, 1]})
     run("images --masks lesions=first")
 
     assert "belongs to any of the scans" in run("--masks lesions=other", fails=True)
@@ -106,7 +106,7 @@ def test_an_earlier_import_is_replaced_by_its_own_file_and_by_another_only_when_
     assert tried["scans"] == done["scans"]
     assert done["scans"][0]["mask_files"][0]["replaces"] == {"lesions": "an earlier import"}
 
-    files(**{"second/case_001_v2": [1, 1, 1]})
+    files(**{"second/case_001_final": [1, 1, 1]})
     run("--masks lesions=second")
     assert voxels() == {"case_001": 9}
 

@@ -46,6 +46,8 @@ def scans_of(masks, scans, given=None):
         (["images/p1.nii", "images/p2.nii"], "masks/p1/emphysema.nii"),
         (["images/p1.nii"], "second-round/mask.nii"),
         (["a/ct.nii"], "b/mask.nii"),
+        (["p1/ct.nii", "p2/ct.nii"], "p1/mask_v2.nii"),
+        (["case_v2.nii", "case_v1.nii"], "masks/case_v2_liver.nii"),
         (["example_ct_sm.nii"], "masks/example_seg.nii"),
     ],
 )
@@ -59,7 +61,10 @@ def test_a_mask_goes_to_the_first_scan(scans, mask, stored):
 @pytest.mark.parametrize(
     ("scans", "mask"),
     [
-        *((["images/case2.nii"], f"masks/case2{more}.nii") for more in ("_followup", "_6m", "b", "_2", "_wk_six")),
+        *(
+            (["images/case2.nii"], f"masks/case2{more}.nii")
+            for more in ("_followup", "_6m", "_v2", "b", "_2", "_wk_six")
+        ),
         (["images/smith.nii", "images/jones.nii"], "masks/smith_later.nii"),
         (["images/smith.nii", "images/jones.nii"], "masks/followup/smith.nii"),
         (["images/case2_followup.nii"], "masks/case2.nii"),
