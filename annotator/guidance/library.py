@@ -53,7 +53,7 @@ class Library:
         return cls(places, looks.reshape(len(places), -1 if places else 0), patients)
 
 
-def similar_regions(region: Region) -> dict[str, Any]:
+def similar_regions(region: Region, *, with_diagnosis: bool) -> dict[str, Any]:
     """The nearest region of each of the nearest other patients, and a notice if none is near."""
     scan = region.assessment.scan
     layer = scan.project.layer_by_id(region.assessment.layer_id)
@@ -66,11 +66,11 @@ def similar_regions(region: Region) -> dict[str, Any]:
         "notice": "Nothing confirmed so far looks much like this region. These are the least unlike."
         if unusual
         else "",
-        "regions": [_describe(layer, *library.places[index]) for index, _ in nearest],
+        "regions": [_describe(layer, *library.places[index], with_diagnosis=with_diagnosis) for index, _ in nearest],
     }
 
 
-def _describe(layer: Layer, reading_id: int, index: int, box: Box) -> dict[str, Any]:
+def _describe(layer: Layer, reading_id: int, index: int, box: Box, *, with_diagnosis: bool) -> dict[str, Any]:
     reading = load_reading(reading_id)
     scan, truth = reading.scan, _truth_in(reading, layer, index, box)
     drawn = [_truth_in(opinion, layer, index, box) for opinion in opinions().filter(scan=scan)]
@@ -84,7 +84,7 @@ def _describe(layer: Layer, reading_id: int, index: int, box: Box) -> dict[str, 
         "findings": _findings_in(scan, layer, index, box),
         "readers": len(drawn),
         "agreement": fmean(dice(*pair) for pair in combinations(drawn, 2)) if len(drawn) > 1 else None,
-        "details": [detail for detail in (scan.diagnosis, scan.description, scan.site) if detail],
+        "details": [detail for detail in (with_diagnosis and scan.diagnosis, scan.description, scan.site) if detail],
     }
 
 

@@ -85,9 +85,10 @@ class SimilarRegions(APIView):
         reading = own_reading_for(request, reading_id)
         region, project = get_object_or_404(regions_in(reading.scan), pk=region_id), reading.scan.project
         require_help(reading, project.layer_by_id(region.assessment.layer_id))
-        if project.readers_per_scan > 1 and require_role(request, project) < Role.REVIEWER:
+        role = require_role(request, project)
+        if project.readers_per_scan > 1 and role < Role.REVIEWER:
             return Response({"notice": "Other readers' masks are not shown in a blinded project.", "regions": []})
-        return Response(SimilarRegionsSerializer(similar_regions(region)).data)
+        return Response(SimilarRegionsSerializer(similar_regions(region, with_diagnosis=role >= Role.LEAD)).data)
 
 
 @takes_layer

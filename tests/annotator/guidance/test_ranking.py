@@ -60,6 +60,18 @@ def test_corrections_are_compared_with_the_last_model_that_had_not_seen_the_pati
     assert compared == {early.pk: None, late.pk: study.version.pk, never.pk: newest.pk}
 
 
+def test_similar_regions_show_the_reference_diagnosis_to_no_reader_or_reviewer(study):
+    study.add(4, confirmed=True)
+    scans = study.add(2)
+    study.rank()
+
+    for scan, role in zip(scans, (min(Role), Role.REVIEWER), strict=True):
+        user = make_user(role.name, study.project, role)
+        api, url = client_of(user), f"/api/readings/{open_reading(scan, user).pk}/regions/"
+        similar = api.get(f"{url}{api.get(url).json()['regions'][0]['id']}/similar/").json()["regions"]
+        assert [each["details"] for each in similar] == [[]] * 3
+
+
 def test_a_learned_engine_explains_its_regions_and_forgets_a_deleted_patient(study, api, lead):
     confirmed, (scan,) = study.add(4, confirmed=True), study.add()
     assert "patients held out in turn" in study.rank()
