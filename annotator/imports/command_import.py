@@ -18,6 +18,7 @@ from annotator.imports.importing import (
     cases_of,
     dry_run,
     replacements,
+    rival_files,
     suggested_scans,
 )
 from annotator.imports.inventory import Inventory
@@ -43,6 +44,10 @@ ASK_TO_REPLACE = (
     "Give --replace to do that, or --as-proposals."
 )
 HOW_TO_PAIR = "To say whose a mask is, give --pair MASK=SCAN, or --pair MASK=none to leave it out."
+RIVALS = (
+    "Nothing was imported, because these are differing masks of one scan and layer, such as two readers': {named}. "
+    "Give only one of each, or leave a file or folder out with --pair MASK=none."
+)
 MOST_NAMED = 10
 
 
@@ -76,6 +81,8 @@ class CommandImport:
                 return Report(skipped=found.found.skipped, dry_run=self.dry_run), refusal
             layers = project.layers if project else preset(self.labels) if self.labels else fitting_preset(found)
             choices = self._choices(found, layers)
+            if rivals := rival_files(project, layers, found, choices):
+                return Report(dry_run=self.dry_run), RIVALS.format(named=_some_of([*map(" and ".join, rivals)]))
             listed = replacements(project, found, choices, part_of(progress, 0.2, 0.3)) if project else []
             if self.replace:
                 choices = replace(choices, replacing={each.key for each in listed})
@@ -186,7 +193,7 @@ def _mask_refusal(found: Inventory) -> str:
     return f"{found.refused_masks[0]} {HOW_TO_PAIR}" if found.unmatched else found.refused_masks[0]
 
 
-def _some_of(listed: Sequence[Replacement]) -> str:
+def _some_of(listed: Sequence[Replacement | str]) -> str:
     more = len(listed) - MOST_NAMED
     return "; ".join(map(str, listed[:MOST_NAMED])) + (f"; and {more:,} more" if more > 0 else "")
 

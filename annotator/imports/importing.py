@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import combinations, islice
 from pathlib import Path
+
+import numpy as np
 
 from annotator.imports.attaching import SCAN_UNREADABLE
 from annotator.imports.identities import namesake_notes
@@ -28,8 +31,9 @@ from imaging.readers.case_table import CaseRow
 from imaging.readers.composing import Composition
 from imaging.readers.evidence import Candidate
 from imaging.readers.found import Skipped
-from imaging.readers.label_mapping import Destination, destination_names
+from imaging.readers.label_mapping import Destination, destination_names, label_words
 from imaging.readers.own_exports import completeness
+from imaging.readers.rivals import Drawing, are_rivals
 from imaging.readers.walk import as_source
 
 NOT_CHOSEN = "It was not chosen."
@@ -103,6 +107,43 @@ def replacements(project: Project, found: Inventory, choices: Choices, progress:
                 grid = source.grid if source else scan.to_acquired.grid(scan.grid)
                 listed += compare_with_confirmed(scan, composed_masks(project.layers, found, each, grid, choices))[0]
     return listed
+
+
+def rival_files(
+    project: Project | None, layers: Sequence[Layer], found: Inventory, choices: Choices
+) -> list[tuple[str, str]]:
+    """For each layer of a scan that has differing opinions among its files, the paths of two. It stores nothing."""
+    listed, words = [], label_words(layers)
+    for each, attached in () if choices.as_proposals else found.attachments.items():
+        source, sharing = found.new.get(each), defaultdict(list)
+        if source and scan_id(source) not in choices.scans:
+            continue
+        for attachment in attached:
+            for name in _layers_of(attachment, choices):
+                sharing[name, attachment.index].append(attachment)
+        for (name, _), files in sharing.items():
+            if len(files) < 2:
+                continue
+            if source:
+                grid = source.grid
+            else:
+                scan = Scan.objects.get(project=project, pk=found.stored[each])
+                grid = scan.to_acquired.grid(scan.grid)
+            drawn = [(file.shown_for(each), _drawing(file, name, grid, choices)) for file in files]
+            pairs = ((a, b) for (a, one), (b, other) in combinations(drawn, 2) if are_rivals(one, other, words))
+            listed += islice(pairs, 1)
+    return list(dict.fromkeys(listed))
+
+
+def _drawing(attachment: Attachment, layer: str, grid: Grid, choices: Choices) -> Drawing:
+    keys, runs = set(), defaultdict(list)
+    for segment in attachment.read(grid).segments:
+        to = choices.destinations.get(attachment.group, {}).get(segment.key)
+        if to and to.layer == layer and len(segment.voxels):
+            keys.add(segment.key)
+            runs[to.value].append(segment.voxels)
+    voxels = {value: np.unique(np.concatenate(parts)) for value, parts in runs.items()}
+    return Drawing(attachment.mask.location, frozenset(keys), voxels)
 
 
 def carry_out(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
@@ -269,7 +310,7 @@ def composed_masks(
     layers: Sequence[Layer], found: Inventory, each: Candidate, grid: Grid, choices: Choices
 ) -> IncomingMasks:
     """`grid` is the scan's as it came."""
-    composition, notes, file_names = Composition(), [], defaultdict(list)
+    composition, notes, paths = Composition(), [], defaultdict(list)
     for attachment in found.attachments.get(each, ()):
         if spoken_for := _layers_of(attachment, choices):
             placed, group = attachment.read(grid), attachment.group
@@ -277,6 +318,6 @@ def composed_masks(
             composition.add(placed.segments, destinations, layer, attachment.index)
             notes += placed.notes
             for name in spoken_for:
-                file_names[name].append(attachment.mask.location.name)
+                paths[name].append(attachment.mask.location)
     masks, remarks = composition.masks(grid, layers)
-    return IncomingMasks(masks, file_names, list(dict.fromkeys(notes + remarks)))
+    return IncomingMasks(masks, paths, list(dict.fromkeys(notes + remarks)))

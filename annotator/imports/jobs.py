@@ -9,7 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from annotator.imports import batches
-from annotator.imports.importing import Choices, carry_out, replacements
+from annotator.imports.importing import Choices, carry_out, replacements, rival_files
 from annotator.imports.inventory import Inventory
 from annotator.imports.models import Import
 from annotator.imports.planning import plan_of
@@ -43,6 +43,10 @@ def import_files(job: Job, progress: Progress) -> dict[str, Any]:
     stated, plan = unseal(batch.choices or b""), unseal(batch.plan or b"")
     with _inventory_of(batch, part_of(progress, 0, 0.25)) as found:
         choices, answer = _choices(stated, found, job.project), stated.get("replace")
+        if rivals := rival_files(job.project, job.project.layers, found, choices):
+            batches.ask(batch, {key: plan[key] for key in plan if key != "replacements"} | {"rivals": rivals})
+            return {"summary": "Nothing is imported yet: a scan has differing masks of one layer."}
+        plan.pop("rivals", None)
         # An answer covers what was asked, and not what a reader has confirmed since.
         if answer is not None and "replacements" in plan:
             listed = [Replacement(**each) for each in plan["replacements"]]

@@ -1,7 +1,8 @@
 """Imported masks that would take the place of confirmed work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 import numpy as np
 from django.db.models import QuerySet
@@ -20,20 +21,22 @@ EARLIER_IMPORT = "an earlier import"
 
 @dataclass(frozen=True)
 class IncomingMasks:
-    """A scan's masks by layer, in the standard layout, with the names of the files that each is made of."""
+    """A scan's masks by layer, in the standard layout, with the paths of the files that each is made of."""
 
     masks: dict[str, Mask] = field(default_factory=dict)
-    file_names: Mapping[str, Iterable[str]] = field(default_factory=dict)
+    paths: Mapping[str, Sequence[PurePosixPath]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def digest(self, layer: str) -> str:
-        return pseudonyms().uid("/".join(sorted(set(self.file_names[layer]))))
+        """Empty for uploads, since a browser does not say from which folder they came."""
+        paths = sorted(set(self.paths[layer]))
+        return pseudonyms().uid("\n".join(map(str, paths))) if all(path.is_absolute() for path in paths) else ""
 
 
 @dataclass(frozen=True)
 class Replacement:
     """Two kinds need no question: `again`, the mask imported before a reader corrected it, which changes nothing;
-    and `update`, a new version of the files that were imported before, which replaces the old."""
+    and `update`, a new version of the files imported before, in the same place, which replaces the old."""
 
     scan_id: int
     scan: str
@@ -77,7 +80,7 @@ def compare_with_confirmed(scan: Scan, incoming: IncomingMasks) -> tuple[list[Re
         if truth.reading == imported:
             if before is not None and ((before != layer.relabelled(mask)) & (before != IGNORE)).any():
                 sources = MaskSource.objects.filter(scan=scan, layer=layer.id, digest=incoming.digest(layer.name))
-                replacements.append(Replacement(*facts, update=sources.exists()))
+                replacements.append(Replacement(*facts, update=sources.exclude(digest="").exists()))
         elif np.array_equal(truth_mask(truth, layer), mask):
             same.append(layer.name)
         else:

@@ -154,7 +154,8 @@ def test_binary_lungs_do_not_cost_a_new_project_its_kinds_of_lesion(command, tmp
 def test_two_readers_masks_of_one_scan_are_not_united_silently(command, study):
     write_nifti(study / "drawn/case_1_reader2.nii.gz", blocks(0, 1))
 
-    result = command(*with_masks(study))
+    assert "case_1_reader2.nii.gz" in command(*with_masks(study), fails=True)
+    result = command(*with_masks(study, "--as-proposals"))
 
     assert [scan["name"] for scan in result["scans"] if "united" in str(scan["notes"])] == ["case_1"]
 

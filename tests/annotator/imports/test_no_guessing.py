@@ -11,6 +11,7 @@ from annotator.imports.batches import discard
 from annotator.imports.models import Import
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from tests.annotator.imports.conftest import Importer
 from tests.annotator.imports.test_import_page import drop, import_page, work  # noqa: F401
 from tests.scan_files import GRID, blocks, noise, write_nifti, write_series
 
@@ -109,6 +110,84 @@ def test_an_earlier_import_is_replaced_by_its_own_file_and_by_another_only_when_
     files(**{"second/case_001_final": [1, 1, 1]})
     run("--masks lesions=second")
     assert voxels() == {"case_001": 9}
+
+
+def test_a_mask_of_the_same_name_from_another_folder_replaces_only_when_asked(files, run):
+    files("images/x", **{"first/x": [1], "second/x": [1, 1]})
+    run("images --masks lesions=first")
+
+    assert "Give --replace" in run("--masks lesions=second", fails=True)
+    assert voxels() == {"x": 3}
+
+
+def test_an_upload_of_the_same_name_is_asked_about(files, api, project, transactional_db, tmp_path):
+    files("first/x", **{"first/x_ggo": [1], "second/x_ggo": [1, 1]})
+    for folder in ("first", "second"):
+        importer = Importer(api, project)
+        importer.send(tmp_path / folder)
+        state = importer.start(importer.check()["plan"])
+
+    assert (len(state["plan"]["replacements"]), voxels()) == (1, {"x": 3})
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "second"),
+    [
+        ("reader1/x", "reader2/x", [1, 1]),
+        ("reader1/x", "reader2/x", [0]),
+        ("x_reader1", "x_reader2", [0, 1]),
+        ("smith/x", "jones/x", [0, 1]),
+        ("x", "x (1)", [0, 1]),
+        ("x_lesion_1", "x_lesion_2", [1, 1]),
+        ("x/rater_1/nodule_1", "x/rater_2/nodule_1", [0, 1]),
+    ],
+)
+def test_differing_masks_of_one_thing_stop_the_command(files, run, one, other, second):
+    files("images/x", **{f"m/{one}": [1], f"m/{other}": second})
+    asked = "images --masks lesions=m --map 1=Lesion"
+
+    assert "differing masks of one scan" in run(asked, fails=True)
+    assert not Project.objects.exists()
+    if " " not in other:
+        run(f"{asked} --pair m/{other}.nii.gz=none")
+        assert voxels() == {"x": 3}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "second", "expected"),
+    [
+        ("x_lesion1", "x_lesion2", [0, 1], 6),
+        ("x/nodule_1", "x/nodule_2", [0], 3),
+        ("lesion_1/x", "lesion_2/x", [0, 1], 6),
+        ("x/ggo", "x/consolidation", [1, 1], 6),
+        ("reader1/x", "reader2/x", [1], 3),
+    ],
+)
+def test_parts_of_a_layer_and_equal_masks_are_united(files, run, one, other, second, expected):
+    files("images/x", **{f"m/{one}": [1], f"m/{other}": second})
+
+    run("images --masks lesions=m")
+
+    assert voxels() == {"x": expected}
+
+
+def test_the_page_asks_which_readers_mask_counts(import_page, files, tmp_path):  # noqa: F811
+    page = import_page
+    files("s/x", **{"s/reader1/x_ggo": [1], "s/reader2/x_ggo": [1, 1]})
+    drop(page, tmp_path / "s")
+    work(page, "#mask-files select")
+    page.click("#start-import")
+    work(page, "#rivals")
+    assert not Scan.objects.exists()
+    expect(page.locator("#mask-files")).to_contain_text("Differs from s/reader2/x_ggo.nii.gz")
+
+    page.get_by_label("The scan of s/reader1/x_ggo.nii.gz").select_option(label="Leave out")
+    page.get_by_role("button", name="Check again").click()
+    work(page, "#review")
+    page.click("#start-import")
+    work(page, "#report")
+
+    assert voxels() == {"x": 6}
 
 
 def test_a_dry_run_names_what_the_import_then_does_and_creates_no_project(files, run, tmp_path):

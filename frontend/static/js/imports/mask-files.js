@@ -17,8 +17,9 @@ import { el, fill } from "../lib/dom.js";
 export const LEAVE_OUT = "none";
 
 export class MaskFileRow {
-  /** @param {MaskFile} file @param {Map<string, string>} targets Scans' names by their keys. */
-  constructor(file, targets) {
+  /** @param {MaskFile} file @param {Map<string, string>} targets Scans' names by their keys. @param {string[]} [rivals] */
+  constructor(file, targets, rivals) {
+    this.rival = rivals?.find((path) => path !== file.path);
     this.file = file;
     this.targets = targets;
     this.filled = false;
@@ -54,6 +55,7 @@ export class MaskFileRow {
     else if (!labels.length) fill(this.outcome, el("span", { className: "muted" }, instead));
     else {
       const notes = replaced.map(([layer, who]) => note(`Replaces the ${layer} confirmed by ${who}, if it differs.`));
+      if (this.rival) notes.push(note(`Differs from ${this.rival}. Leave one of them out.`));
       fill(this.outcome, [...new Set(labels.map((label) => label.text))].join(", "), ...notes);
     }
   }

@@ -69,6 +69,7 @@ async function show(state) {
     const asked = state.plan.replacements ?? [];
     fill(byId("replacements"), ...asked.map(({ scan, layer, reader }) => el("tr", {}, ...[scan, layer, reader].map((text) => el("td", {}, text)))));
     showStep(asked.length ? "question" : "review");
+    document.getElementById("rivals")?.scrollIntoView({ block: "center" });
   } else if (state?.job) {
     await follow(state.job);
   } else if (state?.uploads.length) {

@@ -31,10 +31,15 @@ import { skippedFiles } from "./skipped.js";
  * @property {number} stored_scans
  * @property {boolean} has_pictures
  * @property {{ scan: string, layer: string, reader: string }[]} [replacements] What the import has stopped to ask about.
+ * @property {string[][]} [rivals] Pairs of paths with differing masks of one scan and layer, which stopped the import.
  * @property {object} [chosen] The choices with which it was started then.
  * @property {string[]} notes
  * @property {import("./skipped.js").Skipped[]} skipped
  */
+
+const RIVALS =
+  "Nothing has been imported yet: a scan has differing masks of one layer, such as two readers'. Which one counts? " +
+  "Leave the other out under Masks, or discard these files and add only one reader's.";
 
 export class Review {
   /** @param {Plan} plan @param {Map<string, string | boolean>} answers What the lead has changed, kept from one check to the next. */
@@ -49,7 +54,7 @@ export class Review {
       return tick;
     });
     const targets = new Map(plan.targets?.map(({ key, name }) => [key, name]));
-    this.files = (plan.mask_files ?? []).map((file) => new MaskFileRow(file, targets));
+    this.files = (plan.mask_files ?? []).map((file) => new MaskFileRow(file, targets, plan.rivals?.find((pair) => pair.includes(file.path))));
     fill(byId("mask-files"));
     for (const row of this.files) {
       // A chosen scan goes to the server with the next check, which leaves only "leave out" to put back.
@@ -70,6 +75,7 @@ export class Review {
     byId("other-masks").hidden = !others.length;
     fill(
       byId("problems"),
+      plan.rivals && el("p", { id: "rivals", className: "message warning", role: "alert" }, RIVALS),
       !plan.scans.length && !plan.stored_scans && !(targets.size && this.files.length) && el("p", { className: "message warning" }, "There is no scan among these files."),
       ...skippedFiles(plan.skipped, true),
       plan.table && el("p", { className: "message" }, `The case table ${plan.table}`),
