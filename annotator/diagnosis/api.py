@@ -22,7 +22,7 @@ from annotator.jobs.api import JobSerializer
 from annotator.jobs.kinds import MEASURE, TABULATE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once, send
-from annotator.projects.access import project_for
+from annotator.projects.access import project_for, role_in
 from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.spreadsheet import csv_response
@@ -101,7 +101,8 @@ class ScanDiagnosis(APIView):
             "suggestion": suggestion,
             "heat_maps": suggestion.heat_maps.all() if suggestion and not no_heat_map else [],
         }
-        return Response(shapes.ScanDiagnosisSerializer(state).data)
+        is_lead = role_in(scan.project, user) == Role.LEAD
+        return Response(shapes.ScanDiagnosisSerializer(state, context={"is_lead": is_lead}).data)
 
     @extend_schema(request=shapes.CallInputSerializer, responses=shapes.ScanDiagnosisSerializer)
     def put(self, request: Request, scan_id: int) -> Response:

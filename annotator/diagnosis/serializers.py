@@ -86,9 +86,11 @@ class SuggestionSerializer(serializers.ModelSerializer):
         fields = ["classifier", "probabilities", "slices", "risk", "level", "standing", "similar"]
 
     def get_similar(self, suggestion: Suggestion) -> list[dict[str, Any]]:
+        """Only a lead learns which scans they are, since a class gives away the reference diagnosis."""
         cases = suggestion.similar or []
         names = dict(Scan.objects.filter(pk__in=[case["scan"] for case in cases]).values_list("pk", "name"))
-        return [case | {"name": names[case["scan"]]} for case in cases if case["scan"] in names]
+        hidden = {} if self.context.get("is_lead") else {"scan": None, "name": "Another patient"}
+        return [case | {"name": names[case["scan"]]} | hidden for case in cases if case["scan"] in names]
 
 
 class ScanDiagnosisSerializer(ClassListSerializer, SeveritySerializer):

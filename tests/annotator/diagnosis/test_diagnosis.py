@@ -52,6 +52,10 @@ def test_a_suggestion_waits_for_each_readers_own_call_which_it_then_fixes(projec
     assert next(iter(readers_table(project).rows)) == ["Accuracy", 0, 1, 1]
     assert "drawn unaided" in api.post(f"{url}suggestion/", {"index": 0}, format="json").json()["detail"]
 
+    alike = consult(other, scan, "Ill")["suggestion"]["similar"]
+    assert {(case["scan"], case["name"], case["label"]) for case in alike} == {(None, "Another patient", "Ill")}
+    assert {case["name"] for case in suggestion["similar"]} <= set(labelled)
+
     trained_on = consult(api, labelled["p1"], "Ill", index=1)
     assert "left this patient out" in trained_on["suggestion"]["standing"]
     assert "p1" not in [case["name"] for case in trained_on["suggestion"]["similar"]]

@@ -15,7 +15,7 @@ const percent = (share) => (share === undefined ? "–" : `${Math.round(100 * sh
 /** @param {any[]} cases */
 function similarCases(cases) {
   const link = (/** @type {any} */ each) => el("a", { href: `/scans/${each.scan}/`, target: "_blank" }, each.name);
-  return figureTable(["Most alike", "Class"], cases.map((each) => [link(each), each.label]));
+  return figureTable(["Most alike", "Class"], cases.map((each) => [each.scan ? link(each) : each.name, each.label]));
 }
 
 /** @param {import("../viewer/viewer.js").Viewer} viewer @param {any} state */
