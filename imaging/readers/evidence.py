@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -13,6 +13,7 @@ from imaging.grid import Grid
 from imaging.readers.found import Format, FoundMask, Segment
 from imaging.readers.names import COPY_MARK, stem
 from imaging.readers.vocabulary import (
+    ATTEMPT_WORDS,
     FIRST_VISIT_WORDS,
     LATER_VISIT_WORDS,
     Words,
@@ -130,7 +131,7 @@ def contradiction(mask: FoundMask, match: Match, context: Context) -> str:
     # Folders that both lie in say nothing about the difference between them.
     mine = [part for part in upwards(mask.location) if not scan.location.is_relative_to(part)]
     theirs = [part for part in upwards(scan.location) if not mask.location.is_relative_to(part)]
-    if _names_another_visit(context.cases(mine)[:2], scan):
+    if _names_another_visit(context.cases(mine)[:2], scan) or _counts_otherwise(mask.name, scan):
         return "its name or folder is that of another visit"
     named = match.evidence in (Evidence.NAME, Evidence.FOLDER_NAME)
     if named and _lies_with_another_case(context.cases(mine[match.depth + 1 :]), match, context):
@@ -146,6 +147,15 @@ def _names_another_visit(said: Sequence[Words], scan: Candidate) -> bool:
     has_visit = any(among(word, FIRST_VISIT_WORDS, LATER_VISIT_WORDS) for word in own)
     kinds = (FIRST_VISIT_WORDS, LATER_VISIT_WORDS) if has_visit else (LATER_VISIT_WORDS,)
     return any(among(word, *kinds) and word not in own for words in said for word in words)
+
+
+def _counts_otherwise(name: str, scan: Candidate) -> bool:
+    """Where the scan itself is called v1 or run 1, v2 and run 2 are other scans and not later attempts at a mask."""
+    said, own = (
+        {word: number for word, number in pairwise(words_of(each)) if among(word, ATTEMPT_WORDS) and number.isdigit()}
+        for each in (name, scan.case)
+    )
+    return any(said[word] != own[word] for word in said.keys() & own.keys())
 
 
 def _lies_with_another_case(folders: Sequence[Words], match: Match, context: Context) -> bool:

@@ -147,6 +147,8 @@ def _suits(group: MaskGroup, layers: Sequence[Layer]) -> bool | None:
         return True
     for name in group.names:
         role, layer = _role(name), _layer_named_in([name], layers)
+        if group.given and _is_lesion_elsewhere(name, allowed):
+            return False
         if _by_name(name, allowed) or any(words_of(each.name) == words_of(name) for each in allowed):
             return True
         if _is_other_anatomy(name) or role == "effusion":
@@ -161,6 +163,14 @@ def _suits(group: MaskGroup, layers: Sequence[Layer]) -> bool | None:
 
 def _is_other_anatomy(name: str) -> bool:
     return not _role(name) and any(among(word, ANATOMY_WORDS) for word in words_of(name))
+
+
+def _is_lesion_elsewhere(name: str, layers: Sequence[Layer]) -> bool:
+    """A liver tumour is no lung lesion, unless a label or layer is named after the liver."""
+    words = set(words_of(name))
+    organs = {word for word in words if among(word, ANATOMY_WORDS)} - label_words(layers)
+    of_the_chest = all(layer.recipe in RECIPES_BY_ROLE.values() for layer in layers)
+    return bool(organs) and of_the_chest and _role(name) == "lesion" and words.isdisjoint({"lung", "lungs"})
 
 
 def _stated(group: MaskGroup, layers: Sequence[Layer]) -> dict[str, tuple[str, int]]:

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from imaging.readers.evidence import upwards
 from imaging.readers.names import COPY_MARK, stem
-from imaging.readers.vocabulary import CHEST_WORDS, FILE_WORDS, among, case_words, without_attempts, words_of
+from imaging.readers.vocabulary import (
+    CHEST_WORDS,
+    FILE_WORDS,
+    LESION_WORDS,
+    among,
+    case_words,
+    without_attempts,
+    words_of,
+)
 
 # Two lesions may touch, but do not share more than this of the smaller one.
 MOST_SHARED = 0.25
@@ -42,11 +50,13 @@ def are_rivals(one: Drawing, other: Drawing, label_words: Collection[str]) -> bo
     ):
         return False
     first, second = _naming(one.path, other.path, label_words), _naming(other.path, one.path, label_words)
-    if first.shown != second.shown:
-        return False
-    if first.makers != second.makers or any(_coincide(one.voxels[label], other.voxels[label]) for label in labels):
+    coincide = any(_coincide(one.voxels[label], other.voxels[label]) for label in labels)
+    # A lesion, a nodule and a tumour may be one thing.
+    if any(not among(word, LESION_WORDS) for word in first.shown ^ second.shown):
+        return coincide and first.makers != second.makers
+    if coincide or first.makers != second.makers:
         return True
-    if first.ordinals != second.ordinals:
+    if (first.shown, first.ordinals) != (second.shown, second.ordinals):
         return False
     if not (one.voxels and other.voxels):
         return True

@@ -139,6 +139,8 @@ def test_an_upload_of_the_same_name_is_asked_about(files, api, project, transact
         ("smith/x", "jones/x", [0, 1]),
         ("x", "x (1)", [0, 1]),
         ("x_lesion_1", "x_lesion_2", [1, 1]),
+        ("x/lesion", "x/tumor", [1, 1]),
+        ("reader1/x_lesion", "reader2/x_left_lesion", [1, 1]),
         ("x/rater_1/nodule_1", "x/rater_2/nodule_1", [0, 1]),
     ],
 )
@@ -188,6 +190,22 @@ def test_the_page_asks_which_readers_mask_counts(import_page, files, tmp_path): 
     work(page, "#report")
 
     assert voxels() == {"x": 6}
+
+
+@pytest.mark.parametrize("word", ["v", "run"])
+def test_the_mask_of_a_second_visit_or_run_is_not_the_firsts(files, run, word):
+    files(f"images/case1_{word}1", **{f"masks/case1_{word}2": [1]})
+
+    assert "another visit" in run("images --masks lesions=masks", fails=True)
+    assert not Project.objects.exists()
+
+
+def test_another_organs_tumour_is_no_lung_lesion(files, run):
+    files("ct", **{"organs/lung_nodules": [1], "organs/liver_tumor": [0, 1]})
+
+    run("ct.nii.gz --masks lesions=organs")
+
+    assert voxels() == {"ct": 3}
 
 
 def test_a_dry_run_names_what_the_import_then_does_and_creates_no_project(files, run, tmp_path):
