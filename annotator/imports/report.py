@@ -6,6 +6,8 @@ from typing import Any
 from annotator.wording import counted
 from imaging.readers.found import Skipped
 
+REPAIRED = "Its stored copy was damaged, and is repaired."
+
 
 @dataclass
 class MaskFile:
@@ -48,10 +50,12 @@ class Report:
     def summary(self) -> str:
         new, masked = sum(scan.is_new for scan in self.scans), sum(bool(scan.masks) for scan in self.scans)
         updated = sum(scan.details_changed for scan in self.scans)
+        repaired = sum(REPAIRED in scan.notes for scan in self.scans)
         parts = {
             "Would import {}." if self.dry_run else "Imported {}.": _some(new, "scan"),
             "The project already had {}.": _some(sum(bool(s.source) and not s.is_new for s in self.scans), "scan"),
             "Would add masks to {}." if self.dry_run else "Added masks to {}.": _some(masked, "scan"),
+            "Repaired {}.": _some(repaired, "scan"),
             "Updated the details of {}.": _some(updated, "scan"),
             "Could not read {}.": _some(sum(skipped.failed for skipped in self.skipped), "file"),
             "Left out {}.": _some(sum(not skipped.failed for skipped in self.skipped), "file"),
@@ -59,7 +63,7 @@ class Report:
         sentences = [sentence.format(amount) for sentence, amount in parts.items() if amount]
         if self.dry_run:
             return " ".join([*sentences, "Nothing was stored."])
-        return " ".join(sentences if new or masked or updated else ["Nothing changed.", *sentences])
+        return " ".join(sentences if new or masked or updated or repaired else ["Nothing changed.", *sentences])
 
     def to_json(self) -> dict[str, Any]:
         return {"summary": self.summary} | asdict(self)

@@ -17,6 +17,7 @@ from annotator.imports.links import LINKED, Origin, record_link
 from annotator.imports.models import Link
 from annotator.imports.patients import keep_pseudonym, name_for, patient_for, stated_patient
 from annotator.imports.replacing import EARLIER_IMPORT, IncomingMasks, compare_with_confirmed, record_sources
+from annotator.imports.report import REPAIRED
 from annotator.imports.sealing import pseudonyms
 from annotator.imports.taking_inventory import origin_of_found
 from annotator.jobs.kinds import PROPOSE
@@ -67,7 +68,7 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
         pseudonym = (link and pseudonym_in(link)) or scan.patient.name
         replace_file(scan, "headers_file", _dicom_details(scan.patient, data, scan.checksum, pseudonym)["headers_file"])
     enqueue_once(PROPOSE, scan.project)
-    return [str(record_damage(scan) or "Its stored copy was damaged, and is repaired.")]
+    return [str(record_damage(scan) or REPAIRED)]
 
 
 def _origin(found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Origin, list[str]]:

@@ -135,7 +135,9 @@ def test_importing_the_original_again_repairs_a_scan_and_keeps_its_masks(project
     harm((as_released(scan) if released else scan).voxels_file)
     assert run("verify").exit_code == 1
 
-    assert "repaired" in run("import", tmp_path, "--project=Study").stdout
+    said = run("import", tmp_path, "--project=Study").stdout
+    assert "Repaired 1 scan." in said
+    assert "Nothing changed" not in said
 
     repaired = project.scans.get(damaged=False)
     assert np.array_equal(repaired.to_acquired.array(repaired.volume().hu), volume.hu)
