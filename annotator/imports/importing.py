@@ -113,7 +113,8 @@ def rival_files(
     project: Project | None, layers: Sequence[Layer], found: Inventory, choices: Choices
 ) -> list[tuple[str, str]]:
     """For each layer of a scan that has differing opinions among its files, the paths of two. It stores nothing."""
-    listed, words = [], label_words(layers)
+    listed: list[tuple[str, str]] = []
+    words = label_words(layers)
     for each, attached in () if choices.as_proposals else found.attachments.items():
         source, sharing = found.new.get(each), defaultdict(list)
         if source and scan_id(source) not in choices.scans:

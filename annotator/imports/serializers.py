@@ -2,10 +2,11 @@ from typing import Any
 
 from rest_framework import serializers
 
+from annotator.imports import uploads
 from annotator.imports.models import Import, Upload
 from annotator.imports.redacting import redacted
 from annotator.imports.sealing import unseal
-from annotator.imports.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, PART_BYTES
+from annotator.imports.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from annotator.jobs.api import JobSummarySerializer
 from imaging.readers import picture_grids
 from imaging.readers.found import PictureKind, PictureOptions
@@ -19,7 +20,7 @@ class UploadSerializer(serializers.ModelSerializer):
         fields = ["id", "file_count", "size_bytes", "received_bytes", "part_bytes"]
 
     def get_part_bytes(self, upload: Upload) -> int:
-        return PART_BYTES
+        return uploads.PART_BYTES
 
 
 class ImportSerializer(serializers.ModelSerializer):

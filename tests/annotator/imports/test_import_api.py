@@ -20,7 +20,6 @@ from tests.scan_files import blocks, noise, write_nifti, write_series
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(uploads, "PART_BYTES", 1000)
-    monkeypatch.setattr("annotator.imports.serializers.PART_BYTES", 1000)
 
 
 def test_an_upload_that_broke_off_carries_on_and_a_repeated_part_does_no_harm(importer, tmp_path):

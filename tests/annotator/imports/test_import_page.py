@@ -62,7 +62,6 @@ def test_a_lead_drops_a_study_chooses_a_series_and_maps_its_mask(import_page, tm
 def test_an_upload_is_resumed_after_the_page_was_closed_and_can_be_discarded(import_page, tmp_path, monkeypatch):
     page = import_page
     monkeypatch.setattr(uploads, "PART_BYTES", 1000)
-    monkeypatch.setattr("annotator.imports.serializers.PART_BYTES", 1000)
     write_series(tmp_path / "ct")
     page.route("**/parts/2000/", lambda route: route.abort())
     page.on("dialog", lambda dialog: dialog.accept())
