@@ -3,29 +3,19 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from imaging.cells import inert
 
-# So many lines are looked at before a download begins.
-LINES_AHEAD = 10_000
-
 Rows = Iterable[Sequence[object]]
 
 
 def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[str]:
-    """One line at a time, with None as an empty cell.
-
-    Excel takes a file for UTF-8 only after a byte order mark. Some programs trip over that, so ASCII goes without.
-    """
-    lines = map(_line, chain([header], rows))
-    first = list(islice(lines, LINES_AHEAD))
-    if len(first) == LINES_AHEAD or not all(map(str.isascii, first)):
-        yield "\ufeff"
-    yield from chain(first, lines)
+    """One line at a time, with None as an empty cell."""
+    return map(_line, chain([header], rows))
 
 
 def _line(row: Sequence[object]) -> str:
@@ -37,6 +27,12 @@ def _line(row: Sequence[object]) -> str:
 
 def csv_bytes(header: Sequence[str], rows: Rows) -> bytes:
     return "".join(csv_lines(header, rows)).encode()
+
+
+def csv_for_excel(header: Sequence[str], rows: Rows) -> bytes:
+    """Excel takes a file for UTF-8 only after a byte order mark. Some programs trip over it, so ASCII has none."""
+    text = "".join(csv_lines(header, rows))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def csv_response(filename: str, header: Sequence[str], rows: Rows) -> StreamingHttpResponse:

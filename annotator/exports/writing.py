@@ -10,7 +10,7 @@ from annotator.exports.manifest import Manifest
 from annotator.exports.pinned_scans import scans_of
 from annotator.exports.selection import left_out_sentences
 from annotator.projects.models import Project
-from annotator.spreadsheet import csv_bytes
+from annotator.spreadsheet import csv_for_excel
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.progress import Progress
@@ -25,7 +25,7 @@ def write_export(project: Project, manifest: Manifest, folder: Path, progress: P
     write_scans(manifest["format"], scans_of(project, manifest, progress), folder)
     # Whoever trains on the export, or imports it, needs to know which scans are one patient's.
     rows = ([scan[key] for key in ("name", *CASE_COLUMNS)] for scan in manifest["scans"])
-    (folder / CASE_TABLE).write_bytes(csv_bytes(["case", *CASE_COLUMNS], rows))
+    (folder / CASE_TABLE).write_bytes(csv_for_excel(["case", *CASE_COLUMNS], rows))
     written = manifest | {"files": checksums(folder)}
     (folder / MANIFEST).write_text(json.dumps(written, indent=2) + "\n")
     return written

@@ -50,7 +50,8 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
     old = machine()
     old.run("import", tmp_path / "images", "--project=Study", *(f"--masks={name}={tmp_path / name}" for name in masks))
     script = old.start_web().sign_up()
-    reading, heads, stop = script.call("POST", "/api/scans/1/readings/")["id"], [0], threading.Event()
+    opened = script.call("POST", "/api/scans/1/readings/")
+    reading, heads, stop = opened["id"], [opened["head"]], threading.Event()
 
     def keep_saving():
         while not stop.wait(0.02):
@@ -58,7 +59,7 @@ def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(ma
 
     saver = threading.Thread(target=keep_saving)
     saver.start()
-    acknowledged = wait_for(lambda: heads[-1])
+    acknowledged = wait_for(lambda: len(heads) > 1 and heads[-1])
     old.run("backup", tmp_path / "first.zip")
     stop.set()
     saver.join()

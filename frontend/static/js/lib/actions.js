@@ -38,6 +38,8 @@ export function onClick(button, action) {
  * @param {(values: Record<string, any>) => Promise<unknown>} action
  */
 export function onSubmit(form, action) {
+  // Until now the browser would have sent the form itself, and lost what was typed.
+  form.querySelector("[data-awaits-script]")?.removeAttribute("disabled");
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     /** @type {Record<string, unknown>} */
