@@ -31,6 +31,7 @@ from models_zoo.evaluation import evaluate
 if TYPE_CHECKING:
     from models_zoo.networks.layer_model import LayerModel
 
+NEGLIGIBLE_DICE = 0.005
 UNMEASURED = "There is too little confirmed work to measure it on, so it is not used."
 
 
@@ -70,16 +71,19 @@ def adopt_the_better(
     project, after, versions = job.project, dict(before), []
     candidates = sorted(candidates, key=lambda candidate: depth_of(project, candidate.layer))
     try:
+        for candidate in candidates:
+            stored = {"record": dict(candidate.model.record), "file": store_model(project, candidate.model)}
+            versions.append(ModelVersion(project=project, layer_id=candidate.layer.id, active=False, **stored))
+        offered = {c.layer.name: InUse(c.layer, version) for c, version in zip(candidates, versions, strict=True)}
         scores = []
-        for done, candidate in enumerate(candidates):
-            layer, model = candidate.layer, candidate.model
-            version = ModelVersion(project=project, layer_id=layer.id, record=dict(model.record), active=False)
-            version.file = store_model(project, model)
-            versions.append(version)
-            proposed = after | {layer.name: InUse(layer, version)}
-            step = part_of(progress, done / len(candidates), (done + 1) / len(candidates))
-            scores.append(compare(project, candidate, before, proposed, validation, step))
-            after = proposed if version.accepted else after
+        for done, (candidate, version) in enumerate(zip(candidates, versions, strict=True)):
+            name, step = candidate.layer.name, part_of(progress, done / len(versions), (done + 1) / len(versions))
+            scores.append(compare(project, candidate, before, after | {name: offered[name]}, validation, step))
+            if version.accepted and (harm := harm_within(project, name, after, offered, validation, step)):
+                version.accepted = False
+                version.record["verdict"] = f"{version.record.get('verdict', '')} {harm}".strip()
+            if version.accepted:
+                after[name] = offered[name]
         progress(1, "Saving the models")
         return record(job, candidates, versions, scores)
     except BaseException:
@@ -124,6 +128,30 @@ def compare(
         note = "Nothing is confirmed that it could be measured on." if candidate.wanted else UNMEASURED
     version.record |= {"verdict": note}
     return []
+
+
+def harm_within(
+    project: Project,
+    name: str,
+    proposers: Mapping[str, InUse],
+    offered: Mapping[str, InUse],
+    validation: Sequence[ReadingLayer],
+    progress: Progress,
+) -> str:
+    """A sentence if a layer's new model lowers the Dice of a model whose masks are cleaned against that layer."""
+    for inner, used in proposers.items():
+        model = used if used.version else offered.get(inner)
+        if used.layer.within != name or model is None:
+            continue
+        old, new = (
+            measure(project, {**proposers, inner: model, name: outer}, inner, validation, progress)
+            for outer in (proposers[name], offered[name])
+        )
+        if old:
+            was, now = (fmean(score.dice for score in each.values()) for each in (old, new))
+            if now < was - NEGLIGIBLE_DICE:
+                return f"It would lower the validation Dice of {inner} from {was:.3f} to {now:.3f}, so it is not used."
+    return ""
 
 
 @transaction.atomic

@@ -16,7 +16,9 @@ class ModelVersionSerializer(serializers.ModelSerializer):
     layer = serializers.CharField(source="layer.name")
     validation_dice = serializers.FloatField(allow_null=True, help_text="On the validation patients of its iteration.")
     previous_dice = serializers.FloatField(allow_null=True, help_text="Of what was in use then, on the same patients.")
-    verdict = serializers.CharField(source="record.verdict", default="", help_text="How it did without any of those.")
+    verdict = serializers.CharField(
+        source="record.verdict", default="", help_text="What else decided whether it is used."
+    )
     scans = serializers.IntegerField(source="record.scans")
     slices = serializers.IntegerField(source="record.slices")
     total_steps = serializers.SerializerMethodField(help_text="With those of the versions that it continued.")
@@ -104,7 +106,7 @@ def verdict(version: dict[str, Any]) -> str:
             f"{brief}; no validation patient is confirmed, so there is no validation Dice. {version['verdict']}".strip()
         )
     scores = f"validation Dice {version['validation_dice']:.3f}, against {version['previous_dice']:.3f} before"
-    return f"{scores}{' (assisted)' if version['assisted'] else ''}; {outcome}."
+    return f"{scores}{' (assisted)' if version['assisted'] else ''}; {outcome}. {version['verdict']}".strip()
 
 
 def describe_choices(project: Project) -> str:

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ from annotator.scans.models import Split
 from imaging.layers import Layer
 from imaging.masks import IGNORE
 from imaging.metrics.overlap import dice
+from models_zoo.networks.layer_model import LayerModel
+from models_zoo.proposer import Prediction
 from models_zoo.training import layers as training
 from tests.annotator.iterations.versions import add_confirmed, offer
 from tests.factories import add_scan, make_project, phantom_case, run_jobs
@@ -174,3 +177,24 @@ def test_a_model_goes_on_proposing_and_training_after_its_labels_change(custom):
     assert dice(after, before) > 0.99
     assert (2 in before, 2 in after) == (True, False)
     assert any("Continued" in note for note in iterate(custom).record["notes"])
+
+
+def test_a_lung_model_that_would_cost_the_lesions_their_dice_is_not_used(project):
+    add_confirmed(project, UNSEEN, Split.VALIDATION, ["lesions"], LARGE)
+    lesions = offer(project, {"lesions": models()["lesions"]}).versions.get()
+    # It marks only the corners of the picture as lung, so every lesion is cleared as a stray.
+    corner = np.zeros(LARGE, np.uint8)
+    corner[:, :8, :8] = 1
+    propose = LayerModel.propose
+
+    def in_the_corner(model, scan, layer, **options):
+        return Prediction(corner.copy()) if layer.recipe.auxiliary else propose(model, scan, layer, **options)
+
+    with patch.object(LayerModel, "propose", in_the_corner):
+        lungs = offer(project, {"lungs": models()["lungs"]}).versions.get()
+
+    assert not lungs.active
+    assert (
+        f"lower the validation Dice of lesions from {lesions.validation_dice:.3f} to 0.000" in lungs.record["verdict"]
+    )
+    assert used(project)["dice"] == lesions.validation_dice

@@ -17,7 +17,7 @@ function outcome(version) {
 /** @param {any} version */
 function notes(version) {
   const details = el("details", {}, el("summary", {}, counted(version.notes.length, "note")), version.notes.join(" "));
-  return [version.verdict && el("div", {}, `No validation patient. ${version.verdict}`), details];
+  return [version.verdict && el("div", {}, version.verdict), details];
 }
 
 /** @param {any} version */
