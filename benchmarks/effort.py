@@ -46,7 +46,7 @@ def against_sam(cases: list[Case], scans: list[SimulatedScan]) -> dict[str, Any]
         proposal = Pipeline(LAYERS, fold_models(case.fold)).run(volume, [LESIONS])[LESIONS].mask
         box = body_box(volume)
         for index in (index for other, index in sample if other == number):
-            planes[f"{number}-{index}"] = np.stack([each[index][box] for each in (volume.hu, proposal, truth)])
+            planes[f"{number}-{index}"] = np.stack([each[index][box] for each in (volume.voxels, proposal, truth)])
     found = run_sam(planes)
     sam = {way: click_figures(found[way]) for way in ("from_nothing", "from_our_proposal")}
     key = f"clicks_to_{GOAL_DICE}"

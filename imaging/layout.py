@@ -5,7 +5,7 @@ left, so a slice drawn as it is stored looks as a radiologist expects. The viewe
 exports turn masks back. No voxel is resampled either way.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, Self, TypeVar
 
@@ -70,7 +70,7 @@ class Layout:
         return Grid((slices, rows, columns), origins, *steps)
 
     def volume(self, volume: Volume) -> Volume:
-        return replace(volume, hu=self.array(volume.hu), grid=self.grid(volume.grid))
+        return volume.regridded(self.grid(volume.grid), self.array)
 
     def to_json(self) -> dict[str, Any]:
         return {"axes": list(self.axes), "flips": list(self.flips)}

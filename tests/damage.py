@@ -30,7 +30,7 @@ HARMS = [zero, truncate, lose]
 def as_released(scan):
     """Keep its voxels as version 0.1 did."""
     name = f"{scan.patient.folder}/{uuid.uuid4().hex}.npy"
-    np.save(local_path(name), np.asarray(scan.volume().hu))
+    np.save(local_path(name), np.asarray(scan.volume().voxels))
     lose(scan.voxels_file)
     scan.voxels_file = name
     scan.save(update_fields=["voxels_file"])

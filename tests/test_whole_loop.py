@@ -42,7 +42,7 @@ def installed(site_packages, tmp_path):
 
 def write_case(folder, name, seed, shape=(8, 96, 96)):
     volume, masks = phantom_case(seed, shape)
-    for part, voxels in {"images": volume.hu, **masks}.items():
+    for part, voxels in {"images": volume.voxels, **masks}.items():
         write_nifti(folder / part / f"{name}.nii.gz", AS_ON_DISK.array(voxels), AS_ON_DISK.grid(volume.grid))
 
 

@@ -55,7 +55,7 @@ class OpenScan:
     @property
     def nbytes(self) -> int:
         """The most that it will keep in memory, the voxels and the proposal included."""
-        hu, (slices, rows, columns) = self._volume.hu, self._volume.grid.shape
+        hu, (slices, rows, columns) = self._volume.voxels, self._volume.grid.shape
         pixel_mm = self._settings(self._model).pixel_mm
         pixels = min(rows * columns * np.prod(self._volume.grid.spacing_mm[1:]) / pixel_mm**2, 512**2)
         return hu.nbytes + hu.size + int(slices * pixels * (9 + 5 * len(self._layer.labels))) + NETWORK_BYTES
@@ -65,7 +65,7 @@ class OpenScan:
         prompt.require_inside(self._volume.grid.shape)
         if prompt.label not in self._layer.values:
             raise InputError(f"The layer {self._layer.name} has no label {prompt.label}.")
-        hu, spacing_mm = self._volume.hu[prompt.slice_index], self._volume.grid.spacing_mm[1:]
+        hu, spacing_mm = self._volume.voxels[prompt.slice_index], self._volume.grid.spacing_mm[1:]
         erases_box = prompt.gesture == Gesture.BOX and not prompt.add
         # The click network corrects the segmenter's draft, which is empty for a label that it has never learned.
         if (

@@ -118,7 +118,7 @@ class Canvas:
         """The slices `indices`, or else slices through the whole ROI."""
         whole, depths_mm = Frame.around(roi, volume), volume.grid.depths_mm
         frame = whole if indices is None else replace(whole, indices=np.asarray(indices))
-        scan_hu, in_lungs = in_hounsfield(volume).hu, recipe == LUNG_LESION_RECIPE
+        scan_hu, in_lungs = in_hounsfield(volume).voxels, recipe == LUNG_LESION_RECIPE
         levels = hu = frame.reduce(np.clip(scan_hu[index], AIR_HU, 1000) - AIR_HU for index in frame.indices) + AIR_HU
         if not in_lungs:
             sampled = whole.indices[:: -(-len(whole.indices) // WINDOW_SLICES)]

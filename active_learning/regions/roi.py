@@ -28,7 +28,7 @@ def roi_of(volume: Volume, layer: Layer, container: Mask | None) -> Mask:
 
 def body_mask(volume: Volume) -> Mask:
     """Tissue thicker than a scanner's table, with the air that it encloses; everything, if there is none."""
-    hu, (_, rows, columns) = in_hounsfield(volume).hu, volume.grid.shape
+    hu, (_, rows, columns) = in_hounsfield(volume).voxels, volume.grid.shape
     down, across = (max(1, round(BODY_PIXEL_MM / mm)) for mm in volume.grid.spacing_mm[1:])
     tissue = grow(shrink(hu[:, ::down, ::across] > TISSUE_HU, 2), 2)
     body = np.array([ndimage.binary_fill_holes(plane) for plane in tissue]) | ~tissue.any()

@@ -15,7 +15,7 @@ from annotator.scans.models import Scan
 
 
 def pictures_of(scan: Scan, indices: Sequence[int]) -> NDArray[np.uint8]:
-    hu = scan.volume().hu
+    hu = scan.volume().voxels
     return np.array([picture_of(hu[index], calibrated=scan.calibrated) for index in indices])
 
 

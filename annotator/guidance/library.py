@@ -107,7 +107,7 @@ def _findings_in(scan: Scan, layer: Layer, index: int, box: Box) -> list[str]:
 
 def _picture(scan: Scan, layer: Layer, index: int, box: Box, truth: Mask) -> str:
     """A PNG data address: the box, with the outlines of its labels."""
-    plane = scan.volume(at_once=True).hu[index]
+    plane = scan.volume(at_once=True).voxels[index]
     if not scan.calibrated:
         shown = (plane.min(), plane.max())
     else:

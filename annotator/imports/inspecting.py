@@ -39,7 +39,7 @@ def inspect_paths(
 
 def _scan_facts(scan: FoundScan, probes: Sequence[Point]) -> dict[str, Any]:
     data, grid = scan.read(), scan.grid
-    voxels = data.volume.hu
+    voxels = data.volume.voxels
 
     def value(stored: Any) -> float:
         return stored.item() if data.value_scale == 1 else float(f"{stored * data.value_scale:.8g}")

@@ -62,7 +62,7 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
     if not record_damage(scan):
         return []
     turn = Layout.to_standard(data.volume.grid)
-    replace_voxels(scan, turn.volume(data.volume).hu)
+    replace_voxels(scan, turn.volume(data.volume).voxels)
     if record_damage(scan) and data.headers and turn.to_json() == scan.turn:
         link = Link.objects.filter(scan=scan).first()
         pseudonym = (link and pseudonym_in(link)) or scan.patient.name

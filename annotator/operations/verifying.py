@@ -129,5 +129,5 @@ def compress_scans(progress: Progress) -> int:
     for done, pk in enumerate(wanted):
         progress(done / len(wanted), "Compressing scans")
         if scan := plain.filter(pk=pk).first():
-            converted += replace_voxels(scan, scan.volume().hu)
+            converted += replace_voxels(scan, scan.volume().voxels)
     return converted

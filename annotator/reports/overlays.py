@@ -28,7 +28,7 @@ def overlay(volume: Volume, layer: Layer, index: int, mask: Mask, truth: Mask, *
     def resized(pixels: NDArray[np.generic], how: Image.Resampling = Image.Resampling.NEAREST) -> NDArray[np.uint8]:
         return np.asarray(Image.fromarray(pixels.astype(np.uint8)).resize((width, height), how))
 
-    hu = volume.hu[index]
+    hu = volume.voxels[index]
     grey = np.interp(hu, layer.recipe.window_hu if volume.calibrated else (hu.min(), hu.max()), (0, 255))
     picture = np.dstack([resized(grey, Image.Resampling.BILINEAR)] * 3)
     found, wanted, known = known_parts(resized(mask), resized(truth))

@@ -27,7 +27,7 @@ class ScanVoxels(APIView):
         query = validated(VoxelsQuerySerializer, request.query_params)
         if query["start"] >= scan.slices:
             raise InputError(f"The scan has no slice {query['start']}; it has {scan.slices}.")
-        voxels = scan.volume(at_once=True).hu[query["start"] : query["start"] + query["count"]]
+        voxels = scan.volume(at_once=True).voxels[query["start"] : query["start"] + query["count"]]
         # The viewer fetches the next scan's first slices ahead. A new login has a new cookie, and cannot reuse them.
         headers = {"Cache-Control": "private, max-age=600", "Vary": "Cookie"}
         return HttpResponse(voxels.tobytes(), content_type=BYTES, headers=headers)

@@ -24,7 +24,7 @@ from imaging.volume import Volume
 def checksum_of(volume: Volume) -> str:
     """Equal for the same voxels in the same places, whatever order they were stored in."""
     standard = Layout.to_standard(volume.grid).volume(volume)
-    return digest_of(standard.grid.shape, corners_mm(standard.grid), standard.hu)
+    return digest_of(standard.grid.shape, corners_mm(standard.grid), standard.voxels)
 
 
 def free_name(project: Project, wanted: str) -> str:
@@ -41,7 +41,7 @@ def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **
     turn = Layout.to_standard(volume.grid)
     standard = turn.volume(volume)
     # The file is written first, so that the database is not held while the disk is busy.
-    voxels_file = store_file(patient.folder, COMPRESSED, partial(write_voxels, standard.hu, checksum))
+    voxels_file = store_file(patient.folder, COMPRESSED, partial(write_voxels, standard.voxels, checksum))
     with transaction.atomic():
         project = lock_project(patient.project)
         if existing := project.scans.filter(checksum=checksum).first():

@@ -66,7 +66,7 @@ def patches(side_mm: float | None = PATCH_MM) -> PictureSet:
         assert lesions is not None
         side = round(side_mm / volume.grid.spacing_mm[1]) if side_mm else PATCH_PIXELS
         tile = (1, side, side)
-        hu, lesion, lung = (view_as_windows(x, tile, tile) for x in (volume.hu, lesions > 0, (lungs | lesions) > 0))
+        hu, lesion, lung = (view_as_windows(x, tile, tile) for x in (volume.voxels, lesions > 0, (lungs | lesions) > 0))
         diseased, inside = lesion.mean(axis=(3, 4, 5)), lung.mean(axis=(3, 4, 5)) >= 0.75
         for label, wanted in enumerate([diseased >= 0.5, diseased == 0]):
             places = random.permutation(np.argwhere(wanted & inside))[:PATCHES_PER_CLASS_AND_SCAN]

@@ -15,7 +15,7 @@ from imaging.readers.single import read_scan
 
 
 def measure(clock: Callable[[], float] = perf_counter) -> dict[str, Any]:
-    hu = read_scan(DATA / "chest-dicom" / "P002").hu
+    hu = read_scan(DATA / "chest-dicom" / "P002").voxels
     grey = grey_levels(hu[len(hu) // 2])
     # The first call compiles.
     times = {

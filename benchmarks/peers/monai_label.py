@@ -112,7 +112,7 @@ def _lay_out(folder: Path, app: Path, labelled: Sequence[Example], unlabelled: S
     shutil.copytree(app, folder / "app")
     shutil.copy(Path(__file__).with_name("monai_lesions.py"), folder / "app" / "lib" / "configs" / "lesions.py")
     for example in (*labelled, *unlabelled):
-        write_nifti(folder / "scans" / f"{example.name}.nii", example.volume().hu, example.volume().grid)
+        write_nifti(folder / "scans" / f"{example.name}.nii", example.volume().voxels, example.volume().grid)
     for example in labelled:
         truth = example.truth(LESIONS)
         assert truth is not None

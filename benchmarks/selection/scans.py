@@ -58,7 +58,7 @@ class LabelledScan:
         grid = self.volume.grid
         stride = round(gap_mm / grid.spacing_mm[0])
         kept = slice(stride // 2, None, stride)
-        hu = np.array(self.volume.hu[kept])
+        hu = np.array(self.volume.voxels[kept])
         grid = replace(grid, shape=hu.shape, origins=grid.origins[kept], slice_step=grid.slice_step * stride)
         masks = {name: getattr(self, name)[kept] for name in ("truth", "lungs", "true_lungs")}
         return replace(self, volume=Volume(hu, grid), **masks)

@@ -25,7 +25,7 @@ def _median_ms(work: Callable[[], object]) -> float:
 
 
 def measure(scans: Sequence[LabelledScan]) -> dict[str, Any]:
-    hu = read_scan(DATA / "chest-dicom" / "P002").hu
+    hu = read_scan(DATA / "chest-dicom" / "P002").voxels
     grey = grey_levels(hu[len(hu) // 2])
     whole = np.ones(grey.shape, dtype=np.int32)
     # Ours include the joint histogram; the peer is spared it. Both use one thread.

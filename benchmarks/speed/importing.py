@@ -21,7 +21,7 @@ def import_vs_simpleitk(folder: Path) -> dict[str, Any]:
     def ours() -> None:
         project = create_project(f"Import {uuid4().hex}", preset("covid"))
         (outcome,) = import_paths(project, [folder]).scans
-        project.scans.get(name=outcome.name).volume().hu[0].copy()
+        project.scans.get(name=outcome.name).volume().voxels[0].copy()
 
     def theirs() -> None:
         sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))

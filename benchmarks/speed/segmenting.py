@@ -46,7 +46,7 @@ def segment_vs_nnunet(path: Path, models: Mapping[str, LayerModel]) -> dict[str,
 def run_nnunet(volume: Volume) -> dict[str, Any]:
     python = peer_python("nnunet", REQUIREMENTS)
     with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
-        np.savez(Path(folder, "scan.npz"), hu=volume.hu, spacing_mm=volume.grid.spacing_mm)
+        np.savez(Path(folder, "scan.npz"), hu=volume.voxels, spacing_mm=volume.grid.spacing_mm)
         settings = {f"nnUNet_{name}": f"{folder}/{name}" for name in ("raw", "preprocessed", "results")}
         settings |= dict.fromkeys(["nnUNet_def_n_proc", "OMP_NUM_THREADS"], str(torch.get_num_threads()))
         script = ROOT / "benchmarks" / "speed" / "nnunet_peer.py"

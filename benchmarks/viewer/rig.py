@@ -60,9 +60,9 @@ def write_long_scans(folder: Path, lengths: list[int]) -> None:
     """The real 512 x 512 chest CT, with its slices repeated to each length."""
     volume = read_scan(DATA / "chest-dicom" / "P002")
     volume = Layout.to_standard(volume.grid).volume(volume)
-    slices, (slice_mm, row_mm, column_mm) = len(volume.hu), volume.grid.spacing_mm
+    slices, (slice_mm, row_mm, column_mm) = len(volume.voxels), volume.grid.spacing_mm
     for length in lengths:
-        hu = volume.hu[np.arange(length) * slices // length]
+        hu = volume.voxels[np.arange(length) * slices // length]
         write_nifti(
             folder / f"{length}.nii.gz", hu, Grid.axial(hu.shape, (slice_mm * slices / length, row_mm, column_mm))
         )

@@ -28,9 +28,9 @@ def measure() -> dict[str, Any]:
 def segment_long_scan() -> dict[str, Any]:
     scan = read_scan(DATA / "chest-dicom" / "P002")
     scan = Layout.to_standard(scan.grid).volume(scan)
-    hu = scan.hu[np.arange(SLICES) * len(scan.hu) // SLICES]
+    hu = scan.voxels[np.arange(SLICES) * len(scan.voxels) // SLICES]
     slice_mm, row_mm, column_mm = scan.grid.spacing_mm
-    long = Volume(hu, Grid.axial(hu.shape, (slice_mm * len(scan.hu) / SLICES, row_mm, column_mm)))
+    long = Volume(hu, Grid.axial(hu.shape, (slice_mm * len(scan.voxels) / SLICES, row_mm, column_mm)))
     seconds, _ = timed(Pipeline(LAYERS, fold_models(0)).run, long)
     # getrusage would count the parent's peak too, which Linux carries across exec.
     peak_kib = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])

@@ -28,8 +28,10 @@ def standardised(example: Example) -> Example:
 
     @cache
     def volume() -> Volume:
-        hu = example.volume().hu.clip(*WINDOW_HU).astype(np.float32)
-        return replace(example.volume(), hu=((hu - hu.mean()) / hu.std() * DEVIATION_HU + CENTRE_HU).astype(np.int16))
+        hu = example.volume().voxels.clip(*WINDOW_HU).astype(np.float32)
+        return replace(
+            example.volume(), voxels=((hu - hu.mean()) / hu.std() * DEVIATION_HU + CENTRE_HU).astype(np.int16)
+        )
 
     return replace(example, volume=volume)
 

@@ -47,7 +47,7 @@ class Chest:
 
     def labelled(self, layer: Layer | None, role: str | None = None) -> Region:
         if layer is None:
-            return np.zeros(self.volume.hu.shape, dtype=bool)
+            return np.zeros(self.volume.voxels.shape, dtype=bool)
         values = [label.value for label in layer.labels if role in (None, label.role)]
         return np.isin(np.arange(256), values)[self.masks[layer.name]]
 
@@ -84,7 +84,7 @@ class Chest:
         """Ground glass and consolidation: by coded labels, or by density where one label stands for any lesion."""
         roles = [label.role for label in self.lesion_layer.labels] if self.lesion_layer else []
         if [role for role in roles if role != "effusion"] == ["lesion"] and self.volume.calibrated:
-            dense = self.volume.hu >= CONSOLIDATION_HU
+            dense = self.volume.voxels >= CONSOLIDATION_HU
             return self.lesions & ~dense, self.lesions & dense
         ground_glass, consolidation = (
             self.labelled(self.lesion_layer, role) if role in roles else None
@@ -120,7 +120,7 @@ class Chest:
         if not (self.volume.calibrated and self.lungs.any()):
             return None
         return {"edges_hu": HISTOGRAM_HU.tolist()} | {
-            name: np.histogram(self.volume.hu[region].clip(*HISTOGRAM_HU[[0, -1]]), HISTOGRAM_HU)[0].tolist()
+            name: np.histogram(self.volume.voxels[region].clip(*HISTOGRAM_HU[[0, -1]]), HISTOGRAM_HU)[0].tolist()
             for name, region in self.parts.items()
         }
 
@@ -134,7 +134,7 @@ class Chest:
         corner = np.array(self.volume.grid.shape[1:]) / 2 - steps * BISPECTRUM_PIXELS / 2
         found = []
         for index in np.unique(held[np.linspace(0, held.size - 1, BISPECTRUM_SLICES).astype(int)]):
-            hu = self.volume.hu[index]
+            hu = self.volume.voxels[index]
             bright = np.where(self.lungs[index] & (hu > BRIGHT_HU), hu.clip(max=100) / 1000 + 1, 0)
             smooth = ndimage.uniform_filter(bright, np.ceil(steps).astype(int))
             picture = ndimage.affine_transform(smooth, np.diag(steps), corner, (BISPECTRUM_PIXELS,) * 2, order=1)

@@ -40,7 +40,7 @@ def uncalibrated_volume(values: NDArray[Any], grid: Grid) -> tuple[Volume, float
     if largest <= INT16.max and is_whole(values):
         return Volume(values.astype(np.int16), grid, calibrated=False), 1.0
     scale = 10.0 ** ceil(log10(largest / INT16.max))
-    return Volume(calibrated_volume(values / np.float32(scale), grid).hu, grid, calibrated=False), scale
+    return Volume(calibrated_volume(values / np.float32(scale), grid).voxels, grid, calibrated=False), scale
 
 
 def is_whole(values: NDArray[Any]) -> bool:

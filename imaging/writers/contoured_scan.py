@@ -41,10 +41,10 @@ class ContouredScan:
     body_part: str = ""
 
     def on_regular_grid(self) -> Self:
-        hu, grid = self.volume.hu, self.volume.grid
+        hu, grid = self.volume.voxels, self.volume.grid
         if grid.is_regular:
             return self
-        volume = replace(self.volume, hu=to_regular(hu, grid, fill=int(hu.min())), grid=regular_grid(grid))
+        volume = replace(self.volume, voxels=to_regular(hu, grid, fill=int(hu.min())), grid=regular_grid(grid))
         # Nobody has seen the corners that a tilted series leaves empty.
         masks = {layer: to_regular(mask, grid, fill=IGNORE) for layer, mask in self.masks.items()}
         return replace(self, volume=volume, masks=masks)

@@ -149,7 +149,7 @@ def is_valid(element: DataElement) -> bool:
 
 
 def write_ct(scan: ContouredScan, headers: Sequence[Dataset], folder: Path) -> None:
-    for index, (header, image) in enumerate(zip(headers, scan.volume.hu, strict=True)):
+    for index, (header, image) in enumerate(zip(headers, scan.volume.voxels, strict=True)):
         header.add_new("PixelData", "OW", np.ascontiguousarray(image, dtype="<i2").tobytes())
         save(header, new_file(folder, IMAGES, scan.name, slice_name(index, ".dcm")))
         del header.PixelData

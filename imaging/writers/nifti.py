@@ -41,6 +41,6 @@ def description_of(path: Path) -> str:
 
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in scans:
-        write_nifti(folder / IMAGES / f"{scan.name}.nii.gz", scan.volume.hu, scan.volume.grid)
+        write_nifti(folder / IMAGES / f"{scan.name}.nii.gz", scan.volume.voxels, scan.volume.grid)
         for layer, mask in scan.masks.items():
             write_nifti(folder / layer.name / f"{scan.name}.nii.gz", mask, scan.volume.grid)

@@ -48,7 +48,7 @@ class DataSet:
         if written_image:
             shutil.copyfile(written_image, image)
         else:
-            write_nifti(image, scan.volume.hu, scan.volume.grid)
+            write_nifti(image, scan.volume.voxels, scan.volume.grid)
         mask = scan.masks[self.layer]
         # nnU-Net wants consecutive labels, with ignore the highest.
         numbers = np.zeros(256, np.uint8)

@@ -19,7 +19,7 @@ from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in scans:
         grid, masks = scan.volume.grid, list(scan.masks.values())
-        write_nrrd(new_file(folder, IMAGES, f"{scan.name}.nrrd"), [scan.volume.hu], grid, {})
+        write_nrrd(new_file(folder, IMAGES, f"{scan.name}.nrrd"), [scan.volume.voxels], grid, {})
         write_nrrd(new_file(folder, "segmentations", f"{scan.name}.seg.nrrd"), masks, grid, segment_fields(scan))
 
 

@@ -19,7 +19,7 @@ HU_OFFSET = 32768
 
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in scans:
-        images = ((image.astype(np.int32) + HU_OFFSET).astype(np.uint16) for image in scan.volume.hu)
+        images = ((image.astype(np.int32) + HU_OFFSET).astype(np.uint16) for image in scan.volume.voxels)
         write_stack(images, folder / IMAGES / scan.name)
         geometry = StackGeometry(scan.volume.grid, HU_OFFSET, scan.volume.calibrated, scan.measured, scan.is_xray)
         new_file(folder, IMAGES, scan.name, GEOMETRY).write_text(json.dumps(geometry.to_json()) + "\n")

@@ -19,23 +19,23 @@ def in_hounsfield(volume: Volume) -> Volume:
     A chest always holds air, so a scan with nothing that dark is not in HU, whatever its header says. That catches
     0 to 255 exports and scans that lost their rescale intercept.
     """
-    sample = _field_of_view(volume.hu)
+    sample = _field_of_view(volume.voxels)
     if (volume.calibrated and sample.min() < -500) or sample.min() == sample.max():
         return volume
     split = threshold_otsu(np.minimum(sample, np.percentile(sample, 95)))
     dark, bright = sample[sample <= split], sample[sample > split]
     air, tissue = np.percentile(dark, 10), np.percentile(bright, 65)
     values = np.arange(2**16).astype(np.int16).astype(float)
-    if _lungs_are_clipped(volume.hu, air):
+    if _lungs_are_clipped(volume.voxels, air):
         hu = SOFT_WINDOW_FLOOR_HU + (values - air) * (SOFT_TISSUE_HU - SOFT_WINDOW_FLOOR_HU) / (tissue - air)
         hu[values <= air] = LUNG_HU
     else:
         hu = AIR_HU + (values - air) * (SOFT_TISSUE_HU - AIR_HU) / (tissue - air)
     table = np.clip(hu, -1024, 3071).astype(np.int16)
-    converted = np.empty(volume.hu.shape, dtype=np.int16)
-    for index, voxels in enumerate(volume.hu):
+    converted = np.empty(volume.voxels.shape, dtype=np.int16)
+    for index, voxels in enumerate(volume.voxels):
         converted[index] = table[voxels]
-    return replace(volume, hu=converted, calibrated=True)
+    return replace(volume, voxels=converted, calibrated=True)
 
 
 def _field_of_view(voxels: NDArray[np.int16], reach: float = 0.95) -> NDArray[np.int16]:

@@ -35,7 +35,7 @@ class CoarseScan:
         self.pixel_mm = math.sqrt(self.spacing_mm[1] * self.spacing_mm[2])
         self.hu = np.empty((math.ceil(slices / self.group), height, width), dtype=np.float32)
         for index in range(len(self.hu)):
-            slab = np.clip(volume.hu[index * self.group : (index + 1) * self.group], DARKEST_HU, BRIGHTEST_HU)
+            slab = np.clip(volume.voxels[index * self.group : (index + 1) * self.group], DARKEST_HU, BRIGHTEST_HU)
             mean = Image.fromarray(slab.mean(axis=0, dtype=np.float32))
             self.hu[index] = np.asarray(mean.resize((width, height), Image.Resampling.BILINEAR))
 

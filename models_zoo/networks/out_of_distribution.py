@@ -41,14 +41,16 @@ TRAITS = {
 def traits_of(volume: Volume) -> dict[str, float]:
     """Those traits that a scan in Hounsfield units has; a single slice has no spacing, and a head no aerated lung."""
     slice_mm, row_mm, column_mm = volume.grid.spacing_mm
-    whole = volume.hu[np.unique(((np.arange(SAMPLED_SLICES) + 0.5) / SAMPLED_SLICES * len(volume.hu)).astype(int))]
+    whole = volume.voxels[
+        np.unique(((np.arange(SAMPLED_SLICES) + 0.5) / SAMPLED_SLICES * len(volume.voxels)).astype(int))
+    ]
     row_step, column_step = max(1, round(3 / row_mm)), max(1, round(3 / column_mm))
     hu = whole[:, ::row_step, ::column_step]
     tissue = ndimage.binary_opening(hu > AERATED_HU, np.ones((1, 2, 2)))
     body = np.stack([ndimage.binary_fill_holes(plane) for plane in tissue])
     air = hu[body & (hu < AERATED_HU)]
     traits = {"lung_percent": 100 * air.size / max(1, body.sum())}
-    if len(volume.hu) > 1:
+    if len(volume.voxels) > 1:
         traits["slice_mm"] = slice_mm
     if body.any():
         traits["body_mm"] = body.sum(axis=2).max() * column_step * column_mm

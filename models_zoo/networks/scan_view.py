@@ -50,7 +50,7 @@ def neighbours(depths_mm: NDArray[np.float64]) -> NDArray[np.intp]:
 def body_box(volume: Volume) -> Box:
     """The rows and columns that hold tissue thicker than a scanner's table, with a margin; all, if none do."""
     strides = [max(1, round(3 / mm)) for mm in volume.grid.spacing_mm[1:]]
-    sample = volume.hu[:: max(1, len(volume.hu) // 24), :: strides[0], :: strides[1]]
+    sample = volume.voxels[:: max(1, len(volume.voxels) // 24), :: strides[0], :: strides[1]]
     tissue = ndimage.binary_opening(sample > CENTRE_HU, np.ones((1, 4, 4))).any(axis=0)
     if tissue.mean() < 0.15:
         tissue[:] = True
@@ -65,7 +65,7 @@ def body_box(volume: Volume) -> Box:
 
 
 def _unless_lung_is_cut(span: slice, axis: int, volume: Volume) -> slice:
-    middle = np.moveaxis(volume.hu[len(volume.hu) // 2], axis - 1, 0)
+    middle = np.moveaxis(volume.voxels[len(volume.voxels) // 2], axis - 1, 0)
     before, after = middle[: span.start], middle[span.stop :]
     only_air = [part.size == 0 or np.median(part) < -940 for part in (before, after)]
     return slice(span.start if only_air[0] else 0, span.stop if only_air[1] else len(middle))
@@ -93,7 +93,7 @@ class ScanView:
         """The (slice, row, column) pictures, in float16."""
         images = torch.empty((len(indices), *self.shape), dtype=torch.float16)
         for position, index in enumerate(indices):
-            picture = scaled(self.volume.hu[index][self.box], self.window_hu)
+            picture = scaled(self.volume.voxels[index][self.box], self.window_hu)
             images[position] = resize(picture[None, None], self.shape)[0, 0]
         return images
 

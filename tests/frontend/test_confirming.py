@@ -61,7 +61,7 @@ def test_finishing_plays_the_unseen_slices_and_opens_the_next_scan(scan_with, si
 
 def test_a_validation_scan_leads_to_its_sampled_slices_and_shows_no_lesion_proposal(scan_with, sit_at, page):
     volume = two_densities((32, 16, 16))
-    scan = scan_with(volume, lesions=np.ones(volume.hu.shape, np.uint8), split=Split.VALIDATION)
+    scan = scan_with(volume, lesions=np.ones(volume.voxels.shape, np.uint8), split=Split.VALIDATION)
     desk = sit_at(scan, "")
     desk.shows("#notice", "only the 8 slices")
 

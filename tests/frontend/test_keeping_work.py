@@ -19,7 +19,7 @@ def dab(desk, index, row, column):
 
 def test_edits_made_while_the_server_is_dead_survive_the_page_and_are_saved(installation, page, tmp_path):
     volume = two_densities()
-    write_nifti(tmp_path / "scan.nii.gz", volume.hu, volume.grid)
+    write_nifti(tmp_path / "scan.nii.gz", volume.voxels, volume.grid)
     installation.run("import", tmp_path / "scan.nii.gz", "--project", "Study")
     installation.serve()
     page.set_default_timeout(120_000)

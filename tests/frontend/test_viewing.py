@@ -25,7 +25,7 @@ def grey_at(desk, point, axis=0):
 
 def test_windows_the_probe_and_the_slab_show_the_true_values(scan_with, sit_at, page):
     volume = two_densities()
-    volume.hu[3, 4:12, 4:8] = 1000
+    volume.voxels[3, 4:12, 4:8] = 1000
     desk = sit_at(scan_with(volume))
     assert [grey_at(desk, (2, 8, column)) for column in (5, 24)] == [94, 236]
 

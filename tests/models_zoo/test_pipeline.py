@@ -23,7 +23,7 @@ from models_zoo.proposer import Classical, GivenMask, Prediction, Proposer
 from tests.trained import LESIONS, LUNGS, UNSEEN, masks_of, models, phantom
 
 VOLUME = phantom(UNSEEN).volume()
-AIR = replace(VOLUME, hu=np.full_like(VOLUME.hu, -1000))
+AIR = replace(VOLUME, voxels=np.full_like(VOLUME.voxels, -1000))
 
 
 def lungs_of(volume):
@@ -42,18 +42,18 @@ def test_importing_the_pipeline_loads_neither_torch_nor_scipy():
 
 
 def test_padding_values_and_an_8_bit_export_give_much_the_same_mask():
-    padded = np.pad(VOLUME.hu, ((0, 0), (20, 0), (0, 30)), constant_values=-3024)
-    exported = np.interp(VOLUME.hu, (-1350, 150), (0, 255)).astype(np.int16)
+    padded = np.pad(VOLUME.voxels, ((0, 0), (20, 0), (0, 30)), constant_values=-3024)
+    exported = np.interp(VOLUME.voxels, (-1350, 150), (0, 255)).astype(np.int16)
 
     plain = lungs_of(VOLUME)
 
     assert dice(lungs_of(Volume(padded, Grid.axial(padded.shape, VOLUME.grid.spacing_mm)))[:, 20:, :-30], plain) > 0.96
-    assert dice(lungs_of(replace(VOLUME, hu=exported, calibrated=False)), plain) > 0.96
+    assert dice(lungs_of(replace(VOLUME, voxels=exported, calibrated=False)), plain) > 0.96
 
 
 def test_a_single_slice_with_oblong_pixels_is_segmented_on_its_own_grid():
     slice_mm, row_mm, column_mm = VOLUME.grid.spacing_mm
-    hu = VOLUME.hu[12:13].repeat(3, axis=2)
+    hu = VOLUME.voxels[12:13].repeat(3, axis=2)
 
     mask = lungs_of(Volume(hu, Grid.axial(hu.shape, (slice_mm, row_mm, column_mm / 3))))
 
@@ -66,7 +66,7 @@ def test_a_tiny_blank_scan_gets_a_mask_of_its_shape(shape):
 
 
 def test_working_through_a_scan_in_parts_leaves_no_seams(monkeypatch):
-    thin = replace(VOLUME, grid=Grid.axial(VOLUME.hu.shape, (1, *VOLUME.grid.spacing_mm[1:])))
+    thin = replace(VOLUME, grid=Grid.axial(VOLUME.voxels.shape, (1, *VOLUME.grid.spacing_mm[1:])))
     whole = lungs_of(thin)
     monkeypatch.setattr(inference, "SLICES_IN_MEMORY", 8)
 
@@ -85,7 +85,7 @@ def test_the_same_scan_stored_prone_feet_first_or_sideways_gives_the_same_masks(
 
     masks = masks_of(Layout.to_standard(stored.grid).volume(stored), [LUNGS, LESIONS], models())
 
-    assert not np.array_equal(stored.hu, VOLUME.hu)
+    assert not np.array_equal(stored.voxels, VOLUME.voxels)
     assert all(np.array_equal(masks[name], mask) for name, mask in standard_masks().items())
 
 
@@ -140,8 +140,8 @@ class TwoTumours(Proposer):
 
 
 def test_any_layer_is_cleaned_against_the_one_it_lies_within_and_so_is_its_probability():
-    labels, slab = (Label(1, "It", "#ffffff"),), Volume(VOLUME.hu[:3], Grid.axial((3, 128, 128), (1, 1, 1)))
-    liver = np.zeros(slab.hu.shape, np.uint8)
+    labels, slab = (Label(1, "It", "#ffffff"),), Volume(VOLUME.voxels[:3], Grid.axial((3, 128, 128), (1, 1, 1)))
+    liver = np.zeros(slab.voxels.shape, np.uint8)
     liver[:, :50, :50] = 1
     layers = [Layer("tumour", labels, within="liver"), Layer("liver", labels)]
 
@@ -162,7 +162,7 @@ def test_the_chest_recipes_work_under_any_names():
 @pytest.mark.parametrize("name", ["lungs", "lesions"])
 def test_a_general_layer_with_a_chest_name_gets_no_lung_logic(name):
     layer = Layer(name, LESIONS.labels)
-    emphysema = replace(VOLUME, hu=np.where(VOLUME.hu < -500, -1024, VOLUME.hu).astype(np.int16))
+    emphysema = replace(VOLUME, voxels=np.where(VOLUME.voxels < -500, -1024, VOLUME.voxels).astype(np.int16))
 
     assert not masks_of(VOLUME, [layer])[name].any()
     assert cautions(AIR, [layer]) == {name: ""}

@@ -199,7 +199,7 @@ def test_after_a_merge_the_model_still_answers_clicks_and_learns():
 
 def test_a_label_that_the_model_lacks_is_clicked_and_learned():
     added = replace(LESIONS, labels=(*LESIONS.labels, Label(4, "Spine", "#ffffff")))
-    truth = np.where(ndimage.binary_opening(VOLUME.hu > 200, np.ones((1, 5, 5))), 4, TRUTH).astype(np.uint8)
+    truth = np.where(ndimage.binary_opening(VOLUME.voxels > 200, np.ones((1, 5, 5))), 4, TRUTH).astype(np.uint8)
 
     clicked = opened(added).refine(EMPTY, replace(CLICK, label=4))
     better = opened(added).learn(confirmed(proposal(), truth, FULLEST))

@@ -42,7 +42,7 @@ def test_an_organ_is_searched_in_the_body_and_its_first_region_lies_on_its_outli
 
     regions = ErrorMap(Tiles.of(prediction), None).regions(0, 0)
 
-    assert body[volume.hu > -500].mean() > 0.99 > 0.01 > body[volume.hu < -500].mean()
+    assert body[volume.voxels > -500].mean() > 0.99 > 0.01 > body[volume.voxels < -500].mean()
     assert Rilml(regions, 1, np.random.default_rng(0)).choose(1)[0].outline_mm > 30
     assert all(region.contour_mm == 0 for region in regions if region.lesion_tiles == 0)
 

@@ -30,7 +30,11 @@ def case(tmp_path):
     """A scan with a 0 and 255 mask, and one without any."""
     volume, masks = phantom_case(1, (4, 48, 48))
     lesions = (masks["lesions"] > 0).astype(np.uint8)
-    for name, voxels in {"images/one": volume.hu, "images/two": volume.hu + 1, "lesions/one": lesions * 255}.items():
+    for name, voxels in {
+        "images/one": volume.voxels,
+        "images/two": volume.voxels + 1,
+        "lesions/one": lesions * 255,
+    }.items():
         write_nifti(tmp_path / f"{name}.nii.gz", FEET_FIRST.array(voxels), FEET_FIRST.grid(volume.grid))
     return volume, lesions
 
@@ -42,7 +46,7 @@ def run(project, folder, *options):
 def test_references_are_turned_like_their_scans(case, project, tmp_path):
     (example,), (left_out,) = find_examples(tmp_path, project.layer("lesions"), tmp_path)
 
-    assert np.array_equal(example.volume().hu, case[0].hu)
+    assert np.array_equal(example.volume().voxels, case[0].voxels)
     assert np.array_equal(example.truth("lesions"), case[1])
     assert (left_out.path.endswith("two.nii.gz"), left_out.reason) == (True, "A scan without a mask in lesions.")
 

@@ -66,7 +66,7 @@ def manifest_in(folder):
 def test_an_imported_mask_comes_back_voxel_for_voxel_with_its_affine(project, export, tmp_path):
     affine = np.array([[0, 0, -0.7, 90.5], [-0.8, 0, 0, 120.25], [0, -2.5, 0, -33.1], [0, 0, 0, 1]], np.float32)
     case = random_case()
-    nibabel.Nifti1Image(case.volume.hu, affine).to_filename(tmp_path / "ct.nii")
+    nibabel.Nifti1Image(case.volume.voxels, affine).to_filename(tmp_path / "ct.nii")
     nibabel.Nifti1Image(case.masks[LESIONS], affine).to_filename(tmp_path / "mask.nii")
     scan = add_scan(project, read_scan(tmp_path / "ct.nii"))
     store_confirmed(scan, {"lesions": read_mask(tmp_path / "mask.nii", scan.grid)}, source=Reading.Source.IMPORTED)

@@ -91,7 +91,7 @@ def assert_same_truths(scan, again):
     index, inside = scan.grid.nearest_voxels(points)
     sources = tuple(index[inside].T)
     assert len(np.unique(index[inside], axis=0)) == np.prod(scan.grid.shape)
-    assert np.array_equal(np.asarray(again.volume().hu)[inside], np.asarray(scan.volume().hu)[sources])
+    assert np.array_equal(np.asarray(again.volume().voxels)[inside], np.asarray(scan.volume().voxels)[sources])
     before, after = truths_of(scan), truths_of(again)
     assert after.keys() == before.keys()
     for name, (mask, finished) in after.items():

@@ -16,7 +16,7 @@ def run_import(command, project, tmp_path, monkeypatch):
     """Of three training scans, each of which makes an iteration due. `after_each` is called once one is stored."""
     for number in range(3):
         volume, masks = phantom_case(number)
-        write_nifti(tmp_path / f"images/s{number}.nii", volume.hu, volume.grid)
+        write_nifti(tmp_path / f"images/s{number}.nii", volume.voxels, volume.grid)
         write_nifti(tmp_path / f"drawn/s{number}.nii", masks["lesions"], volume.grid)
     (tmp_path / "cases.csv").write_text("case,split\ns0,train\ns1,train\ns2,train\n")
     options = ["--project=Study", f"--masks=lesions={tmp_path / 'drawn'}", f"--cases={tmp_path / 'cases.csv'}"]

@@ -58,7 +58,7 @@ def test_a_scan_has_the_expected_values_when_inspected_and_when_imported(data, c
     indices, inside = stored.grid.nearest_voxels(points)
     scale = 0.001 if name == "oblique-series" else 1
     assert inside.all()
-    assert stored.volume().hu[tuple(indices.T)] * scale == pytest.approx(values, abs=tolerance(expected))
+    assert stored.volume().voxels[tuple(indices.T)] * scale == pytest.approx(values, abs=tolerance(expected))
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "transfer-syntaxes"])
@@ -108,7 +108,7 @@ def test_x_rays_are_stored_with_bone_white_and_without_an_invented_scale(data, c
     for scan, expected in zip(Scan.objects.order_by("pk"), CASES["xray-monochrome1"]["not_volumes"], strict=True):
         assert (scan.is_xray, scan.calibrated, scan.measured) == (True, False, float(expected["PixelSpacing"][1:4]) > 0)
         for probe in expected["probes"]:
-            assert scan.volume().hu[0, probe["ij"][1], probe["ij"][0]] == pytest.approx(probe["simpleitk"], abs=1)
+            assert scan.volume().voxels[0, probe["ij"][1], probe["ij"][0]] == pytest.approx(probe["simpleitk"], abs=1)
 
 
 def test_frames_of_an_enhanced_ct_keep_their_numbers(data, command):

@@ -35,7 +35,7 @@ def test_an_upload_that_broke_off_carries_on_and_a_repeated_part_does_no_harm(im
     importer.start(importer.check()["plan"])
 
     scan = Scan.objects.get()
-    assert np.array_equal(scan.to_acquired.array(scan.volume().hu), noise())
+    assert np.array_equal(scan.to_acquired.array(scan.volume().voxels), noise())
     assert not list(stored_names(Import.objects.get().folder))
 
 

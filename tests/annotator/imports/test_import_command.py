@@ -174,7 +174,7 @@ def test_a_series_with_icons_and_overlays_imports_without_them(command, tmp_path
 @pytest.mark.parametrize("numbering", [[0, 1, 1], [0, 2, 1], [0, 1, 2]])
 def test_lungs_get_the_right_sides_however_they_were_numbered(command, tmp_path, numbering):
     volume, masks = phantom_case()
-    write_nifti(tmp_path / "ct.nii", volume.hu, volume.grid)
+    write_nifti(tmp_path / "ct.nii", volume.voxels, volume.grid)
     write_nifti(tmp_path / "m.nii", np.array(numbering, np.uint8)[masks[LUNGS]], volume.grid)
 
     command("import", tmp_path / "ct.nii", "--project=p", "--labels=covid", f"--masks=lungs={tmp_path / 'm.nii'}")
@@ -228,7 +228,7 @@ def test_a_later_table_joins_two_scans_under_one_patient_with_their_files(comman
     for scan in patient.scans.all():
         files = (scan.voxels_file, scan.proposals.get().file, Features.objects.get(scan=scan).file)
         assert all(file.startswith(patient.folder) for file in files)
-    assert np.array_equal(scan.to_acquired.array(scan.volume().hu), noise(int(scan.name[-1])))
+    assert np.array_equal(scan.to_acquired.array(scan.volume().voxels), noise(int(scan.name[-1])))
 
 
 def test_a_table_keeps_a_patient_tied_to_their_copy_in_a_simulated_study(command, study):

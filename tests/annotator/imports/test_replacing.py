@@ -67,7 +67,7 @@ def test_the_command_asks_first_and_the_readers_lungs_stay_in_the_export(command
 
 
 def test_a_scan_given_again_with_its_mask_is_recognised_by_its_voxels(command, scan, tmp_path):
-    image = write_nifti(tmp_path / "images/other.nii.gz", np.asarray(scan.volume().hu), scan.grid)
+    image = write_nifti(tmp_path / "images/other.nii.gz", np.asarray(scan.volume().voxels), scan.grid)
     mask = write_nifti(tmp_path / "drawn/other.nii.gz", IMPORTED, scan.grid)
 
     assert "case-0: lesions, confirmed by ada" in command(*asked(mask, image), fails=True)

@@ -43,7 +43,7 @@ def test_an_xray_is_shown_head_up_with_the_patients_left_on_the_right(command, t
     command("import", tmp_path, "--project", "films")
 
     volume = Scan.objects.get().volume()
-    assert np.array_equal(volume.hu[0], SHOWN)
+    assert np.array_equal(volume.voxels[0], SHOWN)
     assert volume.grid.spacing_mm[1:] == pytest.approx((0.2, 0.1))
 
 

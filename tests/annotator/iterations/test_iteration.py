@@ -110,9 +110,9 @@ def test_an_iteration_stopped_at_its_last_moment_records_nothing(project):
 
 def test_a_scan_without_lungs_is_named_rather_than_silently_left_empty(project):
     volume, _ = phantom_case()
-    solid = np.full_like(volume.hu, -1000)
+    solid = np.full_like(volume.voxels, -1000)
     solid[:, 12:52, 8:56] = 40
-    add_scan(project, replace(volume, hu=solid), name="abdomen")
+    add_scan(project, replace(volume, voxels=solid), name="abdomen")
 
     run_jobs()
 

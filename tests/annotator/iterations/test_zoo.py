@@ -79,8 +79,11 @@ def test_an_unknown_model_is_refused_with_the_choices(project, api):
 
 def test_a_scan_unlike_the_training_scans_gets_a_caution(project):
     volume = phantom(5).volume()
-    noise = np.random.default_rng(0).normal(0, 90, volume.hu.shape).astype(np.int16)
-    usual, noisy = add_scan(project, volume), add_scan(project, replace(volume, hu=volume.hu + noise), name="noisy")
+    noise = np.random.default_rng(0).normal(0, 90, volume.voxels.shape).astype(np.int16)
+    usual, noisy = (
+        add_scan(project, volume),
+        add_scan(project, replace(volume, voxels=volume.voxels + noise), name="noisy"),
+    )
     add_version(project)
 
     run_jobs()

@@ -45,7 +45,7 @@ def save(script, reading, head):
 
 def test_a_backup_of_a_busy_sqlite_installation_restores_to_postgresql_and_s3(machine, postgresql, s3, tmp_path):
     volume, masks = phantom_case()
-    for part, voxels in {"images": volume.hu, **masks}.items():
+    for part, voxels in {"images": volume.voxels, **masks}.items():
         write_nifti(tmp_path / part / "case.nii.gz", voxels, volume.grid)
     old = machine()
     old.run("import", tmp_path / "images", "--project=Study", *(f"--masks={name}={tmp_path / name}" for name in masks))

@@ -130,7 +130,7 @@ def test_a_scan_whose_file_is_back_is_no_longer_left_out(project):
 @pytest.mark.parametrize(("harm", "released"), [(zero, True), (truncate, False), (lose, False)])
 def test_importing_the_original_again_repairs_a_scan_and_keeps_its_masks(project, tmp_path, harm, released):
     scan, volume = confirmed(project, "case_1"), phantom_case(0)[0]
-    write_nifti(tmp_path / "again.nii.gz", volume.hu, volume.grid)
+    write_nifti(tmp_path / "again.nii.gz", volume.voxels, volume.grid)
     before = list(truths(project))
     harm((as_released(scan) if released else scan).voxels_file)
     assert run("verify").exit_code == 1
@@ -140,7 +140,7 @@ def test_importing_the_original_again_repairs_a_scan_and_keeps_its_masks(project
     assert "Nothing changed" not in said
 
     repaired = project.scans.get(damaged=False)
-    assert np.array_equal(repaired.to_acquired.array(repaired.volume().hu), volume.hu)
+    assert np.array_equal(repaired.to_acquired.array(repaired.volume().voxels), volume.voxels)
     assert list(truths(project)) == before
     assert not default_storage.exists(scan.voxels_file)
     assert run("verify").exit_code == 0
@@ -194,13 +194,13 @@ def test_files_are_verified_by_the_crc_in_their_name_or_else_by_their_format():
 
 def test_verify_compresses_the_sound_scans_of_the_release_and_not_a_damaged_one(project):
     sound, bad = (as_released(add_scan(project, name=name)) for name in ("sound", "bad"))
-    voxels = np.array(sound.volume().hu)
+    voxels = np.array(sound.volume().voxels)
     zero(bad.voxels_file)
 
     result = json.loads(run("verify", "--compress", "--json").stdout)
 
     assert (result["compressed"], [fault["scan"] for fault in result["faults"]]) == (1, ["bad"])
-    assert np.array_equal(project.scans.get(name="sound").volume().hu, voxels)
+    assert np.array_equal(project.scans.get(name="sound").volume().voxels, voxels)
     assert (default_storage.exists(sound.voxels_file), default_storage.exists(bad.voxels_file)) == (False, True)
 
 

@@ -36,7 +36,7 @@ def new_project(script):
 def begin_import(script, project, tmp_path):
     """Upload a phantom, and ask for it to be checked."""
     volume, _ = phantom_case()
-    write_nifti(tmp_path / "case.nii.gz", volume.hu, volume.grid)
+    write_nifti(tmp_path / "case.nii.gz", volume.voxels, volume.grid)
     data = (tmp_path / "case.nii.gz").read_bytes()
     batch = f"{project}imports/{script.call('POST', f'{project}imports/')['id']}/"
     upload = script.call("POST", f"{batch}uploads/", {"files": [{"path": "case.nii.gz", "size": len(data)}]})

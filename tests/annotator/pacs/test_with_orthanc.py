@@ -115,7 +115,7 @@ def test_a_retrieved_series_is_imported_once_and_leaves_no_identifier_behind(api
 
     assert summaries[0] == "Imported 1 scan."
     assert "already had 1 scan" in summaries[1]
-    assert np.array_equal(project.scans.get().volume().hu, [image.pixel_array for image in images])
+    assert np.array_equal(project.scans.get().volume().voxels, [image.pixel_array for image in images])
     kept = b"".join(path.read_bytes() for path in settings.HOME.rglob("*") if path.is_file()) + caplog.text.encode()
     secrets = ("Quillfeather", "MRN77120", "19570309", "ACC90417", images[0].StudyInstanceUID, ACCOUNT[1])
     assert [secret for secret in secrets if secret.encode() in kept] == []

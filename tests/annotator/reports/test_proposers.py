@@ -49,7 +49,7 @@ def test_every_path_gives_the_same_cleaned_mask_and_figure(project, model, tmp_p
     activate(offer(project, {"lesions": model()}).versions.get())
     run_jobs()
     layer, truth = project.layer("lesions"), masks["lesions"]
-    write_mask(tmp_path, scan, volume.hu)
+    write_mask(tmp_path, scan, volume.voxels)
 
     segmented = result_of("segment", tmp_path / "case2.nii.gz", "--project", project.name, "--out", tmp_path / "out")
     reported = report(project, tmp_path)["lesions"]

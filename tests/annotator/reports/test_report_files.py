@@ -82,7 +82,7 @@ def test_a_report_copes_with_no_lesion_a_lone_slice_and_a_part_of_a_slice(transa
     corner = np.full(SHAPE, IGNORE, dtype=np.uint8)
     corner[3, :32, :32] = block(9)[3, :32, :32]
     volume, _ = phantom_case(9)
-    lone = Volume(volume.hu[3:4], Grid.axial((1, *SHAPE[1:]), (1, 1, 1)))
+    lone = Volume(volume.voxels[3:4], Grid.axial((1, *SHAPE[1:]), (1, 1, 1)))
     confirmed_scan(project, "healthy", block(0))
     confirmed_scan(project, "corner", corner)
     store_confirmed(

@@ -16,9 +16,9 @@ def test_a_scan_is_stored_in_the_standard_layout_and_turns_back_exactly(project)
 
     scan = add_scan(project, acquired)
 
-    np.testing.assert_array_equal(scan.volume().hu, standard.hu)
+    np.testing.assert_array_equal(scan.volume().voxels, standard.voxels)
     back = scan.to_acquired.volume(scan.volume())
-    np.testing.assert_array_equal(back.hu, acquired.hu)
+    np.testing.assert_array_equal(back.voxels, acquired.voxels)
     np.testing.assert_allclose(back.grid.affine, acquired.grid.affine, atol=1e-9)
 
 

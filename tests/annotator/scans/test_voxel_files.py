@@ -21,12 +21,12 @@ ANY = np.random.default_rng(0).integers(-(2**15), 2**15, (6, 9, 7), dtype=np.int
 
 def stored(project, voxels, **details):
     scan = add_scan(project, Volume(voxels, Grid.axial(voxels.shape, (2, 1, 1))), **details)
-    assert np.array_equal(scan.to_acquired.array(scan.volume().hu), voxels)
+    assert np.array_equal(scan.to_acquired.array(scan.volume().voxels), voxels)
     return scan
 
 
 def test_stored_voxels_are_indexed_like_an_array_and_lose_nothing(project):
-    hu = stored(project, ANY).volume().hu
+    hu = stored(project, ANY).volume().voxels
     array = np.array(list(hu))
     keys = [2, -1, np.int64(3), np.s_[1:4], np.s_[4:99], np.s_[3:3], np.s_[::-2, 1::3, ::2], np.s_[1, 2:], [4, 0, 4]]
     keys += [(1, 2, 3), np.s_[..., 0], np.s_[:, [1, 2], [3, 4]], array > 0, np.arange(6) < 2, None]
@@ -51,10 +51,10 @@ def test_real_ct_takes_under_half_the_room_and_a_slice_is_read_alone(project, da
         (tmp_path / path.name).write_bytes(path.read_bytes())
     import_paths(project, [tmp_path])
     scan = project.scans.get()
-    scan.volume().hu[0]
+    scan.volume().voxels[0]
 
     tracemalloc.start()
-    hu = scan.volume().hu
+    hu = scan.volume().voxels
     sum(int(image.max()) for image in hu)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -71,7 +71,7 @@ def test_a_damaged_scan_is_refused_by_name(project, harm, released):
         as_released(scan).verify()
     harm(scan.voxels_file)
 
-    for read in (scan.verify, lambda: np.asarray(scan.volume().hu)):
+    for read in (scan.verify, lambda: np.asarray(scan.volume().voxels)):
         with pytest.raises(DamagedScan, match=r"case_7 .* Import it again"):
             read()
 
@@ -85,12 +85,12 @@ def test_no_changed_byte_and_no_other_scans_file_gives_a_voxel(project):
     for content in [*changed, b"", bytes(len(sound)), local_path(other.voxels_file).read_bytes()]:
         path.write_bytes(content)
         with pytest.raises(DamagedScan):
-            scan.volume().hu[:]
+            scan.volume().voxels[:]
 
 
 def test_the_viewer_gets_the_sound_slices_and_the_cause_for_the_rest(project, api):
     scan = add_scan(project, name="case_7")
-    first = scan.volume().hu[0].tobytes()
+    first = scan.volume().voxels[0].tobytes()
     zero(scan.voxels_file)
 
     assert api.get(f"/api/scans/{scan.pk}/voxels/?start=0&count=1").content == first
@@ -99,12 +99,12 @@ def test_the_viewer_gets_the_sound_slices_and_the_cause_for_the_rest(project, ap
 
 def test_a_scan_that_is_open_or_loaded_survives_being_compressed(transactional_db, project):
     scan = as_released(add_scan(project))
-    loaded, opened = Scan.objects.get(), scan.volume().hu
+    loaded, opened = Scan.objects.get(), scan.volume().voxels
     assert replace_voxels(scan, opened)
 
     assert not default_storage.exists(loaded.voxels_file)
     assert not replace_voxels(Scan(**{x.attname: getattr(loaded, x.attname) for x in Scan._meta.fields}), opened)
-    assert np.array_equal(loaded.volume().hu, opened)
+    assert np.array_equal(loaded.volume().voxels, opened)
     assert default_storage.exists(scan.voxels_file)
 
 

@@ -26,7 +26,7 @@ def case(data):
     volume = Layout.to_standard(volume.grid).volume(volume)
     assert volume.grid.spacing_mm[0] > 2 * volume.grid.spacing_mm[1]
     proposal = masks_of(volume, preset("covid"))
-    kind = np.where(volume.hu > -400, 5, 2).astype(np.uint8)
+    kind = np.where(volume.voxels > -400, 5, 2).astype(np.uint8)
     truth = read_mask(folder / "lesions" / "radiopaedia_4.nii.gz", volume.grid)
     return volume, kind * (proposal["lesions"] > 0), kind * (truth > 0), proposal["lungs"]
 

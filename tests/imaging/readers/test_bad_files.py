@@ -70,7 +70,7 @@ def test_junk_beside_a_whole_series_is_named_and_the_series_is_read(tmp_path):
     os.mkfifo(tmp_path / "pipe")
 
     with find([tmp_path]) as found:
-        assert np.array_equal(found.scans[0].read().volume.hu, noise())
+        assert np.array_equal(found.scans[0].read().volume.voxels, noise())
         assert sorted(each.path.rpartition("/")[2] for each in found.skipped) == ["copy", "junk", "pipe", "viewer.exe"]
 
 
@@ -149,7 +149,7 @@ def test_archives_are_opened_also_inside_each_other(tmp_path):
 
     with find([tmp_path / "all.tar.gz"]) as found:
         assert found.scans[0].name == "patient 7"
-        assert np.array_equal(found.scans[0].read().volume.hu, noise())
+        assert np.array_equal(found.scans[0].read().volume.voxels, noise())
         assert found.skipped[0].path.endswith("all.tar.gz/patient 7.zip/a/b.txt")
 
 
@@ -224,4 +224,4 @@ def test_a_decoder_that_dies_or_hangs_fails_that_one_scan(tmp_path, monkeypatch,
         with pytest.raises(InputError, match=cause):
             found.scans[0].read()
         monkeypatch.undo()
-        assert np.array_equal(found.scans[1].read().volume.hu, noise())
+        assert np.array_equal(found.scans[1].read().volume.voxels, noise())

@@ -14,7 +14,7 @@ from tests.scan_files import GRID, ct_slice, noise, write_series
 
 def voxels_found(path):
     with find([path]) as found:
-        return [scan.read().volume.hu for scan in found.scans], found.skipped
+        return [scan.read().volume.voxels for scan in found.scans], found.skipped
 
 
 def test_slices_are_ordered_by_position_whatever_their_files_are_called(tmp_path):
@@ -22,14 +22,14 @@ def test_slices_are_ordered_by_position_whatever_their_files_are_called(tmp_path
 
     volume = read_scan(tmp_path)
 
-    assert np.array_equal(volume.hu, noise())
+    assert np.array_equal(volume.voxels, noise())
     assert np.allclose(volume.grid.affine, GRID.affine)
 
 
 def test_each_slice_is_rescaled_by_its_own_intercept(tmp_path):
     write_series(tmp_path, edit=lambda header: header.update({"RescaleIntercept": header.ImagePositionPatient[2]}))
 
-    assert np.array_equal(read_scan(tmp_path).hu, noise() + 1024 + GRID.origins[:, 2, None, None])
+    assert np.array_equal(read_scan(tmp_path).voxels, noise() + 1024 + GRID.origins[:, 2, None, None])
 
 
 def test_a_series_spread_over_folders_is_one_scan_and_a_copy_adds_nothing(tmp_path):
@@ -54,7 +54,7 @@ def test_series_with_blank_uids_are_told_apart_by_folder(tmp_path):
 def test_slices_that_each_have_their_own_series_uid_are_one_scan(tmp_path):
     write_series(tmp_path, edit=lambda header: header.update({"SeriesInstanceUID": header.SOPInstanceUID}))
 
-    assert np.array_equal(read_scan(tmp_path).hu, noise())
+    assert np.array_equal(read_scan(tmp_path).voxels, noise())
 
 
 def test_two_acquisitions_under_one_series_uid_are_two_scans(tmp_path):
@@ -77,14 +77,14 @@ def test_files_without_a_preamble_are_read(tmp_path):
         del header.file_meta
         header.save_as(tmp_path / str(index), implicit_vr=True, little_endian=True)
 
-    assert np.array_equal(read_scan(tmp_path).hu, noise())
+    assert np.array_equal(read_scan(tmp_path).voxels, noise())
 
 
 def test_a_series_is_read_alike_when_there_are_too_many_headers_to_keep(tmp_path, monkeypatch):
     monkeypatch.setattr(dicom_files, "KEPT_HEADERS", 1)
     write_series(tmp_path)
 
-    assert np.array_equal(read_scan(tmp_path).hu, noise())
+    assert np.array_equal(read_scan(tmp_path).voxels, noise())
 
 
 def test_a_negative_x_ray_is_turned_so_that_bone_is_white(tmp_path):
@@ -96,7 +96,7 @@ def test_a_negative_x_ray_is_turned_so_that_bone_is_white(tmp_path):
     volume = read_scan(tmp_path)
 
     assert not volume.calibrated
-    assert np.array_equal(volume.hu[0], 4095 - (noise()[0] + 1024))
+    assert np.array_equal(volume.voxels[0], 4095 - (noise()[0] + 1024))
 
 
 CORONAL = Grid.from_affine((9, 12, 10), np.array([[0, 0, 2.0, 0], [5.0, 0, 0, 0], [0, -3.0, 0, 0]]))

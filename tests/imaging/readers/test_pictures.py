@@ -10,7 +10,7 @@ from imaging.readers.search import find
 from imaging.readers.single import read_scan
 from tests.scan_files import noise
 
-HU = np.maximum(chest_phantom(0, (40, 64, 64)).hu[14:26], -1024)
+HU = np.maximum(chest_phantom(0, (40, 64, 64)).voxels[14:26], -1024)
 
 
 def write_pictures(folder, images):
@@ -25,7 +25,7 @@ def test_a_stack_is_in_numeric_order_with_the_geometry_given(tmp_path, offset):
     volume = read_scan(tmp_path, PictureOptions((0.5, 0.7, 5), (10, 20, 30), offset))
 
     assert volume.calibrated
-    assert np.array_equal(volume.hu, HU)
+    assert np.array_equal(volume.voxels, HU)
     assert volume.grid.positions([2, 10, 4]) == pytest.approx([12, 27, 40])
 
 

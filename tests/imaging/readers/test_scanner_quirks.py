@@ -46,13 +46,13 @@ def test_an_offset_applies_although_the_padding_is_negative(tmp_path, offset, pa
     values[:, 0] = padding
     path = write_nifti(tmp_path / "ct.nii.gz", values)
 
-    assert np.array_equal(read_scan(path, PictureOptions(hu_offset=offset)).hu[:, 1:], chest()[:, 1:])
+    assert np.array_equal(read_scan(path, PictureOptions(hu_offset=offset)).voxels[:, 1:], chest()[:, 1:])
     assert offset > 1024 or not read_scan(path).calibrated
 
 
 @pytest.mark.parametrize("hu", [chest(), np.where(chest() > 0, 40, -1000).astype(np.int16)])
 def test_an_offset_leaves_a_scan_in_hounsfield_units_alone(tmp_path, hu):
-    assert np.array_equal(read_scan(write_nifti(tmp_path / "ct.nii", hu), PictureOptions(hu_offset=1024)).hu, hu)
+    assert np.array_equal(read_scan(write_nifti(tmp_path / "ct.nii", hu), PictureOptions(hu_offset=1024)).voxels, hu)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_padding_is_never_tissue_and_tissue_never_padding(tmp_path, dtype, store
 
     write_series(tmp_path, edit=pad)
 
-    assert (read_scan(tmp_path).hu == expected).all()
+    assert (read_scan(tmp_path).voxels == expected).all()
 
 
 @pytest.mark.parametrize(("step_mm", "first_mm"), [(0.625, 0), (0.625, -131.76), (1.25, 7.04), (0.4375, 3.3)])
@@ -205,7 +205,7 @@ def test_empty_files_that_were_never_its_slices_cost_a_series_nothing(tmp_path):
     for name in ("ct/LOCK", "ct/.keep", "ct/notes1.txt", "I5"):
         (tmp_path / name).touch()
 
-    assert np.array_equal(read_scan(tmp_path).hu, noise())
+    assert np.array_equal(read_scan(tmp_path).voxels, noise())
 
 
 @pytest.mark.parametrize("modality", ["CR", "DX", "CT", "OT"])
@@ -222,7 +222,9 @@ def test_a_secondary_capture_is_left_out_whatever_its_modality(tmp_path, modalit
 def test_a_nifti_is_read_whatever_the_case_of_its_ending(tmp_path, ending, kind):
     kind(noise().T, np.eye(4)).to_filename(tmp_path / f"ct{ending.lower()}")
 
-    assert np.array_equal(read_scan((tmp_path / f"ct{ending.lower()}").rename(tmp_path / f"ct{ending}")).hu, noise())
+    assert np.array_equal(
+        read_scan((tmp_path / f"ct{ending.lower()}").rename(tmp_path / f"ct{ending}")).voxels, noise()
+    )
 
 
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN .* in 1 of its voxels"), (np.inf, "infinite")])

@@ -55,7 +55,7 @@ def test_every_voxel_keeps_its_place_in_the_patient(extension, grid):
 
     indices, inside = volume.grid.nearest_voxels(grid.positions(np.moveaxis(np.indices(grid.shape), 0, -1)))
     assert inside.all()
-    assert np.array_equal(volume.hu[tuple(np.moveaxis(indices, -1, 0))], hu)
+    assert np.array_equal(volume.voxels[tuple(np.moveaxis(indices, -1, 0))], hu)
 
 
 @pytest.mark.parametrize("extension", ["nii.gz", "nrrd"])
@@ -107,7 +107,7 @@ def test_an_image_scaled_from_0_to_1_keeps_its_detail_and_is_not_called_hounsfie
         data = found.scans[0].read()
 
     assert not data.volume.calibrated
-    assert np.allclose(data.volume.hu * data.value_scale, values, atol=1e-4)
+    assert np.allclose(data.volume.voxels * data.value_scale, values, atol=1e-4)
 
 
 def test_a_nifti_in_metres_is_read_in_millimetres(tmp_path):

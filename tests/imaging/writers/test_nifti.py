@@ -8,7 +8,7 @@ from tests.cases import random_case
 
 def test_a_description_is_read_back(tmp_path):
     volume = random_case().volume
-    write_nifti(tmp_path / "new/a.nii.gz", volume.hu, volume.grid, "A proposal")
+    write_nifti(tmp_path / "new/a.nii.gz", volume.voxels, volume.grid, "A proposal")
 
     assert description_of(tmp_path / "new/a.nii.gz") == "A proposal"
 

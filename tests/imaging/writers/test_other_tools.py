@@ -43,7 +43,7 @@ def test_nibabel_and_simpleitk_find_every_nifti_voxel_in_its_place(grid, tmp_pat
     case = partly_confirmed(random_case(grid))
     write_scans("nifti", [case], tmp_path)
 
-    for folder, voxels in {"images": case.volume.hu, "lesions": case.masks[LESIONS]}.items():
+    for folder, voxels in {"images": case.volume.voxels, "lesions": case.masks[LESIONS]}.items():
         image = nibabel.load(tmp_path / folder / "chest.nii.gz")
         assert np.array_equal(image.dataobj, voxels.T)
         for affine in (image.get_qform(), image.get_sform()):
@@ -58,7 +58,7 @@ def test_simpleitk_reads_the_layers_and_names_of_a_slicer_segmentation(grid, tmp
     write_scans("nrrd", [case], tmp_path)
     path = tmp_path / "segmentations/chest.seg.nrrd"
 
-    assert np.array_equal(itk_voxels_on(tmp_path / "images/chest.nrrd", grid), case.volume.hu)
+    assert np.array_equal(itk_voxels_on(tmp_path / "images/chest.nrrd", grid), case.volume.voxels)
     for position, mask in enumerate(case.masks.values()):
         assert np.array_equal(itk_voxels_on(path, grid, position), mask)
     fields = sitk.ReadImage(path).GetMetaData
@@ -75,7 +75,7 @@ def test_pictures_keep_every_hounsfield_unit_and_label(tmp_path):
     )
     geometry = json.loads((tmp_path / "images/chest/geometry.json").read_text())
 
-    assert np.array_equal(hu - geometry["hu_offset"], case.volume.hu)
+    assert np.array_equal(hu - geometry["hu_offset"], case.volume.voxels)
     assert np.array_equal(lesions, case.masks[LESIONS])
     assert np.array_equal(geometry["origins"], case.volume.grid.origins)
 
@@ -121,7 +121,7 @@ def test_plastimatch_fills_the_contours_back_with_their_holes_and_single_voxels(
         *(program("plastimatch"), "convert", "--input", tmp_path / "structures/chest.dcm", *options),
         *("--fixed", tmp_path / "ct.nrrd", "--output-prefix", tmp_path / "filled", "--prefix-format", "nrrd"),
     )
-    assert np.array_equal(itk_voxels_on(tmp_path / "ct.nrrd", grid), case.volume.hu)
+    assert np.array_equal(itk_voxels_on(tmp_path / "ct.nrrd", grid), case.volume.voxels)
     for layer, mask in case.masks.items():
         for label in [label for label in layer.labels if label.value in mask]:
             assert np.array_equal(itk_voxels_on(tmp_path / f"filled/{label.name}.nrrd", grid), mask == label.value)

@@ -50,7 +50,7 @@ def read_back(name, folder, case):
         volume = read_scan(folder / "images/chest")
         flat = type(volume.grid).axial((1, *volume.grid.shape[1:]), (1, 1, 1))
         stacks = [sorted(folder.glob(f"{layer.name}/chest/*")) for layer in case.masks]
-        return volume.grid, volume.hu, [np.concatenate([read_mask(x, flat) for x in stack]) for stack in stacks]
+        return volume.grid, volume.voxels, [np.concatenate([read_mask(x, flat) for x in stack]) for stack in stacks]
     volume = read_scan(next(folder.glob("Dataset002*/imagesTr/*" if name == "nnunet" else "images/*")))
     if name in ("nifti", "nnunet"):
         paths = [next(folder.glob(f"*{layer.name}/**/chest.nii.gz")) for layer in case.masks]
@@ -58,9 +58,9 @@ def read_back(name, folder, case):
         for layer, mask in zip(case.masks, masks, strict=True):
             if name == "nnunet":
                 mask[mask > max(layer.values)] = IGNORE
-        return volume.grid, volume.hu, masks
+        return volume.grid, volume.voxels, masks
     paths = [path for path in folder.iterdir() if path.name != "images"]
-    return volume.grid, volume.hu, named_masks(paths, case, volume.grid)
+    return volume.grid, volume.voxels, named_masks(paths, case, volume.grid)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -74,8 +74,8 @@ def test_every_voxel_comes_back_in_its_place(name, grid):
         write_scans(name, [case], Path(folder))
         found_grid, hu, masks = read_back(name, Path(folder), expected)
 
-    assert hu.size == expected.volume.hu.size
-    for found, voxels in zip([hu, *masks], [expected.volume.hu, *expected.masks.values()], strict=True):
+    assert hu.size == expected.volume.voxels.size
+    for found, voxels in zip([hu, *masks], [expected.volume.voxels, *expected.masks.values()], strict=True):
         assert np.array_equal(values_at(found_grid, found, expected.volume.grid), voxels)
 
 
@@ -89,6 +89,6 @@ def test_resampling_loses_no_voxel_and_moves_none_by_more_than_half_a_step(grid)
     index, inside = regular.volume.grid.nearest_voxels(grid.positions(np.stack(np.indices(grid.shape), axis=-1)))
     assert inside.all()
     for resampled, voxels in zip(
-        [regular.volume.hu, *regular.masks.values()], [case.volume.hu, *case.masks.values()], strict=True
+        [regular.volume.voxels, *regular.masks.values()], [case.volume.voxels, *case.masks.values()], strict=True
     ):
         assert np.array_equal(resampled[tuple(np.moveaxis(index, -1, 0))], voxels)
