@@ -1,7 +1,8 @@
 /** Choosing each layer's model. */
 
-import { attempt, toast } from "../lib/actions.js";
+import { toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
+import { onChosen } from "../lib/choosing.js";
 import { byId, el, fill, projectApi } from "../lib/dom.js";
 
 /**
@@ -21,11 +22,10 @@ export function showChoices({ chosen, offered, descriptions }, onChange) {
   const fields = Object.entries(offered).map(([layer, names]) => {
     const options = names.map((name) => el("option", { value: name, selected: name === chosen[layer] }, descriptions[name]));
     const select = el("select", { disabled: !onChange }, ...options);
-    select.onchange = () =>
-      attempt(async () => {
-        await api("PUT", url(), { chosen: { [layer]: select.value } }).finally(onChange);
-        toast(`Saved the model for ${layer}.`);
-      });
+    onChosen(select, async (name) => {
+      await api("PUT", url(), { chosen: { [layer]: name } }).finally(onChange);
+      toast(`Saved the model for ${layer}.`);
+    });
     return el("label", { className: "field" }, `Model for ${layer}`, select);
   });
   fill(byId("choices"), ...fields);

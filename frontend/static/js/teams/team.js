@@ -3,6 +3,7 @@
 import { showSecret } from "../accounts/secret.js";
 import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
+import { onChosen } from "../lib/choosing.js";
 import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { tableRow } from "../lib/table.js";
 import { when } from "../lib/wording.js";
@@ -14,11 +15,10 @@ function memberRow(member) {
   const url = `${projectApi()}members/${member.user}/`;
   const options = ROLES.map((name, index) => el("option", { value: String(index + 1), selected: index + 1 === member.role }, name));
   const role = el("select", { ariaLabel: `Role of ${member.username}` }, ...options);
-  role.onchange = () =>
-    attempt(async () => {
-      await api("PUT", url, { role: Number(role.value) }).finally(refresh);
-      toast(`${member.username} is now a ${role.selectedOptions[0].text.toLowerCase()}.`);
-    });
+  onChosen(role, async (value) => {
+    await api("PUT", url, { role: Number(value) }).finally(refresh);
+    toast(`${member.username} is now a ${ROLES[Number(value) - 1].toLowerCase()}.`);
+  });
   const remove = onClick(el("button", { className: "small danger" }, "Remove"), async () => {
     if (!confirm(`Remove ${member.username} from the project? Their readings stay.`)) return;
     await api("DELETE", url);
