@@ -62,7 +62,7 @@ class Tokens(InPerson):
         if AuthToken.objects.filter(user=request.user).count() >= MAX_TOKENS:
             raise InputError(f"You have {MAX_TOKENS} tokens already; revoke one first.")
         _, token = AuthToken.objects.create(request.user, timedelta(days=days))
-        audit(request, Action.LOGIN, f"Made an API token for {days} days")
+        audit(Action.LOGIN, f"Made an API token for {days} days")
         return Response({"token": token}, status=status.HTTP_201_CREATED)
 
 
@@ -71,7 +71,7 @@ class Token(InPerson):
     def delete(self, request: Request, start: str) -> Response:
         """Revoke one of the caller's tokens."""
         get_object_or_404(AuthToken, user=request.user, token_key=start).delete()
-        audit(request, Action.LOGIN, "Revoked an API token")
+        audit(Action.LOGIN, "Revoked an API token")
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -94,7 +94,7 @@ class Account(InPerson):
             raise InputError("Only another administrator can change your account, so that one always remains.")
         user = body.save()
         standing = "an administrator" if user.is_superuser else "an ordinary user"
-        audit(request, Action.CHANGED, f"Made {user.username} {standing if user.is_active else 'inactive'}")
+        audit(Action.CHANGED, f"Made {user.username} {standing if user.is_active else 'inactive'}")
         return Response(body.data)
 
 
@@ -105,5 +105,5 @@ class PasswordReset(InPerson):
         require_administrator(request)
         user = get_object_or_404(User, pk=user_id)
         link = request.build_absolute_uri(password_reset_path(user))
-        audit(request, Action.LOGIN, f"Made a password reset link for {user.username}")
+        audit(Action.LOGIN, f"Made a password reset link for {user.username}")
         return Response({"link": link})

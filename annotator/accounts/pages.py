@@ -51,7 +51,7 @@ class Account(views.PasswordChangeView):
     success_url = "/account/?changed=1"
 
     def form_valid(self, form: Any) -> HttpResponse:
-        audit(self.request, Action.LOGIN, "Changed their password")
+        audit(Action.LOGIN, "Changed their password")
         return super().form_valid(form)
 
 
@@ -64,7 +64,7 @@ class ResetPassword(views.PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         start_afresh(form.user)
         response = super().form_valid(form)
-        audit(self.request, Action.LOGIN, "Reset their password")
+        audit(Action.LOGIN, "Reset their password")
         return response
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from rest_framework.request import Request
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
@@ -66,7 +65,7 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
 
 
 @transaction.atomic
-def delete_project(project: Project, *, typed_name: str, request: Request | None = None) -> str:
+def delete_project(project: Project, *, typed_name: str) -> str:
     """The rows go at once, which stops the running jobs. `erase_deleted_projects` then erases the files."""
     project = lock_project(project)
     if typed_name.strip() != project.name:
@@ -74,7 +73,7 @@ def delete_project(project: Project, *, typed_name: str, request: Request | None
     sentences = []
     for each in (project, *(study.project for study in project.studies.select_related("project"))):
         sentences.append(f"Deleted the project {each.name!r}, with {counted(each.scans.count(), 'scan')}.")
-        audit(request, Action.DELETED, sentences[-1], project=each)
+        audit(Action.DELETED, sentences[-1], project=each)
         DeletedProject.objects.create(pk=each.pk)
         # The full locks keep a running job from adding a row that the deletion would miss.
         for rows in (Project.objects.filter(pk=each.pk), each.patients, each.scans):

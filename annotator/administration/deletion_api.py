@@ -36,6 +36,6 @@ class Deletions(APIView):
         with transaction.atomic():
             patients = patients_of(lock_project(project), scan_ids)
             effects = effects_of_deleting(patients)
-            audit(request, Action.DELETED, account_of_deleting(patients), project=project)
+            audit(Action.DELETED, account_of_deleting(patients), project=project)
             delete_patients(project, patients)
         return Response(effects)

@@ -55,7 +55,7 @@ def handler(change: type[ask.Change], description: str, code: int = status.HTTP_
     )
     def handle(self: APIView, request: Request, project_id: int, **subject: Any) -> Response:
         project = project_for(request, project_id, Role.LEAD)
-        outcome = ask.carry_out(change, request.data, project, request=request, **subject)
+        outcome = ask.carry_out(change, request.data, project, **subject)
         return Response(outcome, status=code)
 
     return handle

@@ -6,7 +6,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from rest_framework import serializers, status
 from rest_framework.exceptions import APIException
-from rest_framework.request import Request
 
 from annotator.administration import label_changes, layer_changes
 from annotator.administration.layer_differences import Difference, differences
@@ -169,7 +168,6 @@ def carry_out(
     project: Project,
     layer: str | None = None,
     value: int | None = None,
-    request: Request | None = None,
 ) -> dict[str, Any]:
     """Validate and make a change, audit it, and say what it did. A dry run does all that too, and is rolled back."""
     fields = validated(change, body)
@@ -183,7 +181,7 @@ def carry_out(
     after, (counts, effects) = list_layers(project), FinishedScans.of(project).since(scans_before)
     found = [done] if done else list(differences(before["layers"], after["layers"]))
     summary = " ".join(each.text for each in found) or "Nothing has changed."
-    audit(request, Action.CHANGED, summary + "".join(each.detail for each in found), project=project)
+    audit(Action.CHANGED, summary + "".join(each.detail for each in found), project=project)
     consequences = [*dict.fromkeys(each.consequence for each in found if each.consequence), *effects]
     if dry_run:
         transaction.set_rollback(True)

@@ -50,7 +50,7 @@ class ProjectDetail(APIView):
         project = project_for(request, project_id, Role.LEAD)
         body = ProjectSerializer(project, data=request.data, partial=True)
         body.is_valid(raise_exception=True)
-        return Response(ProjectSerializer(change_settings(project, body.validated_data, request)).data)
+        return Response(ProjectSerializer(change_settings(project, body.validated_data)).data)
 
     @extend_schema(
         parameters=[OpenApiParameter("name", str, required=True, description="The project's name, to confirm.")],
@@ -59,7 +59,7 @@ class ProjectDetail(APIView):
     def delete(self, request: Request, project_id: int) -> Response:
         """Delete the project for good, with its scans, masks, models, exports and simulated studies."""
         project = project_for(request, project_id, Role.LEAD)
-        delete_project(project, typed_name=request.query_params.get("name", ""), request=request)
+        delete_project(project, typed_name=request.query_params.get("name", ""))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -68,7 +68,7 @@ class Archive(APIView):
     def put(self, request: Request, project_id: int) -> Response:
         """Archive or unarchive the project. An archived one can be read, exported and reported on, but not changed."""
         project, body = project_for(request, project_id, Role.LEAD), validated(ArchiveSerializer, request.data)
-        return Response(body | {"summary": set_archived(project, body["archived"], request)})
+        return Response(body | {"summary": set_archived(project, body["archived"])})
 
 
 class Protocols(APIView):

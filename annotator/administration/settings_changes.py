@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db import transaction
-from rest_framework.request import Request
 
 from annotator.annotation.choosing_truth import settle_scans
 from annotator.audit.models import Action
@@ -23,12 +22,12 @@ CHANGING = (
 
 
 @transaction.atomic
-def change_settings(project: Project, values: dict[str, Any], request: Request | None = None) -> Project:
+def change_settings(project: Project, values: dict[str, Any]) -> Project:
     project = lock_project(project)
     changed = {name for name, value in values.items() if getattr(project, name) != value}
     for name in sorted(changed):
         text = f"Changed the project's {name} from {getattr(project, name)!r} to {values[name]!r}."
-        audit(request, Action.CHANGED, text, project=project)
+        audit(Action.CHANGED, text, project=project)
         setattr(project, name, values[name])
     project.save(update_fields=changed)
     if changed & {"readers_per_scan", "needs_review"}:
@@ -39,7 +38,7 @@ def change_settings(project: Project, values: dict[str, Any], request: Request |
 
 
 @transaction.atomic
-def set_archived(project: Project, archived: bool, request: Request | None = None) -> str:
+def set_archived(project: Project, archived: bool) -> str:
     project = lock_project(project)
     if project.archived == archived:
         return f"The project is {'archived already' if archived else 'not archived'}."
@@ -50,5 +49,5 @@ def set_archived(project: Project, archived: bool, request: Request | None = Non
         cancel(job)
     summary = "Archived the project" if archived else "Unarchived the project"
     summary += f", and cancelled {counted(len(stopped), 'job')}." if stopped else "."
-    audit(request, Action.CHANGED, summary, project=project)
+    audit(Action.CHANGED, summary, project=project)
     return summary

@@ -9,11 +9,19 @@ class Action(models.TextChoices):
     LOGIN = "login"
 
 
+class Source(models.TextChoices):
+    BROWSER = "browser"
+    TOKEN = "token"
+    JOB = "job"
+    COMMAND = "command"
+
+
 class Event(models.Model):
     """Something a person did. Events are never changed, and outlive what they name, so they name it by number only."""
 
     at = models.DateTimeField(auto_now_add=True)
     user = models.ForeignKey("accounts.User", null=True, on_delete=models.PROTECT, related_name="+")
+    source = models.CharField(max_length=10, choices=Source, db_default="", help_text="Empty in older events.")
     action = models.CharField(max_length=10, choices=Action)
     text = models.TextField()
     project = models.ForeignKey(

@@ -1,27 +1,70 @@
-"""Writing to the audit log."""
+"""Writing to the audit log. Services call `audit` in the transaction of their change."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Model
-from django.http import HttpRequest
-from rest_framework.request import Request
 
-from annotator.audit.models import Action, Event
+from annotator.audit.models import Action, Event, Source
 
-RECORDED = "contourloop.audited"
+
+@dataclass
+class Actor:
+    """Whom events are put down to. `who` is asked late, since a request's user is known only inside its view."""
+
+    who: Callable[[], tuple[int | None, Source]]
+    audited: bool = False
+
+
+CURRENT: ContextVar[Actor | None] = ContextVar("actor", default=None)
+
+
+@contextmanager
+def acting(who: Callable[[], tuple[int | None, Source]]) -> Iterator[Actor]:
+    """Every request and every job runs within it. Whatever runs outside is a command."""
+    actor = Actor(who)
+    before = CURRENT.set(actor)
+    try:
+        yield actor
+    finally:
+        CURRENT.reset(before)
 
 
 def audit(
-    request: HttpRequest | Request | None,
     action: Action,
     text: str,
     *,
     project: Model | None = None,
-    scan: Model | None = None,
+    scan: Any = None,
+    scans: Iterable[int] | None = None,
+    by: Model | None = None,
 ) -> None:
-    """Record an event, in place of the plainer one that the middleware would write. A command has no `request`.
+    """Record what was done, to which thing, and from what to what.
 
-    `text` is kept for good, so it must hold no patient's name.
+    `text` is kept for good, so it holds no name of a patient, scan or file, and nothing typed about a patient.
+    Give a `scan`, or a `project` and the numbers of its `scans`, each of which gets the event.
+    `by` is only for someone who is not logged in.
     """
-    subject = {"project_id": project.pk if project else None, "scan_id": scan.pk if scan else None}
-    Event.objects.create(user_id=request.user.pk if request else None, action=action, text=text, **subject)
-    if request:
-        request.META[RECORDED] = True
+    actor = CURRENT.get()
+    user_id, source = actor.who() if actor else (None, Source.COMMAND)
+    Event.objects.bulk_create(
+        Event(
+            user_id=by.pk if by else user_id,
+            source=source,
+            action=action,
+            text=text,
+            project_id=project.pk if project else scan and scan.project_id,
+            scan_id=scan_id,
+        )
+        for scan_id in ([scan and scan.pk] if scans is None else scans)
+    )
+    nothing_to_audit()
+
+
+def nothing_to_audit() -> None:
+    """Say that a request for a change made none, so that it is not taken for one that escaped the log."""
+    if actor := CURRENT.get():
+        actor.audited = True

@@ -64,10 +64,10 @@ def classify(
         out.mkdir(parents=True, exist_ok=True)
     order = Order(list(models), outside=project_named(outside).pk if outside else None, **choices)
     result = run_here(record_training(project, order))
-    audit(None, Action.CHANGED, "Trained a classifier", project=project)
+    audit(Action.CHANGED, "Trained a classifier", project=project)
     if out:
         write_to_folder(project.reports.get(pk=result["report"]), out)
-        audit(None, Action.EXPORTED, "Wrote a classifier's report", project=project)
+        audit(Action.EXPORTED, "Wrote a classifier's report", project=project)
     print_result(result, as_json=as_json)
 
 
@@ -88,5 +88,5 @@ def burden(project_name: str, out: Path, as_json: bool) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     result = run_here(record_job(TABULATE, project))
     out.write_bytes(csv_bytes(*scan_table(project)))
-    audit(None, Action.EXPORTED, "Wrote the table of scans", project=project)
+    audit(Action.EXPORTED, "Wrote the table of scans", project=project)
     print_result(result, as_json=as_json)

@@ -54,7 +54,7 @@ def export(
         manifest = export_to_folder(project, plan, out, progress)
         summary = summarise(manifest)
         with unless_disk_is_full(NOT_AUDITED):
-            audit(None, Action.EXPORTED, summary, project=project)
+            audit(Action.EXPORTED, summary, project=project)
         if manifest_path:
             require_same_files(plan, manifest)
             summary += " Every file has the manifest's checksum."

@@ -112,7 +112,7 @@ class LinkTable(APIView):
         """Who each pseudonymous scan is. For administrators."""
         project = project_for(request, project_id)
         require_administrator(request)
-        audit(request, Action.EXPORTED, "Downloaded the link table", project=project)
+        audit(Action.EXPORTED, "Downloaded the link table", project=project)
         rows = [list(row.values()) for row in links.link_rows(project)]
         response = csv_response("link-table.csv", links.HEADER, rows)
         response.headers["Cache-Control"] = "no-store"

@@ -100,7 +100,7 @@ class CommandImport:
                 report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
             except OutOfRoom as stop:
                 with suppress(DatabaseError):
-                    audit(None, Action.CHANGED, stop.report.summary, project=target)
+                    audit(Action.CHANGED, stop.report.summary, project=target)
                 return stop.report, str(stop)
         report.notes += described(found, layers, choices.destinations)
         if any(skipped.reason == OTHER_SERIES_CHOSEN for skipped in report.skipped):
@@ -108,7 +108,7 @@ class CommandImport:
                 "To import other series too, give --series all, or --series NAME as `inspect` lists them."
             )
         if report.scans:
-            audit(None, Action.CHANGED, report.summary, project=target)
+            audit(Action.CHANGED, report.summary, project=target)
         elif project is None:
             target.delete()
         return report, _failure(report, found)

@@ -19,7 +19,7 @@ def link_table(request: HttpRequest, project_id: int) -> HttpResponse:
     """The search is posted, because a name in an address would end up in logs and in the browser's history."""
     project = project_for(request, project_id)
     require_administrator(request)
-    audit(request, Action.VIEWED, "Opened the link table", project=project)
+    audit(Action.VIEWED, "Opened the link table", project=project)
     wanted = request.POST.get("search", "").strip()
     both = ((row, _readable(row)) for row in link_rows(project))
     rows = [shown for row, shown in both if wanted.casefold() in " ".join([*row.values(), *shown.values()]).casefold()]

@@ -110,7 +110,7 @@ class ModelExport(APIView):
         version = get_object_or_404(project_for(request, project_id, Role.LEAD).model_versions, pk=version_id)
         bundle_of(version).write(file := BytesIO())
         file.seek(0)
-        audit(request, Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
+        audit(Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
         return FileResponse(file, as_attachment=True, filename=file_name(version))
 
 

@@ -109,7 +109,7 @@ def export(project_name: str, layer: str, iteration: int | None, out: Path, as_j
     out.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
         bundle.write(file)
-    audit(None, Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
+    audit(Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
     print_result({"file": str(path), "summary": f"Wrote {path}."}, as_json=as_json)
 
 

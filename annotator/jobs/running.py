@@ -10,6 +10,8 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from annotator.audit.models import Source
+from annotator.audit.recording import acting
 from annotator.jobs.kinds import KINDS, OVER_MANY_SCANS, WITHOUT_DAMAGED_SCANS
 from annotator.jobs.models import Job
 from annotator.jobs.presence import present
@@ -75,7 +77,7 @@ def run_job(job_id: int, watch: Progress | None = None, handler: Handler | None 
     for name, value in claim.items():
         setattr(job, name, value)
     heartbeat = Heartbeat(job, watch)
-    with present(job):
+    with present(job), acting(lambda: (job.requested_by_id, Source.COMMAND if watch else Source.JOB)):
         heartbeat.start()
         try:
             outcome = outcome_of(job, heartbeat.report, handler)

@@ -52,7 +52,7 @@ class ServerCheck(APIView):
         """Try a search, and say why if it fails."""
         server = get_object_or_404(Server, pk=server_id)
         queries.studies(server, {}, limit=1)
-        audit(request, Action.VIEWED, f"Tested the PACS {server.name}")
+        audit(Action.VIEWED, f"Tested the PACS {server.name}")
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -67,7 +67,7 @@ class Studies(APIView):
         """Search the PACS. The answer identifies patients, and is not stored."""
         project, server = server_for(request, project_id, server_id)
         found = searching.find_studies(server, validated(serializers.SearchSerializer, request.data))
-        audit(request, Action.VIEWED, f"Searched {server.name}; studies found: {len(found.rows)}", project=project)
+        audit(Action.VIEWED, f"Searched {server.name}; studies found: {len(found.rows)}", project=project)
         newest_first = sorted(found.rows.values(), key=lambda study: study["study_date"], reverse=True)
         return Response(serializers.StudiesSerializer({"studies": newest_first, "complete": found.complete}).data)
 
@@ -77,7 +77,7 @@ class Series(APIView):
     def post(self, request: Request, project_id: int, server_id: int) -> Response:
         project, server = server_for(request, project_id, server_id)
         series = searching.describe_series(server, **validated(serializers.StudyChoiceSerializer, request.data))
-        audit(request, Action.VIEWED, f"Listed a study's series in {server.name}", project=project)
+        audit(Action.VIEWED, f"Listed a study's series in {server.name}", project=project)
         return Response(serializers.PacsSeriesSerializer(series, many=True).data)
 
 
@@ -88,7 +88,7 @@ class Retrieval(APIView):
         chosen = validated(serializers.RetrievalSerializer, request.data)["series"]
         series = list(dict.fromkeys((each["study_uid"], each["series_uid"]) for each in chosen))
         job = start_retrieval(project, server, series, by=user_of(request))
-        audit(request, Action.CHANGED, f"Asked {server.name} for {len(series)} series", project=project)
+        audit(Action.CHANGED, f"Asked {server.name} for {len(series)} series", project=project)
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
 
 
@@ -99,5 +99,5 @@ class Sending(APIView):
         project, server = server_for(request, project_id, server_id)
         require_administrator(request)
         job = enqueue(SEND, project, by=user_of(request), server=server.pk)
-        audit(request, Action.EXPORTED, f"Sent finished masks to {server.name}", project=project)
+        audit(Action.EXPORTED, f"Sent finished masks to {server.name}", project=project)
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)

@@ -35,7 +35,7 @@ def report(project_name: str, out: Path, masks: list[tuple[str, Path]], as_json:
     job = record_report(project, Order(paths=sealed_paths(project, masks), **choices))
     result = run_here(job)
     write_to_folder(project.reports.get(job=job), out)
-    audit(None, Action.EXPORTED, "Wrote a validation report", project=project)
+    audit(Action.EXPORTED, "Wrote a validation report", project=project)
     print_result(
         result | {"summary": f"{result['summary']}\nWrote {out / PAGE}.", "page": str(out / PAGE)}, as_json=as_json
     )

@@ -51,7 +51,7 @@ class Member(APIView):
         member = member_for(request, project_id, user_id)
         role = Role(validated(MemberSerializer, request.data)["role"])
         change_role(member, role)
-        audit(request, Action.CHANGED, f"Made {member.user} a {role.label.lower()}", project=member.project)
+        audit(Action.CHANGED, f"Made {member.user} a {role.label.lower()}", project=member.project)
         return Response(MemberSerializer(member).data)
 
     @extend_schema(responses={204: None})
@@ -59,7 +59,7 @@ class Member(APIView):
         """Remove a member. Their readings stay."""
         member = member_for(request, project_id, user_id)
         remove_member(member)
-        audit(request, Action.CHANGED, f"Removed {member.user} from the project", project=member.project)
+        audit(Action.CHANGED, f"Removed {member.user} from the project", project=member.project)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -67,7 +67,7 @@ class OwnMembership(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: int) -> Response:
         """Leave the project. Your readings stay."""
-        leave(project_for(request, project_id), user_of(request).username, request)
+        leave(project_for(request, project_id), user_of(request).username)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -84,7 +84,7 @@ class Invitations(APIView):
         project = project_for(request, project_id, Role.LEAD)
         body = validated(InvitationSerializer, request.data)
         path = invite(project, by=user_of(request), **body)
-        audit(request, Action.CHANGED, f"Invited a {Role(body['role']).label.lower()}", project=project)
+        audit(Action.CHANGED, f"Invited a {Role(body['role']).label.lower()}", project=project)
         return Response({"link": request.build_absolute_uri(path)}, status=status.HTTP_201_CREATED)
 
 
@@ -93,5 +93,5 @@ class InvitationDetail(APIView):
     def delete(self, request: Request, project_id: int, invitation_id: int) -> Response:
         project = project_for(request, project_id, Role.LEAD)
         get_object_or_404(project.invitations, pk=invitation_id).delete()
-        audit(request, Action.CHANGED, "Withdrew an invitation", project=project)
+        audit(Action.CHANGED, "Withdrew an invitation", project=project)
         return Response(status=status.HTTP_204_NO_CONTENT)

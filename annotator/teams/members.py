@@ -1,7 +1,6 @@
 """Changing who is in a project."""
 
 from django.db import transaction
-from rest_framework.request import Request
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
@@ -37,11 +36,11 @@ def remove_member(membership: Membership) -> None:
 
 
 @transaction.atomic
-def leave(project: Project, username: str, request: Request | None = None) -> str:
+def leave(project: Project, username: str) -> str:
     membership = project.memberships.filter(user__username=username).first()
     if membership is None:
         raise InputError(f"{username} is not a member of {project.name}.")
     remove_member(membership)
     summary = f"{username} left the project."
-    audit(request, Action.CHANGED, summary, project=project)
+    audit(Action.CHANGED, summary, project=project)
     return summary

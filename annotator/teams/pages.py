@@ -23,9 +23,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if form and form.is_valid():
         log_in_with_password(request, form.save())
     if request.method == "POST" and request.user.is_authenticated:
-        audit(
-            request, Action.CHANGED, f"Joined as a {invitation.get_role_display().lower()}", project=invitation.project
-        )
+        audit(Action.CHANGED, f"Joined as a {invitation.get_role_display().lower()}", project=invitation.project)
         accept(invitation, user_of(request))
         return redirect("worklist", invitation.project_id)
     if single_sign_on := bool(form and settings.OIDC_RP_CLIENT_ID):

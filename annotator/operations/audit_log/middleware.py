@@ -9,8 +9,8 @@ from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse
 
 from annotator.annotation.models import Reading
-from annotator.audit.models import Action, Event
-from annotator.audit.recording import RECORDED
+from annotator.audit.models import Action, Event, Source
+from annotator.audit.recording import acting
 from annotator.jobs.models import Job
 from annotator.operations.audit_log.wording import REPEATED, event_of
 from annotator.scans.models import Scan
@@ -36,7 +36,7 @@ def subject_of(ids: dict[str, Any]) -> dict[str, Any]:
 
 def record(request: HttpRequest, response: HttpResponse) -> None:
     match = request.resolver_match
-    if match is None or not request.user.is_authenticated or RECORDED in request.META:
+    if match is None or not request.user.is_authenticated:
         return
     download = response.get("Content-Disposition", "").startswith("attachment")
     event = event_of(request.method or "", match.route, request.path, download=download)
@@ -52,10 +52,17 @@ def record(request: HttpRequest, response: HttpResponse) -> None:
         cache.set(key, True, REPEAT_SECONDS)
 
 
+def caller(request: HttpRequest) -> tuple[int | None, Source]:
+    return request.user.pk, Source.TOKEN if getattr(request, "auth", None) else Source.BROWSER
+
+
 def audit_requests(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
     def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        if response.status_code < 300 or response.status_code == 304:
+        with acting(
+            lambda: (request.user.pk, Source.TOKEN if getattr(request, "auth", None) else Source.BROWSER)
+        ) as actor:
+            response = get_response(request)
+        if not actor.audited and (response.status_code < 300 or response.status_code == 304):
             try:
                 record(request, response)
             except (DatabaseError, InterfaceError):
