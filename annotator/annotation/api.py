@@ -97,8 +97,6 @@ class ReadingRevisions(ListAPIView):
         """Save whole slices. A save that meets a conflict is kept in the history, set aside, and answered with 409."""
         reading = own_reading_for(request, reading_id)
         body = validated(SaveSerializer, request.data)
-        if previous := reading.revisions.filter(request_id=body.pop("follows")).first():
-            body["based_on"] = previous.number
         edits = [SliceEdit(**edit) for edit in body.pop("slices")]
         revision = save_revision(reading, edits, author=user_of(request), **body)
         outcome = status.HTTP_201_CREATED if revision.applied else status.HTTP_409_CONFLICT

@@ -43,12 +43,16 @@ class Standing:
         return last.created_at if last and stands else None
 
 
+def lock_row(scan: Scan) -> None:
+    Scan.objects.select_for_update(no_key=True).values_list("pk").get(pk=scan.pk)
+
+
 def lock_scan(scan: Scan) -> None:
     """Hold off everyone else who would change the scan's readings or proposals, until the transaction ends.
 
     That includes a change of labels, so the project's are current from here on.
     """
-    Scan.objects.select_for_update(no_key=True).only("pk").get(pk=scan.pk)
+    lock_row(scan)
     if not Project.objects.filter(pk=scan.project_id, layers_revision=scan.project.layers_revision).exists():
         scan.project.refresh_from_db()
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -11,31 +12,42 @@ from annotator.scans.models import Scan
 from imaging.layers import Layer, main_layers
 
 COUNTS = ("any_confirmed", "confirmed_slices", "reviewed_slices", "unreviewed")
+# For each set of offered labels under which anything is confirmed, the slices that are so wholly.
+ByOffer = dict[str, list[int]]
 
 
-def recount(readings: QuerySet[Reading], layer: Layer) -> None:
-    """Call it when the layer's slices or its labels have changed.
+def confirmed_by_offer(**which: Any) -> dict[tuple[int, int], ByOffer]:
+    """By reading and layer, for the current slices that `which` filters."""
+    rows = SliceVersion.objects.filter(current=True, any_confirmed=True, **which)
+    found: dict[tuple[int, int], ByOffer] = defaultdict(lambda: defaultdict(list))
+    for reading, layer, offered, index, whole in rows.values_list(
+        "reading", "layer", "offered", "index", "all_confirmed"
+    ).iterator():
+        found[reading, layer][offered] += [index] * whole
+    return found
+
+
+def count(part: ReadingLayer, layer: Layer, by_offer: ByOffer) -> bool:
+    """Set the part's `COUNTS` without saving them, and return whether any changed.
 
     Once a held-out scan's sample is reviewed, its other slices are neither counted nor waited for.
     """
-    confirmed = SliceVersion.objects.filter(reading__in=readings, layer=layer.id, current=True, any_confirmed=True)
-    whole: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for reading, offered, index, all_confirmed in confirmed.values_list(
-        "reading", "offered", "index", "all_confirmed"
-    ).iterator():
-        whole[reading][offered] += [index] * all_confirmed
-    changed = []
+    before = [getattr(part, name) for name in COUNTS]
+    unreviewed = {offered: unreviewed_labels(layer, offered, part.absent) for offered in by_offer}
+    part.any_confirmed, part.confirmed_slices = bool(by_offer), sum(map(len, by_offer.values()))
+    part.reviewed_slices = sorted(i for offered in by_offer if not unreviewed[offered] for i in by_offer[offered])
+    part.unreviewed = sorted(set().union(*unreviewed.values()))
+    if part.unreviewed and not unconfirmed_slices(part.scan, [part], [layer]):
+        part.unreviewed, part.confirmed_slices = [], len(part.reviewed_slices)
+    return before != [getattr(part, name) for name in COUNTS]
+
+
+def recount(readings: QuerySet[Reading], layer: Layer) -> None:
+    """Call it when the layer's labels, or those declared absent, have changed."""
+    confirmed = confirmed_by_offer(reading__in=readings, layer=layer.id)
     parts = ReadingLayer.objects.filter(reading__in=readings, layer=layer.id)
-    for part in parts.select_related("scan__patient", "scan__project").defer("scan__geometry"):
-        before, by_offer = [getattr(part, name) for name in COUNTS], whole[part.reading_id]
-        unreviewed = {offered: unreviewed_labels(layer, offered, part.absent) for offered in by_offer}
-        part.any_confirmed, part.confirmed_slices = bool(by_offer), sum(map(len, by_offer.values()))
-        part.reviewed_slices = sorted(i for offered in by_offer if not unreviewed[offered] for i in by_offer[offered])
-        part.unreviewed = sorted(set().union(*unreviewed.values()))
-        if part.unreviewed and not unconfirmed_slices(part.scan, [part], [layer]):
-            part.unreviewed, part.confirmed_slices = [], len(part.reviewed_slices)
-        if before != [getattr(part, name) for name in COUNTS]:
-            changed.append(part)
+    parts = parts.select_related("scan__patient", "scan__project").defer("scan__geometry")
+    changed = [part for part in parts if count(part, layer, confirmed[part.reading_id, layer.id])]
     ReadingLayer.objects.bulk_update(changed, COUNTS, batch_size=100)
 
 

@@ -8,19 +8,21 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from annotator.accounts.models import User
-from annotator.annotation.choosing_truth import lock_scan, settle
-from annotator.annotation.confirmation import recount
-from annotator.annotation.models import Reading, Revision, SliceVersion
+from annotator.annotation.choosing_truth import lock_row, settle
+from annotator.annotation.confirmation import COUNTS, confirmed_by_offer, count
+from annotator.annotation.models import Reading, ReadingLayer, Revision, SliceVersion
 from annotator.annotation.offered_labels import offered_text
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.masks import CONFIRMED, UNSURE, labels_of, unpack_slice
 
+SEEN = ("seen", "to_revisit")
+CHANGING = ("head", "status", "edited_at", "finished_at", *SEEN)
 # By layer name, the label values that a reader's page offered. None stands for today's.
 PageLabels = Mapping[str, Collection[int]] | None
 
@@ -62,6 +64,28 @@ def offers_every_label(project: Project, labels: PageLabels) -> bool:
     return all(set(layer.values) <= offered.get(layer.id, set()) for layer in project.layers)
 
 
+def lock_reading(reading: Reading) -> None:
+    """Like `lock_scan`, and brings the reading up to date too, in the same two queries."""
+    project = reading.scan.project
+    lock_row(reading.scan)
+    now = Reading.objects.values(*CHANGING, "scan__project__layers_revision").get(pk=reading.pk)
+    for name in CHANGING:
+        setattr(reading, name, now[name])
+    if now["scan__project__layers_revision"] != project.layers_revision:
+        project.refresh_from_db()
+
+
+def note_seen(
+    reading: Reading, seen: Iterable[int], to_revisit: Iterable[int], *, based_on: int, labels: PageLabels
+) -> None:
+    shown, before = {index for index in seen if 0 <= index < reading.scan.slices}, set(reading.seen)
+    if based_on == reading.head and offers_every_label(reading.scan.project, labels):
+        again = (set(reading.to_revisit) - shown) | (set(to_revisit) & (shown | before))
+    else:
+        again = set(reading.to_revisit) | (shown - before)
+    reading.seen, reading.to_revisit = sorted(shown | before), sorted(again)
+
+
 @transaction.atomic
 def record_seen(
     reading: Reading, seen: Iterable[int], to_revisit: Iterable[int], *, based_on: int, labels: PageLabels = None
@@ -71,15 +95,9 @@ def record_seen(
     A screen that was not `based_on` the head showed other masks than the reading holds, so it settles nothing. Nor does
     one whose `labels` lacked a layer or a label of today's.
     """
-    lock_scan(reading.scan)
-    reading.refresh_from_db(fields=["head", "seen", "to_revisit"])
-    shown, before = {index for index in seen if 0 <= index < reading.scan.slices}, set(reading.seen)
-    if based_on == reading.head and offers_every_label(reading.scan.project, labels):
-        again = (set(reading.to_revisit) - shown) | (set(to_revisit) & (shown | before))
-    else:
-        again = set(reading.to_revisit) | (shown - before)
-    reading.seen, reading.to_revisit = sorted(shown | before), sorted(again)
-    reading.save(update_fields=["seen", "to_revisit"])
+    lock_reading(reading)
+    note_seen(reading, seen, to_revisit, based_on=based_on, labels=labels)
+    reading.save(update_fields=SEEN)
 
 
 def save_revision(
@@ -87,6 +105,7 @@ def save_revision(
     edits: Sequence[SliceEdit],
     *,
     based_on: int,
+    follows: uuid.UUID | None = None,
     seen: Iterable[int] = (),
     to_revisit: Iterable[int] = (),
     author: User | None = None,
@@ -96,29 +115,35 @@ def save_revision(
 ) -> Revision:
     """Append a revision, and bring `reading` up to date.
 
-    A save that is not `based_on` the head, or comes after the reading was finished, is kept but not applied. A
-    `request_id` seen before returns that earlier revision. `seen` adds to the slices that have been on screen, which
-    alone can be confirmed; see `record_seen`.
+    A save that is not `based_on` the head, or comes after the reading was finished, is kept but not applied. One that
+    `follows` an earlier request is based on that one's revision. A `request_id` seen before returns that earlier
+    revision. `seen` adds to the slices that have been on screen, which alone can be confirmed; see `record_seen`.
     """
-    scan = reading.scan
-    versions = [checked_version(scan, edit, (labels or {}).get(edit.layer)) for edit in edits]
+    request_id = request_id or uuid.uuid4()
+    versions = [checked_version(reading.scan, edit, (labels or {}).get(edit.layer)) for edit in edits]
     if len({(version.layer_id, version.index) for version in versions}) < len(versions):
         raise InputError("A save holds each slice of a layer once.")
     with transaction.atomic():
-        lock_scan(scan)
-        reading.refresh_from_db(fields=["head", "status", "edited_at"])
-        if repeated := reading.revisions.filter(request_id=request_id or uuid.uuid4()).first():
-            return repeated
-        record_seen(reading, seen, to_revisit, based_on=based_on, labels=labels)
+        lock_reading(reading)
+        known = reading.revisions.filter(Q(request_id__in=[request_id, follows]) | Q(number__gte=reading.head))
+        by_request = {revision.request_id: revision for revision in known}
+        if request_id in by_request:
+            return by_request[request_id]
+        if follows in by_request:
+            based_on = by_request[follows].number
+        note_seen(reading, seen, to_revisit, based_on=based_on, labels=labels)
         require_seen(reading, versions)
-        applied = based_on == reading.head and reading.status == Reading.Status.OPEN
-        details: dict[str, Any] = {
-            "based_on": based_on,
-            "request_id": request_id or uuid.uuid4(),
-            "author": author,
-            "note": note,
-        }
-        return append_revision(reading, versions, applied=applied, **details)
+        revision = Revision(
+            reading=reading,
+            number=max((each.number for each in by_request.values()), default=0) + 1,
+            based_on=based_on,
+            applied=based_on == reading.head and reading.status == Reading.Status.OPEN,
+            request_id=request_id,
+            author=author,
+            note=note,
+        )
+        write_revision(revision, versions, also=SEEN)
+        return revision
 
 
 def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
@@ -139,29 +164,53 @@ def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
 
 
 def append_revision(
-    reading: Reading, versions: Sequence[SliceVersion], *, applied: bool = True, own: bool = True, **details: Any
+    reading: Reading, versions: Sequence[SliceVersion], *, own: bool = True, **details: Any
 ) -> Revision:
     """The caller holds the scan's lock, and has checked the `versions`. Unless `own`, they are inherited."""
     number = reading.revisions.aggregate(last=Max("number", default=0))["last"] + 1
-    revision = reading.revisions.create(number=number, applied=applied, **{"based_on": reading.head, **details})
-    replaced = defaultdict(list)
-    for version in versions:
-        version.reading, version.revision, version.current = reading, revision, applied
-        if applied:
-            replaced[version.layer_id].append(version.index)
-    for layer_id, indices in replaced.items():
-        reading.slices.filter(current=True, layer=layer_id, index__in=indices).update(current=False)
-    SliceVersion.objects.bulk_create(versions, batch_size=200)
-    if not applied:
-        return revision
-    worked = bool(versions) and own
-    reading.head, reading.edited_at = number, timezone.now() if worked else reading.edited_at
-    reading.save(update_fields=["head", "edited_at"])
-    for layer_id in replaced:
-        changes = {"revision": number, "own": own, "finished": False}
-        if not reading.layers.filter(layer=layer_id).update(**changes):
-            reading.layers.create(layer_id=layer_id, scan=reading.scan, **changes)
-        recount(Reading.objects.filter(pk=reading.pk), reading.scan.project.layer_by_id(layer_id))
-    if worked:
-        settle(reading.scan)
+    revision = Revision(reading=reading, number=number, based_on=reading.head, applied=True, **details)
+    write_revision(revision, versions, own=own)
     return revision
+
+
+def write_revision(
+    revision: Revision, versions: Sequence[SliceVersion], *, own: bool = True, also: Sequence[str] = ()
+) -> None:
+    """`also` names other fields of the reading to write with its head."""
+    reading, replaced = revision.reading, defaultdict(list)
+    revision.save()
+    for version in versions:
+        version.reading, version.revision, version.current = reading, revision, revision.applied
+        if revision.applied:
+            replaced[version.layer_id].append(version.index)
+    if replaced:
+        places = Q(*(Q(layer=layer, index__in=indices) for layer, indices in replaced.items()), _connector=Q.OR)
+        SliceVersion.objects.filter(places, reading=reading, current=True).update(current=False)
+    SliceVersion.objects.bulk_create(versions, batch_size=200)
+    begun, worked = reading.edited_at, bool(replaced) and own
+    reading.head = revision.number if revision.applied else reading.head
+    reading.edited_at = timezone.now() if worked else begun
+    reading.save(update_fields=["head", "edited_at", *also])
+    standing_may_change = bool(replaced) and update_layers(reading, list(replaced), own=own)
+    if worked and (standing_may_change or not begun or reading.finished_at):
+        settle(reading.scan)
+
+
+def update_layers(reading: Reading, layer_ids: Sequence[int], *, own: bool) -> bool:
+    """Recount the layers that the head changed. Returns whether that could change which reading holds a truth.
+
+    It cannot while the reading is the scan's only one, and these layers were under way already.
+    """
+    scan = reading.scan
+    of_scan = list(ReadingLayer.objects.filter(scan=scan))
+    parts = {part.layer_id: part for part in of_scan if part.reading_id == reading.pk}
+    confirmed = confirmed_by_offer(reading=reading, layer__in=layer_ids)
+    matters = len(parts) < len(of_scan)
+    for layer_id in layer_ids:
+        part = parts.get(layer_id) or ReadingLayer(reading=reading, layer_id=layer_id)
+        before = (part.own, part.finished, part.any_confirmed)
+        part.scan, part.revision, part.own, part.finished = scan, reading.head, own, False
+        count(part, scan.project.layer_by_id(layer_id), confirmed[reading.pk, layer_id])
+        part.save(update_fields=["revision", "own", "finished", *COUNTS] if part.pk else None)
+        matters |= before != (part.own, part.finished, part.any_confirmed)
+    return matters
