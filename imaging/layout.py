@@ -6,6 +6,7 @@ exports turn masks back. No voxel is resampled either way.
 """
 
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import permutations
 from typing import Any, Self, TypeVar
 
@@ -21,6 +22,21 @@ Voxel = TypeVar("Voxel", bound=np.generic)
 AXIAL = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
 CORONAL = np.array([[0, 1, 0], [0, 0, -1], [1, 0, 0]])
 SAGITTAL = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
+# DICOM's hanging protocols call a plane oblique when its normal has no component as large as this.
+OBLIQUE_BELOW = 0.8
+
+
+class Plane(StrEnum):
+    SAGITTAL = "sagittal"
+    CORONAL = "coronal"
+    AXIAL = "axial"
+    OBLIQUE = "oblique"
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Plane":
+        """The plane that the slices lie in."""
+        normal = np.abs(grid.normal)
+        return cls.OBLIQUE if normal.max() < OBLIQUE_BELOW else list(cls)[int(normal.argmax())]
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.outages import explain_outage, full_disk
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
-from annotator.scans.storing import checksum_of
+from annotator.scans.storing import checksum_in
 from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.grid import Grid
@@ -92,7 +92,7 @@ def confirmed_scans(project: Project, found: Inventory, progress: Progress) -> I
         elif tuple(sorted(source.grid.shape)) in sizes:
             # Only its voxels tell whether the project has it already. Carrying out reports one that cannot be read.
             with suppress(InputError):
-                scan = project.scans.filter(checksum=checksum_of(source.read().volume)).first()
+                scan = project.scans.filter(checksum=checksum_in(project, source.read().volume)).first()
         if scan and scan.pk in shapes:
             yield each, scan
 
@@ -264,7 +264,7 @@ def _try_one(
     source, scans = found.new.get(each), Scan.objects.filter(project=project)
     scan: Scan | None
     if source:
-        scan, grid = scans.filter(checksum=checksum_of(source.read().volume)).first(), source.grid
+        scan, grid = scans.filter(checksum=checksum_in(project, source.read().volume)).first(), source.grid
     else:
         scan = scans.get(pk=found.stored[each])
         grid = scan.to_acquired.grid(scan.grid)

@@ -25,7 +25,7 @@ from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.scans.damage import record_damage
 from annotator.scans.models import Patient, Scan
-from annotator.scans.storing import checksum_of, replace_file, replace_voxels, store_scan
+from annotator.scans.storing import checksum_in, repair_voxels, replace_file, store_scan
 from imaging.deidentify.people import Person
 from imaging.layers import Layer
 from imaging.layout import Layout
@@ -37,7 +37,7 @@ from imaging.readers.found import FoundScan, Modality, ScanData
 
 def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Scan, bool]:
     """The stored scan, and whether it is new to the project."""
-    checksum = checksum_of(data.volume)
+    checksum = checksum_in(project, data.volume)
     origin, instance_uids = _origin(found, data, case)
     scan = project.scans.filter(checksum=checksum).first()
     is_new, person = scan is None, Person.of(origin.header, checksum)
@@ -62,7 +62,7 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
     if not record_damage(scan):
         return []
     turn = Layout.to_standard(data.volume.grid)
-    replace_voxels(scan, turn.volume(data.volume).voxels)
+    repair_voxels(scan, data.volume)
     if record_damage(scan) and data.headers and turn.to_json() == scan.turn:
         link = Link.objects.filter(scan=scan).first()
         pseudonym = (link and pseudonym_in(link)) or scan.patient.name

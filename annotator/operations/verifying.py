@@ -16,7 +16,6 @@ from annotator.scans.reading import DamagedScan, ScanFiles
 from annotator.scans.storing import replace_voxels
 from annotator.scans.voxel_files import PLAIN
 from annotator.wording import counted
-from imaging.grid import Grid
 from imaging.progress import Progress, part_of
 
 
@@ -48,9 +47,8 @@ class NamedFile:
     def is_sound(self, stored: IO[bytes]) -> bool:
         if self.model._meta.label != Scan._meta.label or not (scan := self.row()):
             return is_sound(self.name, stored)
-        files = ScanFiles(scan.name, scan.checksum, Grid.from_json(scan.geometry), scan.voxels_file, scan.headers_file)
         try:
-            files.verify(self.name, stored)
+            ScanFiles.of(scan).verify(self.name, stored)
         except DamagedScan:
             return False
         return True

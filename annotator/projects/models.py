@@ -53,6 +53,9 @@ class Project(models.Model):
     needs_review = models.BooleanField(default=False, help_text="A finished scan waits for a reviewer's approval.")
     iteration = models.PositiveIntegerField(default=0, help_text="How many iterations have finished.")
     layers_revision = models.PositiveIntegerField(default=0, help_text="Counts the changes to what masks mean.")
+    sequences = models.JSONField(
+        default=list, help_text="The name and modality of each sequence that its scans have. Empty for one CT series."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ProjectQuerySet.as_manager()

@@ -107,7 +107,7 @@ class ProjectSerializer(StrictSerializer, serializers.ModelSerializer):
 
     class Meta:
         model = Project
-        read_only_fields = ["id", "synthetic", "simulated", "iteration", "archived"]
+        read_only_fields = ["id", "synthetic", "simulated", "iteration", "archived", "sequences"]
         fields = [
             *read_only_fields,
             "name",

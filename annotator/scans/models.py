@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -10,10 +11,11 @@ from django.db import models
 
 from annotator.projects.models import Project
 from annotator.scans.reading import DamagedScan, ScanFiles
+from annotator.scans.sequences import StoredSequence
 from imaging.grid import Grid
 from imaging.layers import Layer
-from imaging.layout import Layout
-from imaging.volume import Volume
+from imaging.layout import Layout, Plane
+from imaging.volume import Modality, Volume
 
 SAMPLED_SLICES = 8
 DAMAGED_ARE_HIDDEN = ContextVar("damaged_are_hidden", default=False)
@@ -59,7 +61,7 @@ class ScanManager(models.Manager["Scan"]):
 
 
 class Scan(models.Model):
-    """One volume, stored in the standard layout. Its masks have the same layout."""
+    """One or more sequences on one grid, stored in the standard layout. Its masks have the same layout."""
 
     class Status(models.TextChoices):
         NEW = "new"
@@ -83,7 +85,8 @@ class Scan(models.Model):
     geometry = models.JSONField()
     turn = models.JSONField(help_text="The Layout that took the acquired order to the standard one.")
     slices = models.PositiveIntegerField()
-    calibrated = models.BooleanField(help_text="The voxels are Hounsfield units.")
+    calibrated = models.BooleanField(help_text="The first sequence is in Hounsfield units.")
+    stored_sequences = models.JSONField(default=list, help_text="StoredSequences. Version 0.1 recorded none.")
     measured = models.BooleanField(default=True, help_text="False where the source gave no pixel size.")
     is_xray = models.BooleanField(default=False)
     status = models.CharField(max_length=12, choices=Status, default=Status.NEW)
@@ -106,6 +109,20 @@ class Scan(models.Model):
     def grid(self) -> Grid:
         return Grid.from_json(self.geometry)
 
+    @cached_property
+    def sequences(self) -> list[StoredSequence]:
+        recorded = [StoredSequence(**each) for each in self.stored_sequences]
+        return recorded or [StoredSequence("", Modality.CT, self.calibrated)]
+
+    @property
+    def modality(self) -> Modality:
+        """That of the first sequence."""
+        return Modality(self.sequences[0].modality)
+
+    @property
+    def plane(self) -> Plane:
+        return Plane.of(self.grid)
+
     @property
     def to_acquired(self) -> Layout:
         """Turns the volume, its grid or a mask back to the order in which the scan was imported."""
@@ -116,7 +133,9 @@ class Scan(models.Model):
 
         An uncompressed scan can only be verified whole, which whoever must show a slice `at_once` does without.
         """
-        return Volume(self._read(lambda files: files.voxels(at_once=at_once)), self.grid, self.calibrated)
+        stored = zip(self._read(lambda files: files.voxels(at_once=at_once)), self.sequences, strict=True)
+        first, *others = (Volume(voxels, self.grid, x.calibrated, Modality(x.modality), x.name) for voxels, x in stored)
+        return replace(first, others=tuple(others))
 
     def headers_path(self) -> Path:
         return self._read(lambda files: files.verified_path(files.headers_file))
@@ -134,7 +153,7 @@ class Scan(models.Model):
     def _read(self, read: Callable[[ScanFiles], Read]) -> Read:
         """The files may have been replaced since the row was loaded, by a repair or by compressing."""
         try:
-            return read(ScanFiles(self.name, self.checksum, self.grid, self.voxels_file, self.headers_file))
+            return read(ScanFiles.of(self))
         except DamagedScan:
             now = Scan.objects.filter(pk=self.pk).values_list("voxels_file", "headers_file").first()
             if now is None or now == (self.voxels_file, self.headers_file):

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, NoReturn, cast
+from typing import IO, Any, NoReturn, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from annotator.files import forget_copy, is_sound, local_path
-from annotator.scans.voxel_files import PLAIN, CompressedVoxels, is_sound_npy
+from annotator.scans.voxel_files import PLAIN, CompressedVoxels, VoxelsFile, is_sound_npy
 from imaging.errors import InputError
 from imaging.grid import Grid
+from imaging.volume import Voxels
 
 
 class DamagedScan(InputError):
@@ -30,6 +30,13 @@ class ScanFiles:
     grid: Grid
     voxels_file: str
     headers_file: str
+    dtypes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, row: Any) -> Self:
+        grid = getattr(row, "grid", None) or Grid.from_json(row.geometry)
+        dtypes = tuple(each["dtype"] for each in getattr(row, "stored_sequences", ())) or ("int16",)
+        return cls(row.name, row.checksum, grid, row.voxels_file, row.headers_file, dtypes)
 
     def refuse(self, file: str, fault: str = "damaged") -> NoReturn:
         forget_copy(file)
@@ -62,23 +69,26 @@ class ScanFiles:
             self.verify(file, stored)
         return path
 
-    def voxels(self, *, at_once: bool) -> NDArray[np.int16]:
+    def voxels(self, *, at_once: bool) -> list[Voxels]:
+        """Those of each sequence."""
         file = self.voxels_file
         with self.opening(file):
             if not file.endswith(PLAIN):
                 stored = local_path(file).open("rb")
                 try:
-                    voxels = self._compressed(stored)
+                    opened = self._compressed(stored)
                 except DamagedScan:
                     stored.close()
                     raise
-                voxels.close_when_unused()
-                return cast(NDArray[np.int16], voxels)
+                opened.close_when_unused()
+                sequences = [CompressedVoxels(opened, n, self.grid.shape, x) for n, x in enumerate(self.dtypes)]
+                return cast(list[Voxels], sequences)
             path = local_path(file) if at_once else self.verified_path(file)
             try:
-                return np.load(path, mmap_mode="r")
+                return [np.load(path, mmap_mode="r")]
             except (ValueError, EOFError):
                 self.refuse(file)
 
-    def _compressed(self, stored: IO[bytes]) -> CompressedVoxels:
-        return CompressedVoxels(stored, self.grid.shape, self.checksum, partial(self.refuse, self.voxels_file))
+    def _compressed(self, stored: IO[bytes]) -> VoxelsFile:
+        count = self.grid.shape[0] * len(self.dtypes)
+        return VoxelsFile(stored, count, self.checksum, partial(self.refuse, self.voxels_file))

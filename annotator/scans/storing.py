@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import asdict, replace
 from functools import partial
+from itertools import chain
+from math import ceil, log10
 from typing import Any
 
+import numpy as np
 from django.core.files.storage import default_storage
 from django.db import transaction
 
@@ -16,15 +20,39 @@ from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Scan
 from annotator.scans.reading import ScanFiles
+from annotator.scans.sequences import StoredSequence, fitted, sequences_of
 from annotator.scans.voxel_files import COMPRESSED, Image, corners_mm, digest_of, write_voxels
+from imaging.errors import InputError
+from imaging.intensities import INT16, as_int16, narrowed
 from imaging.layout import Layout
 from imaging.volume import Volume
 
 
 def checksum_of(volume: Volume) -> str:
     """Equal for the same voxels in the same places, whatever order they were stored in."""
-    standard = Layout.to_standard(volume.grid).volume(volume)
-    return digest_of(standard.grid.shape, corners_mm(standard.grid), standard.voxels)
+    standard = Layout.to_standard(volume.grid).volume(volume.regridded(volume.grid, narrowed))
+    return digest_of(standard.grid.shape, corners_mm(standard.grid), images_of(standard))
+
+
+def checksum_in(project: Project | None, volume: Volume) -> str:
+    """`checksum_of`, unless the project holds the volume with its values rounded, as version 0.1 stored them."""
+    if project and not volume.others and volume.voxels.dtype != np.int16:
+        rounded = checksum_of(_rounded(volume))
+        if any(not each for each in project.scans.filter(checksum=rounded).values_list("stored_sequences", flat=True)):
+            return rounded
+    return checksum_of(volume)
+
+
+def _rounded(volume: Volume) -> Volume:
+    """Version 0.1 divided values that are not Hounsfield units by the power of ten that filled 16 bits best."""
+    voxels, scale = narrowed(volume.voxels), 1.0
+    if voxels.dtype != np.int16 and not volume.calibrated:
+        scale = 10.0 ** ceil(log10(max(-float(voxels.min()), float(voxels.max())) / INT16.max))
+    return replace(volume, voxels=np.stack([as_int16(image / np.float32(scale)) for image in voxels]))
+
+
+def images_of(volume: Volume) -> Iterable[Image]:
+    return chain.from_iterable(each.voxels for each in volume.sequences)
 
 
 def free_name(project: Project, wanted: str) -> str:
@@ -37,16 +65,27 @@ def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **
     """Store a volume, given in its acquired order, and ask for its proposal.
 
     If the project has a scan with that `checksum` already, that scan is returned. `details` are fields of `Scan`.
+    The first scan of a project that names no sequences gives it its own.
     """
+    patient.project.refresh_from_db(fields=["sequences"])
     turn = Layout.to_standard(volume.grid)
-    standard = turn.volume(volume)
+    standard = turn.volume(fitted(patient.project, volume).regridded(volume.grid, narrowed))
+    sequences = [asdict(StoredSequence.of(each)) for each in standard.sequences]
     # The file is written first, so that the database is not held while the disk is busy.
-    voxels_file = store_file(patient.folder, COMPRESSED, partial(write_voxels, standard.voxels, checksum))
+    voxels_file = store_file(patient.folder, COMPRESSED, partial(write_voxels, images_of(standard), checksum))
     with transaction.atomic():
         project = lock_project(patient.project)
         if existing := project.scans.filter(checksum=checksum).first():
             default_storage.delete(voxels_file)
             return existing
+        try:
+            fitted(project, standard)  # Another import may have stored the first scan meanwhile.
+        except InputError:
+            default_storage.delete(voxels_file)
+            raise
+        if not project.sequences and not project.scans.exists():
+            project.sequences = patient.project.sequences = sequences_of(standard)
+            project.save(update_fields=["sequences"])
         enqueue_once(PROPOSE, project)
         return project.scans.create(
             patient=patient,
@@ -57,15 +96,22 @@ def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **
             turn=turn.to_json(),
             slices=standard.grid.shape[0],
             calibrated=volume.calibrated,
+            stored_sequences=sequences,
             **details,
         )
+
+
+def repair_voxels(scan: Scan, volume: Volume) -> bool:
+    """Store anew the voxels of a scan from the volume, in any order, whose `checksum_in` the project is the scan's."""
+    held = volume.regridded(volume.grid, narrowed) if scan.stored_sequences else _rounded(volume)
+    return replace_voxels(scan, images_of(Layout.to_standard(held.grid).volume(held)))
 
 
 def replace_voxels(scan: Scan, images: Iterable[Image]) -> bool:
     """Store the same voxels anew. The old file goes only once the new one has been read back and the row names it."""
     file = store_file(scan.patient.folder, COMPRESSED, partial(write_voxels, images, scan.checksum))
     with default_storage.open(file) as stored:
-        ScanFiles(scan.name, scan.checksum, scan.grid, file, "").verify(file, stored)
+        replace(ScanFiles.of(scan), voxels_file=file).verify(file, stored)
     return replace_file(scan, "voxels_file", file)
 
 

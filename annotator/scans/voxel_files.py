@@ -1,7 +1,8 @@
 """The file that holds a scan's voxels.
 
-A `.voxels` file is its slices, each compressed by itself, and then a table of where each ends and of its CRC. The CRC
-also covers the scan's checksum and the slice's number, so a sound slice in the wrong place is refused too.
+A `.voxels` file is the slices of each sequence in turn, each compressed by itself, and then a table of where each ends
+and of its CRC. The CRC also covers the scan's checksum and the slice's number in the file, so a sound slice in the
+wrong place is refused too. The scan's row says how many sequences there are, and of which type.
 
 Version 0.1 stored a plain `.npy`, which only the scan's checksum can verify, and only as a whole.
 """
@@ -28,7 +29,14 @@ ENTRY = np.dtype([("end", "<u8"), ("crc", "<u4")])
 # Added to the differences between neighbours, so that the high byte of nearly all is zero.
 CENTRE = 128
 
-Image = NDArray[np.int16]
+Image = NDArray[Any]
+
+
+def _as_integers(image: Image) -> Image:
+    """The bits of a float32 image, as int32; any other as int16."""
+    if image.dtype == np.float32:
+        return np.ascontiguousarray(image).view("<i4")
+    return np.ascontiguousarray(image, dtype="<i2")
 
 
 def corners_mm(grid: Grid) -> NDArray[np.float64]:
@@ -38,7 +46,7 @@ def corners_mm(grid: Grid) -> NDArray[np.float64]:
 def digest_of(shape: tuple[int, ...], corners: NDArray[np.float64], images: Iterable[Image | bytes]) -> str:
     digest = hashlib.sha256(repr((shape, np.rint(corners).astype(int).tolist())).encode())
     for image in images:
-        digest.update(image if isinstance(image, bytes) else np.ascontiguousarray(image, dtype="<i2").data)
+        digest.update(image if isinstance(image, bytes) else _as_integers(image).data)
     return digest.hexdigest()
 
 
@@ -65,28 +73,23 @@ def _crc(packed: bytes, checksum: str, index: int) -> int:
 
 
 def write_voxels(images: Iterable[Image], checksum: str, file: IO[bytes]) -> None:
-    """Of each slice, the low and then the high bytes of the differences along its rows go through Zstandard."""
+    """Of each slice, the bytes of the differences along its rows go through Zstandard, the lowest of all first."""
     table = []
     for index, image in enumerate(images):
-        steps = (np.diff(np.asarray(image, dtype=np.int16), prepend=np.int16(0)) + CENTRE).astype("<i2", order="C")
-        packed = bytes(imagecodecs.zstd_encode(steps.view(np.uint8).reshape(-1, 2).T.tobytes(), level=1))
+        whole = _as_integers(image)
+        steps = np.diff(whole, prepend=whole.dtype.type(0)) + CENTRE
+        packed = bytes(imagecodecs.zstd_encode(steps.view(np.uint8).reshape(-1, steps.itemsize).T.tobytes(), level=1))
         file.write(packed)
         table.append((file.tell(), _crc(packed, checksum, index)))
     file.write(np.array(table, dtype=ENTRY).tobytes())
 
 
-class CompressedVoxels(NDArrayOperatorsMixin):
-    """Stands in for a read-only array, and keeps no voxels: indexing decodes only the slices that it selects.
+class VoxelsFile:
+    """An open `.voxels` file of `count` slices. `damaged` is called instead of returning a wrong byte."""
 
-    Anything else decodes them all. `damaged` is called instead of returning a wrong voxel.
-    """
-
-    dtype, ndim = np.dtype("<i2"), 3
-
-    def __init__(self, file: IO[bytes], shape: tuple[int, ...], checksum: str, damaged: Callable[[], NoReturn]) -> None:
-        self.shape, self.size, self.nbytes = shape, prod(shape), 2 * prod(shape)
+    def __init__(self, file: IO[bytes], count: int, checksum: str, damaged: Callable[[], NoReturn]) -> None:
         self._file, self._checksum, self._damaged, self._turn = file, checksum, damaged, threading.Lock()
-        table_start = file.seek(0, os.SEEK_END) - shape[0] * ENTRY.itemsize
+        table_start = file.seek(0, os.SEEK_END) - count * ENTRY.itemsize
         if table_start < 0:
             damaged()
         file.seek(table_start)
@@ -99,10 +102,10 @@ class CompressedVoxels(NDArrayOperatorsMixin):
         weakref.finalize(self, self._file.close)
 
     def verify(self) -> None:
-        for index in range(len(self)):
-            self._packed(index)
+        for index in range(len(self._crcs)):
+            self.packed(index)
 
-    def _packed(self, index: int) -> bytes:
+    def packed(self, index: int) -> bytes:
         with self._turn:
             self._file.seek(self._bounds[index])
             packed = self._file.read(self._bounds[index + 1] - self._bounds[index])
@@ -110,13 +113,28 @@ class CompressedVoxels(NDArrayOperatorsMixin):
             self._damaged()
         return packed
 
+
+class CompressedVoxels(NDArrayOperatorsMixin):
+    """Stands in for one sequence's read-only array, and keeps no voxels: indexing decodes only the slices it selects.
+
+    Anything else decodes them all.
+    """
+
+    ndim = 3
+
+    def __init__(self, file: VoxelsFile, sequence: int, shape: tuple[int, ...], dtype: str) -> None:
+        self.dtype, self.shape, self.size = np.dtype(dtype), shape, prod(shape)
+        self.nbytes, self._file, self._first = self.size * self.dtype.itemsize, file, sequence * shape[0]
+
     def _image(self, index: int) -> Image:
-        low, high = np.frombuffer(imagecodecs.zstd_decode(self._packed(index)), np.uint8).reshape(2, *self.shape[1:])
-        steps = high.astype(np.int16)
-        steps <<= 8
-        steps |= low
+        unpacked = imagecodecs.zstd_decode(self._file.packed(self._first + index))
+        *lower, highest = np.frombuffer(unpacked, np.uint8).reshape(self.dtype.itemsize, *self.shape[1:])
+        steps = highest.astype(f"<i{self.dtype.itemsize}")
+        for byte in reversed(lower):
+            steps <<= 8
+            steps |= byte
         steps -= CENTRE
-        return imagecodecs.delta_decode(steps, axis=1, out=steps)
+        return imagecodecs.delta_decode(steps, axis=1, out=steps).view(self.dtype)
 
     def __len__(self) -> int:
         return self.shape[0]

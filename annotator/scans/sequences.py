@@ -1,0 +1,88 @@
+"""What a scan's row says of each sequence, and whether a volume's sequences are those of a project."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from annotator.projects.models import Project
+from imaging.errors import InputError
+from imaging.intensities import as_int16, automatic_window, int16_scaling
+from imaging.volume import Modality, Volume, Voxels
+
+
+@dataclass(frozen=True)
+class StoredSequence:
+    """For display its values are sent as 16-bit integers, where value = integer * slope + intercept."""
+
+    name: str
+    modality: str
+    calibrated: bool
+    dtype: str = "int16"
+    slope: float = 1.0
+    intercept: float = 0.0
+    window: Sequence[float] = ()
+
+    @classmethod
+    def of(cls, volume: Volume) -> Self:
+        # The viewer's tools for Hounsfield units work on whole numbers.
+        slope, intercept = (1.0, 0.0) if volume.calibrated else int16_scaling(volume.voxels)
+        kind = (volume.sequence, str(volume.modality), volume.calibrated, volume.voxels.dtype.name)
+        return cls(*kind, slope, intercept, automatic_window(volume.voxels))
+
+    @property
+    def unit(self) -> str:
+        return "HU" if self.calibrated else ""
+
+    def for_display(self, voxels: Voxels) -> NDArray[np.int16]:
+        return as_int16(voxels, self.slope, self.intercept)
+
+
+def sequences_of(volume: Volume) -> list[dict[str, str]]:
+    """What `Project.sequences` is for a project of scans like this one."""
+    if not volume.others and not volume.sequence and volume.modality is Modality.CT:
+        return []
+    numbers = [f" {number + 1}" * bool(volume.others) for number in range(len(volume.sequences))]
+    return [
+        {"name": each.sequence or f"{each.modality}{number}", "modality": str(each.modality)}
+        for each, number in zip(volume.sequences, numbers, strict=True)
+    ]
+
+
+def fitted(project: Project, volume: Volume) -> Volume:
+    """`volume` with the names of the project's sequences, or an error that says how they differ.
+
+    Sequences go by their order, and a name that one has must be the project's. A project that has neither sequences
+    nor scans takes any.
+    """
+    wanted = project.sequences
+    if not wanted and not project.scans.exists():
+        wanted = sequences_of(volume)
+        if len({each["name"].casefold() for each in wanted}) < len(wanted):
+            raise InputError(f"Two of its sequences have the same name: {_listed(wanted)}.")
+    if not wanted:
+        # Version 0.1 took MR files for CT that is not in Hounsfield units, and such a project may be given more.
+        if volume.others or (volume.modality is Modality.MR and project.scans.filter(calibrated=True).exists()):
+            raise _misfit(volume, "one CT series")
+        return volume
+    if len(wanted) != len(volume.sequences):
+        raise _misfit(volume, _listed(wanted))
+    pairs = list(zip(volume.sequences, wanted, strict=True))
+    if any(x.modality != to["modality"] or x.sequence.casefold() not in ("", to["name"].casefold()) for x, to in pairs):
+        raise _misfit(volume, _listed(wanted))
+    first, *others = (replace(each, sequence=to["name"]) for each, to in pairs)
+    return replace(first, others=tuple(others))
+
+
+def _listed(sequences: list[dict[str, str]]) -> str:
+    named = [x["name"] if x["name"].startswith(x["modality"]) else f"{x['name']} ({x['modality']})" for x in sequences]
+    return f"one {named[0]} series" if len(named) == 1 else f"{len(named)} sequences: {', '.join(named)}"
+
+
+def _misfit(volume: Volume, wanted: str) -> InputError:
+    given = _listed(sequences_of(volume) or [{"name": "CT", "modality": "CT"}])
+    return InputError(
+        f"It has {given}. Each scan of this project has {wanted}. Give it those, or import it into another project."
+    )
