@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 
 from active_learning.diagnosis.choices import ClassifierRecipe
@@ -27,6 +29,9 @@ class Call(models.Model):
     final = models.CharField(max_length=MAX_CLASS_NAME)
     asked = models.BooleanField(default=False)
     shown_risk = models.FloatField(null=True, help_text="That of the first suggestion they were shown.")
+    shown_positive = models.JSONField(
+        default=list, help_text="The names of the classes that made up that risk, sorted."
+    )
     shown_fairly = models.BooleanField(default=False, help_text="It came from a model that never saw the patient.")
 
     class Meta:
@@ -63,7 +68,7 @@ class Classifier(models.Model):
     project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
     recipe = models.CharField(max_length=60)
     classes = models.JSONField(help_text="Their names, in the order of the probabilities.")
-    positive = models.JSONField(help_text="The positions of those that make up the risk.")
+    positive = models.JSONField(help_text="The positions of those that made up the risk when the AUCs were measured.")
     is_xray = models.BooleanField()
     auc = models.FloatField(help_text="Cross-validated.")
     border_auc = models.FloatField(help_text="That of the control, which sees only the pictures' borders.")
@@ -75,6 +80,23 @@ class Classifier(models.Model):
     @property
     def title(self) -> str:
         return ClassifierRecipe.parse(self.recipe).title
+
+    @cached_property
+    def positive_now(self) -> list[int]:
+        """The positions of the classes that count as risk in the project's present list."""
+        ticked = {each["name"] for each in ClassList.objects.get(project=self.project_id).classes if each["positive"]}
+        return [position for position, name in enumerate(self.classes) if name in ticked]
+
+    @property
+    def gives_risk(self) -> bool:
+        return 0 < len(self.positive_now) < len(self.classes)
+
+    @property
+    def caveat(self) -> str:
+        if self.positive_now == self.positive:
+            return ""
+        before = " and ".join(self.classes[position] for position in self.positive)
+        return f"The AUCs were measured when the risk was that of {before}. Train again to measure today's."
 
 
 class Suggestion(models.Model):
@@ -88,8 +110,11 @@ class Suggestion(models.Model):
     standing = models.CharField(max_length=16, choices=Standing)
     slices = models.JSONField(help_text="The probabilities of each sampled slice, by its index.")
     probabilities = models.JSONField(help_text="Their mean.")
-    risk = models.FloatField()
     similar = models.JSONField(null=True, help_text="The most alike training scans; empty until a reader asks.")
+
+    @property
+    def risk(self) -> float:
+        return sum(self.probabilities[position] for position in self.classifier.positive_now)
 
     @property
     def level(self) -> str:

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
-from annotator.diagnosis.models import Burden, Classifier, Severity, Suggestion
+from annotator.diagnosis.models import Burden, Classifier, Severity
 from annotator.diagnosis.stamps import truth_stamps
 from annotator.projects.models import Project
 from imaging.burden.layers import chest_layers
@@ -47,7 +47,7 @@ def scan_table(project: Project) -> tuple[list[str], list[list[object]]]:
         cells[pk]["class"] = each.name
     classifier = Classifier.objects.filter(project=project).first()
     shares = [f"probability of {name}" for name in classifier.classes] if classifier else []
-    for made in Suggestion.objects.filter(classifier=classifier).defer("slices", "similar"):
+    for made in classifier.suggestions.defer("slices", "similar") if classifier and classifier.gives_risk else ():
         cells[made.scan_id] |= {"risk": made.risk, "risk_level": made.level, "patient_to_classifier": made.standing}
         cells[made.scan_id] |= dict(zip(shares, made.probabilities, strict=False))
     totals = defaultdict(list)

@@ -24,10 +24,12 @@ class ClassListSerializer(serializers.Serializer):
 
 class ClassifierSerializer(serializers.ModelSerializer):
     title = serializers.CharField()
+    positive = serializers.ListField(child=serializers.IntegerField(), source="positive_now")
+    caveat = serializers.CharField()
 
     class Meta:
         model = Classifier
-        fields = ["title", "classes", "positive", "auc", "border_auc", "report", "created_at"]
+        fields = ["title", "classes", "positive", "auc", "border_auc", "caveat", "report", "created_at"]
 
 
 class DiagnosisOverviewSerializer(ClassListSerializer):
@@ -77,6 +79,7 @@ class HeatMapSerializer(serializers.ModelSerializer):
 
 class SuggestionSerializer(serializers.ModelSerializer):
     classifier = ClassifierSerializer()
+    risk = serializers.FloatField()
     level = serializers.CharField()
     standing = serializers.CharField(source="get_standing_display")
     similar = serializers.SerializerMethodField()

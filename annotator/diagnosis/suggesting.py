@@ -50,12 +50,10 @@ def loaded(classifier: Classifier) -> Loaded:
 
 
 def suggestion_fields(classifier: Classifier, indices: Sequence[int], by_slice: NDArray) -> dict[str, Any]:
-    mean = by_slice.mean(axis=0)
     return {
         "classifier": classifier,
         "slices": dict(zip(map(str, indices), by_slice.round(4).tolist(), strict=True)),
-        "probabilities": mean.tolist(),
-        "risk": float(mean[classifier.positive].sum()),
+        "probabilities": by_slice.mean(axis=0).tolist(),
     }
 
 
@@ -100,6 +98,9 @@ def run_suggesting(job: Job, progress: Progress) -> dict[str, Any]:
         Suggestion.objects.filter(pk=suggestion.pk).update(similar=similar_cases(classifier, scan))
     if index is not None and not suggestion.heat_maps.filter(index=index).exists():
         explain_slice(suggestion, scan, index)
-    shown = {"shown_risk": suggestion.risk, "shown_fairly": suggestion.standing != Suggestion.Standing.SEEN}
-    scan.calls.filter(reader=job.requested_by, asked=True, shown_risk=None).update(**shown)
+    scan.calls.filter(reader=job.requested_by, asked=True, shown_risk=None).update(
+        shown_risk=suggestion.risk,
+        shown_positive=sorted(classifier.classes[position] for position in classifier.positive_now),
+        shown_fairly=suggestion.standing != Suggestion.Standing.SEEN,
+    )
     return {"summary": "The suggestion is ready."}

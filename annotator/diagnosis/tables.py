@@ -61,7 +61,9 @@ def readers_table(project: Project) -> Table:
     """Only a table's diagnosis can judge the readers, since the other classes are their own calls."""
     classes = classes_of(project)
     reference, positive = table_classes(project, classes), {each.name for each in classes if each.positive}
-    calls = [x for x in Call.objects.filter(scan__project=project, shown_fairly=True) if x.scan_id in reference]
+    learned = sorted(each.name for each in classes if each.positive and each.learned)
+    shown = Call.objects.filter(scan__project=project, shown_fairly=True)
+    calls = [call for call in shown if call.scan_id in reference and call.shown_positive == learned]
     called = {
         "Reader alone": [call.first in positive for call in calls],
         "Model alone": [(call.shown_risk or 0) >= 0.5 for call in calls],
@@ -70,8 +72,8 @@ def readers_table(project: Project) -> Table:
     found = [call_measures([reference[call.scan_id].positive for call in calls], each) for each in called.values()]
     rows = [[name, *(each[name] for each in found)] for name in found[0]] if calls else []
     note = (
-        f"On the {counted(len(calls), 'call')} for which a reader saw a suggestion and the case table gives a "
-        "diagnosis. The model is whichever made that suggestion, and had not seen the patient."
+        f"On the {counted(len(calls), 'call')} for which a reader saw a suggestion of this risk and the case table "
+        "gives a diagnosis. The model is whichever made that suggestion, and had not seen the patient."
     )
     return Table("readers", "Readers and the model", ["Measure", *called], rows, note)
 

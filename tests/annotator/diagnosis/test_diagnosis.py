@@ -1,19 +1,20 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
 
-from active_learning.diagnosis.classes import PRESETS
+from active_learning.diagnosis.classes import PRESETS, ScanClass
 from annotator.administration.deleting import delete_patients
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
 from annotator.cli import main
 from annotator.diagnosis.cohort import cohorts
-from annotator.diagnosis.labelling import make_call, reference_classes, set_classes
+from annotator.diagnosis.labelling import classes_of, make_call, reference_classes, set_classes
 from annotator.diagnosis.measuring import measure
 from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.tables import readers_table
@@ -69,6 +70,27 @@ def test_a_suggestion_waits_for_each_readers_own_call_which_it_then_fixes(projec
     delete_patients(project, project.patients.filter(name="p0"))
     assert not Classifier.objects.exists()
     assert not default_storage.exists(classifier.file)
+
+
+def test_a_suggestions_risk_is_of_the_classes_that_count_as_risk_now(project, api, labelled, train):
+    train()
+    scan = labelled["p13"]
+    url, before = f"/api/scans/{scan.pk}/diagnosis/", consult(api, scan, "Well")["suggestion"]
+    classes = classes_of(project)
+
+    set_classes(project, [replace(each, positive=not each.positive) for each in classes])
+
+    after = api.get(url).json()["suggestion"]
+    assert (after["risk"], after["level"]) == (pytest.approx(1 - before["risk"]), "low")
+    assert "when the risk was that of Ill" in after["classifier"]["caveat"]
+    assert readers_table(project).rows == []
+
+    set_classes(project, [*(replace(each, positive=False) for each in classes), ScanClass("New", positive=True)])
+    assert "other classes" in api.get(url).json()["no_suggestion"]
+
+    set_classes(project, classes)
+    assert api.get(url).json()["suggestion"] == before
+    assert readers_table(project).rows
 
 
 def test_the_commands_write_the_report_and_the_table(project, lead, labelled, add_case, tmp_path):

@@ -70,7 +70,7 @@ export function addClassPanel(viewer, state) {
       viewer.scan.shape[0] > 1 && el("button", { onclick: () => viewer.goTo(Number(riskiest)) }, "Go to the riskiest slice"),
       heatControls,
       similarCases(similar),
-      note(`${classifier.title}, AUC ${classifier.auc.toFixed(2)} (borders alone ${classifier.border_auc.toFixed(2)}). ${standing}`),
+      note(`${classifier.title}, AUC ${classifier.auc.toFixed(2)} (borders alone ${classifier.border_auc.toFixed(2)}). ${classifier.caveat} ${standing}`),
       note(`Your first call, ${state.call.first}, is kept. You may still change your class.`),
     ];
   }

@@ -47,6 +47,7 @@ function show({ classifier, in_table: inTable, labelled: counts }) {
     byId("classifier"),
     el("div", { className: "row" }, el("strong", {}, classifier.title), badge("In use", "good"), el("span", { className: "muted" }, when(classifier.created_at)), report),
     el("p", {}, `Cross-validated AUC ${classifier.auc.toFixed(3)}. The pictures' borders alone give ${classifier.border_auc.toFixed(3)}. If that is well above 0.5, the classes differ in source.`),
+    classifier.caveat && el("p", { className: "message warning" }, classifier.caveat),
   );
 }
 
