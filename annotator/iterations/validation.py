@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, Self
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from annotator.annotation.models import ReadingLayer
 from annotator.annotation.truth import truths
@@ -102,10 +103,11 @@ class Figure:
 
 def figures_in_use(project: Project, proposers: Mapping[str, InUse]) -> dict[str, Figure]:
     """The validation Dice of what is `in_use`, for each layer in which it has been measured. Every page shows this."""
-    with_truth = set(truths(project, split=Split.VALIDATION).values_list("layer", "scan__patient"))
+    truth = truths(project, split=Split.VALIDATION).filter(layer=OuterRef("layer"), scan__patient=OuterRef("patient"))
     bases = {(used.layer.id, basis_of(proposers, name)): name for name, used in proposers.items()}
     found = defaultdict(list)
-    for score in ProposerScore.objects.filter(layer__project=project, basis__in=[basis for _, basis in bases]):
-        if (score.layer_id, score.patient_id) in with_truth and (score.layer_id, score.basis) in bases:
+    scores = ProposerScore.objects.filter(layer__project=project, basis__in=[basis for _, basis in bases])
+    for score in scores.filter(Exists(truth)):
+        if (score.layer_id, score.basis) in bases:
             found[bases[score.layer_id, score.basis]].append(score)
-    return {name: Figure.of(proposers[name], scores) for name, scores in found.items()}
+    return {name: Figure.of(proposers[name], own) for name, own in found.items()}
