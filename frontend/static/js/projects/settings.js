@@ -9,29 +9,44 @@ import { offerLeaving } from "./leaving.js";
 
 const form = byId("settings", HTMLFormElement);
 const typedName = byId("typed-name", HTMLInputElement);
+const protocolText = byId("text", HTMLTextAreaElement);
 let protocolVersion = 0;
 
 /** @param {{ version: number, created_at: string, text: string } | undefined} protocol */
 function showProtocol(protocol) {
   protocolVersion = protocol?.version ?? 0;
   fill(byId("version"), protocol ? `Version ${protocol.version}, ${when(protocol.created_at)}` : "None yet");
-  byId("text", HTMLTextAreaElement).value = protocol?.text ?? "";
+  protocolText.defaultValue = protocol?.text ?? "";
+}
+
+const protocolIsEdited = () => protocolText.value !== protocolText.defaultValue;
+
+function editedSettings() {
+  const inputs = [...form.querySelectorAll("input")];
+  return inputs.filter((x) => (x.type === "checkbox" ? x.checked !== x.defaultChecked : x.value !== x.defaultValue));
+}
+
+async function saveProtocol() {
+  const text = protocolText.value;
+  showProtocol(await api("POST", `${projectApi()}protocols/`, { text, based_on: protocolVersion }));
+  if (protocolText.value === text) protocolText.value = protocolText.defaultValue;
 }
 
 // Only what was edited here is sent, so that another lead's change to the rest stands.
 onSubmit(form, async (values) => {
-  const inputs = [...form.querySelectorAll("input")];
-  const edited = inputs.filter((x) => (x.type === "checkbox" ? x.checked !== x.defaultChecked : x.value !== x.defaultValue));
-  const project = await api("PATCH", projectApi(), Object.fromEntries(edited.map(({ name }) => [name, values[name]])));
-  for (const input of inputs) input[input.type === "checkbox" ? "defaultChecked" : "defaultValue"] = /** @type {never} */ (project[input.name]);
+  const project = await api("PATCH", projectApi(), Object.fromEntries(editedSettings().map(({ name }) => [name, values[name]])));
+  for (const input of form.querySelectorAll("input")) input[input.type === "checkbox" ? "defaultChecked" : "defaultValue"] = /** @type {never} */ (project[input.name]);
   form.reset();
   for (const id of ["project", "name-to-type"]) fill(byId(id), project.name);
-  toast("The settings are saved.");
+  const withProtocol = protocolIsEdited();
+  if (withProtocol) await saveProtocol();
+  toast(withProtocol ? "The settings and the protocol are saved." : "The settings are saved.");
 });
-onSubmit(byId("protocol", HTMLFormElement), async (values) => {
-  showProtocol(await api("POST", `${projectApi()}protocols/`, { ...values, based_on: protocolVersion }));
-  toast("The protocol is saved.");
+onSubmit(byId("protocol", HTMLFormElement), async () => {
+  await saveProtocol();
+  toast(`The protocol is saved.${editedSettings().length > 0 ? " Your changes to the settings are not saved yet." : ""}`);
 });
+addEventListener("beforeunload", (event) => (protocolIsEdited() || editedSettings().length > 0) && event.preventDefault());
 
 const archive = onClick(byId("archive", HTMLButtonElement), async () => {
   await api("PUT", `${projectApi()}archive/`, { archived: archive.value === "true" });
