@@ -40,7 +40,7 @@ services:
 
   imports:
     <<: *worker
-    command: [worker, imports, exports, proposals]
+    command: [worker, imports, exports, proposals, reports]
     cpu_shares: 256
 
   training:

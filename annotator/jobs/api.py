@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -7,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from annotator.jobs.delays import behind, running_by_queue
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import cancel, retry
 from annotator.projects.access import project_for, require_role
@@ -14,9 +17,18 @@ from annotator.projects.models import Role
 
 
 class JobSummarySerializer(serializers.ModelSerializer):
+    message = serializers.SerializerMethodField(help_text="What it is doing or waiting for, or why it failed.")
+
     class Meta:
         model = Job
         fields = ["id", "title", "state", "progress", "message", "cancel_requested", "created_at", "finished_at"]
+
+    @cached_property
+    def running(self) -> dict[str, Job]:
+        return running_by_queue()
+
+    def get_message(self, job: Job) -> str:
+        return job.message or (behind(job, self.running.get(job.queue)) if job.state == Job.State.QUEUED else "")
 
 
 class JobSerializer(JobSummarySerializer):

@@ -12,6 +12,7 @@ class Queue(StrEnum):
     IMPORTS = "imports"
     EXPORTS = "exports"
     PROPOSALS = "proposals"
+    REPORTS = "reports"
     TRAINING = "training"
 
 
@@ -43,12 +44,12 @@ RETRIEVE = JobKind("pacs_retrieval", "From PACS", "annotator.pacs.retrieving.ret
 PROPOSE = JobKind("proposals", "Proposals", "annotator.iterations.proposing.propose_all", Queue.PROPOSALS)
 RANK = JobKind("ranking", "Ranking", "annotator.guidance.ranking.rank_project", Queue.PROPOSALS)
 SCORE = JobKind("scoring", "Scoring", "annotator.reports.scoring.score_readings", Queue.PROPOSALS)
-CLASSIFY = JobKind("classifier", "Classifier", "annotator.diagnosis.training.run_training", Queue.TRAINING)
+CLASSIFY = JobKind("classifier", "Classifier", "annotator.diagnosis.training.run_training", Queue.REPORTS)
 COMPARE = JobKind("comparison", "Comparison", "annotator.reports.comparison.job.run_comparison", Queue.TRAINING)
 IMPORT_MODEL = JobKind("model_import", "Model import", "annotator.iterations.transfer.run_import", Queue.TRAINING)
-REPORT = JobKind("report", "Report", "annotator.reports.validation.job.run_report", Queue.TRAINING)
-STUDY = JobKind("study", "Simulated study", "annotator.reports.study.job.run_study", Queue.TRAINING)
-TABULATE = JobKind("scan_table", "Scan table", "annotator.diagnosis.tabulating.run_tabulating", Queue.TRAINING)
+REPORT = JobKind("report", "Report", "annotator.reports.validation.job.run_report", Queue.REPORTS)
+STUDY = JobKind("study", "Simulated study", "annotator.reports.study.job.run_study", Queue.REPORTS)
+TABULATE = JobKind("scan_table", "Scan table", "annotator.diagnosis.tabulating.run_tabulating", Queue.REPORTS)
 TRAIN = JobKind("iteration", "Iteration", "annotator.guidance.iterating.run_guided_iteration", Queue.TRAINING)
 VALIDATE = JobKind("validation", "Validation", "annotator.iterations.validation.validate_in_use", Queue.PROPOSALS)
 

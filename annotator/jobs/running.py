@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 
 from annotator.audit.models import Source
 from annotator.audit.recording import acting
+from annotator.jobs.delays import CoreShare
 from annotator.jobs.kinds import KINDS, OVER_MANY_SCANS, WITHOUT_DAMAGED_SCANS
 from annotator.jobs.models import Job
 from annotator.jobs.presence import present
@@ -37,7 +38,7 @@ class Heartbeat(threading.Thread):
         super().__init__(daemon=True)
         self.row = Job.objects.filter(pk=job.pk, attempt=job.attempt, state=Job.State.RUNNING)
         self.watch = watch
-        self.latest: dict[str, Any] = {}
+        self.latest = (job.progress, "")
         self.unwanted = False
         self.ended = threading.Event()
 
@@ -45,14 +46,17 @@ class Heartbeat(threading.Thread):
         """The handler's `Progress`. It raises when the job should stop."""
         if self.unwanted:
             raise JobStopped
-        self.latest = {"progress": fraction, "message": message}
+        self.latest = (fraction, message)
         if self.watch:
             self.watch(fraction, message)
 
     def run(self) -> None:
+        share = CoreShare()
         while not self.ended.wait(HEARTBEAT_SECONDS):
+            fraction, doing = self.latest
+            message = " · ".join(filter(None, [doing, share.describe()]))
             with riding_out_outages():
-                alive = self.row.update(alive_at=timezone.now(), **self.latest)
+                alive = self.row.update(alive_at=timezone.now(), progress=fraction, message=message)
                 self.unwanted = not alive or self.row.filter(cancel_requested=True).exists()
         connection.close()
 

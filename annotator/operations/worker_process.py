@@ -6,14 +6,16 @@ import sys
 from annotator.command_line import set_up_django
 from annotator.jobs.kinds import Queue
 
-# The operating system favours the reader's clicks and saves over everything that can wait.
+# Niceness yields to other people's programs too: beside one busy process, 2 leaves 39% of a core and 10 leaves 10%.
+# So what a reader waits for is hardly niced.
 NICENESS = {
     Queue.INTERACTIVE: 0,
-    Queue.ADAPTATION: 3,
-    Queue.IMPORTS: 5,
-    Queue.EXPORTS: 10,
-    Queue.PROPOSALS: 10,
-    Queue.TRAINING: 15,
+    Queue.ADAPTATION: 1,
+    Queue.IMPORTS: 2,
+    Queue.PROPOSALS: 2,
+    Queue.EXPORTS: 5,
+    Queue.REPORTS: 7,
+    Queue.TRAINING: 10,
 }
 
 if __name__ == "__main__":

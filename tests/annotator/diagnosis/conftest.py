@@ -37,7 +37,7 @@ def train(project, api):
     def run(**order):
         url = f"/api/projects/{project.pk}/diagnosis/training/"
         job = api.post(url, {"recipes": ["ltep"], **order}, format="json").json()
-        run_jobs(Queue.TRAINING)
+        run_jobs(Queue.REPORTS)
         return project.jobs.get(pk=job["id"])
 
     return run

@@ -42,7 +42,7 @@ def test_from_labelling_to_a_heat_map(page, live_server, project, lead, add_case
         page.get_by_label("Typical", exact=True).check()
     page.goto(f"{live_server.url}/projects/{project.pk}/diagnosis/")
     page.get_by_label("ResNet-18").uncheck()
-    press_and_work(page, "Train", Queue.TRAINING)
+    press_and_work(page, "Train", Queue.REPORTS)
     expect(page.get_by_role("link", name="Open its report")).to_be_visible(**PATIENTLY)
 
     open_scan(page, live_server, new)

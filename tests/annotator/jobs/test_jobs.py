@@ -7,13 +7,15 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from annotator.iterations.scheduling import record_iteration
-from annotator.jobs.kinds import KINDS, TRAIN, JobKind, Queue
+from annotator.jobs import delays
+from annotator.jobs.kinds import KINDS, PROPOSE, RANK, REPORT, STUDY, TRAIN, JobKind, Queue
 from annotator.jobs.models import SILENCE, Job, Worker
 from annotator.jobs.presence import present
 from annotator.jobs.queueing import cancel, record_job
 from annotator.jobs.recovery import make_way, recover_jobs, release_dead_jobs
 from annotator.jobs.running import run_job
 from imaging.errors import InputError
+from tests.factories import make_project
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -168,3 +170,27 @@ def test_a_waiting_job_is_sent_again_only_once_a_worker_is_idle(project):
     recover_jobs()
 
     assert waiting.get().alive_at > sent_at
+
+
+def test_a_queued_job_says_what_it_waits_behind_but_not_what_other_projects_do(project, api):
+    ranking, other = record_job(RANK, project), record_job(REPORT, make_project("Theirs"))
+    Job.objects.filter(pk__in=[ranking.pk, other.pk]).update(state=Job.State.RUNNING, progress=0.4)
+    waiting = [record_job(kind, project) for kind in (PROPOSE, STUDY, TRAIN)]
+
+    assert [api.get(f"/api/jobs/{job.pk}/").json()["message"] for job in waiting] == [
+        "Waiting for Ranking, which is 40% done.",
+        "Waiting for another project's job to finish.",
+        "",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cpu_seconds", "load", "said"),
+    [(1, 999, "The machine is busy, so this gets 10% of a core."), (9, 999, ""), (1, 0.1, "")],
+)
+def test_a_job_is_called_starved_only_when_other_processes_hold_it_back(monkeypatch, cpu_seconds, load, said):
+    share = delays.CoreShare()
+    share.since, share.used = time.monotonic() - 10, time.process_time() - cpu_seconds
+    monkeypatch.setattr(delays.os, "getloadavg", lambda: (load, load, load))
+
+    assert share.describe() == said

@@ -119,7 +119,7 @@ def test_a_lead_uploads_masks_and_opens_their_report(page, live_server, project,
     with page.expect_response(lambda response: response.status == 202):
         page.get_by_role("button", name="Make the report").click()
     expect(page.locator("#report-jobs")).to_contain_text("Report")
-    run_jobs(Queue.TRAINING)
+    run_jobs(Queue.REPORTS)
 
     expect(page.locator("#reports")).to_contain_text("Outside masks against the confirmed masks, Dice 0.500 on 1 test")
     assert not project.imports.exists()

@@ -63,7 +63,7 @@ def test_a_study_runs_in_its_own_project_with_counts_and_no_minutes(page, live_s
     page.get_by_role("button", name="Start a simulated study").click()
     expect(page.locator("#simulated")).to_contain_text("A simulated reader")
 
-    run_jobs(Queue.TRAINING)
+    run_jobs(Queue.REPORTS)
 
     assert list(Job.objects.filter(state=Job.State.FAILED).values_list("message")) == []
     expect(page.locator("#dice-chart .point")).to_have_count(3)
