@@ -85,13 +85,12 @@ def main_layers(layers: Sequence[Layer]) -> list[Layer]:
     return [layer for layer in layers if not layer.recipe.auxiliary] or list(layers)
 
 
-PRESETS: dict[str, list[Layer]] = {
-    name: [Layer.from_json(layer) for layer in layers]
-    for name, layers in json.loads(files("fixtures").joinpath("label_presets.json").read_text()).items()
-}
+_PRESETS = json.loads(files("fixtures").joinpath("label_presets.json").read_text())
+PRESETS: dict[str, list[Layer]] = {name: list(map(Layer.from_json, each["layers"])) for name, each in _PRESETS.items()}
+PRESET_TITLES: dict[str, str] = {name: each["title"] for name, each in _PRESETS.items()}
 
 
 def preset(name: str) -> list[Layer]:
     if name.lower() not in PRESETS:
-        raise InputError(f"There is no label preset {name!r}; choose {' or '.join(PRESETS)}.")
+        raise InputError(f"There is no label preset {name!r}; choose {', '.join(PRESETS)}.")
     return PRESETS[name.lower()]

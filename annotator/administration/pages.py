@@ -12,7 +12,7 @@ from annotator.projects.pages import render_project_page
 from annotator.projects.serializers import ProjectLayerSerializer
 from annotator.projects.services import PALETTE
 from annotator.scans.models import Scan
-from imaging.layers import PRESETS
+from imaging.layers import PRESET_TITLES, PRESETS
 from imaging.meanings import MEANINGS
 from imaging.recipes import GENERAL, RECIPES
 
@@ -38,6 +38,7 @@ def projects(request: HttpRequest) -> HttpResponse:
         "joined": set(user.memberships.values_list("project", flat=True)),
         "has_demo": any(project.synthetic for project in found),
         "presets": {name: ProjectLayerSerializer(layers, many=True).data for name, layers in PRESETS.items()},
+        "preset_titles": PRESET_TITLES,
         "choices": CHOICES,
     }
     return render(request, "projects/list.html", context)

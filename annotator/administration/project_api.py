@@ -36,7 +36,8 @@ class Projects(APIView):
         """Create a project, with the caller as its lead."""
         body = validated(NewProjectSerializer, request.data)
         layers = [Layer.from_json(layer) for layer in body.get("layers", [])] or preset(body["preset"])
-        project = create_project(body["name"], layers, lead=user_of(request), hide_file_names=body["hide_file_names"])
+        options = {name: body[name] for name in ("hide_file_names", "assist_held_out")}
+        project = create_project(body["name"], layers, lead=user_of(request), **options)
         return Response(ProjectSerializer(project).data, status=status.HTTP_201_CREATED)
 
 

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from annotator.annotation.choosing_truth import settle_scans
 from annotator.audit.models import Action
-from annotator.audit.recording import audit
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.jobs import kinds
 from annotator.jobs.queueing import cancel, enqueue_once
 from annotator.projects.models import Project
@@ -19,6 +19,22 @@ CHANGING = (
     *(kinds.IMPORT, kinds.RETRIEVE, kinds.PHANTOMS, kinds.BUILD_CONSENSUS),
     *(kinds.TRAIN, kinds.IMPORT_MODEL, kinds.CLASSIFY, kinds.STUDY),
 )
+# As the Settings page calls them.
+TITLES = {
+    "name": "the project's name",
+    "auto_train": "starting iterations automatically",
+    "train_seconds": "the seconds of training",
+    "assist_held_out": "AI help for validation and test patients",
+    "readers_per_scan": "the readers for each scan",
+    "share_proposal_when_blinded": "AI help for blinded readers",
+    "needs_review": "approval by a reviewer",
+    "keep_identifiers": "keeping patient identifiers",
+    "hide_file_names": "pseudonyms for file names",
+}
+
+
+def worded(value: object) -> str:
+    return ("on" if value else "off") if isinstance(value, bool) else repr(value)
 
 
 @transaction.atomic
@@ -26,9 +42,11 @@ def change_settings(project: Project, values: dict[str, Any]) -> Project:
     project = lock_project(project)
     changed = {name for name, value in values.items() if getattr(project, name) != value}
     for name in sorted(changed):
-        text = f"Changed the project's {name} from {getattr(project, name)!r} to {values[name]!r}."
+        text = f"Changed {TITLES[name]} from {worded(getattr(project, name))} to {worded(values[name])}"
         audit(Action.CHANGED, text, project=project)
         setattr(project, name, values[name])
+    if not changed:
+        nothing_to_audit()
     project.save(update_fields=changed)
     if changed & {"readers_per_scan", "needs_review"}:
         settle_scans(project, project.scans.exclude(status=Scan.Status.NEW))
@@ -41,6 +59,7 @@ def change_settings(project: Project, values: dict[str, Any]) -> Project:
 def set_archived(project: Project, archived: bool) -> str:
     project = lock_project(project)
     if project.archived == archived:
+        nothing_to_audit()
         return f"The project is {'archived already' if archived else 'not archived'}."
     project.archived = archived
     project.save(update_fields=["archived"])
@@ -48,6 +67,6 @@ def set_archived(project: Project, archived: bool) -> str:
     for job in stopped:
         cancel(job)
     summary = "Archived the project" if archived else "Unarchived the project"
-    summary += f", and cancelled {counted(len(stopped), 'job')}." if stopped else "."
+    summary += f", and cancelled {counted(len(stopped), 'job')}" if stopped else ""
     audit(Action.CHANGED, summary, project=project)
-    return summary
+    return f"{summary}."

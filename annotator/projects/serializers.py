@@ -88,6 +88,9 @@ class NewProjectSerializer(StrictSerializer):
     hide_file_names = serializers.BooleanField(
         default=False, help_text="Give pseudonyms to scans that are not DICOM too."
     )
+    assist_held_out = serializers.BooleanField(
+        default=False, help_text="To measure a cohort: validation and test patients are finished whole, with AI help."
+    )
     layers = serializers.ListField(
         child=LayerSerializer(), min_length=1, max_length=MAX_LAYERS, required=False, help_text="Instead of a preset."
     )

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from django.db import transaction
 
 from annotator.accounts.models import User
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.projects.models import DeletedProject, Project, ProjectLabel, ProjectLayer, Protocol, Role
 from imaging.errors import InputError
 from imaging.layers import Layer
@@ -93,7 +95,10 @@ def revise_protocol(project: Project, *, text: str, author: User | None, based_o
     """`based_on` is the version that the author edited, or 0 for none."""
     latest = lock_project(project).protocols.first()
     if latest and latest.text == text:
+        nothing_to_audit()
         return latest
     if latest and based_on not in (None, latest.version):
         raise InputError(f"Someone has saved version {latest.version} meanwhile. Copy your text, and reload to see it.")
-    return project.protocols.create(version=latest.version + 1 if latest else 1, text=text, author=author)
+    version = latest.version + 1 if latest else 1
+    audit(Action.CHANGED, f"Saved version {version} of the labelling protocol", project=project)
+    return project.protocols.create(version=version, text=text, author=author)

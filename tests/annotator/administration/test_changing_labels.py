@@ -279,7 +279,7 @@ def test_the_audit_log_says_who_changed_which_from_what_to_what(api, project, re
         "Reordered the layers from chest, lesions to lesions, chest.",
         "Added a label to lesions: 4 'Cavity', colour #ffffff, coded meaning none.",
         f"Declared label 4 of lesions, 'Cavity', absent from 1 scan. Their numbers: {readings[1].scan_id}.",
-        "Changed the project's name from 'Study' to 'Trial'.",
+        "Changed the project's name from 'Study' to 'Trial'",
     ]
 
 

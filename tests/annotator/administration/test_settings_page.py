@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from annotator.projects.models import Project
+from annotator.projects.models import Project, Role
 from annotator.scans.models import Scan
-from tests.factories import log_in
+from tests.factories import log_in, make_user
 
 
 @pytest.fixture
@@ -145,3 +145,35 @@ def test_a_project_is_archived_left_and_deleted_in_the_browser(settings_page, pa
 
     page.wait_for_url(f"{live_server.url}/")
     assert not Project.objects.exists()
+
+
+def test_saving_keeps_another_leads_change_and_takes_an_edited_protocol_along(settings_page, page, project):
+    settings_page()
+    expect(page.locator("#version")).to_have_text("None yet")
+    Project.objects.update(readers_per_scan=2)
+    page.get_by_label("Labelling protocol").fill("Leave out vessels.")
+    page.get_by_label("seconds of training").fill("60")
+    press(page, "Save settings")
+
+    expect(page.get_by_text("The settings and the protocol are saved.")).to_be_visible()
+    assert Project.objects.values_list("readers_per_scan", "train_seconds").get() == (2, 60)
+    assert project.protocols.get().text == "Leave out vessels."
+
+
+def test_an_arrow_key_changes_no_role_until_it_is_confirmed(page, live_server, project, lead):
+    member = make_user("rita", project, Role.REVIEWER).memberships
+    log_in(page, live_server, lead)
+    page.goto(f"{live_server.url}/projects/{project.pk}/team/")
+    role = page.get_by_label("Role of rita")
+
+    for leave in (lambda: page.keyboard.press("Escape"), role.blur):
+        role.press("ArrowDown")
+        expect(page.get_by_role("button", name="Apply")).to_be_visible()
+        leave()
+        expect(role).to_have_value("2")
+    role.press("ArrowUp")
+    assert member.get().role == Role.REVIEWER
+    role.press("Enter")
+
+    expect(page.get_by_text("rita is now a reader.")).to_be_visible()
+    assert member.get().role == Role.READER

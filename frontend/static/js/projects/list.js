@@ -26,8 +26,8 @@ byId("add-layer").addEventListener("click", () => {
   layers.push(newLayer(layers));
   editLayers(byId("layers"), layers);
 });
-onSubmit(byId("create", HTMLFormElement), async ({ name, hide_file_names }) => {
-  const project = await api("POST", "/api/projects/", { name, layers, hide_file_names });
+onSubmit(byId("create", HTMLFormElement), async ({ name, purpose, hide_file_names }) => {
+  const project = await api("POST", "/api/projects/", { name, layers, hide_file_names, assist_held_out: purpose === "cohort" });
   location.assign(`/projects/${project.id}/import/`);
 });
 
