@@ -1,8 +1,8 @@
 """Lossless turning of a scan between the order it came in and the standard layout.
 
-In the standard layout slices run from head to feet, rows from front to back and columns from the patient's right to
-left, so a slice drawn as it is stored looks as a radiologist expects. The viewer and the models see only this layout;
-exports turn masks back. No voxel is resampled either way.
+In the standard layout a scan keeps the plane it was acquired in, and a slice drawn as it is stored looks as a
+radiologist expects. The viewer and the models see only this layout; exports turn masks back. No voxel is resampled
+either way.
 """
 
 from dataclasses import dataclass
@@ -22,8 +22,10 @@ Voxel = TypeVar("Voxel", bound=np.generic)
 AXIAL = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
 CORONAL = np.array([[0, 1, 0], [0, 0, -1], [1, 0, 0]])
 SAGITTAL = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
-# DICOM's hanging protocols call a plane oblique when its normal has no component as large as this.
+# A plane is oblique when its unit normal has no component as large as this.
 OBLIQUE_BELOW = 0.8
+# An axis whose voxels are this much longer than both others' is that of the slices. 3D MR is often 1 x 1 x 1.2 mm.
+THICK_RATIO = 1.4
 
 
 class Plane(StrEnum):
@@ -47,22 +49,52 @@ class Layout:
     flips: tuple[int, ...] = ()
 
     @classmethod
-    def to_standard(cls, grid: Grid) -> Self:
-        """The turn that brings `grid` nearest to the standard layout.
+    def to_standard(cls, grid: Grid, *, own_slices: bool = False) -> Self:
+        """The turn to the plane of acquisition.
 
-        A single slice, or an uneven or tilted series, cannot be cut along another axis. It keeps its plane, and a
-        coronal or sagittal one is turned head up.
+        That is the plane of the grid's slices if they are the scanner's own, as DICOM's are. In a volume file it lies
+        across the thick axis, and without one it is axial.
         """
-        directions = np.array([grid.normal, grid.row_step, grid.column_step])
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        orders = list(permutations(range(3)))
-        target = AXIAL
-        # Stored scans and their checksums depend on this limit, and cutting anew would lose rounded positions.
-        exact = grid.is_regular and grid.unevenness_mm <= REGULAR_WITHIN_MM
-        if min(grid.shape) == 1 or not exact:
-            kept = grid.shape.index(1) if min(grid.shape) == 1 and exact else 0
-            orders = [order for order in orders if order[0] == kept]
-            target = max(AXIAL, CORONAL, SAGITTAL, key=lambda plane: abs(plane[0] @ directions[kept]))
+        if not _can_be_cut_anew(grid):
+            return cls.to_canonical(grid)
+        if own_slices:
+            return cls._keeping(grid, 0)
+        thinner, thickest = sorted(grid.spacing_mm)[1:]
+        if thickest >= THICK_RATIO * thinner:
+            return cls._keeping(grid, grid.spacing_mm.index(thickest))
+        return cls._nearest(grid, AXIAL)
+
+    @classmethod
+    def to_canonical(cls, grid: Grid) -> Self:
+        """One layout for all the orders that a file may hold a scan in: axial, where that loses no position.
+
+        The checksums of stored scans depend on it, so it must never change.
+        """
+        if _can_be_cut_anew(grid):
+            return cls._nearest(grid, AXIAL)
+        return cls._keeping(grid, grid.shape.index(1) if 1 in grid.shape and _is_exact(grid) else 0)
+
+    @classmethod
+    def to_axial(cls, grid: Grid) -> Self:
+        """For methods that rely on the anatomy of axial slices. A single slice keeps its plane.
+
+        The turned grid of an uneven coronal or sagittal series is only approximate.
+        """
+        return cls.to_canonical(grid) if 1 in grid.shape else cls._nearest(grid, AXIAL)
+
+    @classmethod
+    def between(cls, grid: Grid, target: Grid) -> Self:
+        """The turn from one order of a scan's voxels to another."""
+        return cls._nearest(grid, _directions(target))
+
+    @classmethod
+    def _keeping(cls, grid: Grid, axis: int) -> Self:
+        normal = _directions(grid)[axis]
+        return cls._nearest(grid, max(AXIAL, CORONAL, SAGITTAL, key=lambda plane: abs(plane[0] @ normal)), axis)
+
+    @classmethod
+    def _nearest(cls, grid: Grid, target: NDArray[Any], first: int | None = None) -> Self:
+        orders, directions = [order for order in permutations(range(3)) if first in (None, order[0])], _directions(grid)
         alignment = {order: (directions[list(order)] * target).sum(axis=1) for order in orders}
         axes = max(orders, key=lambda order: np.abs(alignment[order]).sum())
         return cls(axes, tuple(axis for axis in range(3) if alignment[axes][axis] < 0))
@@ -86,7 +118,8 @@ class Layout:
         return Grid((slices, rows, columns), origins, *steps)
 
     def volume(self, volume: Volume) -> Volume:
-        return volume.regridded(self.grid(volume.grid), self.array)
+        """With nothing to turn it is `volume` itself, whose slices may be read only as they are needed."""
+        return volume if self == Layout() else volume.regridded(self.grid(volume.grid), self.array)
 
     def to_json(self) -> dict[str, Any]:
         return {"axes": list(self.axes), "flips": list(self.flips)}
@@ -94,3 +127,17 @@ class Layout:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(tuple(stored["axes"]), tuple(stored["flips"]))
+
+
+def _directions(grid: Grid) -> NDArray[np.float64]:
+    directions = np.array([grid.normal, grid.row_step, grid.column_step])
+    return directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+def _is_exact(grid: Grid) -> bool:
+    return grid.is_regular and grid.unevenness_mm <= REGULAR_WITHIN_MM
+
+
+def _can_be_cut_anew(grid: Grid) -> bool:
+    """Cutting an uneven or tilted series along another axis would lose positions, even if only rounded ones."""
+    return 1 not in grid.shape and _is_exact(grid)

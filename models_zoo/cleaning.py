@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from imaging.grid import Grid
 from imaging.layers import Layer
+from imaging.layout import Layout
 from imaging.masks import Mask
 from models_zoo.classical.methods import CHEST_RECIPES
 from models_zoo.proposer import Prediction
@@ -20,7 +21,7 @@ LEAST_FRACTION_INSIDE = 0.15
 
 
 def can_clean(layer: Layer, grid: Grid) -> bool:
-    return layer.recipe not in CHEST_RECIPES or bool(grid.depths_mm[-1] >= WHOLE_CHEST_MM)
+    return layer.recipe not in CHEST_RECIPES or bool(Layout.to_axial(grid).grid(grid).depths_mm[-1] >= WHOLE_CHEST_MM)
 
 
 def clean(prediction: Prediction, layer: Layer, container: Mask | None) -> None:

@@ -10,7 +10,7 @@ from imaging.layers import IMAGES, Layer
 from imaging.layout import Layout
 from imaging.masks import Mask
 from imaging.readers.evidence import Candidate, Match
-from imaging.readers.found import FoundMask, FoundScan, PictureOptions, Skipped
+from imaging.readers.found import Format, FoundMask, FoundScan, PictureOptions, Skipped
 from imaging.readers.matching import Matcher
 from imaging.readers.search import Search
 from imaging.readers.walk import as_source
@@ -42,8 +42,12 @@ def find_examples(folder: Path, layer: Layer, scratch: Path) -> tuple[list[Examp
     return examples, found.skipped + references.skipped
 
 
+def _turn(scan: FoundScan) -> Layout:
+    return Layout.to_standard(scan.grid, own_slices=scan.format is Format.DICOM)
+
+
 def _volume(scan: FoundScan) -> Volume:
-    return Layout.to_standard(scan.grid).volume(scan.read().volume)
+    return _turn(scan).volume(scan.read().volume)
 
 
 def _truth(scan: FoundScan, reference: FoundMask, layer: Layer, wanted: str) -> Mask | None:
@@ -54,4 +58,4 @@ def _truth(scan: FoundScan, reference: FoundMask, layer: Layer, wanted: str) -> 
     known = {*layer.values, *dict(layer.former_values)}
     for segment in reference.read(scan.grid).segments:
         mask.ravel()[segment.voxels] = segment.value if segment.value in known else min(layer.values)
-    return np.ascontiguousarray(Layout.to_standard(scan.grid).array(layer.relabelled(mask)))
+    return np.ascontiguousarray(_turn(scan).array(layer.relabelled(mask)))

@@ -26,6 +26,7 @@ from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.layers import Layer
+from imaging.layout import Layout
 from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseRow
 from imaging.readers.composing import Composition
@@ -105,7 +106,8 @@ def replacements(project: Project, found: Inventory, choices: Choices, progress:
         if source is None or scan_id(source) in choices.scans:
             with suppress(InputError):
                 grid = source.grid if source else scan.to_acquired.grid(scan.grid)
-                listed += compare_with_confirmed(scan, composed_masks(project.layers, found, each, grid, choices))[0]
+                incoming = composed_masks(project.layers, found, each, grid, choices)
+                listed += compare_with_confirmed(scan, incoming.on(scan))[0]
     return listed
 
 
@@ -249,10 +251,10 @@ def _import_one(
     replaced: dict[str, str] = {}
     if incoming.masks:
         if choices.as_proposals:
-            outcome.masks, remarks = store_proposals(scan, incoming.masks)
+            outcome.masks, remarks = store_proposals(scan, incoming.on(scan).masks)
         else:
             complete = completeness(attachment.mask for attachment in found.attachments[each])
-            outcome.masks, remarks, replaced = store_masks(scan, incoming, choices.replacing, complete)
+            outcome.masks, remarks, replaced = store_masks(scan, incoming.on(scan), choices.replacing, complete)
         outcome.notes += remarks
     outcome.mask_files = _mask_files(project.layers, found, each, choices, replaced)
     return outcome
@@ -269,7 +271,7 @@ def _try_one(
         scan = scans.get(pk=found.stored[each])
         grid = scan.to_acquired.grid(scan.grid)
     incoming = composed_masks(layers, found, each, grid, choices)
-    listed, same = compare_with_confirmed(scan, incoming) if scan and not choices.as_proposals else ([], [])
+    listed, same = compare_with_confirmed(scan, incoming.on(scan)) if scan and not choices.as_proposals else ([], [])
     kept = [x.layer for x in listed if x.again and x.key not in choices.replacing]
     replaced = {x.layer: x.reader for x in listed if x.layer not in kept}
     return Outcome(
@@ -321,4 +323,4 @@ def composed_masks(
             for name in spoken_for:
                 paths[name].append(attachment.mask.location)
     masks, remarks = composition.masks(grid, layers)
-    return IncomingMasks(masks, paths, list(dict.fromkeys(notes + remarks)))
+    return IncomingMasks(Layout.to_axial(grid).grid(grid), masks, paths, list(dict.fromkeys(notes + remarks)))

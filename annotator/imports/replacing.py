@@ -1,8 +1,9 @@
 """Imported masks that would take the place of confirmed work."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import Self
 
 import numpy as np
 from django.db.models import QuerySet
@@ -14,6 +15,8 @@ from annotator.imports.models import MaskSource
 from annotator.imports.sealing import pseudonyms
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from imaging.grid import Grid
+from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
 
 EARLIER_IMPORT = "an earlier import"
@@ -21,11 +24,18 @@ EARLIER_IMPORT = "an earlier import"
 
 @dataclass(frozen=True)
 class IncomingMasks:
-    """A scan's masks by layer, in the standard layout, with the paths of the files that each is made of."""
+    """A scan's masks by layer, on `grid`, with the paths of the files that each is made of."""
 
+    grid: Grid
     masks: dict[str, Mask] = field(default_factory=dict)
     paths: Mapping[str, Sequence[PurePosixPath]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def on(self, scan: Scan) -> Self:
+        """In the order in which the scan is stored."""
+        turn = Layout.between(self.grid, scan.grid)
+        masks = {name: np.ascontiguousarray(turn.array(mask)) for name, mask in self.masks.items()}
+        return replace(self, grid=scan.grid, masks=masks)
 
     def digest(self, layer: str) -> str:
         """Empty for uploads, since a browser does not say from which folder they came."""

@@ -61,9 +61,8 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
     """Store anew what is damaged of a scan that the project has already. Returns what to tell the user."""
     if not record_damage(scan):
         return []
-    turn = Layout.to_standard(data.volume.grid)
     repair_voxels(scan, data.volume)
-    if record_damage(scan) and data.headers and turn.to_json() == scan.turn:
+    if record_damage(scan) and data.headers and Layout.between(scan.grid, data.volume.grid) == scan.to_acquired:
         link = Link.objects.filter(scan=scan).first()
         pseudonym = (link and pseudonym_in(link)) or scan.patient.name
         replace_file(scan, "headers_file", _dicom_details(scan.patient, data, scan.checksum, pseudonym)["headers_file"])

@@ -9,7 +9,7 @@ from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.progress import Progress
-from imaging.readers.found import FoundScan, Modality, PictureOptions, Skipped
+from imaging.readers.found import Format, FoundScan, Modality, PictureOptions, Skipped
 from imaging.readers.search import find
 from imaging.writers.nifti import description_of, write_nifti
 from models_zoo.pipeline import Pipeline
@@ -66,7 +66,7 @@ def segment_scan(scan: FoundScan, out: Path, pipeline: Pipeline) -> dict[str, An
     if scan.modality is Modality.XRAY and all(isinstance(p, Classical | Empty) for p in pipeline.proposers.values()):
         raise InputError("The classical methods are for CT, and this is an X-ray.")
     volume, layers = scan.read().volume, pipeline.layers.values()
-    turn = Layout.to_standard(volume.grid)
+    turn = Layout.to_standard(volume.grid, own_slices=scan.format is Format.DICOM)
     predictions = pipeline.run(turn.volume(volume))
     for layer in layers:
         mask = turn.inverse.array(predictions[layer.name].mask)

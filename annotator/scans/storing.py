@@ -30,8 +30,8 @@ from imaging.volume import Volume
 
 def checksum_of(volume: Volume) -> str:
     """Equal for the same voxels in the same places, whatever order they were stored in."""
-    standard = Layout.to_standard(volume.grid).volume(volume.regridded(volume.grid, narrowed))
-    return digest_of(standard.grid.shape, corners_mm(standard.grid), images_of(standard))
+    canonical = Layout.to_canonical(volume.grid).volume(volume.regridded(volume.grid, narrowed))
+    return digest_of(canonical.grid.shape, corners_mm(canonical.grid), images_of(canonical))
 
 
 def checksum_in(project: Project | None, volume: Volume) -> str:
@@ -61,14 +61,16 @@ def free_name(project: Project, wanted: str) -> str:
     return unused_name(stem, project.scans.all())
 
 
-def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **details: Any) -> Scan:
+def store_scan(
+    volume: Volume, *, patient: Patient, name: str, checksum: str, turn: Layout | None = None, **details: Any
+) -> Scan:
     """Store a volume, given in its acquired order, and ask for its proposal.
 
     If the project has a scan with that `checksum` already, that scan is returned. `details` are fields of `Scan`.
-    The first scan of a project that names no sequences gives it its own.
+    The first scan of a project that names no sequences gives it its own. A copy of a scan is given that one's `turn`.
     """
     patient.project.refresh_from_db(fields=["sequences"])
-    turn = Layout.to_standard(volume.grid)
+    turn = turn or Layout.to_standard(volume.grid, own_slices="headers_file" in details)
     standard = turn.volume(fitted(patient.project, volume).regridded(volume.grid, narrowed))
     sequences = [asdict(StoredSequence.of(each)) for each in standard.sequences]
     # The file is written first, so that the database is not held while the disk is busy.
@@ -104,7 +106,7 @@ def store_scan(volume: Volume, *, patient: Patient, name: str, checksum: str, **
 def repair_voxels(scan: Scan, volume: Volume) -> bool:
     """Store anew the voxels of a scan from the volume, in any order, whose `checksum_in` the project is the scan's."""
     held = volume.regridded(volume.grid, narrowed) if scan.stored_sequences else _rounded(volume)
-    return replace_voxels(scan, images_of(Layout.to_standard(held.grid).volume(held)))
+    return replace_voxels(scan, images_of(Layout.between(held.grid, scan.grid).volume(held)))
 
 
 def replace_voxels(scan: Scan, images: Iterable[Image]) -> bool:

@@ -13,6 +13,7 @@ from imaging.burden.bispectrum import principal, radon_bispectrum
 from imaging.burden.layers import lobes_layer
 from imaging.burden.severity import LOBE_ROLES, lobe_score
 from imaging.layers import Layer, layer_with
+from imaging.layout import Layout, Plane
 from imaging.masks import Mask
 from imaging.metrics.overlap import volume_ml
 from imaging.metrics.sides import split_lungs
@@ -94,18 +95,22 @@ class Chest:
 
     def involvement(self) -> dict[str, dict[str, float | None]]:
         """The percentage of each lung, and of each third of the lungs' height, that is lesion."""
-        left = self.labelled(self.lung_layer, "left_lung") | split_lungs(self.lungs)[1] & ~self.labelled(
-            self.lung_layer, "right_lung"
-        )
-        depths = self.volume.grid.depths_mm
-        held = depths[self.lungs.any(axis=(1, 2))]
+        turn = Layout.to_axial(self.volume.grid)
+        axial, lungs = turn.grid(self.volume.grid), turn.array(self.lungs)
+        right, left = (self.labelled(self.lung_layer, role) for role in ("right_lung", "left_lung"))
+        if Plane.of(axial) is not Plane.SAGITTAL:  # A single sagittal slice does not show which lung it holds.
+            left |= turn.inverse.array(split_lungs(lungs)[1]) & ~right
+            right = self.lungs & ~left
+        depths = axial.depths_mm
+        held = depths[lungs.any(axis=(1, 2))]
         thirds = ((depths - held[0]) * 3 // np.ptp(held)).clip(0, 2) if held.size >= 3 else np.full(len(depths), -1)
+        zones = {x: turn.inverse.array((thirds == n)[:, None, None]) for n, x in enumerate(ZONES)}
         return {
             side: {
                 "whole": self.percent(self.lesions, lung),
-                **{x: self.percent(self.lesions, lung & (thirds == n)[:, None, None]) for n, x in enumerate(ZONES)},
+                **{name: self.percent(self.lesions, lung & zone) for name, zone in zones.items()},
             }
-            for side, lung in (("right", self.lungs & ~left), ("left", left))
+            for side, lung in (("right", right), ("left", left))
         }
 
     def lobe_scores(self) -> list[int] | None:
@@ -126,16 +131,18 @@ class Chest:
 
     @cached_property
     def bispectrum(self) -> NDArray[np.float64] | None:
-        """Of the lungs' bright pixels, averaged over angles and an even sample of slices, at one fixed pixel size."""
-        held = np.flatnonzero(self.lungs.any(axis=(1, 2)))
-        if not (self.volume.calibrated and self.measured and held.size):
+        """Of the lungs' bright pixels, averaged over angles and evenly sampled axial slices, at one pixel size."""
+        if not (self.volume.calibrated and self.measured and self.lungs.any()):
             return None
-        steps = BISPECTRUM_PIXEL_MM / np.array(self.volume.grid.spacing_mm[1:])
-        corner = np.array(self.volume.grid.shape[1:]) / 2 - steps * BISPECTRUM_PIXELS / 2
+        turn = Layout.to_axial(self.volume.grid)
+        axial, lungs = turn.volume(self.volume), turn.array(self.lungs)
+        held = np.flatnonzero(lungs.any(axis=(1, 2)))
+        steps = BISPECTRUM_PIXEL_MM / np.array(axial.grid.spacing_mm[1:])
+        corner = np.array(axial.grid.shape[1:]) / 2 - steps * BISPECTRUM_PIXELS / 2
         found = []
         for index in np.unique(held[np.linspace(0, held.size - 1, BISPECTRUM_SLICES).astype(int)]):
-            hu = self.volume.voxels[index]
-            bright = np.where(self.lungs[index] & (hu > BRIGHT_HU), hu.clip(max=100) / 1000 + 1, 0)
+            hu = axial.voxels[index]
+            bright = np.where(lungs[index] & (hu > BRIGHT_HU), hu.clip(max=100) / 1000 + 1, 0)
             smooth = ndimage.uniform_filter(bright, np.ceil(steps).astype(int))
             picture = ndimage.affine_transform(smooth, np.diag(steps), corner, (BISPECTRUM_PIXELS,) * 2, order=1)
             found.append(radon_bispectrum(picture).mean(axis=0))

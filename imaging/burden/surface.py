@@ -6,6 +6,7 @@ from scipy import ndimage
 from skimage.measure import marching_cubes
 
 from imaging.grid import Grid
+from imaging.layout import Layout
 
 STEP_MM = 4
 MOST_POINTS = 20_000
@@ -13,6 +14,8 @@ MOST_POINTS = 20_000
 
 def surface_points(region: NDArray[np.bool_], grid: Grid) -> NDArray[np.int64]:
     """Rows of (down, back, left) millimetres from the scan's middle, then the normal in hundredths."""
+    turn = Layout.to_axial(grid)
+    region, grid = turn.array(region), turn.grid(grid)
     places = [grid.depths_mm, *(np.arange(grid.shape[axis]) * grid.spacing_mm[axis] for axis in (1, 2))]
     step_mm = max(STEP_MM, *(along[-1] / 200 for along in places))
     nearest = [np.abs(along - np.arange(0, along[-1] + 1, step_mm)[:, None]).argmin(axis=1) for along in places]

@@ -1,4 +1,4 @@
-"""Telling the right lung from the left in a mask that has one label for both."""
+"""Telling the right lung from the left in a mask that has one label for both, and is turned `to_axial`."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ ONE_SIDED = 0.8
 
 
 def midline_column(lungs: NDArray[np.bool_]) -> int:
-    """The middle of the emptiest stretch between the lungs, sought in the central third of a standard-layout scan."""
+    """The middle of the emptiest stretch between the lungs, sought in the central third of axial slices."""
     columns = lungs.shape[2]
     central = np.arange(columns // 3, columns - columns // 3)
     profile = ndimage.uniform_filter1d(lungs.sum(axis=(0, 1)), max(1, columns // 32))[central]

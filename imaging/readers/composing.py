@@ -45,8 +45,8 @@ class Composition:
             self._voxels[destination].append(segment.voxels)
 
     def masks(self, grid: Grid, layers: Sequence[Layer]) -> tuple[dict[str, Mask], list[str]]:
-        """The layers in the standard layout, with IGNORE on slices that no file covered; and what to tell the user."""
-        turn = Layout.to_standard(grid)
+        """The layers turned `to_axial`, with IGNORE on slices that no file covered; and what to tell the user."""
+        turn = Layout.to_axial(grid)
         masks, notes = {}, []
         for layer in layers:
             if layer.name in self._covered:

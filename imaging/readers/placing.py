@@ -47,9 +47,9 @@ def voxels_by_value(labels: NDArray[np.integer[Any]]) -> dict[int, NDArray[np.in
 
 def place(labels: Labels, source: Grid, scan: Grid) -> tuple[Labels, list[str]]:
     """`labels`, which lie on the even grid `source`, as an array on `scan`; and anything the user should know."""
-    there, back = Layout.to_standard(source), Layout.to_standard(scan).inverse
-    if _are_one_grid(back.grid(there.grid(source)), scan):
-        return back.array(there.array(labels)), []
+    turn = Layout.between(source, scan)
+    if _are_one_grid(turn.grid(source), scan):
+        return turn.array(labels), []
     to_source = np.linalg.inv(source.steps)
     starts, steps = (scan.origins - source.origins[0]) @ to_source, scan.steps[1:] @ to_source
     corners = starts[:, None] + np.array(list(product((0, scan.shape[1] - 1), (0, scan.shape[2] - 1)))) @ steps

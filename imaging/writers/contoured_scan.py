@@ -24,6 +24,7 @@ class ContouredScan:
     `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.
     Unless `measured`, its pixel size is nominal. By layer name, `uid_labels` stand in for its labels where UIDs are
     derived, so that an export made again keeps them. For the same reason, a `body_part` overrules the headers'.
+    `to_stored` is the turn to the slices on which it was contoured.
     """
 
     name: str
@@ -39,6 +40,7 @@ class ContouredScan:
     is_xray: bool = False
     uid_labels: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
     body_part: str = ""
+    to_stored: Layout | None = None
 
     def on_regular_grid(self) -> Self:
         hu, grid = self.volume.voxels, self.volume.grid

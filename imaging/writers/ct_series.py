@@ -45,8 +45,8 @@ UNPAIRED_PARTS = (
 
 
 def as_dicom_slices(scan: ContouredScan) -> ContouredScan:
-    """A scan that did not come as DICOM is turned to axial slices, which DICOM viewers and planning systems expect."""
-    return scan if scan.headers else scan.turned(Layout.to_standard(scan.volume.grid))
+    """A scan that did not come as DICOM is turned to the slices on which it was contoured."""
+    return scan if scan.headers else scan.turned(scan.to_stored or Layout.to_standard(scan.volume.grid))
 
 
 def ct_headers(scan: ContouredScan) -> list[Dataset]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from imaging.layers import Layer
+from imaging.layout import Layout
 from imaging.masks import Mask
 from imaging.recipes import LUNG_RECIPE
 from imaging.volume import Volume
@@ -18,7 +19,8 @@ class ChestAnalysis:
     """Finds the lungs of a scan in Hounsfield units once for each method, and draws both chest layers from them."""
 
     def __init__(self, volume: Volume) -> None:
-        self._scan = CoarseScan(volume)
+        self._turn = Layout.to_axial(volume.grid)
+        self._scan = CoarseScan(self._turn.volume(volume))
         self._chest = Chest(self._scan)
         self._found: dict[str, tuple[Region, Mask]] = {}
         self.shows_lungs = bool(self._chest.air.any())
@@ -36,7 +38,7 @@ class ChestAnalysis:
             lesions, consolidation = find_lesions(scan, lungs, outline)
             scan.paint(mask, lesions, _label(layer, "ground_glass"), within=sides)
             scan.paint(mask, consolidation, _label(layer, "consolidation"), within=mask)
-        return mask
+        return np.ascontiguousarray(self._turn.inverse.array(mask))
 
     def _lungs(self, method: str) -> tuple[Region, Mask]:
         """Both lungs on the coarse grid, and a mask of `RIGHT` and `LEFT` on the scan's."""

@@ -36,6 +36,7 @@ def copy_scan(project: Project, scan: Scan) -> None:
             patient=patient_named(project, scan.patient.name, Split(scan.patient.split)),
             name=scan.name,
             checksum=scan.checksum,
+            turn=scan.to_acquired.inverse,
             **{field: getattr(scan, field) for field in COPIED_FIELDS},
         )
 

@@ -1,6 +1,7 @@
 """Overlays of a layer's worst, median and best scan."""
 
 import io
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,13 +15,17 @@ from annotator.reports.validation.measuring import lung_sides
 from annotator.reports.validation.results import LayerResult, ScanResult
 from imaging.grid import Grid
 from imaging.layers import Layer
+from imaging.layout import Plane
 from imaging.masks import Mask, unpack_slice
 from imaging.metrics.sizes import long_axis
 from imaging.recipes import LUNG_RECIPE
 
 
 def draw_long_axes(axes: Axes, mask: Mask, layer: Layer, grid: Grid, rgb: tuple[int, int, int]) -> None:
-    for (lung,) in lung_sides(mask[None], layer).values():
+    one_slice = replace(grid, shape=(1, *mask.shape), origins=grid.origins[:1])
+    # A sagittal slice passes through one lung.
+    lungs = [np.isin(mask[None], layer.values)] if Plane.of(grid) is Plane.SAGITTAL else None
+    for (lung,) in lungs or lung_sides(mask[None], layer, one_slice).values():
         if lung.any():
             rows, columns = long_axis(lung, grid).T
             axes.plot(columns, rows, "--", color=np.divide(rgb, 255), linewidth=0.9)
@@ -57,7 +62,7 @@ def example_overlays(result: LayerResult) -> Drawing:
             draw_scan(grid[row * columns : (row + 1) * columns], result, rank, ranked[position])
     caption = (
         "Boundaries and regions on the slice where each scan's masks differ most: orange for the masks, blue for the "
-        "reference and green for both. The patient's right is on the left."
+        "reference and green for both. The patient's right is on the left; in a sagittal slice, the front is."
     )
     long_axes = " Dashed lines are the long axes." if result.layer.recipe == LUNG_RECIPE else ""
     return Drawing("overlays", caption + long_axes, file.getvalue())

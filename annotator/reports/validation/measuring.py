@@ -18,6 +18,7 @@ from annotator.reports.validation.measures import (
 )
 from imaging.grid import Grid
 from imaging.layers import Layer
+from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
 from imaging.metrics.detection import Detection
 from imaging.metrics.overlap import Overlap, known_parts, volume_ml
@@ -43,12 +44,15 @@ def main_part(layer: Layer) -> str:
     return layer.labels[0].name if len(layer.labels) == 1 else "All labels"
 
 
-def lung_sides(mask: Mask, layer: Layer, midline: int | None = None) -> dict[str, Region]:
+def lung_sides(mask: Mask, layer: Layer, grid: Grid, midline: int | None = None) -> dict[str, Region]:
     """By the mask's labels if it has one for each side and no other, else by geometry."""
     lungs = (mask != 0) & (mask != IGNORE)
     sides = [mask == value for value in sides_of(layer) or ()]
     labelled = sides and all(side.any() for side in sides) and np.array_equal(sides[0] | sides[1], lungs)
-    return dict(zip((RIGHT, LEFT), sides if labelled else split_lungs(lungs, midline), strict=True))
+    if not labelled:
+        turn = Layout.to_axial(grid)
+        sides = [turn.inverse.array(lung) for lung in split_lungs(turn.array(lungs), midline)]
+    return dict(zip((RIGHT, LEFT), sides, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +102,12 @@ class Reference:
 
     @cached_property
     def midline(self) -> int:
-        return midline_column((self.truth != 0) & (self.truth != IGNORE))
+        """A column of axial slices."""
+        return midline_column(Layout.to_axial(self.grid).array((self.truth != 0) & (self.truth != IGNORE)))
 
     @cached_property
     def sides(self) -> dict[str, Region]:
-        return lung_sides(self.truth, self.layer, self.midline)
+        return lung_sides(self.truth, self.layer, self.grid, self.midline)
 
 
 @dataclass
@@ -132,12 +137,13 @@ def measure(answer: Answer, reference: Reference) -> Measurement:
     scores = found.view(np.uint8) if answer.probability is None else answer.probability
     result.rocs[main], regions = Roc.of(scores, truth), {main: (found, wanted)}
     if layer.recipe == LUNG_RECIPE:
+        axial = Layout.to_axial(reference.grid).array
         halves = {RIGHT: np.s_[..., : reference.midline], LEFT: np.s_[..., reference.midline :]}
-        for side, lung in lung_sides(answer.mask * known, layer, reference.midline).items():
+        for side, lung in lung_sides(answer.mask * known, layer, reference.grid, reference.midline).items():
             regions[side] = (lung, reference.sides[side])
             side_truth = (np.where(*pair, np.uint8(IGNORE)) for pair in zip(known, reference.sides[side], strict=True))
             result.sides[side] = sum(map(Overlap.of, lung.view(np.uint8), side_truth), Overlap())
-            result.rocs[side] = Roc.of(scores[halves[side]], truth[halves[side]])
+            result.rocs[side] = Roc.of(axial(scores)[halves[side]], axial(truth)[halves[side]])
     if reference.measured:
         add_sizes(result, regions, reference)
     return result

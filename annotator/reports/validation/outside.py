@@ -73,7 +73,8 @@ class OutsideMasks:
 
     def answers(self, scan: Scan, layers: Sequence[Layer]) -> dict[str, Answer]:
         acquired = scan.to_acquired.grid(scan.grid)
-        masks = composed_masks(self.project.layers, self.found, self.candidates[scan.pk], acquired, self.choices).masks
+        incoming = composed_masks(self.project.layers, self.found, self.candidates[scan.pk], acquired, self.choices)
+        masks = incoming.on(scan).masks
         return {layer.name: Answer(masks[layer.name], labelled=layer.name not in self.unlabelled) for layer in layers}
 
 
