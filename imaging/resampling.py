@@ -33,7 +33,7 @@ def regular_grid(grid: Grid) -> Grid:
     return Grid.from_affine((gaps + 1, *(grid.shape[1:] + np.ptp(shifts, axis=0))), affine)
 
 
-def to_regular(voxels: NDArray[Voxel], grid: Grid, fill: int = 0) -> NDArray[Voxel]:
+def to_regular(voxels: NDArray[Voxel], grid: Grid, fill: float = 0) -> NDArray[Voxel]:
     """`voxels` on `regular_grid(grid)`, with `fill` in the corners that a tilted series leaves empty."""
     if grid.is_regular:
         return voxels

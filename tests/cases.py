@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from imaging.grid import Grid
 from imaging.layers import preset
-from imaging.volume import Volume
+from imaging.volume import Modality, Volume
 from imaging.writers.contoured_scan import ContouredScan
 
 LUNGS, LESIONS = preset("covid")
@@ -42,6 +42,24 @@ def random_case(grid=None, seed=0, **fields):
         "chest", f"checksum {seed}", "Müller 7", "train", volume, masks, datetime(2024, 3, 1, tzinfo=UTC)
     )
     return replace(case, **fields)
+
+
+def mr_volume(grid, names=("T1", "ADC", "post contrast"), seed=0):
+    """Its sequences hold in turn small whole numbers, tiny fractions, and whole numbers up to 65535."""
+    rng = np.random.default_rng(seed)
+    kinds = [
+        rng.integers(0, 900, grid.shape, dtype=np.int16),
+        rng.normal(0.001, 0.0003, grid.shape).astype(np.float32),
+        rng.integers(0, 2**16, grid.shape).astype(np.float32),
+    ]
+    first, *others = (Volume(x, grid, False, Modality.MR, name) for x, name in zip(kinds, names, strict=False))
+    return replace(first, others=tuple(others))
+
+
+def assert_same_values(found, voxels, *, in_16_bits):
+    """Exactly, but for fractions in a format of 16 bits: those are right to half a step."""
+    is_scaled = in_16_bits and not np.array_equal(voxels, np.rint(voxels))
+    np.testing.assert_allclose(found, voxels, rtol=0, atol=np.ptp(voxels) / 2**16 * 0.52 * is_scaled)
 
 
 def itk_voxels_on(path, grid, layer=None):

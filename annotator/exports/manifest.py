@@ -85,6 +85,7 @@ class Provenance:
     def describe_scan(self, each: ScanTruths, taken: Mapping[Layer, ReadingLayer], chosen: Format) -> dict[str, Any]:
         scan, layers = each.scan, {layer.name: self.describe_layer(truth) for layer, truth in taken.items()}
         main = layers[main_layers(list(taken))[0].name]
+        is_scaled = chosen.is_16_bit and any(each.has_fractions for each in scan.sequences)
         return {
             "name": scan.name,
             "checksum": scan.checksum,
@@ -96,6 +97,7 @@ class Provenance:
             "hounsfield_units": scan.calibrated,
             "spacing_measured": scan.measured,
             "resampled": chosen.needs_regular_grid and not scan.grid.is_regular,
+            **({"scaled_to_16_bits": True} if is_scaled else {}),
             "slices": scan.slices,
             "finished": scan.status == Scan.Status.FINISHED,
             "complete": not each.lack and all(layer["complete"] for layer in layers.values()),
@@ -116,7 +118,7 @@ def why_nothing(project: Project, left_out: Mapping[str, int], scans: Sequence[S
             else "Nothing in this project is confirmed yet, so there is nothing to export."
         )
     if left_out["xrays"] == len(scans):
-        return "SEG and RTSTRUCT are written for CT only. Export X-rays as PNG or NIfTI."
+        return "SEG and RTSTRUCT are written for CT and MR only. Export X-rays as PNG or NIfTI."
     advice = f"Include the {sum(bool(each.layers) for each in scans)} partly confirmed instead"
     if complete := complete_counts(list(scan_truths(project))):
         advice += f", or export only a layer that is finished: {', '.join(layer.name for layer in complete)}"
@@ -153,6 +155,7 @@ def plan_export(
         "synthetic": project.synthetic,
         "created_at": timezone.now().isoformat(timespec="seconds"),
         "format": format_name,
+        **({"sequences": project.sequences} if project.sequences else {}),
         "layers": [layer.to_json() for layer in project.layers if not only or layer in only],
         "ignore_value": IGNORE,
         "left_out": dict(left_out),

@@ -58,6 +58,7 @@ def pinned_scan(scan: Scan, pins: Mapping[Layer, Pin]) -> ContouredScan:
         assisted=[layer.name for layer, pin in pins.items() if pin.assisted],
         measured=scan.measured,
         is_xray=scan.is_xray,
+        windows=[each.window for each in scan.sequences if each.window],
         to_stored=scan.to_acquired.inverse,
     )
 

@@ -20,7 +20,7 @@ REASONS = {
     "unreviewed": "Left out because not reviewed for a label added later",
     "missing_layer": "Left out because a layer has nothing confirmed",
     "in_review": "Left out because a reading awaits a decision",
-    "xrays": "X-rays left out of this CT format",
+    "xrays": "X-rays left out of this format for CT and MR",
     "damaged": "Left out because damaged",
 }
 

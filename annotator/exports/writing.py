@@ -61,6 +61,7 @@ def summarise(manifest: Manifest) -> str:
         "Partly confirmed, with the rest marked as ignore": sum(not scan["complete"] for scan in scans),
         **{f"Without {name}, which is not finished on every slice": count for name, count in incomplete.items()},
         "Tilted or uneven, and so resampled": sum(scan["resampled"] for scan in scans),
+        "With fractional values, which this format scales to 16 bits": sum("scaled_to_16_bits" in x for x in scans),
     }
     opening = f"Exported {counted(len(scans), 'scan')} as {FORMATS[manifest['format']].title}."
     remarks = (f"{note}: {count}." for note, count in notes.items() if count)

@@ -36,6 +36,11 @@ class StoredSequence:
     def unit(self) -> str:
         return "HU" if self.calibrated else ""
 
+    @property
+    def has_fractions(self) -> bool:
+        """Or whole numbers too far apart for 16 bits."""
+        return self.dtype != "int16" and (self.calibrated or self.slope != 1)
+
     def for_display(self, voxels: Voxels) -> NDArray[np.int16]:
         return as_int16(voxels, self.slope, self.intercept)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from imaging.errors import InputError
 from imaging.grid import Grid
+from imaging.intensities import narrowed
 from imaging.readers import limits
 from imaging.readers.found import (
     Format,
@@ -143,6 +144,8 @@ def _exported_scan(pictures: list[Picture], location: PurePosixPath, geometry: S
 
     def read() -> ScanData:
         volume = _read(pictures, grid, geometry.hu_offset).volume
+        if (geometry.slope, geometry.intercept) != (1, 0):
+            volume = replace(volume, voxels=narrowed(volume.voxels * geometry.slope + geometry.intercept))
         return ScanData(replace(volume, calibrated=geometry.hounsfield_units))
 
     files, modality = [picture.file for picture in pictures], Modality.XRAY if geometry.xray else Modality.CT

@@ -23,16 +23,20 @@ Legend = dict[int, str]
 
 @dataclass(frozen=True)
 class StackGeometry:
-    """What the pictures of a PNG export cannot say for themselves."""
+    """What a PNG export cannot say in its pictures. A value is (pixel - hu_offset) * slope + intercept."""
 
     grid: Grid
     hu_offset: int
     hounsfield_units: bool
     spacing_measured: bool
     xray: bool
+    slope: float = 1
+    intercept: float = 0
 
     def to_json(self) -> dict[str, Any]:
         facts = {name: value for name, value in vars(self).items() if name != "grid"}
+        if (self.slope, self.intercept) == (1, 0):
+            del facts["slope"], facts["intercept"]
         return facts | {"space": "LPS"} | self.grid.to_json()
 
 
@@ -43,12 +47,15 @@ def geometry_in(folder: Path) -> StackGeometry | None:
         return None
     try:
         flags = [bool(stated.pop(name)) for name in ("hounsfield_units", "spacing_measured", "xray")]
+        scaling = float(stated.pop("slope", 1)), float(stated.pop("intercept", 0))
+        if not (np.abs(scaling) < 1e33).all():
+            raise ValueError
         hu_offset, grid = int(stated.pop("hu_offset")), Grid.from_json(stated)
         if not (np.abs([*grid.origins, *grid.steps, [hu_offset] * 3]).max() < 1e6 and min(grid.thickness_mm) > 0):
             raise ValueError
     except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"The {GEOMETRY} beside it is damaged.") from error
-    return StackGeometry(grid, hu_offset, *flags)
+    return StackGeometry(grid, hu_offset, flags[0], flags[1], flags[2], *scaling)
 
 
 def legend_of(mask: Path) -> Legend:

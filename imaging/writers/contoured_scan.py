@@ -24,7 +24,7 @@ class ContouredScan:
     `headers` are those of its DICOM slices, if it had any. `assisted` names the layers drawn with a model's help.
     Unless `measured`, its pixel size is nominal. By layer name, `uid_labels` stand in for its labels where UIDs are
     derived, so that an export made again keeps them. For the same reason, a `body_part` overrules the headers'.
-    `to_stored` is the turn to the slices on which it was contoured.
+    `to_stored` is the turn to the slices on which it was contoured, and `windows` has one for each sequence, or none.
     """
 
     name: str
@@ -41,12 +41,19 @@ class ContouredScan:
     uid_labels: Mapping[str, tuple[Label, ...]] = field(default_factory=dict)
     body_part: str = ""
     to_stored: Layout | None = None
+    windows: Sequence[Sequence[float]] = ()
+
+    def named_sequences(self) -> dict[str, Volume]:
+        """By the name of its file or folder. Several are numbered as nnU-Net's channels are."""
+        if not self.volume.others:
+            return {self.name: self.volume}
+        return {channel_name(self.name, number): each for number, each in enumerate(self.volume.sequences)}
 
     def on_regular_grid(self) -> Self:
-        hu, grid = self.volume.voxels, self.volume.grid
+        grid = self.volume.grid
         if grid.is_regular:
             return self
-        volume = replace(self.volume, voxels=to_regular(hu, grid, fill=int(hu.min())), grid=regular_grid(grid))
+        volume = self.volume.regridded(regular_grid(grid), lambda voxels: to_regular(voxels[:], grid, voxels.min()))
         # Nobody has seen the corners that a tilted series leaves empty.
         masks = {layer: to_regular(mask, grid, fill=IGNORE) for layer, mask in self.masks.items()}
         return replace(self, volume=volume, masks=masks)
@@ -63,6 +70,10 @@ class ContouredScan:
 
 def rgb(label: Label) -> tuple[int, ...]:
     return tuple(bytes.fromhex(label.color.removeprefix("#")))
+
+
+def channel_name(scan: str, number: int) -> str:
+    return f"{scan}_{number:04}"
 
 
 def slice_name(index: int, suffix: str) -> str:

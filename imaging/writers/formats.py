@@ -16,15 +16,20 @@ class Format:
     description: str
     needs_regular_grid: bool = False
     is_dicom: bool = False
+    is_16_bit: bool = False
 
 
 # Each is written by the module of the same name.
 FORMATS = {
     "nifti": Format("NIfTI", "A file for each scan and layer. For ITK-SNAP, MONAI and most code.", True),
     "nrrd": Format("Slicer .seg.nrrd", "All layers in one file, with names and colours. For 3D Slicer.", True),
-    "seg": Format("DICOM SEG", "With the CT it refers to. For OHIF, archives and tilted scans.", is_dicom=True),
-    "rtstruct": Format("DICOM RTSTRUCT", "Contours, with the CT they refer to. For radiotherapy.", is_dicom=True),
-    "png": Format("PNG", "A picture for each slice and layer. For 2D models."),
+    "seg": Format(
+        "DICOM SEG", "With the images it refers to. For OHIF, archives and tilted scans.", is_dicom=True, is_16_bit=True
+    ),
+    "rtstruct": Format(
+        "DICOM RTSTRUCT", "Contours, with the images they refer to. For radiotherapy.", is_dicom=True, is_16_bit=True
+    ),
+    "png": Format("PNG", "A picture for each slice and layer. For 2D models.", is_16_bit=True),
     "nnunet": Format("nnU-Net", "A data set for each layer, keeping this project's splits.", True),
 }
 

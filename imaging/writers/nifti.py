@@ -1,11 +1,11 @@
-"""NIfTI: one file for the scan and one for each layer."""
+"""NIfTI: one file for each sequence and one for each layer."""
 
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import nibabel
-import numpy as np
 from nibabel.openers import ImageOpener
 from nibabel.wrapstruct import WrapStructError
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from imaging.resampling import regular_grid, to_regular
 from imaging.writers.contoured_scan import ContouredScan, new_file
 
 
-def write_nifti(path: Path, voxels: NDArray[np.uint8] | NDArray[np.int16], grid: Grid, description: str = "") -> None:
+def write_nifti(path: Path, voxels: NDArray[Any], grid: Grid, description: str = "") -> None:
     """Write voxels indexed (slice, row, column), creating the folder. A tilted or uneven grid is made regular."""
     # Rounding drops the dust that turning a grid there and back leaves where the affine held zero.
     affine = (SWAP_LPS_RAS @ regular_grid(grid).affine[:, [2, 1, 0, 3]]).round(10) + 0.0
@@ -41,6 +41,7 @@ def description_of(path: Path) -> str:
 
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in scans:
-        write_nifti(folder / IMAGES / f"{scan.name}.nii.gz", scan.volume.voxels, scan.volume.grid)
+        for name, sequence in scan.named_sequences().items():
+            write_nifti(folder / IMAGES / f"{name}.nii.gz", sequence.voxels, sequence.grid)
         for layer, mask in scan.masks.items():
             write_nifti(folder / layer.name / f"{scan.name}.nii.gz", mask, scan.volume.grid)

@@ -1,4 +1,4 @@
-"""3D Slicer's files: the scan as NRRD, and all its layers as one `.seg.nrrd`.
+"""3D Slicer's files: each sequence as NRRD, and all a scan's layers as one `.seg.nrrd`.
 
 The header is written here because ITK cannot mark an axis as a list of layers, and pynrrd stamps the time on it.
 """
@@ -19,7 +19,8 @@ from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in scans:
         grid, masks = scan.volume.grid, list(scan.masks.values())
-        write_nrrd(new_file(folder, IMAGES, f"{scan.name}.nrrd"), [scan.volume.voxels], grid, {})
+        for name, sequence in scan.named_sequences().items():
+            write_nrrd(new_file(folder, IMAGES, f"{name}.nrrd"), [sequence.voxels], grid, {})
         write_nrrd(new_file(folder, "segmentations", f"{scan.name}.seg.nrrd"), masks, grid, segment_fields(scan))
 
 
@@ -54,7 +55,7 @@ def write_nrrd(path: Path, layers: Sequence[NDArray[Any]], grid: Grid, fields: d
     sizes, directions, kinds = (" ".join(column) for column in zip(*axes, strict=True))
     lines = [
         "NRRD0004",
-        f"type: {layers[0].dtype.name}",
+        f"type: {layers[0].dtype.name.replace('float32', 'float')}",
         f"dimension: {len(axes)}",
         "space: left-posterior-superior",
         f"sizes: {sizes}",

@@ -13,20 +13,20 @@ from imaging.layers import Label, Layer
 from imaging.meanings import MEANINGS
 from imaging.readers.own_exports import SOFTWARE, short_text
 from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
-from imaging.writers.ct_series import (
-    OPTIONAL_OF_PATIENT,
-    as_dicom_slices,
-    copy_valid,
-    exported_headers,
-    save,
-    write_ct,
-)
 from imaging.writers.dicom_values import (
     VERSION,
     content_uid,
     derived_uid,
     image_reference,
     item,
+)
+from imaging.writers.image_series import (
+    OPTIONAL_OF_PATIENT,
+    as_dicom_slices,
+    copy_valid,
+    exported_headers,
+    save,
+    write_images,
 )
 from imaging.writers.outlines import outlines
 
@@ -37,7 +37,7 @@ DETACHED_STUDY = "1.2.840.10008.3.1.2.3.1"
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in map(as_dicom_slices, scans):
         headers = exported_headers(scan)
-        write_ct(scan, headers, folder)
+        write_images(scan, headers, folder)
         # Explicit VR has no room for the length of a long contour.
         save(
             structure_set(scan, headers), new_file(folder, "structures", f"{scan.name}.dcm"), uid.ImplicitVRLittleEndian
@@ -45,8 +45,8 @@ def write(scans: Iterable[ContouredScan], folder: Path) -> None:
 
 
 def structure_set(scan: ContouredScan, headers: Sequence[Dataset]) -> Dataset:
-    ct = headers[0]
-    instance_uid = content_uid(scan, scan.masks, ct.SeriesInstanceUID, "RTSTRUCT")
+    first = headers[0]
+    instance_uid = content_uid(scan, scan.masks, first.SeriesInstanceUID, "RTSTRUCT")
     dataset = item(
         **dict.fromkeys((*PATIENT_AND_STUDY, "OperatorsName", "PositionReferenceIndicator")),
         SpecificCharacterSet=UTF_8,
@@ -69,7 +69,7 @@ def structure_set(scan: ContouredScan, headers: Sequence[Dataset]) -> Dataset:
         ROIContourSequence=[],
         RTROIObservationsSequence=[],
     )
-    copy_valid(ct, dataset, (*PATIENT_AND_STUDY, *OPTIONAL_OF_PATIENT, "StudyInstanceUID", "FrameOfReferenceUID"))
+    copy_valid(first, dataset, (*PATIENT_AND_STUDY, *OPTIONAL_OF_PATIENT, "StudyInstanceUID", "FrameOfReferenceUID"))
     regions = [(layer, label) for layer in scan.masks for label in scan.segments(layer)]
     uses = Counter(label.name.casefold() for _, label in regions)
     for layer, label in regions:
@@ -104,14 +104,14 @@ def add_region(
 
 
 def frame_reference(headers: Sequence[Dataset]) -> Dataset:
-    ct = headers[0]
-    series = item(SeriesInstanceUID=ct.SeriesInstanceUID, ContourImageSequence=list(map(image_reference, headers)))
+    first = headers[0]
+    series = item(SeriesInstanceUID=first.SeriesInstanceUID, ContourImageSequence=list(map(image_reference, headers)))
     study = item(
         ReferencedSOPClassUID=DETACHED_STUDY,
-        ReferencedSOPInstanceUID=ct.StudyInstanceUID,
+        ReferencedSOPInstanceUID=first.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    return item(FrameOfReferenceUID=ct.FrameOfReferenceUID, RTReferencedStudySequence=[study])
+    return item(FrameOfReferenceUID=first.FrameOfReferenceUID, RTReferencedStudySequence=[study])
 
 
 def contours(scan: ContouredScan, layer: Layer, label: Label, headers: Sequence[Dataset]) -> Iterator[Dataset]:

@@ -15,8 +15,8 @@ from imaging.meanings import MEANINGS
 from imaging.readers.own_exports import SOFTWARE, short_text
 from imaging.resampling import regular_grid
 from imaging.writers.contoured_scan import ContouredScan, new_file, rgb
-from imaging.writers.ct_series import as_dicom_slices, exported_headers, write_ct
 from imaging.writers.dicom_values import VERSION, content_uid, decimals, derived_uid
+from imaging.writers.image_series import as_dicom_slices, exported_headers, write_images
 
 ANATOMY = Code("91723000", "SCT", "Anatomical Structure")
 ABNORMALITY = Code("49755003", "SCT", "Morphologically Abnormal Structure")
@@ -32,13 +32,13 @@ warnings.filterwarnings("ignore", "The string .* is unlikely to represent the in
 def write(scans: Iterable[ContouredScan], folder: Path) -> None:
     for scan in map(as_dicom_slices, scans):
         headers = exported_headers(scan)
-        write_ct(scan, headers, folder)
+        write_images(scan, headers, folder)
         for layer in scan.masks:
             segmentation(scan, layer, headers).save_as(new_file(folder, layer.name, f"{scan.name}.dcm"))
 
 
 def segmentation(scan: ContouredScan, layer: Layer, headers: Sequence[Dataset]) -> Dataset:
-    """The layer as drawn on the slices that `ct_headers` describes."""
+    """The layer as drawn on the slices that `image_headers` describes."""
     labels = scan.segments(layer)
     numbers = np.zeros(256, np.uint8)
     numbers[[label.value for label in labels]] = np.arange(len(labels)) + 1

@@ -155,7 +155,7 @@ def test_the_manifest_says_which_scans_were_resampled(project):
 def test_an_xray_is_never_written_as_a_ct(project, export, tmp_path):
     finished(project, "ct"), finished(project, "film", seed=1, is_xray=True)
 
-    assert "X-rays left out of this CT format: 1." in export("--format", "seg").stdout
+    assert "X-rays left out of this format for CT and MR: 1." in export("--format", "seg").stdout
     assert [path.name for path in tmp_path.glob("out/images/*")] == ["ct"]
 
 

@@ -9,6 +9,7 @@ from annotator.scans.storing import checksum_in, checksum_of, repair_voxels
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.volume import Modality, Volume
+from tests.cases import mr_volume
 from tests.damage import lose
 from tests.factories import add_scan
 
@@ -16,37 +17,29 @@ GRID = Grid.axial((3, 6, 5), (4, 1, 1))
 
 
 def mr(*names, seed=0):
-    """Its sequences hold fractions, small whole numbers and large ones in turn."""
-    random = np.random.default_rng(seed)
-    kinds = [
-        random.normal(0, 0.01, GRID.shape).astype(np.float32),
-        random.integers(0, 900, GRID.shape, dtype=np.int16),
-        random.integers(0, 2**16, GRID.shape).astype(np.float32),
-    ]
-    first, *others = (Volume(x, GRID, False, Modality.MR, name) for x, name in zip(kinds, names, strict=False))
-    return replace(first, others=tuple(others))
+    return mr_volume(GRID, names, seed)
 
 
 def test_every_sequence_comes_back_exactly_and_the_first_scan_names_the_projects(project):
-    volume = mr("ADC", "T1", "T2")
+    volume = mr("T1", "ADC", "T2")
     add_scan(project, volume)
 
     for back, given in zip(Scan.objects.get().volume().sequences, volume.sequences, strict=True):
         np.testing.assert_array_equal(back.voxels[:], given.voxels, strict=True)
         assert (back.sequence, back.modality, back.calibrated) == (given.sequence, Modality.MR, False)
     project.refresh_from_db()
-    assert project.sequences == [{"name": name, "modality": "MR"} for name in ("ADC", "T1", "T2")]
-    assert [x.name for x in add_scan(project, mr("", "", "", seed=1), name="b").sequences] == ["ADC", "T1", "T2"]
+    assert project.sequences == [{"name": name, "modality": "MR"} for name in ("T1", "ADC", "T2")]
+    assert [x.name for x in add_scan(project, mr("", "", "", seed=1), name="b").sequences] == ["T1", "ADC", "T2"]
 
 
 def test_the_viewer_gets_each_sequence_in_16_bits_with_its_scaling_and_window(project, api):
-    volume = mr("ADC", "T1", "T2")
+    volume = mr("T1", "ADC", "T2")
     url = f"/api/scans/{add_scan(project, volume).pk}/"
 
     for number, (stated, given) in enumerate(zip(api.get(url).json()["sequences"], volume.sequences, strict=True)):
         sent = np.frombuffer(api.get(f"{url}voxels/?start=0&count=3&sequence={number}").content, "<i2")
         error = np.abs(sent * stated["slope"] + stated["intercept"] - given.voxels.ravel()).max()
-        assert error <= (0 if number else np.ptp(given.voxels) / 2**16)
+        assert error <= (0 if number != 1 else np.ptp(given.voxels) / 2**16)
         assert given.voxels.min() < stated["window"][0] < np.median(given.voxels) < stated["window"][1]
     assert "no sequence 3" in api.get(f"{url}voxels/?start=0&sequence=3").json()["detail"]
 

@@ -12,17 +12,20 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from PIL import Image
+from pydicom import dcmread
 
 from imaging.deidentify.profile import deidentified
 from imaging.deidentify.pseudonyms import Pseudonyms
-from imaging.deidentify.repair import repaired
+from imaging.deidentify.repair import SERIES_UIDS, repaired
 from imaging.layers import Label, Layer
 from imaging.masks import IGNORE
 from imaging.readers.search import find
-from imaging.writers.formats import write_scans
-from tests.cases import LESIONS, LUNGS, itk_voxels_on, oblique_grid, random_case, tilted
+from imaging.writers.dicom_values import item
+from imaging.writers.formats import FORMATS, write_scans
+from tests.cases import LESIONS, LUNGS, assert_same_values, itk_voxels_on, mr_volume, oblique_grid, random_case, tilted
 
 AXIAL = oblique_grid(degrees=(0, 0, 0))
+SAGITTAL = oblique_grid(degrees=(4, 85, 0))
 GRIDS = {"axial": AXIAL, "oblique": oblique_grid(), "mirrored": oblique_grid(spacing_mm=(-2.5, -0.7, 0.9))}
 on_every_grid = pytest.mark.parametrize("grid", GRIDS.values(), ids=GRIDS)
 
@@ -131,9 +134,10 @@ def dicom_errors(program, case, folder):
     for name in ("seg", "rtstruct"):
         write_scans(name, [case], folder)
     paths = [path for path in folder.rglob("*.dcm") if path.stem in ("0001", case.name)]
-    assert len(paths) == len(case.masks) + 2
+    assert len(paths) == len(case.masks) + 1 + len(case.volume.sequences)
     reports = [subprocess.run([program("dciodvfy"), path], capture_output=True).stderr for path in paths]
-    assert {b"CTImage", b"Segmentation", b"RTStructureSet"} <= {line for text in reports for line in text.splitlines()}
+    kinds = {f"{case.volume.modality}Image".encode(), b"Segmentation", b"RTStructureSet"}
+    assert kinds <= {line for text in reports for line in text.splitlines()}
     return {line for text in reports for line in text.splitlines() if line.startswith(b"Error")}
 
 
@@ -162,6 +166,49 @@ def test_dciodvfy_finds_no_error_on_the_headers_of_real_scanners(program, data, 
     assert dicom_errors(program, case, tmp_path) == set()
 
 
+@pytest.mark.parametrize("stated", [None, {"ScanningSequence": ["SE", "IR"]}, {"ScanningSequence": ["GR", "SE", "XX"]}])
+def test_dciodvfy_finds_no_error_in_sagittal_mr_of_several_sequences(program, stated, tmp_path):
+    headers = [item(**stated, SeriesInstanceUID="1.2.3", EchoTime=90, KVP=120)] * 5 if stated else ()
+    case = random_case(SAGITTAL, volume=mr_volume(SAGITTAL), headers=headers, windows=[(5, 800), (0, 0.002), (0, 6e4)])
+
+    assert dicom_errors(program, case, tmp_path) == set()
+    images = [dcmread(path) for path in sorted(tmp_path.glob("images/*/0001.dcm"))]
+    assert [(x.SeriesDescription, x.WindowWidth) for x in images] == [
+        ("T1", 795),
+        ("ADC", 0.002),
+        ("post contrast", 6e4),
+    ]
+    assert [len({x.get(keyword) for x in images}) for keyword in SERIES_UIDS] == [1, 3, 1]
+
+
+@pytest.mark.parametrize("name", ["nifti", "nrrd", "seg"])
+def test_simpleitk_reads_the_values_of_every_sequence(name, tmp_path):
+    volume = mr_volume(SAGITTAL)
+    write_scans(name, [random_case(SAGITTAL, volume=volume)], tmp_path)
+
+    for path, sequence in zip(sorted(tmp_path.glob("images/*")), volume.sequences, strict=True):
+        source = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else path
+        assert_same_values(itk_voxels_on(source, SAGITTAL), sequence.voxels, in_16_bits=FORMATS[name].is_16_bit)
+
+
+def test_fractions_keep_the_scanners_own_slope_and_so_their_values(tmp_path):
+    stored = mr_volume(AXIAL, ["T2"])
+    volume = replace(stored, voxels=(stored.voxels * 1.37582).astype(np.float32))
+    headers = [item(SeriesInstanceUID="1.2.3", RescaleSlope="1.37582")] * 5
+    write_scans("rtstruct", [random_case(AXIAL, volume=volume, headers=headers)], tmp_path)
+
+    image = dcmread(tmp_path / "images/chest/0001.dcm")
+    assert (image.RescaleSlope, image.pixel_array.tolist()) == (1.37582, stored.voxels[0].tolist())
+
+
+def test_only_a_chest_ct_opens_in_the_lung_window(tmp_path):
+    liver = Layer("organs", (Label(1, "Liver", "#ffffff"),))
+    cases = [random_case(name=name, windows=[(-200, 300)]) for name in ("chest", "liver")]
+    write_scans("rtstruct", [cases[0], replace(cases[1], masks={liver: cases[1].masks[LUNGS] % 2})], tmp_path)
+
+    assert [dcmread(path).WindowCenter for path in sorted(tmp_path.glob("images/*/0001.dcm"))] == [-600, 50]
+
+
 def test_nnunet_accepts_the_data_sets_and_is_given_the_splits(tmp_path):
     pytest.importorskip("nnunetv2")
     nodules = Layer("nodules", (Label(9, "ignore", "#ffffff"), Label(4, "Solid", "#000000")))
@@ -173,6 +220,7 @@ def test_nnunet_accepts_the_data_sets_and_is_given_the_splits(tmp_path):
     drawn = np.uint8([0, 4, 9])[cases[0].masks[LUNGS]]
     cases[0].masks[nodules] = drawn
     write_scans("nnunet", cases, tmp_path)
+    write_scans("nnunet", [random_case(SAGITTAL, volume=mr_volume(SAGITTAL, ["T1", "ct", "ADC"]))], tmp_path / "mr")
 
     # nnU-Net starts a process, which imports torch, for each check; threads do the same work sooner.
     check = """
@@ -184,7 +232,8 @@ for folder in sys.argv[1:]:
     verify_dataset_integrity(folder, 1)
 """
     folders = [tmp_path / name for name in ("Dataset001_lungs", "Dataset002_lesions", "Dataset003_nodules")]
-    run(sys.executable, "-c", check, *folders)
+    run(sys.executable, "-c", check, *folders, mr := tmp_path / "mr/Dataset002_lesions")
+    assert json.loads((mr / "dataset.json").read_text())["channel_names"] == {"0": "T1", "1": "zscore", "2": "ADC"}
     assert json.loads((folders[1] / "splits_final.json").read_text()) == [{"train": ["a"], "val": ["b"]}]
     assert [path.name for path in folders[1].glob("imagesTs/*")] == ["c_0000.nii.gz"]
     assert json.loads((folders[1] / "dataset.json").read_text())["labels"]["ignore"] == 4
