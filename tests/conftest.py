@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from django.core.cache import cache
 from hypothesis import settings as hypothesis_settings
 
 from benchmarks.harness.installation import Installation
@@ -19,6 +20,11 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"A skip fails in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _no_event_is_a_repeat():
+    cache.clear()
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ from django.conf import settings
 from rest_framework.test import APIClient
 
 from annotator.accounts.models import User
+from annotator.audit.models import Event
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job
 from annotator.jobs.running import run_job
@@ -27,7 +28,10 @@ def make_user(name, project=None, role=None, **fields):
 
 
 def make_project(name="Study", labels="covid", **options):
-    return create_project(name, preset(labels), **options)
+    """Like `add_scan`, it leaves the audit log empty, for the test's own events."""
+    project = create_project(name, preset(labels), **options)
+    Event.objects.filter(project=project).delete()
+    return project
 
 
 def phantom_case(seed=0, shape=(8, 64, 64)):
@@ -40,7 +44,9 @@ def add_scan(project, volume=None, *, name="scan", patient=None, split=Split.TRA
     """Store `volume`, by default a new small phantom, under a patient of the same name."""
     volume = volume or phantom_case(project.scans.count())[0]
     patient = patient_named(project, patient or name, split)
-    return store_scan(volume, patient=patient, name=name, checksum=checksum_of(volume), **details)
+    scan = store_scan(volume, patient=patient, name=name, checksum=checksum_of(volume), **details)
+    Event.objects.filter(scan=scan).delete()
+    return scan
 
 
 def run_jobs(*queues):

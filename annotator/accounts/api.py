@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from knox.models import AuthToken
@@ -12,12 +10,10 @@ from rest_framework.views import APIView
 from annotator.accounts.access import require_administrator, user_of
 from annotator.accounts.models import User
 from annotator.accounts.passwords import password_reset_path
+from annotator.accounts.standing import change_standing
+from annotator.accounts.tokens import make_token, revoke_token
 from annotator.api import LinkSerializer, validated
-from annotator.audit.models import Action
-from annotator.audit.recording import audit
 from imaging.errors import InputError
-
-MAX_TOKENS = 20
 
 
 class TokenSerializer(serializers.Serializer):
@@ -59,19 +55,14 @@ class Tokens(InPerson):
     def post(self, request: Request) -> Response:
         """Make a token that acts as the caller."""
         days = validated(TokenLifeSerializer, request.data)["days"]
-        if AuthToken.objects.filter(user=request.user).count() >= MAX_TOKENS:
-            raise InputError(f"You have {MAX_TOKENS} tokens already; revoke one first.")
-        _, token = AuthToken.objects.create(request.user, timedelta(days=days))
-        audit(Action.LOGIN, f"Made an API token for {days} days")
-        return Response({"token": token}, status=status.HTTP_201_CREATED)
+        return Response({"token": make_token(user_of(request), days)}, status=status.HTTP_201_CREATED)
 
 
 class Token(InPerson):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, start: str) -> Response:
         """Revoke one of the caller's tokens."""
-        get_object_or_404(AuthToken, user=request.user, token_key=start).delete()
-        audit(Action.LOGIN, "Revoked an API token")
+        revoke_token(get_object_or_404(AuthToken, user=request.user, token_key=start))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -88,14 +79,12 @@ class Account(InPerson):
     def patch(self, request: Request, user_id: int) -> Response:
         """Deactivate someone, or make them an administrator. For administrators."""
         require_administrator(request)
-        body = AccountSerializer(get_object_or_404(User, pk=user_id), data=request.data, partial=True)
+        user = get_object_or_404(User, pk=user_id)
+        body = AccountSerializer(user, data=request.data, partial=True)
         body.is_valid(raise_exception=True)
         if user_id == user_of(request).pk:
             raise InputError("Only another administrator can change your account, so that one always remains.")
-        user = body.save()
-        standing = "an administrator" if user.is_superuser else "an ordinary user"
-        audit(Action.CHANGED, f"Made {user.username} {standing if user.is_active else 'inactive'}")
-        return Response(body.data)
+        return Response(AccountSerializer(change_standing(user, **body.validated_data)).data)
 
 
 class PasswordReset(InPerson):
@@ -104,6 +93,4 @@ class PasswordReset(InPerson):
         """A one-time link with which the user sets a new password. For administrators."""
         require_administrator(request)
         user = get_object_or_404(User, pk=user_id)
-        link = request.build_absolute_uri(password_reset_path(user))
-        audit(Action.LOGIN, f"Made a password reset link for {user.username}")
-        return Response({"link": link})
+        return Response({"link": request.build_absolute_uri(password_reset_path(user))})

@@ -1,6 +1,7 @@
 import click
 
 from annotator.command_line import open_installation
+from annotator.home import served_address
 
 
 @click.command()
@@ -17,7 +18,7 @@ def reset_password(username: str) -> None:
     if user is None:
         known = ", ".join(User.objects.filter(is_superuser=True).values_list("username", flat=True)) or "none yet"
         raise click.ClickException(f"Nobody is called {username!r}. Administrators: {known}.")
-    click.echo(f"{settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{password_reset_path(user)}")
+    click.echo(f"{settings.PUBLIC_URL or served_address(settings.HOME)}{password_reset_path(user)}")
 
 
 @click.command()
@@ -29,11 +30,7 @@ def rename_issuer(old: str, new: str) -> None:
     Only for one and the same provider: at another, the same `sub` may be somebody else.
     """
     open_installation()
-    from annotator.accounts.models import User
+    from annotator.accounts.issuers import move_accounts
     from annotator.wording import counted
 
-    accounts = User.objects.exclude(oidc_subject="")
-    if not (moved := accounts.filter(oidc_issuer=old).update(oidc_issuer=new)):
-        known = ", ".join(map(repr, sorted(set(accounts.values_list("oidc_issuer", flat=True))))) or "none"
-        raise click.ClickException(f"No account is from {old!r}. Issuers: {known}.")
-    click.echo(f"Moved {counted(moved, 'account')} to {new}.")
+    click.echo(f"Moved {counted(move_accounts(old, new), 'account')} to {new}.")

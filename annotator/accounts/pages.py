@@ -2,6 +2,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import login, views
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.db import transaction
@@ -12,7 +13,7 @@ from django.urls import reverse_lazy
 from annotator.accounts.access import require_administrator
 from annotator.accounts.first_account import is_first_account_path
 from annotator.accounts.models import User
-from annotator.accounts.passwords import start_afresh
+from annotator.accounts.passwords import ResetTokens, start_afresh
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 
@@ -21,6 +22,12 @@ class SignUpForm(UserCreationForm):
     class Meta:
         model = User
         fields = ["username"]
+
+    def save(self, commit: bool = True) -> User:
+        user = super().save(commit)
+        which = "the first account, as an administrator" if user.is_superuser else "their account"
+        audit(Action.CHANGED, f"Created {which}", by=user)
+        return user
 
 
 def log_in_with_password(request: HttpRequest, user: User) -> None:
@@ -50,8 +57,9 @@ class Account(views.PasswordChangeView):
     template_name = "accounts/account.html"
     success_url = "/account/?changed=1"
 
+    @transaction.atomic
     def form_valid(self, form: Any) -> HttpResponse:
-        audit(Action.LOGIN, "Changed their password")
+        audit(Action.CHANGED, "Changed their password")
         return super().form_valid(form)
 
 
@@ -60,11 +68,17 @@ class ResetPassword(views.PasswordResetConfirmView):
     success_url = reverse_lazy("projects")
     post_reset_login = True
     post_reset_login_backend = settings.PASSWORD_BACKEND
+    token_generator = ResetTokens()
 
+    def get_user(self, uidb64: str) -> AbstractBaseUser | None:
+        user = super().get_user(uidb64)
+        return user if user and user.is_active else None
+
+    @transaction.atomic
     def form_valid(self, form: Any) -> HttpResponse:
-        start_afresh(form.user)
+        audit(Action.CHANGED, "Set a new password with a reset link", by=form.user)
         response = super().form_valid(form)
-        audit(Action.LOGIN, "Reset their password")
+        start_afresh(form.user)
         return response
 
 

@@ -9,13 +9,17 @@ import jwt
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import SuspiciousOperation
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from requests import RequestException
 
+from annotator.accounts.logins import record_refusal
 from annotator.accounts.models import INVITED, User
 from annotator.accounts.oauth import request_tokens
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.naming import unused_name
 
 logger = logging.getLogger(__name__)
@@ -28,10 +32,14 @@ class Backend(OIDCAuthenticationBackend):
 
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> User | None:
         try:
-            return super().authenticate(request, **credentials)
+            user = super().authenticate(request, **credentials)
         except (RequestException, jwt.PyJWTError, SuspiciousOperation) as error:
             logger.warning("The OpenID Connect login failed: %s", error)
             return None
+        if request and user and not user.is_active:
+            record_refusal(request, user)
+            return None
+        return user
 
     def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
         client_id, secret = payload.pop("client_id"), payload.pop("client_secret")
@@ -75,6 +83,7 @@ class Backend(OIDCAuthenticationBackend):
         same_subject.filter(oidc_issuer=self.OIDC_OP_TOKEN_ENDPOINT).update(oidc_issuer=claims["iss"])
         return same_subject.filter(oidc_issuer=claims["iss"])
 
+    @transaction.atomic
     def create_user(self, claims: dict[str, Any]) -> User | None:
         """Being known to the provider is not enough: a newcomer must have come by an invitation."""
         if not self.request.session.pop(INVITED, False):
@@ -85,12 +94,14 @@ class Backend(OIDCAuthenticationBackend):
                 )
             return None
         stem = re.sub(r"[^\w.@+-]", "-", claims.get("preferred_username") or claims.get("email") or "reader")[:140]
-        return User.objects.create(
+        user = User.objects.create(
             username=unused_name(stem, User.objects.all(), "username"),
             oidc_issuer=claims["iss"],
             oidc_subject=claims["sub"],
             password=make_password(None),
         )
+        audit(Action.CHANGED, "Created their account, through their organisation's login", by=user)
+        return user
 
     def get_user(self, user_id: int) -> User | None:
         """The library's would keep a deactivated user's session alive."""

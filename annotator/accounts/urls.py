@@ -7,7 +7,8 @@ from annotator.accounts import api, pages
 
 urlpatterns = [
     path("login/", pages.LogIn.as_view(), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
+    # Sent to log in first, someone whose session has ended would then come back here by GET.
+    path("logout/", login_not_required(LogoutView.as_view()), name="logout"),
     path("welcome/<str:token>/", pages.first_account, name="first-account"),
     path("reset/<slug:uidb64>/<slug:token>/", pages.ResetPassword.as_view(), name="reset-password"),
     path("account/", pages.Account.as_view(), name="account"),

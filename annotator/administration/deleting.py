@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from annotator.audit.models import Action
-from annotator.audit.recording import audit
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.diagnosis.models import Classifier
 from annotator.exports.models import Export
 from annotator.iterations.models import ModelVersion
@@ -41,7 +41,8 @@ def account_of_deleting(patients: QuerySet[Patient]) -> str:
     """For the audit log, which must not keep their names."""
     scans = ", ".join(str(pk) for pk in Scan.objects.filter(patient__in=patients).values_list("pk", flat=True))
     models = "; ".join(models_trained_on(patients)) or "none"
-    return f"Deleted {patients.count()} patient(s), with the scans numbered {scans}. Models trained on them: {models}."
+    count = counted(patients.count(), "patient")
+    return f"Deleted {count}, with the scans numbered {scans}. Models trained on them: {models}."
 
 
 @transaction.atomic
@@ -50,7 +51,8 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
     lock_project(project)  # It also keeps out an export or a report that is just finishing.
     folders = [patient.folder for patient in patients]
     if not folders:
-        return
+        return nothing_to_audit()
+    audit(Action.DELETED, account_of_deleting(patients), project=project)
     # It may have read their slices already, and would leave a model that nothing connects with them.
     for iteration in Job.objects.filter(project=project, state=Job.State.RUNNING).of_kind(TRAIN):
         cancel(iteration)

@@ -4,10 +4,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.administration.deleting import account_of_deleting, delete_patients, effects_of_deleting
+from annotator.administration.deleting import delete_patients, effects_of_deleting
 from annotator.api import validated
-from annotator.audit.models import Action
-from annotator.audit.recording import audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.services import lock_project
@@ -36,6 +34,5 @@ class Deletions(APIView):
         with transaction.atomic():
             patients = patients_of(lock_project(project), scan_ids)
             effects = effects_of_deleting(patients)
-            audit(Action.DELETED, account_of_deleting(patients), project=project)
             delete_patients(project, patients)
         return Response(effects)

@@ -14,7 +14,7 @@ from annotator.administration.scan_effects import FinishedScans
 from annotator.annotation.unreviewed import declare_absent, send_back
 from annotator.api import IdField, validated
 from annotator.audit.models import Action
-from annotator.audit.recording import audit
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.projects.models import Project
 from annotator.projects.serializers import LabelSerializer, LayerFieldsSerializer, LayerSerializer, StrictSerializer
 from annotator.projects.services import lock_project
@@ -181,7 +181,9 @@ def carry_out(
     after, (counts, effects) = list_layers(project), FinishedScans.of(project).since(scans_before)
     found = [done] if done else list(differences(before["layers"], after["layers"]))
     summary = " ".join(each.text for each in found) or "Nothing has changed."
-    audit(Action.CHANGED, summary + "".join(each.detail for each in found), project=project)
+    if found:
+        audit(Action.CHANGED, summary + "".join(each.detail for each in found), project=project)
+    nothing_to_audit()
     consequences = [*dict.fromkeys(each.consequence for each in found if each.consequence), *effects]
     if dry_run:
         transaction.set_rollback(True)

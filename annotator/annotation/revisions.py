@@ -16,6 +16,8 @@ from annotator.annotation.choosing_truth import lock_row, settle
 from annotator.annotation.confirmation import COUNTS, confirmed_by_offer, count
 from annotator.annotation.models import Reading, ReadingLayer, Revision, SliceVersion
 from annotator.annotation.offered_labels import offered_text
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit, repeated
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
@@ -128,6 +130,7 @@ def save_revision(
         known = reading.revisions.filter(Q(request_id__in=[request_id, follows]) | Q(number__gte=reading.head))
         by_request = {revision.request_id: revision for revision in known}
         if request_id in by_request:
+            nothing_to_audit()
             return by_request[request_id]
         if follows in by_request:
             based_on = by_request[follows].number
@@ -143,7 +146,16 @@ def save_revision(
             note=note,
         )
         write_revision(revision, versions, also=SEEN)
+        audit_save(reading, revision)
         return revision
+
+
+def audit_save(reading: Reading, revision: Revision) -> None:
+    """A reader saves several times a second, and the reading's history has every save."""
+    if not revision.applied:
+        audit(Action.FAILED, f"Revision {revision.number} of reading {reading.pk} was set aside", scan=reading.scan)
+    elif not repeated("saved", reading.pk):
+        audit(Action.CHANGED, f"Saved reading {reading.pk}, from revision {revision.number} on", scan=reading.scan)
 
 
 def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:

@@ -3,9 +3,12 @@ from django.db import models
 
 class Action(models.TextChoices):
     VIEWED = "viewed"
+    FETCHED = "fetched"
     CHANGED = "changed"
     EXPORTED = "exported"
     DELETED = "deleted"
+    ASKED = "asked"
+    FAILED = "failed"
     LOGIN = "login"
 
 
@@ -17,7 +20,7 @@ class Source(models.TextChoices):
 
 
 class Event(models.Model):
-    """Something a person did. Events are never changed, and outlive what they name, so they name it by number only."""
+    """Something that was done. Events are never changed, and outlive what they name, so they name it by number only."""
 
     at = models.DateTimeField(auto_now_add=True)
     user = models.ForeignKey("accounts.User", null=True, on_delete=models.PROTECT, related_name="+")

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from django.core.cache import cache
 from django.db.models import Model
 
 from annotator.audit.models import Action, Event, Source
@@ -19,6 +20,7 @@ class Actor:
     audited: bool = False
 
 
+REPEAT_SECONDS = 600
 CURRENT: ContextVar[Actor | None] = ContextVar("actor", default=None)
 
 
@@ -68,3 +70,15 @@ def nothing_to_audit() -> None:
     """Say that a request for a change made none, so that it is not taken for one that escaped the log."""
     if actor := CURRENT.get():
         actor.audited = True
+
+
+def repeated(*what: object) -> bool:
+    """Whether the same person did the same within ten minutes, so that it needs no event. It makes no query."""
+    actor = CURRENT.get()
+    nothing_to_audit()
+    return not cache.add(":".join(map(str, ("audit", *(actor.who() if actor else ()), *what))), True, REPEAT_SECONDS)
+
+
+def forget_repeats() -> None:
+    """After a failure, which may have rolled back the event that a repeat relies on."""
+    cache.clear()

@@ -13,21 +13,21 @@ from active_learning.diagnosis.classes import ScanClass
 from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
 from annotator.api import validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.diagnosis import labelling, ordering
 from annotator.diagnosis import serializers as shapes
 from annotator.diagnosis.models import Classifier
 from annotator.diagnosis.scan_table import FIGURES, scan_table
 from annotator.diagnosis.stamps import current_burden
 from annotator.jobs.api import JobSerializer
-from annotator.jobs.kinds import MEASURE, TABULATE
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import enqueue_once, send
+from annotator.jobs.queueing import send
 from annotator.projects.access import project_for, role_in
 from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.spreadsheet import csv_response
 from imaging.burden.severity import LOBES
-from imaging.errors import InputError
 
 
 def accepted(job: Job) -> Response:
@@ -75,12 +75,13 @@ class ScanTable(APIView):
     def get(self, request: Request, project_id: int) -> StreamingHttpResponse:
         """Each scan's class, risk and burden, as far as they have been worked out."""
         project = project_for(request, project_id, Role.LEAD)
+        audit(Action.EXPORTED, "Downloaded the table of scans", project=project)
         return csv_response(f"{slugify(f'{project.name} scans', allow_unicode=True)}.csv", *scan_table(project))
 
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, project_id: int) -> Response:
         """Bring the table up to date."""
-        return accepted(enqueue_once(TABULATE, project_for(request, project_id, Role.LEAD)))
+        return accepted(ordering.ask_for_table(project_for(request, project_id, Role.LEAD)))
 
 
 class ScanDiagnosis(APIView):
@@ -126,7 +127,7 @@ class ScanSeverity(APIView):
     def put(self, request: Request, scan_id: int) -> Response:
         """Score the five lobes."""
         scan, scores = scan_for(request, scan_id), validated(shapes.SeveritySerializer, request.data)
-        scan.severities.update_or_create(reader=user_of(request), defaults=scores)
+        labelling.score_severity(scan, user_of(request), scores["lobes"])
         return Response(scores)
 
 
@@ -140,7 +141,4 @@ class ReadingBurden(APIView):
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, reading_id: int) -> Response:
         """Measure the reading's masks."""
-        project = reading_for(request, reading_id).scan.project
-        if reason := ordering.why_no_burden(project):
-            raise InputError(reason)
-        return accepted(ordering.enqueue_unless_waiting(MEASURE, project, user_of(request), reading_id=reading_id))
+        return accepted(ordering.ask_for_burden(reading_for(request, reading_id), user_of(request)))

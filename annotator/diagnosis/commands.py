@@ -49,8 +49,6 @@ def classify(
     if classes and positive:
         raise InputError("Give --classes or --positive, not both.")
     project = open_project(project_name)
-    from annotator.audit.models import Action
-    from annotator.audit.recording import audit
     from annotator.diagnosis.labelling import classes_of, set_classes, table_names
     from annotator.diagnosis.ordering import Order, record_training
     from annotator.projects.services import project_named
@@ -64,10 +62,8 @@ def classify(
         out.mkdir(parents=True, exist_ok=True)
     order = Order(list(models), outside=project_named(outside).pk if outside else None, **choices)
     result = run_here(record_training(project, order))
-    audit(Action.CHANGED, "Trained a classifier", project=project)
     if out:
         write_to_folder(project.reports.get(pk=result["report"]), out)
-        audit(Action.EXPORTED, "Wrote a classifier's report", project=project)
     print_result(result, as_json=as_json)
 
 

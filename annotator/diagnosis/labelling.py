@@ -10,10 +10,14 @@ from django.db.models import QuerySet
 from active_learning.diagnosis.classes import ScanClass
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_scan
+from annotator.audit.changes import changes_between
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.diagnosis.models import Call, ClassList
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan
+from imaging.burden.severity import LOBES
 from imaging.errors import InputError
 
 MAX_CLASSES = 20
@@ -44,7 +48,14 @@ def set_classes(project: Project, classes: Sequence[ScanClass]) -> None:
     calls = Call.objects.filter(scan__project=lock_project(project)).values_list("first", "final").distinct()
     if lost := sorted({name for pair in calls for name in pair} - names):
         raise InputError(f"Readers have already used {', '.join(lost)}, so the list must keep that.")
+    if changed := changes_between({"classes": _listed(classes_of(project))}, {"classes": _listed(classes)}):
+        audit(Action.CHANGED, f"Changed the {changed}", project=project)
+    nothing_to_audit()
     ClassList.objects.update_or_create(project=project, defaults={"classes": [asdict(each) for each in classes]})
+
+
+def _listed(classes: Sequence[ScanClass]) -> str:
+    return ", ".join(each.name + " (risk)" * each.positive + " (not learned)" * (not each.learned) for each in classes)
 
 
 @transaction.atomic
@@ -53,8 +64,21 @@ def make_call(scan: Scan, reader: User, name: str) -> None:
         raise InputError("That is not one of this project's classes.")
     lock_scan(scan)
     call = scan.calls.filter(reader=reader).first() or Call(scan=scan, reader=reader)
+    if changed := changes_between({"class": call.final}, {"class": name}):
+        audit(Action.CHANGED, f"Changed their {changed}{', after the suggestion' * call.asked}", scan=scan)
+    nothing_to_audit()
     call.first, call.final = call.first if call.asked else name, name
     call.save()
+
+
+@transaction.atomic
+def score_severity(scan: Scan, reader: User, lobes: Sequence[int | None]) -> None:
+    lock_scan(scan)
+    before = scan.severities.filter(reader=reader).values_list("lobes", flat=True).first() or ()
+    if changed := changes_between(dict(zip(LOBES, before, strict=False)), dict(zip(LOBES, lobes, strict=True))):
+        audit(Action.CHANGED, f"Changed their severity score: {changed}", scan=scan)
+    nothing_to_audit()
+    scan.severities.update_or_create(reader=reader, defaults={"lobes": lobes})
 
 
 def table_classes(project: Project, classes: Sequence[ScanClass]) -> dict[int, ScanClass]:

@@ -8,11 +8,14 @@ from django.db import transaction
 from active_learning.diagnosis.choices import DEFAULTS, ClassifierRecipe
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_scan
+from annotator.annotation.models import Reading
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, repeated
 from annotator.diagnosis.labelling import classes_of
 from annotator.diagnosis.models import Classifier, Suggestion
-from annotator.jobs.kinds import CLASSIFY, SUGGEST, JobKind
+from annotator.jobs.kinds import CLASSIFY, MEASURE, SUGGEST, TABULATE, JobKind
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import enqueue, record_job
+from annotator.jobs.queueing import ask_for, enqueue, enqueue_once
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
@@ -38,7 +41,25 @@ def record_training(project: Project, order: Order, by: User | None = None) -> J
         raise InputError("Choose the project's classes first.")
     if order.outside == project.pk:
         raise InputError("The outside test set must be another project.")
-    return record_job(CLASSIFY, project, by=by, **asdict(order))
+    what = f"a classifier, the best of {', '.join(order.recipes)}"
+    what += f", tested on project {order.outside}" if order.outside else ""
+    return ask_for(what, CLASSIFY, project, by=by, **asdict(order))
+
+
+@transaction.atomic
+def ask_for_table(project: Project) -> Job:
+    job = enqueue_once(TABULATE, project)
+    audit(Action.ASKED, f"Asked for the table of scans (job {job.pk})", project=project)
+    return job
+
+
+@transaction.atomic
+def ask_for_burden(reading: Reading, by: User) -> Job:
+    if reason := why_no_burden(reading.scan.project):
+        raise InputError(reason)
+    if not repeated("measured", reading.pk):
+        audit(Action.ASKED, f"Asked for the burden of reading {reading.pk}", scan=reading.scan)
+    return enqueue_unless_waiting(MEASURE, reading.scan.project, by, reading_id=reading.pk)
 
 
 def enqueue_unless_waiting(kind: JobKind, project: Project, by: User, **arguments: Any) -> Job:
@@ -77,6 +98,8 @@ def ask_for_suggestion(scan: Scan, reader: User, index: int | None) -> Job:
     lock_scan(scan)
     if not scan.calls.filter(reader=reader).update(asked=True):
         raise InputError("Make your own call first.")
+    what = "the classifier's suggestion" if index is None else f"the classifier's heat map of slice {index + 1}"
+    audit(Action.ASKED, f"Asked for {what}", scan=scan)
     return enqueue_unless_waiting(SUGGEST, scan.project, reader, scan_id=scan.pk, index=index)
 
 

@@ -11,6 +11,8 @@ from django.db import transaction
 from active_learning.diagnosis.choices import CONTROL, LEAGUE, ClassifierRecipe
 from active_learning.diagnosis.pictures import sampled_slices
 from active_learning.diagnosis.recipes import trainer
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.diagnosis.cohort import Cohort, cohorts
 from annotator.diagnosis.document import report_files
 from annotator.diagnosis.features import looks_of
@@ -94,6 +96,7 @@ def put_to_use(project: Project, calibrated: Calibrated, best: Trial, control: T
             report=report,
         )
         classifier.patients.set(patients)
+        audit(Action.CHANGED, f"Put a new classifier to use: {best.recipe.title}, AUC {best.auc:.3f}", project=project)
         Suggestion.objects.bulk_create(
             Suggestion(
                 scan=scan,

@@ -13,13 +13,13 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.exports.models import Export
+from annotator.exports.ordering import delete_export, start_export
 from annotator.jobs.api import JobSerializer
-from annotator.jobs.kinds import EXPORT
-from annotator.jobs.queueing import enqueue
 from annotator.projects.access import project_for
 from annotator.projects.models import MAX_LAYERS, Role
-from annotator.stored_rows import delete_with_files
 from imaging.writers.formats import FORMATS
 
 
@@ -57,16 +57,14 @@ class Exports(ListAPIView):
     def post(self, request: Request, project_id: int) -> Response:
         project = project_for(request, project_id, Role.LEAD)
         asked = validated(NewExportSerializer, request.data)
-        asked["layers"] = [project.layer(name).name for name in asked["layers"]]
-        job = enqueue(EXPORT, project, by=user_of(request), **asked)
+        job = start_export(project, user_of(request), **asked)
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
 
 
 class ExportDetail(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: int, export_id: int) -> Response:
-        export = get_object_or_404(exports_for(request, project_id), pk=export_id)
-        delete_with_files(Export.objects.filter(pk=export.pk))
+        delete_export(get_object_or_404(exports_for(request, project_id), pk=export_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -75,10 +73,14 @@ class ExportArchive(APIView):
     def get(self, request: Request, project_id: int, export_id: int) -> FileResponse:
         export = get_object_or_404(exports_for(request, project_id), pk=export_id)
         name = slugify(f"{export.project.name} {export.format} {export.created_at:%Y-%m-%d-%H%M}", allow_unicode=True)
-        return FileResponse(default_storage.open(export.file), as_attachment=True, filename=f"{name}.zip")
+        file = default_storage.open(export.file)
+        audit(Action.EXPORTED, f"Downloaded export {export.pk}", project=export.project)
+        return FileResponse(file, as_attachment=True, filename=f"{name}.zip")
 
 
 class ExportManifest(APIView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, project_id: int, export_id: int) -> Response:
-        return Response(get_object_or_404(exports_for(request, project_id), pk=export_id).manifest)
+        export = get_object_or_404(exports_for(request, project_id), pk=export_id)
+        audit(Action.EXPORTED, f"Downloaded the manifest of export {export.pk}", project=export.project)
+        return Response(export.manifest)

@@ -8,9 +8,11 @@ from typing import IO, Any
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.exports.manifest import Manifest, plan_export
 from annotator.exports.models import Export
-from annotator.exports.writing import summarise, write_export
+from annotator.exports.writing import contents, summarise, write_export
 from annotator.files import store_file
 from annotator.imports.scratch import scratch_folder
 from annotator.jobs.models import Job
@@ -66,4 +68,5 @@ def record_export(job: Job, manifest: Manifest, file: str) -> Export:
             size_bytes=size_bytes,
         )
         export.patients.set({patients[scan["checksum"]] for scan in manifest["scans"]})
+        audit(Action.CHANGED, f"Made export {export.pk} (job {job.pk}): {contents(manifest)}", project=job.project)
         return export

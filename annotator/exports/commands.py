@@ -5,12 +5,10 @@ from typing import Any
 import click
 
 from annotator.command_line import (
-    NOT_AUDITED,
     json_option,
     print_result,
     progress_bar,
     project_option,
-    unless_disk_is_full,
 )
 from annotator.projects.commands import open_project
 from imaging.progress import Progress
@@ -43,8 +41,6 @@ def export(
     if bool(format_name) == bool(manifest_path) or (manifest_path and (partly_confirmed or layers)):
         raise click.UsageError("Give --format, or else only the --manifest of an export to make again.")
     project = open_project(project_name)
-    from annotator.audit.models import Action
-    from annotator.audit.recording import audit
     from annotator.exports.manifest import Manifest, plan_export
     from annotator.exports.reproducing import read_manifest, require_same_files
     from annotator.exports.writing import export_to_folder, summarise
@@ -53,8 +49,6 @@ def export(
     def write(plan: Manifest, progress: Progress) -> dict[str, Any]:
         manifest = export_to_folder(project, plan, out, progress)
         summary = summarise(manifest)
-        with unless_disk_is_full(NOT_AUDITED):
-            audit(Action.EXPORTED, summary, project=project)
         if manifest_path:
             require_same_files(plan, manifest)
             summary += " Every file has the manifest's checksum."

@@ -5,6 +5,9 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.command_line import NOT_AUDITED, unless_disk_is_full
 from annotator.durability import UNFINISHED, draft_folder, sweep_drafts
 from annotator.exports.manifest import Manifest
 from annotator.exports.pinned_scans import scans_of
@@ -51,7 +54,13 @@ def export_to_folder(project: Project, manifest: Manifest, out: Path, progress: 
         written = write_export(project, manifest, draft, progress)
         for path in sorted(draft.iterdir(), key=lambda path: path.name == MANIFEST):
             path.rename(out / path.name)
+    with unless_disk_is_full(NOT_AUDITED):
+        audit(Action.EXPORTED, f"Wrote {contents(written)} to a folder", project=project)
     return written
+
+
+def contents(manifest: Manifest) -> str:
+    return f"{counted(len(manifest['scans']), 'scan')} as {FORMATS[manifest['format']].title}"
 
 
 def summarise(manifest: Manifest) -> str:
@@ -63,6 +72,6 @@ def summarise(manifest: Manifest) -> str:
         "Tilted or uneven, and so resampled": sum(scan["resampled"] for scan in scans),
         "With fractional values, which this format scales to 16 bits": sum("scaled_to_16_bits" in x for x in scans),
     }
-    opening = f"Exported {counted(len(scans), 'scan')} as {FORMATS[manifest['format']].title}."
+    opening = f"Exported {contents(manifest)}."
     remarks = (f"{note}: {count}." for note, count in notes.items() if count)
     return " ".join([opening, *remarks, *left_out_sentences(manifest["left_out"])])

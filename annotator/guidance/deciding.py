@@ -5,6 +5,9 @@ from typing import Any
 from django.db import transaction
 
 from annotator.accounts.models import User
+from annotator.audit.changes import changes_between
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.guidance.models import Policy, Target
 from annotator.guidance.sources import ranked_versions
 from annotator.iterations.scheduling import record_iteration
@@ -20,10 +23,15 @@ from imaging.layers import Layer, main_layers
 @transaction.atomic
 def change_policy(project: Project, layer: Layer, **changes: Any) -> None:
     """`target_dice` is the layer's. The other changes are the whole project's."""
-    before = Policy.of(lock_project(project))
+    before, dice = Policy.of(lock_project(project)), Target.of(layer).dice
     if "target_dice" in changes:
         Target.objects.update_or_create(layer_id=layer.id, defaults={"dice": changes.pop("target_dice")})
     policy, _ = Policy.objects.update_or_create(project=project, defaults=changes)
+    target = f"target Dice of {layer.name}"
+    old, new = ({name.replace("_", " "): getattr(each, name) for name in changes} for each in (before, policy))
+    if changed := changes_between(old | {target: dice}, new | {target: Target.of(layer).dice}):
+        audit(Action.CHANGED, f"Changed the {changed}", project=project)
+    nothing_to_audit()
     if policy.selector != before.selector and ranked_versions(project):
         enqueue_once(RANK, project)
 
@@ -38,8 +46,11 @@ def accept_model(project: Project, layer: Layer, by: User) -> None:
     if Job.objects.filter(project=project).of_kind(TRAIN).unfinished().exists():
         raise InputError("An iteration is running, and may replace the model. Wait for it or cancel it first.")
     Target.objects.update_or_create(layer_id=layer.id, defaults={"accepted": version, "accepted_by": by})
+    text = f"Accepted the {layer.name} model of iteration {version.iteration.number}"
     if all(_acceptance(project).values()):
+        text += ", which stops automatic iterations"
         Project.objects.filter(pk=project.pk).update(auto_train=False)
+    audit(Action.CHANGED, text, project=project)
 
 
 @transaction.atomic
@@ -49,6 +60,7 @@ def ask_for_another_round(project: Project, layer: Layer, by: User) -> None:
     if Target.objects.filter(layer__project=project).exclude(accepted=None).exists():
         Target.objects.filter(layer=layer.id).update(accepted=None, accepted_by=None)
         Project.objects.filter(pk=project.pk).update(auto_train=True)
+        audit(Action.CHANGED, f"Let automatic iterations train {layer.name} again", project=project)
 
 
 def layers_to_keep(project: Project) -> list[str]:

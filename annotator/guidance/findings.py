@@ -10,6 +10,9 @@ from active_learning.concepts.findings import interview
 from active_learning.concepts.lexicon import lexicon
 from annotator.annotation.marks import shown_slices
 from annotator.annotation.models import Reading
+from annotator.audit.changes import changes_between
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.guidance.models import Finding
 from annotator.guidance.sources import container_and_roi, engines_of, load_engine
 from imaging.errors import InputError
@@ -38,7 +41,23 @@ def describe_lesion(reading: Reading, layer: Layer, slice_index: int, row: int, 
         raise InputError(f"A reading may hold {MOST_FINDINGS} findings.")
     _, roi = container_and_roi(scan, layer)
     finding.features = lesion_features(scan.volume(at_once=True), roi, layer.recipe, slice_index, lesion).tolist()
-    return _infer(finding)
+    is_new = finding.pk is None
+    _infer(finding)
+    with transaction.atomic():
+        finding.save()
+        if is_new:
+            audit(Action.CHANGED, f"Began finding {finding.pk}, in {layer.name} on slice {slice_index + 1}", scan=scan)
+    nothing_to_audit()
+    return finding
+
+
+@transaction.atomic
+def delete_finding(finding: Finding) -> None:
+    require_open(finding.reading)
+    audit(
+        Action.DELETED, f"Deleted finding {finding.pk}, on slice {finding.slice_index + 1}", scan=finding.reading.scan
+    )
+    finding.delete()
 
 
 def _lesion_at(reading: Reading, layer: Layer, slice_index: int, row: int, column: int) -> NDArray[np.bool_]:
@@ -67,10 +86,15 @@ def answer(finding: Finding, answers: Mapping[str, str | None]) -> Finding:
             raise InputError(f"The answers for {name} are: {', '.join(states[name])}.")
     stored = Finding.objects.select_for_update().values_list("answered", flat=True).get(pk=finding.pk)
     finding.answered = {name: state for name, state in {**stored, **answers}.items() if state is not None}
-    return _infer(finding)
+    if changed := changes_between(stored, finding.answered):
+        audit(Action.CHANGED, f"Changed finding {finding.pk}: {changed}", scan=finding.reading.scan)
+    nothing_to_audit()
+    _infer(finding)
+    finding.save()
+    return finding
 
 
-def _infer(finding: Finding) -> Finding:
+def _infer(finding: Finding) -> None:
     """Where the reader gets no AI help with the layer, nothing is inferred and every question is asked."""
     reading = finding.reading
     layer = reading.scan.project.layer_by_id(finding.layer_id)
@@ -83,5 +107,3 @@ def _infer(finding: Finding) -> Finding:
         for name, (state, probability) in outcome.inferred.items()
     }
     finding.question = outcome.question or ""
-    finding.save()
-    return finding

@@ -8,6 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotator.accounts.models import User
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.files import delete_folder, stored_names
 from annotator.imports.models import Import
 from annotator.imports.scratch import sweep_scratch
@@ -15,7 +17,7 @@ from annotator.imports.sealing import seal, unseal
 from annotator.imports.uploads import require_complete
 from annotator.jobs.kinds import CHECK, IMPORT
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import cancel, enqueue
+from annotator.jobs.queueing import ask_for, cancel, send
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.readers.label_mapping import destination_names
@@ -23,8 +25,11 @@ from imaging.readers.label_mapping import destination_names
 ABANDONED_AFTER = timedelta(days=3)
 
 
+@transaction.atomic
 def open_import(project: Project, owner: User) -> Import:
-    return project.imports.create(owner=owner, server_paths=seal([]))
+    batch = project.imports.create(owner=owner, server_paths=seal([]))
+    audit(Action.CHANGED, f"Began import {batch.pk}", project=project)
+    return batch
 
 
 def require_open(batch: Import) -> None:
@@ -48,7 +53,9 @@ def start_check(
     if batch.job:
         cancel(batch.job)
     batch.pictures, batch.plan = pictures, None
-    batch.job = enqueue(CHECK, batch.project, by=batch.owner, import_id=batch.pk)
+    what = f"a check of the files of import {batch.pk}" + ", with a path on the server" * bool(server_path)
+    batch.job = ask_for(what, CHECK, batch.project, by=batch.owner, import_id=batch.pk)
+    send(batch.job)
     batch.save()
 
 
@@ -61,7 +68,8 @@ def start_import(batch: Import, choices: dict[str, Any]) -> None:
     if not Import.objects.filter(pk=batch.pk, choices=None).exclude(plan=None).update(choices=seal(choices)):
         raise InputError("The files have not been checked yet, or are being imported already.")
     batch.refresh_from_db()
-    batch.job = enqueue(IMPORT, batch.project, by=batch.owner, import_id=batch.pk)
+    batch.job = ask_for(f"import {batch.pk} to start", IMPORT, batch.project, by=batch.owner, import_id=batch.pk)
+    send(batch.job)
     batch.save()
 
 
@@ -82,7 +90,9 @@ def discard(batch: Import) -> None:
     folder = batch.folder
     if batch.job:
         cancel(batch.job)
-    batch.delete()
+    with transaction.atomic():
+        audit(Action.DELETED, f"Closed import {batch.pk}, deleting its uploads and report", project=batch.project)
+        batch.delete()
     delete_folder(folder)
 
 

@@ -1,12 +1,9 @@
 """An import from the command line, where nobody can be asked: it takes the suggestions, or stops before storing."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-
-from django.db import DatabaseError
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
@@ -29,7 +26,7 @@ from annotator.imports.scratch import scratch_folder
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.jobs.kinds import IMPORT
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import record_job
+from annotator.jobs.queueing import ask_for
 from annotator.jobs.running import run_job
 from annotator.projects.models import Project
 from annotator.projects.services import check_name, create_project
@@ -99,17 +96,14 @@ class CommandImport:
             try:
                 report = _carry_out_as_job(target, found, choices, part_of(progress, 0.3, 1))
             except OutOfRoom as stop:
-                with suppress(DatabaseError):
-                    audit(Action.CHANGED, stop.report.summary, project=target)
                 return stop.report, str(stop)
         report.notes += described(found, layers, choices.destinations)
         if any(skipped.reason == OTHER_SERIES_CHOSEN for skipped in report.skipped):
             report.notes.append(
                 "To import other series too, give --series all, or --series NAME as `inspect` lists them."
             )
-        if report.scans:
-            audit(Action.CHANGED, report.summary, project=target)
-        elif project is None:
+        if project is None and not report.scans:
+            audit(Action.DELETED, f"Deleted the new project {target.name!r}, as nothing was imported", project=target)
             target.delete()
         return report, _failure(report, found)
 
@@ -171,7 +165,7 @@ def _carry_out_as_job(project: Project, found: Inventory, choices: Choices, prog
             raise
         return {"summary": reports[0].summary}
 
-    job = record_job(IMPORT, project)
+    job = ask_for("an import", IMPORT, project)
     try:
         run_job(job.pk, progress, handler)
     finally:  # The job's row may not have fitted either.

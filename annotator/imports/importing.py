@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.imports.attaching import SCAN_UNREADABLE
 from annotator.imports.identities import namesake_notes
 from annotator.imports.inventory import Attachment, Inventory
@@ -256,6 +258,11 @@ def _import_one(
             complete = completeness(attachment.mask for attachment in found.attachments[each])
             outcome.masks, remarks, replaced = store_masks(scan, incoming.on(scan), choices.replacing, complete)
         outcome.notes += remarks
+    for name in outcome.masks:
+        text = f"Imported {name} as {'a proposal' if choices.as_proposals else 'a confirmed mask'}"
+        audit(Action.CHANGED, text + (f", replacing that of {replaced[name]}" if name in replaced else ""), scan=scan)
+    if outcome.details_changed:
+        audit(Action.CHANGED, "Updated the scan's details from a case table", scan=scan)
     outcome.mask_files = _mask_files(project.layers, found, each, choices, replaced)
     return outcome
 

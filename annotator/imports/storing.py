@@ -11,6 +11,8 @@ from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_mask, store_proposal
 from annotator.annotation.truth import truths
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.files import delete_folder, store_file
 from annotator.imports.identities import pseudonym_for, pseudonym_in
 from annotator.imports.links import LINKED, Origin, record_link
@@ -67,6 +69,7 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
         pseudonym = (link and pseudonym_in(link)) or scan.patient.name
         replace_file(scan, "headers_file", _dicom_details(scan.patient, data, scan.checksum, pseudonym)["headers_file"])
     enqueue_once(PROPOSE, scan.project)
+    audit(Action.CHANGED, "Stored the damaged scan anew, from its imported files", scan=scan)
     return [str(record_damage(scan) or REPAIRED)]
 
 

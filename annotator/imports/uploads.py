@@ -8,9 +8,12 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.files import store_file
 from annotator.imports.models import Import, Upload
 from annotator.imports.sealing import seal, seal_bytes, unseal, unseal_bytes
+from annotator.wording import counted
 from imaging.errors import InputError
 from imaging.readers import limits
 from imaging.readers.archives import inside
@@ -29,6 +32,7 @@ def begin_upload(batch: Import, files: Sequence[dict[str, Any]]) -> Upload:
     _check_paths([path for path, _, _ in listed])
     earlier = list(batch.uploads.all())
     if same := next((upload for upload in earlier if unseal(upload.files) == listed), None):
+        nothing_to_audit()
         return same
     finished = [upload for upload in earlier if upload.received_bytes == upload.size_bytes]
     size_bytes = sum(size for _, size, _ in listed)
@@ -43,6 +47,7 @@ def begin_upload(batch: Import, files: Sequence[dict[str, Any]]) -> Upload:
     # What was checked before is no longer all there is.
     batch.plan = batch.job = None
     batch.save()
+    audit(Action.CHANGED, f"Began uploading {counted(len(listed), 'file')} to import {batch.pk}", project=batch.project)
     return batch.uploads.create(files=seal(listed), file_count=len(listed), size_bytes=size_bytes)
 
 

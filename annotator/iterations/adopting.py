@@ -9,6 +9,8 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from annotator.annotation.models import ReadingLayer
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.files import store_file
 from annotator.iterations.choosing import activate
 from annotator.iterations.examples import examples_of
@@ -170,6 +172,10 @@ def record(
     trained = [candidate.model.record for candidate in candidates if not candidate.wanted]
     read = {key: max((each[key] for each in trained), default=0) for key in ("scans", "slices")}
     iteration = project.iterations.create(number=project.iteration, job=job, **read)
+    made = ", ".join(version.layer.name for version in versions) or "no layer"
+    audit(
+        Action.CHANGED, f"Finished iteration {iteration.number} (job {job.pk}), with models for {made}", project=project
+    )
     for candidate, version, own_scores in zip(candidates, versions, scores, strict=True):
         version.iteration = iteration
         version.save()

@@ -12,8 +12,6 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import validated
-from annotator.audit.models import Action
-from annotator.audit.recording import audit
 from annotator.iterations.choosing import activate, choose
 from annotator.iterations.scheduling import record_iteration, slices_until_due, training_slices
 from annotator.iterations.summary import (
@@ -23,7 +21,7 @@ from annotator.iterations.summary import (
     describe_in_use,
     iterations_of,
 )
-from annotator.iterations.transfer import bundle_of, file_name, record_import
+from annotator.iterations.transfer import file_name, record_import, write_model
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
@@ -108,9 +106,8 @@ class ModelExport(APIView):
     def get(self, request: Request, project_id: int, version_id: int) -> FileResponse:
         """A version's safetensors file and its description."""
         version = get_object_or_404(project_for(request, project_id, Role.LEAD).model_versions, pk=version_id)
-        bundle_of(version).write(file := BytesIO())
+        write_model(version, file := BytesIO())
         file.seek(0)
-        audit(Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
         return FileResponse(file, as_attachment=True, filename=file_name(version))
 
 

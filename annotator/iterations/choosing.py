@@ -4,6 +4,9 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
+from annotator.audit.changes import changes_between
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.iterations.models import ModelVersion
 from annotator.jobs.kinds import PROPOSE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
@@ -37,14 +40,24 @@ def choose(project: Project, choices: Mapping[str, str]) -> Project:
         if chosen in METHODS:
             project.model_versions.filter(layer=project.layer(name).id).update(active=False)
     proposers_changed(project)
+    before = project.model_names
     project.refresh_from_db()
+    if changed := changes_between(before, project.model_names):
+        audit(Action.CHANGED, f"Changed the model for {changed}", project=project)
+    nothing_to_audit()
     return project
 
 
 @transaction.atomic
 def activate(version: ModelVersion) -> None:
     project = lock_project(version.project)
-    project.model_versions.filter(layer=version.layer_id).update(active=False)
+    in_use = project.model_versions.filter(layer=version.layer_id, active=True)
+    number = in_use.values_list("iteration__number", flat=True).first()
+    before = {version.layer.name: number and f"iteration {number}"}
+    if changed := changes_between(before, {version.layer.name: f"iteration {version.iteration.number}"}):
+        audit(Action.CHANGED, f"Changed the trained model in use for {changed}", project=project)
+    nothing_to_audit()
+    in_use.update(active=False)
     architecture = version.record["settings"]["architecture"]
     project.layer_rows.filter(pk=version.layer_id, model__in=METHODS).update(model=architecture)
     version.active = True

@@ -101,15 +101,12 @@ def use(project_name: str, layer: str, iteration: int, as_json: bool) -> None:
 def export(project_name: str, layer: str, iteration: int | None, out: Path, as_json: bool) -> None:
     """Write a model as a zip of safetensors and JSON."""
     version = version_of(open_project(project_name), layer, iteration)
-    from annotator.audit.models import Action
-    from annotator.audit.recording import audit
-    from annotator.iterations.transfer import bundle_of, file_name
+    from annotator.iterations.transfer import file_name, write_model
 
-    bundle, path = bundle_of(version), out / file_name(version)
+    path = out / file_name(version)
     out.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
-        bundle.write(file)
-    audit(Action.EXPORTED, f"Exported model {version.pk}", project=version.project)
+        write_model(version, file)
     print_result({"file": str(path), "summary": f"Wrote {path}."}, as_json=as_json)
 
 

@@ -11,7 +11,7 @@ from annotator.annotation.truth import truths
 from annotator.iterations.choosing import choose
 from annotator.jobs.kinds import TRAIN, Queue
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import record_job, send
+from annotator.jobs.queueing import ask_for, send
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Split
@@ -65,7 +65,8 @@ def record_iteration(
     if not project.architectures:
         raise InputError("Every layer is set to a classical method, so there is nothing to train.")
     seconds = seconds or project.train_seconds
-    return record_job(TRAIN, project, by=by, seconds=seconds, layers=slices_by_layer(project))
+    what = f"iteration {project.iteration + 1}"
+    return ask_for(what, TRAIN, project, by=by, seconds=seconds, layers=slices_by_layer(project))
 
 
 def start_due_iterations() -> None:

@@ -10,6 +10,8 @@ from django.utils.text import slugify
 
 from annotator.accounts.models import User
 from annotator.annotation.truth import truths
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.files import local_path, store_file
 from annotator.iterations.adopting import Candidate, adopt_the_better
 from annotator.iterations.examples import take_truths
@@ -19,7 +21,7 @@ from annotator.iterations.models import Iteration, ModelVersion
 from annotator.iterations.summary import describe_iteration
 from annotator.jobs.kinds import IMPORT_MODEL
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import record_job
+from annotator.jobs.queueing import ask_for
 from annotator.projects.models import Project
 from annotator.scans.models import Patient, Split
 from imaging.errors import InputError
@@ -41,6 +43,12 @@ def bundle_of(version: ModelVersion) -> Bundle:
     return Bundle(layer, sorted(learned_scans(version)), about, local_path(version.file).read_bytes())
 
 
+def write_model(version: ModelVersion, file: IO[bytes]) -> None:
+    bundle_of(version).write(file)
+    text = f"Exported the {version.layer.name} model of iteration {version.iteration.number}"
+    audit(Action.EXPORTED, text, project=version.project)
+
+
 def record_import(project: Project, file: Path | IO[bytes], by: User | None = None) -> Job:
     """Check what can be checked without torch, and create the job for the caller to send or to run."""
     bundle = Bundle.read(file)
@@ -48,7 +56,8 @@ def record_import(project: Project, file: Path | IO[bytes], by: User | None = No
     if not _same_labels(bundle.layer, ours):
         raise InputError(f"The model's labels are {_listed(bundle.layer)}, but this project's are {_listed(ours)}.")
     _patients_learned_from(project, bundle)
-    return record_job(IMPORT_MODEL, project, by=by, file=store_file(f"{project.folder}/models", ".zip", bundle.write))
+    stored = store_file(f"{project.folder}/models", ".zip", bundle.write)
+    return ask_for(f"the import of a model for {ours.name}", IMPORT_MODEL, project, by=by, file=stored)
 
 
 def _same_labels(theirs: Layer, ours: Layer) -> bool:

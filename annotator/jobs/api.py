@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 
 from annotator.jobs.delays import behind, running_by_queue
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import cancel, retry
+from annotator.jobs.queueing import cancel_on_request, retry
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Role
 
@@ -65,7 +65,7 @@ class JobDetail(APIView):
 @extend_schema(request=None, responses=JobSerializer)
 class JobCancel(APIView):
     def post(self, request: Request, job_id: int) -> Response:
-        cancel(job_for(request, job_id))
+        cancel_on_request(job_for(request, job_id))
         return Response(JobSerializer(Job.objects.get(pk=job_id)).data)
 
 

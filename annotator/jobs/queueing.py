@@ -9,6 +9,8 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from annotator.accounts.models import User
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import JobKind
 from annotator.jobs.models import SILENCE, Job
@@ -23,6 +25,14 @@ logger = logging.getLogger(__name__)
 def record_job(kind: JobKind, project: Project, *, by: User | None = None, **arguments: Any) -> Job:
     """Create a job without telling any worker. `arguments` are stored as JSON, so they hold no identifiers."""
     return project.jobs.create(title=kind.title, kind=kind.key, queue=kind.queue, requested_by=by, arguments=arguments)
+
+
+@transaction.atomic
+def ask_for(what: str, kind: JobKind, project: Project, *, by: User | None = None, **arguments: Any) -> Job:
+    """`record_job`, with an audit event of `what` was asked for. The handler audits what came of it."""
+    job = record_job(kind, project, by=by, **arguments)
+    audit(Action.ASKED, f"Asked for {what} (job {job.pk})", project=project)
+    return job
 
 
 def publish(job: Job) -> bool:
@@ -58,11 +68,19 @@ def enqueue_once(kind: JobKind, project: Project) -> Job:
     return waiting or enqueue(kind, project)
 
 
-def cancel(job: Job) -> None:
-    """A waiting job ends at once; a running one stops at its next report of progress."""
+def cancel(job: Job) -> bool:
+    """A waiting job ends at once; a running one stops at its next report of progress. False if it had ended."""
     this = Job.objects.filter(pk=job.pk)
-    this.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, message="", finished_at=timezone.now())
-    this.filter(state=Job.State.RUNNING).update(cancel_requested=True)
+    ended = {"state": Job.State.CANCELLED, "message": "", "finished_at": timezone.now()}
+    waiting, running = this.filter(state=Job.State.QUEUED), this.filter(state=Job.State.RUNNING)
+    return bool(waiting.update(**ended) or running.update(cancel_requested=True))
+
+
+@transaction.atomic
+def cancel_on_request(job: Job) -> None:
+    if cancel(job):
+        audit(Action.CHANGED, f"Cancelled job {job.pk} ({job.title})", project=job.project)
+    nothing_to_audit()
 
 
 def retry(job: Job) -> None:
@@ -71,9 +89,9 @@ def retry(job: Job) -> None:
     try:
         with transaction.atomic():
             lock_project(job.project)
-            requeued = stopped.update(state=Job.State.QUEUED, alive_at=timezone.now(), **fresh)
+            if not stopped.update(state=Job.State.QUEUED, alive_at=timezone.now(), **fresh):
+                raise InputError("Only a job that failed or was cancelled can be tried again.")
+            audit(Action.ASKED, f"Asked for job {job.pk} ({job.title}) to be tried again", project=job.project)
     except IntegrityError as error:
         raise InputError("An iteration is already running in this project.") from error
-    if not requeued:
-        raise InputError("Only a job that failed or was cancelled can be tried again.")
     send(job)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from annotator.audit.models import Source
-from annotator.audit.recording import acting
+from annotator.audit.models import Action, Source
+from annotator.audit.recording import acting, audit
 from annotator.jobs.delays import CoreShare
 from annotator.jobs.kinds import KINDS, OVER_MANY_SCANS, WITHOUT_DAMAGED_SCANS
 from annotator.jobs.models import Job
@@ -87,7 +87,10 @@ def run_job(job_id: int, watch: Progress | None = None, handler: Handler | None 
             outcome = outcome_of(job, heartbeat.report, handler)
         finally:
             heartbeat.stop()
-        heartbeat.row.update(finished_at=timezone.now(), **outcome)
+        with transaction.atomic():
+            if heartbeat.row.update(finished_at=timezone.now(), **outcome) and outcome["state"] == Job.State.FAILED:
+                # The cause may name a scan or a file, so it stays on the Jobs page.
+                audit(Action.FAILED, f"Job {job.pk} ({job.title}) failed", project=job.project)
         logger.info("Job ended.", extra={"job": job.pk, "title": job.title, "state": outcome["state"]})
 
 

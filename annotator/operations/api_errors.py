@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import Http404
 from rest_framework import status
+from rest_framework.exceptions import NotAuthenticated
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
@@ -17,6 +18,9 @@ from imaging.errors import InputError
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
+    if isinstance(error, NotAuthenticated):
+        body = {"detail": "You are not logged in. Log in, or send an API token.", "code": error.default_code}
+        return Response(body, status=status.HTTP_403_FORBIDDEN)
     if isinstance(error, Scan.DoesNotExist | Project.DoesNotExist):  # Deleted while the request was being served.
         error = Http404()
     if isinstance(error, RequestDataTooBig | RecursionError):

@@ -126,7 +126,7 @@ def write_backup(target: Path, progress: Progress) -> str:
         raise InputError("A newer version of ContourLoop has upgraded this database. Make the backup with that one.")
     has_key = stored_fingerprint() == key_fingerprint()  # Without it, a backup is the way to `restore --lost-key`.
     with unless_disk_is_full(NOT_AUDITED):
-        stored_models().get_model("audit.Event")._default_manager.create(action=Action.EXPORTED, text="Made a backup")
+        stored_models().get_model("audit.Event")._default_manager.create(action=Action.EXPORTED, text="Began a backup")
     target.parent.mkdir(parents=True, exist_ok=True)
     with draft_folder(target.parent) as folder:
         draft = folder / target.name

@@ -16,6 +16,8 @@ from django.db.models import Max
 
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.imports.models import Import, Link
 from annotator.installation import schema
 from annotator.installation.identity import how_to_give, key_fingerprint, put_key_away
@@ -133,6 +135,7 @@ def restore_backup(source: Path, progress: Progress, *, lost_key: bool = False) 
                 schema.migrate()
                 Identity(pk=1, key_fingerprint=key_fingerprint()).save()
                 skip_used_numbers()
+                audit(Action.CHANGED, "Restored a backup. What was done after it was made is not in this log")
                 if other_key:
                     forget_what_is_sealed()
     except (zipfile.BadZipFile, zlib.error) as error:

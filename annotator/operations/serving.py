@@ -13,6 +13,9 @@ from django.db import connection
 
 from annotator.accounts.first_account import first_account_path
 from annotator.administration.erasing import erase_deleted_projects
+from annotator.audit.models import Source
+from annotator.audit.recording import acting
+from annotator.home import note_address
 from annotator.imports.batches import forget_abandoned_imports
 from annotator.iterations.scheduling import start_due_iterations
 from annotator.jobs.kinds import Queue
@@ -36,6 +39,7 @@ class Housekeeping:
         self.trouble = ""
         self.rounds = itertools.count()
 
+    @acting(lambda: (None, Source.JOB))
     def __call__(self) -> None:
         try:
             connection.close_if_unusable_or_obsolete()
@@ -85,6 +89,7 @@ def serve_everything(host: str, port: int, *, web_processes: int | None, queues:
         *("--threads=8", "--preload", "--graceful-timeout=2", "--log-level=warning", "--no-control-socket"),
     ]
     address = settings.PUBLIC_URL or f"http://{shown}:{port}"
+    note_address(settings.HOME, address)
     click.echo(f"ContourLoop is at {address}/ and keeps its data in {settings.HOME}. Ctrl+C stops it.")
     if path := first_account_path():
         click.echo(f"Create the first account with this one-time link: {address}{path}")

@@ -7,6 +7,7 @@ from rest_framework.generics import ListCreateAPIView, RetrieveUpdateDestroyAPIV
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
 from rest_framework.views import APIView
 
 from annotator.accounts.access import require_administrator, user_of
@@ -14,11 +15,10 @@ from annotator.api import validated
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.jobs.api import JobSerializer
-from annotator.jobs.kinds import SEND
-from annotator.jobs.queueing import enqueue
 from annotator.pacs import queries, searching, serializers
 from annotator.pacs.models import Server
-from annotator.pacs.queueing import start_retrieval
+from annotator.pacs.queueing import start_retrieval, start_sending
+from annotator.pacs.servers import remove_server, save_server
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
 
@@ -35,6 +35,9 @@ class Servers(ListCreateAPIView):
     queryset = Server.objects.prefetch_related("projects")
     pagination_class = None
 
+    def perform_create(self, serializer: BaseSerializer) -> None:
+        serializer.instance = save_server(Server(), **serializer.validated_data)
+
 
 class ServerDetail(RetrieveUpdateDestroyAPIView):
     permission_classes = [IsAdministrator]
@@ -42,6 +45,12 @@ class ServerDetail(RetrieveUpdateDestroyAPIView):
     queryset = Server.objects.all()
     lookup_url_kwarg = "server_id"
     http_method_names = ["get", "put", "delete"]
+
+    def perform_update(self, serializer: BaseSerializer) -> None:
+        serializer.instance = save_server(self.get_object(), **serializer.validated_data)
+
+    def perform_destroy(self, instance: Server) -> None:
+        remove_server(instance)
 
 
 class ServerCheck(APIView):
@@ -88,7 +97,6 @@ class Retrieval(APIView):
         chosen = validated(serializers.RetrievalSerializer, request.data)["series"]
         series = list(dict.fromkeys((each["study_uid"], each["series_uid"]) for each in chosen))
         job = start_retrieval(project, server, series, by=user_of(request))
-        audit(Action.CHANGED, f"Asked {server.name} for {len(series)} series", project=project)
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
 
 
@@ -98,6 +106,5 @@ class Sending(APIView):
         """Send finished masks to their original studies. It opens the link table, so it is for administrators."""
         project, server = server_for(request, project_id, server_id)
         require_administrator(request)
-        job = enqueue(SEND, project, by=user_of(request), server=server.pk)
-        audit(Action.EXPORTED, f"Sent finished masks to {server.name}", project=project)
+        job = start_sending(project, server, by=user_of(request))
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)

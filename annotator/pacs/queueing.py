@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from annotator.accounts.models import User
 from annotator.exports.selection import ScanTruths, scan_truths
 from annotator.imports.sealing import seal_text
-from annotator.jobs.kinds import RETRIEVE
+from annotator.jobs.kinds import RETRIEVE, SEND
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import enqueue
+from annotator.jobs.queueing import ask_for, send
 from annotator.pacs.models import Delivery, Server
 from annotator.projects.models import Project
 from imaging.errors import InputError
@@ -18,7 +18,16 @@ Series = Sequence[str]
 
 
 def start_retrieval(project: Project, server: Server, series: Sequence[Series], by: User) -> Job:
-    return enqueue(RETRIEVE, project, by=by, server=server.pk, series=seal_text(series))
+    what = f"{len(series)} series from {server.name}"
+    job = ask_for(what, RETRIEVE, project, by=by, server=server.pk, series=seal_text(series))
+    send(job)
+    return job
+
+
+def start_sending(project: Project, server: Server, by: User) -> Job:
+    job = ask_for(f"finished masks to be sent to {server.name}", SEND, project, by=by, server=server.pk)
+    send(job)
+    return job
 
 
 def server_of(job: Job) -> Server:

@@ -3,9 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from django.db import transaction
 from pydicom import Dataset
 
 from annotator.annotation.models import Revision
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.exports.pinned_scans import Pin, pinned_scan
 from annotator.exports.selection import ScanTruths
 from annotator.imports.links import reidentified_headers
@@ -57,9 +60,12 @@ def send_scan(server: Server, scan: Scan, truths: ScanTruths, layers: list[Layer
     for layer in layers:
         store(server, segmentation_of_original(contoured, layer))
         revision = Revision.objects.get(reading=complete[layer].reading_id, number=complete[layer].revision)
-        server.deliveries.update_or_create(
-            revision=revision, layer_id=layer.id, defaults={"former_values": layer.former_values}
-        )
+        with transaction.atomic():
+            server.deliveries.update_or_create(
+                revision=revision, layer_id=layer.id, defaults={"former_values": layer.former_values}
+            )
+            text = f"Sent {layer.name} of reading {revision.reading_id}, revision {revision.number}, to {server.name}"
+            audit(Action.EXPORTED, text, scan=scan)
     return True
 
 

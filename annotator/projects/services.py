@@ -69,6 +69,7 @@ def create_project(name: str, layers: Sequence[Layer], *, lead: User | None = No
             project.layer_rows.filter(name=layer.name).update(within=rows[layer.within])
     if lead:
         project.memberships.create(user=lead, role=Role.LEAD)
+    audit(Action.CHANGED, f"Created the project {project.name!r}, with the layers {', '.join(rows)}", project=project)
     return project
 
 

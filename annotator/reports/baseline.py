@@ -4,6 +4,8 @@ import random
 
 from django.db import transaction
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
@@ -21,4 +23,5 @@ def pick_unassisted(project: Project, count: int, seed: int | None = None) -> li
         raise InputError(f"Only {counted(len(candidates), 'training scan')} that nobody has opened can be picked.")
     picked = scans.filter(pk__in=random.Random(seed).sample(candidates, count))
     picked.update(unassisted=True)
+    audit(Action.CHANGED, "Picked the scan to be drawn without AI", project=project, scans=[x.pk for x in picked])
     return list(picked)

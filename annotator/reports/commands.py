@@ -26,8 +26,6 @@ SECONDS = click.FloatRange(min=1, max=3600)
 def report(project_name: str, out: Path, masks: list[tuple[str, Path]], as_json: bool, **choices: Any) -> None:
     """Write a validation report, by default of the models in use."""
     project = open_project(project_name)
-    from annotator.audit.models import Action
-    from annotator.audit.recording import audit
     from annotator.reports.validation.ordering import Order, record_report, sealed_paths
     from annotator.reports.validation.storing import PAGE, write_to_folder
 
@@ -35,7 +33,6 @@ def report(project_name: str, out: Path, masks: list[tuple[str, Path]], as_json:
     job = record_report(project, Order(paths=sealed_paths(project, masks), **choices))
     result = run_here(job)
     write_to_folder(project.reports.get(job=job), out)
-    audit(Action.EXPORTED, "Wrote a validation report", project=project)
     print_result(
         result | {"summary": f"{result['summary']}\nWrote {out / PAGE}.", "page": str(out / PAGE)}, as_json=as_json
     )

@@ -1,6 +1,8 @@
 from django.http import Http404, HttpRequest, HttpResponse
 
 from annotator.annotation.truth import confirmed_layers
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.projects.pages import render_project_page
@@ -31,5 +33,7 @@ def reports(request: HttpRequest, project_id: int) -> HttpResponse:
 
 
 def report(request: HttpRequest, project_id: int, report_id: int) -> HttpResponse:
-    with open_report(report_for(request, project_id, report_id)) as archive:
+    found = report_for(request, project_id, report_id)
+    with open_report(found) as archive:
+        audit(Action.VIEWED, f"Viewed report {found.pk}", project=found.project)
         return HttpResponse(archive.read(PAGE), headers={"Content-Security-Policy": REPORT_POLICY})

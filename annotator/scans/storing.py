@@ -12,6 +12,8 @@ import numpy as np
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.files import store_file
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
@@ -89,7 +91,7 @@ def store_scan(
             project.sequences = patient.project.sequences = sequences_of(standard)
             project.save(update_fields=["sequences"])
         enqueue_once(PROPOSE, project)
-        return project.scans.create(
+        scan = project.scans.create(
             patient=patient,
             name=free_name(project, name),
             checksum=checksum,
@@ -101,6 +103,8 @@ def store_scan(
             stored_sequences=sequences,
             **details,
         )
+        audit(Action.CHANGED, f"Added the scan, to the {patient.split} split", scan=scan)
+        return scan
 
 
 def repair_voxels(scan: Scan, volume: Volume) -> bool:

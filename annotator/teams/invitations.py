@@ -5,7 +5,7 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -21,7 +21,9 @@ def digest_of(secret: str) -> str:
 
 
 def open_invitations() -> QuerySet[Invitation]:
-    return Invitation.objects.filter(expires_at__gt=timezone.now(), invited_by__is_active=True)
+    unexpired = Invitation.objects.filter(expires_at__gt=timezone.now(), invited_by__is_active=True)
+    made_since = Q(expires_at__gt=F("invited_by__access_ended_at") + LIFETIME)
+    return unexpired.filter(Q(invited_by__access_ended_at=None) | made_since)
 
 
 def invite(project: Project, *, role: int, by: User, invitee: str = "") -> str:

@@ -9,7 +9,7 @@ from active_learning.concepts.lexicon import lexicon
 from annotator.annotation.access import own_reading_for, reading_for
 from annotator.api import validated
 from annotator.guidance.api.layers import layer_of, takes_layer
-from annotator.guidance.findings import answer, describe_lesion, require_open
+from annotator.guidance.findings import answer, delete_finding, describe_lesion
 from annotator.guidance.serializers import (
     AnswersSerializer,
     FindingSerializer,
@@ -47,7 +47,5 @@ class OneFinding(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, reading_id: int, finding_id: int) -> Response:
         """Remove a finding."""
-        reading = own_reading_for(request, reading_id)
-        require_open(reading)
-        get_object_or_404(reading.findings, pk=finding_id).delete()
+        delete_finding(get_object_or_404(own_reading_for(request, reading_id).findings, pk=finding_id))
         return Response(status=status.HTTP_204_NO_CONTENT)

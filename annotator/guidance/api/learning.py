@@ -10,6 +10,8 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.guidance.api.layers import layer_of, takes_layer
 from annotator.guidance.deciding import accept_model, ask_for_another_round, change_policy
 from annotator.guidance.models import Policy, Target
@@ -100,8 +102,11 @@ class NetworkFile(APIView):
     @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
     def get(self, request: Request, project_id: int, name: str) -> HttpResponse:
         """The network `errors` or `findings` with its tables, in the Bayesian Interchange Format."""
-        learned = engines_of(layer_of(request, project_for(request, project_id))).last()
+        project = project_for(request, project_id)
+        layer = layer_of(request, project)
+        learned = engines_of(layer).last()
         if learned is None or name not in learned.networks:
             raise Http404
+        audit(Action.EXPORTED, f"Downloaded the {name} network of {layer.name}", project=project)
         headers = {"Content-Disposition": content_disposition_header(True, f"{name}.bif")}
         return HttpResponse(learned.networks[name]["bif"], content_type="text/plain", headers=headers)

@@ -1,73 +1,99 @@
-"""Auditing every request that shows a scan, changes anything or downloads a file, so that no view can forget to."""
+"""Saying who acts in a request, recording who sees a scan, and noticing a change or download that wrote no event."""
 
 import logging
+import re
 from collections.abc import Callable
 from typing import Any
 
-from django.core.cache import cache
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse
+from django.urls import ResolverMatch
 
 from annotator.annotation.models import Reading
-from annotator.audit.models import Action, Event, Source
-from annotator.audit.recording import acting
-from annotator.jobs.models import Job
-from annotator.operations.audit_log.wording import REPEATED, event_of
+from annotator.audit.models import Action, Source
+from annotator.audit.recording import acting, audit, forget_repeats, repeated
+from annotator.projects.models import Project
 from annotator.scans.models import Scan
 
 logger = logging.getLogger(__name__)
 
-# A reader fetches and saves several times a second. The reading's own history has every save.
-REPEAT_SECONDS = 600
-
-
-def subject_of(ids: dict[str, Any]) -> dict[str, Any]:
-    """The project and scan that a path's parameters name."""
-    if "reading_id" in ids:
-        scans = Scan.objects.filter(pk__in=Reading.objects.filter(pk=ids["reading_id"]).values("scan"))
-    elif "scan_id" in ids:
-        scans = Scan.objects.filter(pk=ids["scan_id"])
-    elif "job_id" in ids:
-        return dict(Job.objects.filter(pk=ids["job_id"]).values("project_id").first() or {})
-    else:
-        return {"project_id": ids.get("project_id")}
-    return dict(zip(("project_id", "scan_id"), scans.values_list("project", "pk").first() or (), strict=False))
-
-
-def record(request: HttpRequest, response: HttpResponse) -> None:
-    match = request.resolver_match
-    if match is None or not request.user.is_authenticated:
-        return
-    download = response.get("Content-Disposition", "").startswith("attachment")
-    event = event_of(request.method or "", match.route, request.path, download=download)
-    if event is None:
-        return
-    action, text = event
-    once = action == Action.VIEWED or text in REPEATED
-    key = f"audit:{request.user.pk}:{action}:{match.kwargs.get('scan_id')}:{match.kwargs.get('reading_id')}"
-    if once and key in cache:
-        return
-    Event.objects.create(user_id=request.user.pk, action=action, text=text, **subject_of(match.kwargs))
-    if once:
-        cache.set(key, True, REPEAT_SECONDS)
+UNAUDITED = "%s wrote no audit event."
+# These need no event, though they are sent by POST or PUT: they ask for help, or report time, or carry part of a file.
+UNREMARKABLE = re.compile(r"/(assist|next|work|seen|parts|preview)/")
+SCAN = "api/scans/<int:scan_id>/"
 
 
 def caller(request: HttpRequest) -> tuple[int | None, Source]:
     return request.user.pk, Source.TOKEN if getattr(request, "auth", None) else Source.BROWSER
 
 
+def scan_numbered(scan_id: int) -> Scan | None:
+    return Scan.objects.filter(pk=scan_id).only("project").first()
+
+
+def record_view(request: HttpRequest, match: ResolverMatch) -> None:
+    """Every route that names a scan or a reading counts, so that no new one can show either unrecorded."""
+    ids = match.kwargs
+    if "reading_id" in ids and not repeated("read", ids["reading_id"]):
+        reading = Reading.objects.filter(pk=ids["reading_id"]).select_related("scan", "reader").first()
+        if reading and reading.reader_id != request.user.pk:
+            whose = f"by {reading.reader}" if reading.reader else reading.source
+            audit(Action.VIEWED, f"Viewed reading {reading.pk} ({whose})", scan=reading.scan)
+        elif reading:
+            record_scan_view(reading.scan_id)
+    elif match.route == f"{SCAN}voxels/":
+        # The viewer fetches a few slices of the next scan, which nobody may ever see. A script may fetch them all.
+        if not repeated("fetched", ids["scan_id"]):
+            audit(Action.FETCHED, "Fetched images of the scan", scan=scan_numbered(ids["scan_id"]))
+    elif "scan_id" in ids and match.route != SCAN:  # That one tells only its size, and what the worklist does.
+        record_scan_view(ids["scan_id"])
+
+
+def record_scan_view(scan_id: int) -> None:
+    if not repeated("viewed", scan_id):
+        repeated("fetched", scan_id)  # Its images follow, and need no event of their own.
+        audit(Action.VIEWED, "Viewed the scan", scan=scan_numbered(scan_id))
+
+
+def record_unaudited(method: str | None, match: ResolverMatch, action: Action) -> None:
+    """The route stands in for the address, which may hold a secret."""
+    ids: dict[str, Any] = {name: value for name, value in match.kwargs.items() if name.endswith("_id")}
+    what = f"{method} /" + re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(ids.get(part[1], "*")), match.route)
+    scan = Scan.objects.filter(readings=ids["reading_id"]).first() if "reading_id" in ids else None
+    project = Project(pk=ids["project_id"]) if "project_id" in ids else None
+    audit(action, what, project=project, scan=scan or scan_numbered(ids.get("scan_id", 0)))
+    logger.error(UNAUDITED, what)
+
+
+def record(request: HttpRequest, response: HttpResponse, *, audited: bool) -> None:
+    match = request.resolver_match
+    if match is None or request.method in ("HEAD", "OPTIONS"):
+        return
+    # A page answers a form that it has taken with a redirect, and one that it has refused with itself.
+    is_form = request.method == "POST" and not match.route.startswith("api/")
+    if (response.status_code == 302) != is_form or not request.user.is_authenticated:
+        return
+    if request.method == "GET" or match.route == f"{SCAN}readings/":
+        record_view(request, match)
+    elif not audited and not UNREMARKABLE.search(match.route):
+        record_unaudited(request.method, match, Action.DELETED if request.method == "DELETE" else Action.CHANGED)
+    if not audited and response.get("Content-Disposition", "").startswith("attachment"):
+        record_unaudited(request.method, match, Action.EXPORTED)
+
+
 def audit_requests(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
     def middleware(request: HttpRequest) -> HttpResponse:
-        with acting(
-            lambda: (request.user.pk, Source.TOKEN if getattr(request, "auth", None) else Source.BROWSER)
-        ) as actor:
+        with acting(lambda: caller(request)) as actor:
             response = get_response(request)
-        if not actor.audited and (response.status_code < 300 or response.status_code == 304):
             try:
-                record(request, response)
+                if response.status_code < 400:
+                    record(request, response, audited=actor.audited)
+                elif response.status_code >= 500:
+                    forget_repeats()
             except (DatabaseError, InterfaceError):
                 # What was asked for has been done, and the answer must say so.
-                logger.exception("A request by user %s could not be audited.", request.user.pk)
+                logger.exception("A request could not be audited.")
+                forget_repeats()
         return response
 
     return middleware

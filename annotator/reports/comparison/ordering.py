@@ -8,7 +8,7 @@ from annotator.annotation.truth import truths
 from annotator.iterations.choosing import check_choices
 from annotator.jobs.kinds import COMPARE
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import record_job
+from annotator.jobs.queueing import ask_for
 from annotator.projects.models import Project
 from annotator.scans.models import Split
 from imaging.errors import InputError
@@ -32,4 +32,6 @@ def record_comparison(
         raise InputError(f"No training patient has confirmed {layer}, so there is nothing to learn from.")
     if Split.VALIDATION not in splits and len({part.scan.site for part in parts}) == 1:
         raise InputError(f"A comparison needs confirmed {layer} of a validation patient, or from a second site.")
-    return record_job(COMPARE, project, by=by, layer=layer, models=list(dict.fromkeys(models)), seconds=seconds)
+    names = list(dict.fromkeys(models))
+    what = f"a comparison of {', '.join(names)} on {layer}"
+    return ask_for(what, COMPARE, project, by=by, layer=layer, models=names, seconds=seconds)

@@ -8,6 +8,8 @@ from django.db import transaction
 from annotator.accounts.models import User
 from annotator.annotation.models import ReadingLayer
 from annotator.annotation.truth import truths
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.jobs.kinds import STUDY
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
@@ -59,4 +61,5 @@ def record_study(
         for membership in source.memberships.filter(role=Role.LEAD):
             project.memberships.create(user=membership.user, role=Role.LEAD)
         plan = {"iterations": iterations, "seconds": seconds or source.train_seconds}
+        audit(Action.ASKED, f"Asked for a simulated study, in the new project {name!r}", project=source)
         return record_job(STUDY, project, by=by, training=training, held_out=held_out, **plan)

@@ -13,6 +13,8 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import IdField, validated
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.jobs.api import JobSerializer
 from annotator.jobs.queueing import send
 from annotator.projects.access import project_for
@@ -20,7 +22,7 @@ from annotator.projects.models import Role
 from annotator.reports.models import Report
 from annotator.reports.validation.ordering import Order, record_report
 from annotator.reports.validation.splits import SPLITS
-from annotator.stored_rows import delete_with_files
+from annotator.reports.validation.storing import delete_report
 
 
 class OrderSerializer(serializers.Serializer):
@@ -70,7 +72,7 @@ class Reports(ListAPIView):
 class ReportDetail(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: int, report_id: int) -> Response:
-        delete_with_files(Report.objects.filter(pk=report_for(request, project_id, report_id).pk))
+        delete_report(report_for(request, project_id, report_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -80,4 +82,6 @@ class ReportArchive(APIView):
         """The page, with its CSV tables and SVG figures."""
         report = report_for(request, project_id, report_id)
         name = slugify(f"{report.project.name} report {report.pk}", allow_unicode=True)
-        return FileResponse(default_storage.open(report.file), as_attachment=True, filename=f"{name}.zip")
+        file = default_storage.open(report.file)
+        audit(Action.EXPORTED, f"Downloaded report {report.pk}", project=report.project)
+        return FileResponse(file, as_attachment=True, filename=f"{name}.zip")

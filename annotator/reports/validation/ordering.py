@@ -8,7 +8,7 @@ from annotator.accounts.models import User
 from annotator.imports.sealing import seal_text
 from annotator.jobs.kinds import REPORT
 from annotator.jobs.models import Job
-from annotator.jobs.queueing import record_job
+from annotator.jobs.queueing import ask_for
 from annotator.projects.models import Project
 from imaging.errors import InputError
 
@@ -33,6 +33,14 @@ class Order:
     def has_outside_masks(self) -> bool:
         return bool(self.paths) or self.upload is not None
 
+    @property
+    def subject(self) -> str:
+        if self.readers:
+            return " against ".join(self.readers)
+        if self.iteration is not None:
+            return f"iteration {self.iteration}"
+        return "outside masks" if self.has_outside_masks else "the models in use"
+
 
 def sealed_paths(project: Project, masks: Sequence[tuple[str, Path]]) -> str:
     """File names may identify patients, and a job's arguments are kept."""
@@ -53,4 +61,4 @@ def record_report(project: Project, order: Order, by: User | None = None) -> Job
         project.layer(order.layer)
         if not project.imports.filter(pk=order.upload, owner=by, job=None, choices=None).exists():
             raise InputError("The uploaded masks are not there. Upload them again.")
-    return record_job(REPORT, project, by=by, **asdict(order))
+    return ask_for(f"a report on {order.subject}", REPORT, project, by=by, **asdict(order))

@@ -9,10 +9,13 @@ from typing import IO
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.files import local_path, store_file
 from annotator.jobs.models import Job
 from annotator.projects.services import lock_project
 from annotator.reports.models import Report
+from annotator.stored_rows import delete_with_files
 from imaging.errors import InputError
 
 PAGE = "report.html"
@@ -31,7 +34,14 @@ def store_report(job: Job, files: Mapping[str, bytes], *, summary: str, patient_
             raise InputError("A patient was deleted while the report was being made. Retry it.")
         report = job.project.reports.create(job=job, summary=summary, file=file)
         report.patients.set(patient_ids)
+        audit(Action.CHANGED, f"Made report {report.pk} (job {job.pk})", project=job.project)
         return report
+
+
+@transaction.atomic
+def delete_report(report: Report) -> None:
+    audit(Action.DELETED, f"Deleted report {report.pk}", project=report.project)
+    delete_with_files(Report.objects.filter(pk=report.pk))
 
 
 def open_report(report: Report) -> zipfile.ZipFile:
@@ -45,3 +55,4 @@ def write_to_folder(report: Report, folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     with open_report(report) as archive:
         archive.extractall(folder)
+    audit(Action.EXPORTED, f"Wrote report {report.pk} to a folder", project=report.project)

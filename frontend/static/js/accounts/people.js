@@ -9,9 +9,14 @@ import { showSecret } from "./secret.js";
 
 /** @typedef {{id: number, username: string, last_login: string | null, is_active: boolean, is_superuser: boolean}} Person */
 
-/** @param {Person} person @param {"is_active" | "is_superuser"} field @param {string} meaning */
-function toggle(person, field, meaning) {
+/**
+ * @param {Person} person @param {"is_active" | "is_superuser"} field @param {string} meaning
+ * @param {{on?: string, off?: string}} questions What to ask first, since one key or click would otherwise do it.
+ */
+function toggle(person, field, meaning, questions) {
   const box = el("input", { type: "checkbox", checked: person[field], ariaLabel: `${person.username} is ${meaning}` });
+  const question = person[field] ? questions.off : questions.on;
+  box.onclick = () => !question || confirm(question);
   box.onchange = () => attempt(() => api("PATCH", `/api/accounts/${person.id}/`, { [field]: box.checked }).finally(refresh));
   return box;
 }
@@ -25,9 +30,9 @@ function personRow(person) {
   const cells = [
     person.username,
     person.last_login ? when(person.last_login) : "Never",
-    toggle(person, "is_active", "active"),
-    toggle(person, "is_superuser", "an administrator"),
-    reset,
+    toggle(person, "is_active", "active", { off: `Deactivate ${person.username}? Their sessions, tokens and invitations end for good.` }),
+    toggle(person, "is_superuser", "an administrator", { on: `Make ${person.username} an administrator, and so a lead of every project?` }),
+    person.is_active && reset,
   ];
   return tableRow(...cells);
 }

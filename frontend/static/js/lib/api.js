@@ -1,9 +1,13 @@
 /** Calls to the server's API. */
 
+import { el } from "./dom.js";
+
 export class ApiError extends Error {
   /** @param {number} status 0 when the server could not be reached. @param {any} body */
   constructor(status, body) {
-    super(sentences(body) || `The server answered with status ${status}.`);
+    const loggedOut = body?.code === "not_authenticated";
+    super(loggedOut ? "That needs you to log in again." : sentences(body) || `The server answered with status ${status}.`);
+    this.loggedOut = loggedOut;
     this.status = status;
     this.body = body;
   }
@@ -23,8 +27,23 @@ function sentences(body) {
 }
 
 /** The cookie is read each time because logging in again, in another tab, changes it. */
-function csrfToken() {
+export function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
+}
+
+/** @type {HTMLElement | undefined} */
+let loginOffer;
+
+/** The login opens in a new tab, so that whatever is unsaved in this one stays. */
+function offerLogin() {
+  if (!loginOffer) {
+    const link = el("a", { className: "button primary", href: "/login/", target: "_blank" }, "Log in");
+    loginOffer = el("div", { className: "message warning logged-out", role: "alert" }, "You have been logged out.", link);
+    addEventListener("focus", () => loginOffer?.isConnected && request("/api/tokens/").catch(() => {}));
+  }
+  // Nothing outside a modal dialog can be clicked.
+  const parent = document.querySelector("dialog:modal") ?? document.body;
+  if (loginOffer.parentNode !== parent) parent.append(loginOffer);
 }
 
 /**
@@ -37,7 +56,12 @@ export async function request(url, options = {}) {
   const response = await fetch(url, { ...options, headers }).catch((error) => {
     throw error.name === "AbortError" ? error : new ApiError(0, "The server cannot be reached.");
   });
-  if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => null));
+  if (!response.ok) {
+    const error = new ApiError(response.status, await response.json().catch(() => null));
+    if (error.loggedOut) offerLogin();
+    throw error;
+  }
+  loginOffer?.remove();
   return response;
 }
 
