@@ -7,7 +7,19 @@ from importlib import import_module
 
 import click
 
-NAMES = ["accuracy", "diagnosis", "effort", "interfaces", "load", "peers", "selection", "speed", "viewer", "zoo"]
+NAMES = [
+    "accuracy",
+    "anatomy",
+    "diagnosis",
+    "effort",
+    "interfaces",
+    "load",
+    "peers",
+    "selection",
+    "speed",
+    "viewer",
+    "zoo",
+]
 
 
 @click.command()

@@ -15,6 +15,8 @@ class Mirroring(Enum):
 class Recipe:
     """`first_proposer` names the classical method that proposes until a model does better, if there is one.
 
+    A `derived` recipe takes its window, pixel size, mirroring, rotation and cleaning from the layer's confirmed data,
+    in `models_zoo.training.deriving`, and not from here.
     An `auxiliary` layer only outlines the organ in which the findings lie. A scan can be finished without it, it is
     not ranked, and held-out patients get proposals for it.
     `time_share` weighs a layer against the others in a training's time, and `correctors_share` of its own time goes to
@@ -25,6 +27,7 @@ class Recipe:
     description: str
     first_proposer: str = ""
     auxiliary: bool = False
+    derived: bool = False
     # Padding values fall below this window, and bone and contrast above it.
     window_hu: tuple[int, int] = (-1024, 250)
     pixel_mm: float = 1.5
@@ -38,7 +41,12 @@ class Recipe:
     correctors_share: float = 0.55
 
 
-GENERAL = Recipe("general", "Any structure: starts empty, and is proposed once a model has learned it")
+GENERAL = Recipe(
+    "general",
+    "Any structure: starts empty, and is proposed once a model has learned it",
+    derived=True,
+    correctors_share=0.25,
+)
 # Lungs are large and smooth, and lie much the same way in everybody.
 LUNG_RECIPE = Recipe(
     "lungs",

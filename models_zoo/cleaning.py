@@ -1,6 +1,7 @@
 """Clearing the pieces of a network's mask that cannot be right. They are found on blocks of pixels, to spare memory."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ BLOCK = 4
 WHOLE_CHEST_MM = 150
 ISLAND_FRACTION = 0.02
 LEAST_FRACTION_INSIDE = 0.15
+# The reader is told when a part is cleared that is this large beside the one that is kept.
+NOTABLE_FRACTION = 0.25
 
 
 def can_clean(layer: Layer, grid: Grid) -> bool:
@@ -36,6 +39,35 @@ def clean(prediction: Prediction, layer: Layer, container: Mask | None) -> None:
         clear(_islands(prediction.mask))
     if container is not None and container.any():
         clear(_strays(prediction.mask, layer, container))
+
+
+def keep_largest_parts(prediction: Prediction, layer: Layer, values: Iterable[int]) -> Prediction:
+    """Clears the other parts of each of these labels in place, and adds a caution if one of them was large."""
+    names, notable = {label.value: label.name for label in layer.labels}, []
+    for value in values:
+        if not (region := prediction.mask == value).any():
+            continue
+        box, parts = parts_of(region)
+        sizes = np.bincount(parts[region[box]])
+        unwanted = region[box] & (parts != sizes.argmax())
+        prediction.mask[box][unwanted] = 0
+        if prediction.probability is not None:
+            prediction.probability[box][unwanted] = 0
+        if np.sort(sizes)[-2] >= NOTABLE_FRACTION * sizes.max():
+            notable.append(names[value])
+    if not notable:
+        return prediction
+    caution = (
+        f"A large second part of {' and '.join(notable)} was left out, as the training scans have one. Look for it."
+    )
+    return replace(prediction, caution=f"{prediction.caution} {caution}".strip())
+
+
+def parts_of(region: NDArray[np.bool_]) -> tuple[tuple[slice, ...], NDArray[np.int32]]:
+    """The box around a region that is not empty, and in it the number of each voxel's connected part."""
+    spans = (np.flatnonzero(region.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    box = tuple(slice(span[0], span[-1] + 1) for span in spans)
+    return box, ndimage.label(region[box], np.ones((3, 3, 3)))[0]
 
 
 def _islands(mask: Mask) -> NDArray[np.bool_]:

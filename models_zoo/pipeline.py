@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from imaging.errors import InputError
 from imaging.layers import Layer, layer_with
 from imaging.masks import Mask
 from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
-from imaging.volume import Volume
+from imaging.volume import Modality, Volume
 from models_zoo.classical.methods import NO_LUNGS
-from models_zoo.proposer import AnalysedScan, GivenMask, Prediction, Proposer, first_proposer
+from models_zoo.proposer import AnalysedScan, Empty, GivenMask, Prediction, Proposer, first_proposer
 
 
 class Pipeline:
@@ -27,6 +28,12 @@ class Pipeline:
     def using(self, proposers: Mapping[str, Proposer]) -> "Pipeline":
         return Pipeline(self.layers.values(), {**self.proposers, **proposers})
 
+    def require_suitable(self, volume: Volume) -> None:
+        """For a caller with no reader to caution. Otherwise a layer whose proposer refuses the scan is left empty."""
+        for name, proposer in self.proposers.items():
+            if refusal := proposer.refusal(volume):
+                raise InputError(f"{name.capitalize()}: {refusal}")
+
     def run(
         self, volume: Volume, names: Iterable[str] | None = None, *, with_probability: bool = False
     ) -> dict[str, Prediction]:
@@ -44,7 +51,8 @@ class Pipeline:
 
     def sample(self, volume: Volume, name: str, indices: Sequence[int]) -> Mask:
         """A quick estimate of some slices of a mask, without the smoothing and cleaning that need the whole scan."""
-        return self.proposers[name].propose_slices(AnalysedScan(volume), self.layers[name], indices)
+        proposer = Empty() if self.proposers[name].refusal(volume) else self.proposers[name]
+        return proposer.propose_slices(AnalysedScan(volume), self.layers[name], indices)
 
 
 class _Run:
@@ -60,13 +68,16 @@ class _Run:
         return self._done[name]
 
     def predict(self, layer: Layer, proposer: Proposer) -> Prediction:
+        if refusal := proposer.refusal(self._scan.stored):
+            return replace(Empty().propose(self._scan, layer), caution=f"{refusal} Nothing is proposed.")
         prediction = proposer.propose(self._scan, layer, with_probability=layer.name in self._with_probability)
         if proposer.needs_cleaning:
-            from models_zoo.cleaning import can_clean, clean
+            from models_zoo.cleaning import can_clean, clean, keep_largest_parts
 
             if can_clean(layer, self._scan.grid):
                 container = self.prediction(layer.within).mask if layer.within in self._pipeline.layers else None
                 clean(prediction, layer, container)
+            prediction = keep_largest_parts(prediction, layer, proposer.single_parts(layer))
         if not isinstance(proposer, GivenMask) and not prediction.mask.any() and self._lacks_lungs(layer):
             return replace(prediction, caution=NO_LUNGS)
         return prediction
@@ -78,4 +89,4 @@ class _Run:
         lungs = layer_with(self._pipeline.layers.values(), LUNG_RECIPE)
         if lungs and lungs.name == empty.within:
             return not self.prediction(lungs.name).mask.any()
-        return not self._scan.chest.shows_lungs
+        return self._scan.stored.modality is Modality.CT and not self._scan.chest.shows_lungs

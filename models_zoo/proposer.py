@@ -11,11 +11,13 @@ import numpy as np
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import Mask
-from imaging.volume import Volume
+from imaging.volume import Modality, Volume
 from models_zoo.classical.methods import METHODS, methods_for
 
 if TYPE_CHECKING:
     from models_zoo.classical.proposal import ChestAnalysis
+    from models_zoo.networks.scan_view import ScanView
+    from models_zoo.networks.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,26 +36,24 @@ class AnalysedScan:
     """A scan in the standard layout, with the analyses that its layers' proposers share. Each is made when needed."""
 
     def __init__(self, volume: Volume) -> None:
-        self._stored, self.grid = volume, volume.grid
+        self.stored, self.grid = volume, volume.grid
 
     @cached_property
-    def volume(self) -> Volume:
-        """In Hounsfield units."""
+    def _in_hounsfield(self) -> Volume:
         from models_zoo.classical.calibration import in_hounsfield
 
-        return in_hounsfield(self._stored)
+        return in_hounsfield(self.stored)
 
     @cached_property
     def chest(self) -> "ChestAnalysis":
         from models_zoo.classical.proposal import ChestAnalysis
 
-        return ChestAnalysis(self.volume)
+        return ChestAnalysis(self._in_hounsfield)
 
-    @cached_property
-    def traits(self) -> dict[str, float]:
-        from models_zoo.networks.out_of_distribution import traits_of
+    def view(self, settings: "Settings") -> "ScanView":
+        from models_zoo.networks.scan_view import ScanView
 
-        return traits_of(self.volume)
+        return ScanView.of_body(self.stored if settings.channels else self._in_hounsfield, settings)
 
 
 class Proposer(ABC):
@@ -68,6 +68,14 @@ class Proposer(ABC):
 
     @abstractmethod
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction: ...
+
+    def refusal(self, volume: Volume) -> str:
+        """A sentence if the scan is not of a kind that it can read."""
+        return ""
+
+    def single_parts(self, layer: Layer) -> list[int]:
+        """The labels of which cleaning keeps only the largest part."""
+        return []
 
     def propose_slices(self, scan: AnalysedScan, layer: Layer, indices: Sequence[int]) -> Mask:
         return self.propose(scan, layer).mask[list(indices)]
@@ -86,6 +94,10 @@ class Classical(Proposer):
     @property
     def name(self) -> str:
         return self.method
+
+    def refusal(self, volume: Volume) -> str:
+        is_ct = volume.modality is Modality.CT
+        return "" if is_ct else f"The classical methods are for CT, and this scan is {volume.modality}."
 
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
         if self.method not in methods_for(layer):

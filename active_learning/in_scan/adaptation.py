@@ -85,4 +85,4 @@ class Adaptation:
     def _fresh(self) -> nn.Module:
         if self._model:
             return trainable_copy(self._model.segmenter, self._model.values, self._layer)
-        return new_segmenter(FAST, len(self._layer.labels) + 1, self._encoder_weights)[0]
+        return new_segmenter(FAST, len(self._layer.labels) + 1, self._encoder_weights, self._settings.sequences)[0]

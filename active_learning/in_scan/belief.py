@@ -113,7 +113,13 @@ class Belief:
     def _adapted(self, adaptation: Adaptation, indices: list[int], box: Box) -> Tensor:
         segmenter = folded(adaptation.learn(self.view, self._images, self._truth))
         view, drafts, weight = self.view, self._prior.clone(), adaptation.weight(self._prior_dice())
-        found = probabilities(segmenter, self._images[:, *box], view.neighbours[indices], view.depths_mm[indices])
+        found = probabilities(
+            segmenter,
+            self._images[..., *box],
+            view.neighbours[indices],
+            view.depths_mm[indices],
+            view.settings.smoothing_mm,
+        )
         for index, planes in zip(indices, found, strict=True):
             whole = drafts[index].float()
             whole[:, *box] = planes

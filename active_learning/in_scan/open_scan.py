@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,12 @@ from imaging.layers import Layer
 from imaging.masks import CONFIRMED, Mask, labels_of
 from imaging.volume import Volume
 from models_zoo.classical import graph_cut
-from models_zoo.classical.calibration import in_hounsfield
-from models_zoo.networks.architectures import FAST
 from models_zoo.networks.layer_model import LayerModel
-from models_zoo.networks.scan_view import ScanView
-from models_zoo.networks.settings import Settings, settings_for
+from models_zoo.networks.scan_view import ScanView, prepared
+from models_zoo.networks.settings import Settings
 from models_zoo.prompts.gestures import Gesture, Prompt
 from models_zoo.prompts.refine import refine
+from models_zoo.training.deriving import settings_for_scan
 
 NETWORK_BYTES = 8 * 2**20
 
@@ -47,8 +47,10 @@ class OpenScan:
         model: LayerModel | None = None,
         encoder_weights: Path | None = None,
     ) -> None:
-        self._volume, self._layer, self._start = in_hounsfield(volume), layer, start
-        self._model, self._encoder_weights = model, encoder_weights
+        self._layer, self._start, self._encoder_weights = layer, start, encoder_weights
+        self._model = None if model and model.refusal(volume) else model
+        self._own_settings = settings_for_scan(layer, volume)
+        self._volume = prepared(volume, self._settings(self._model))
         self._turn = threading.Lock()
         self._state: tuple[Belief, MarkedSlices, Adaptation] | None = None
 
@@ -58,14 +60,16 @@ class OpenScan:
         hu, (slices, rows, columns) = self._volume.voxels, self._volume.grid.shape
         pixel_mm = self._settings(self._model).pixel_mm
         pixels = min(rows * columns * np.prod(self._volume.grid.spacing_mm[1:]) / pixel_mm**2, 512**2)
-        return hu.nbytes + hu.size + int(slices * pixels * (9 + 5 * len(self._layer.labels))) + NETWORK_BYTES
+        sequences = len(self._volume.sequences)
+        per_pixel = 7 + 2 * sequences + 5 * len(self._layer.labels)
+        return sequences * hu.nbytes + hu.size + int(slices * pixels * per_pixel) + NETWORK_BYTES
 
     def refine(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt] = ()) -> Mask:
         """The `labels` of the prompt's slice after its gesture, given the `earlier` gestures on that slice."""
         prompt.require_inside(self._volume.grid.shape)
         if prompt.label not in self._layer.values:
             raise InputError(f"The layer {self._layer.name} has no label {prompt.label}.")
-        hu, spacing_mm = self._volume.voxels[prompt.slice_index], self._volume.grid.spacing_mm[1:]
+        spacing_mm = self._volume.grid.spacing_mm[1:]
         erases_box = prompt.gesture == Gesture.BOX and not prompt.add
         # The click network corrects the segmenter's draft, which is empty for a label that it has never learned.
         if (
@@ -73,10 +77,10 @@ class OpenScan:
             or not (self._model and self._model.clicker)
             or prompt.label in self._model.unknown_labels(self._layer)
         ):
-            return graph_cut.refine(hu, spacing_mm, labels, prompt)
+            return self._cut(labels, prompt)
         refined = refine(self._volume, self._layer, self._model, labels, prompt, earlier)
         if resisted_removal(labels, refined, prompt, spacing_mm):
-            removed = graph_cut.refine(hu, spacing_mm, labels, prompt) != labels
+            removed = self._cut(labels, prompt) != labels
             for gesture in earlier:
                 if gesture.add and gesture.gesture != Gesture.BOX:
                     removed &= ~gesture.footprint(labels.shape)
@@ -105,14 +109,23 @@ class OpenScan:
             belief, marked, _ = self._follow(marks)
             return ranking.review(belief, marked, emphasis, learning)
 
+    def _cut(self, labels: Mask, prompt: Prompt) -> Mask:
+        spacing_mm = self._volume.grid.spacing_mm[1:]
+        if not self._own_settings.channels:
+            return graph_cut.refine(self._volume.voxels[prompt.slice_index], spacing_mm, labels, prompt)
+        pictures = [sequence.voxels[prompt.slice_index] for sequence in self._volume.sequences]
+        return graph_cut.refine_any(pictures, spacing_mm, labels, prompt)
+
     def _settings(self, model: LayerModel | None) -> Settings:
-        return model.settings if model else settings_for(self._layer, FAST, min(self._volume.grid.spacing_mm[1:]))
+        return model.settings if model else self._own_settings
 
     def _follow(self, marks: Mask) -> tuple[Belief, MarkedSlices, Adaptation]:
         if marks.shape != self._volume.grid.shape:
             raise ValueError(f"The marks have shape {marks.shape} but the scan has {self._volume.grid.shape}.")
         if self._state is None:
             start, layer = self._start(), self._layer
+            if start.model and start.model.refusal(self._volume):
+                start = replace(start, model=None)
             model = start.model or self._model
             settings = self._settings(model)
             view = ScanView.of_body(self._volume, settings)

@@ -23,14 +23,14 @@ class Propagation:
     def __init__(
         self, images: Tensor, drafts: Tensor, truth: Mapping[int, Tensor], depths_mm: NDArray[np.float64], box: Box
     ) -> None:
-        self._images, self._drafts, self._depths_mm = images[:, *box], drafts[:, *box], depths_mm
+        self._images, self._drafts, self._depths_mm = images[..., *box], drafts[:, *box], depths_mm
         self._truth = {index: soft_labels[:, *box] for index, soft_labels in truth.items()}
         self._known: dict[int, tuple[Tensor, Tensor]] = {}
 
     @torch.no_grad()
     def probabilities(self, propagator: nn.Module | None, indices: Sequence[int], stacks: NDArray[np.intp]) -> Tensor:
         """The probability of any label in each of the slices. A slice's own truth is never consulted."""
-        found = torch.empty((len(indices), *self._images.shape[1:]), dtype=torch.float16)
+        found = torch.empty((len(indices), *self._images.shape[2:]), dtype=torch.float16)
         for first in range(0, len(indices), SLICES_AT_ONCE):
             planes = torch.stack([self._planes(index, stacks[index]) for index in indices[first:][:SLICES_AT_ONCE]])
             answer = run(propagator, planes).sigmoid() if propagator else propagate_by_rule(planes)
@@ -43,7 +43,7 @@ class Propagation:
 
     def _reference(self, index: int, direction: int) -> Reference:
         """Pixel by pixel, so that a slice confirmed in one corner does not hide a whole one behind it."""
-        planes = torch.zeros((4, *self._images.shape[1:]))
+        planes = torch.zeros((4, *self._images.shape[2:]))
         planes[3] = math.inf
         distances_mm = {other: (self._depths_mm[other] - self._depths_mm[index]) * direction for other in self._truth}
         for distance_mm, other in sorted((mm, other) for other, mm in distances_mm.items() if 0 < mm <= FARTHEST_MM):
@@ -60,6 +60,6 @@ class Propagation:
             soft_labels = self._truth[index].float()
             known = soft_labels.sum(dim=0)
             truth = soft_labels[1:].sum(dim=0) / known.clamp(min=1)
-            planes = [self._images[index].float(), as_plane(self._drafts[index]), truth]
+            planes = [self._images[index, 0].float(), as_plane(self._drafts[index]), truth]
             self._known[index] = torch.stack(planes), known > 127
         return self._known[index]

@@ -10,11 +10,11 @@ from PIL import Image
 from scipy import ndimage
 
 from active_learning.regions.lattice import TILE_MM, Box, Lattice
-from active_learning.regions.windowing import tissue_window
+from active_learning.regions.windowing import on_hounsfield_scale, tissue_window
 from active_learning.texture.neighbourhood import WINDOW_HU
 from imaging.masks import Mask
 from imaging.recipes import LUNG_LESION_RECIPE, Recipe
-from imaging.volume import Volume
+from imaging.volume import Modality, Volume
 from models_zoo.classical.calibration import in_hounsfield
 
 Planes = NDArray[np.float32]
@@ -102,7 +102,8 @@ class Canvas:
     """A frame's slices at 12 pixels a tile. `roi_depths_mm` is where the whole ROI begins and ends.
 
     Texture and density are taken from `levels`. `in_lungs`, those are `hu` itself. Elsewhere the ROI's own window is
-    stretched over the same range, so that soft tissue or bone fills the bins as lung does.
+    stretched over the same range, so that soft tissue or bone fills the bins as lung does. In a scan without
+    Hounsfield units, `hu` is standardised to resemble them.
     """
 
     frame: Frame
@@ -118,11 +119,13 @@ class Canvas:
         """The slices `indices`, or else slices through the whole ROI."""
         whole, depths_mm = Frame.around(roi, volume), volume.grid.depths_mm
         frame = whole if indices is None else replace(whole, indices=np.asarray(indices))
-        scan_hu, in_lungs = in_hounsfield(volume).voxels, recipe == LUNG_LESION_RECIPE
-        levels = hu = frame.reduce(np.clip(scan_hu[index], AIR_HU, 1000) - AIR_HU for index in frame.indices) + AIR_HU
+        is_chest = not recipe.derived and volume.modality is Modality.CT
+        volume, in_lungs = in_hounsfield(volume) if is_chest else volume, is_chest and recipe == LUNG_LESION_RECIPE
+        voxels, as_hu = volume.voxels, on_hounsfield_scale(volume)
+        levels = hu = frame.reduce(as_hu(voxels[index]).clip(AIR_HU, 1000) - AIR_HU for index in frame.indices) + AIR_HU
         if not in_lungs:
             sampled = whole.indices[:: -(-len(whole.indices) // WINDOW_SLICES)]
-            window = tissue_window(scan_hu[sampled][(roi[sampled] > 0) | ~roi[sampled].any()].clip(AIR_HU, 1000))
+            window = tissue_window(as_hu(voxels[sampled])[(roi[sampled] > 0) | ~roi[sampled].any()].clip(AIR_HU, 1000))
             levels = np.interp(hu, window, WINDOW_HU).astype(np.float32)
         inside = frame.reduce(roi[index] > 0 for index in frame.indices) > 0.5
         ends_mm = (float(depths_mm[whole.indices[0]]), float(depths_mm[whole.indices[-1]]))

@@ -13,7 +13,6 @@ from imaging.masks import Mask
 from imaging.volume import Volume
 from models_zoo.networks.inference import slice_probabilities
 from models_zoo.networks.layer_model import LayerModel
-from models_zoo.networks.scan_view import ScanView
 from models_zoo.pipeline import Pipeline
 from models_zoo.proposer import AnalysedScan, Prediction, Proposer
 
@@ -34,8 +33,11 @@ class _Recorder(Proposer):
     def name(self) -> str:
         return self.model.name
 
+    def single_parts(self, layer: Layer) -> list[int]:
+        return self.model.single_parts(layer)
+
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
-        self.view = ScanView.of_body(scan.volume, self.model.settings)
+        self.view = scan.view(self.model.settings)
         mask, by_value = np.zeros(scan.grid.shape, dtype=np.uint8), np.argsort(layer.values).tolist()
         for index, planes in enumerate(slice_probabilities(self.model, layer, self.view)):
             mask[index] = self.view.labels(planes, layer.values)
@@ -64,6 +66,9 @@ def label_probabilities(
     model = pipeline.proposers[name]
     assert isinstance(model, LayerModel)
     recorder = _Recorder(model, indices)
+    if model.refusal(volume):
+        nothing = np.zeros((len(pipeline.layers[name].labels), *volume.grid.shape[1:]), dtype=np.float32)
+        return np.zeros(volume.grid.shape, dtype=np.uint8), (nothing.copy() for _ in recorder.indices)
     mask = next(pipeline.compare(volume, name, [recorder])).mask
     return mask, (recorder.probabilities(index, mask[index]) for index in recorder.planes)
 

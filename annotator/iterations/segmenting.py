@@ -67,6 +67,7 @@ def segment_scan(scan: FoundScan, out: Path, pipeline: Pipeline) -> dict[str, An
         raise InputError("The classical methods are for CT, and this is an X-ray.")
     volume, layers = scan.read().volume, pipeline.layers.values()
     turn = Layout.to_standard(volume.grid, own_slices=scan.format is Format.DICOM)
+    pipeline.require_suitable(volume)
     predictions = pipeline.run(turn.volume(volume))
     for layer in layers:
         mask = turn.inverse.array(predictions[layer.name].mask)

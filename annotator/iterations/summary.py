@@ -5,11 +5,13 @@ from typing import Any
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from annotator.iterations.in_use import in_use
+from annotator.iterations.in_use import InUse, in_use
 from annotator.iterations.models import Iteration, ModelVersion
 from annotator.iterations.validation import figures_in_use
 from annotator.projects.models import Project
 from annotator.wording import counted
+from models_zoo.networks.recipe_words import describe_recipe
+from models_zoo.networks.settings import Settings
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):
@@ -74,10 +76,20 @@ class InUseSerializer(serializers.Serializer):
     label_dice = serializers.DictField(child=serializers.FloatField())
     patients = serializers.IntegerField()
     assisted = serializers.BooleanField()
+    recipe = serializers.DictField(
+        child=serializers.CharField(), help_text="How a model sees scans and was trained, in words, by heading."
+    )
 
 
 def iterations_of(project: Project) -> QuerySet[Iteration]:
     return project.iterations.prefetch_related("versions__scores", "versions__layer")
+
+
+def recipe_of(used: InUse) -> dict[str, str]:
+    if used.version is None:
+        return {}
+    names = {label.value: label.name for label in used.layer.labels}
+    return describe_recipe(Settings.from_json(used.version.record["settings"]), names)
 
 
 def describe_in_use(project: Project) -> list[dict[str, Any]]:
@@ -90,6 +102,7 @@ def describe_in_use(project: Project) -> list[dict[str, Any]]:
             "title": used.title,
             "iteration": used.version.iteration.number if used.version else None,
             "method": used.method,
+            "recipe": recipe_of(used),
             **({key: getattr(figures[name], key) for key in unmeasured} if name in figures else unmeasured),
         }
         for name, used in proposers.items()
@@ -118,6 +131,7 @@ def describe_choices(project: Project) -> str:
             else ""
         )
         lines.append(f"In use for {used['layer']}: {used['title']}{figure}.")
+        lines += [f"  {heading}: {words}" for heading, words in used["recipe"].items()]
     return "\n".join(lines)
 
 

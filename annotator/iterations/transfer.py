@@ -28,6 +28,7 @@ from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.progress import Progress
 from models_zoo.networks.bundle import Bundle
+from models_zoo.networks.channels import Channel, positions_of
 
 
 def file_name(version: ModelVersion) -> str:
@@ -96,6 +97,9 @@ def run_import(job: Job, progress: Progress) -> dict[str, Any]:
         if not set(model.values) <= {0, *bundle.layer.values}:
             raise InputError("The model's weights and its description disagree about its labels.")
         model.check()
+        if project.sequences or project.scans.exists():
+            ours = project.sequences or [{"name": "", "modality": project.scans.earliest("pk").modality}]
+            positions_of(model.settings.channels, [Channel(each["name"], each["modality"]) for each in ours])
         model = replace(model, record=model.record | {"notes": ["Imported."], "foreign_scans": bundle.scans})
         with transaction.atomic():
             patients = _patients_learned_from(project, bundle)

@@ -1,6 +1,7 @@
 """The load benchmark's large project, with one long scan that has been read, and several of whatever a page lists."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ from imaging.layers import LESIONS, LUNGS
 from imaging.masks import confirm, pack_slice
 from imaging.volume import Volume
 from models_zoo.networks.architectures import FAST
+from models_zoo.networks.settings import settings_for
 
 PHANTOM_SLICES = 10
 MODEL_BYTES = 3_000_000
@@ -95,7 +97,7 @@ def add_models(scan: Scan) -> dict[str, Any]:
     for iteration in iterations:
         state = {"accepted": True, "active": iteration == iterations[-1]}
         record = {"losses": [[step, 1.0] for step in range(100)], "notes": [], "seconds": 60}
-        record |= {"steps": 100, "scans": 1, "slices": 6, "settings": {"architecture": FAST}}
+        record |= {"steps": 100, "scans": 1, "slices": 6, "settings": asdict(settings_for(project.layers[-1], FAST, 0))}
         model = project.model_versions.create(
             iteration=iteration, layer_id=project.layer(LESIONS).id, file=weights, record=record, **state
         )

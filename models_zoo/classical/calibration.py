@@ -34,7 +34,9 @@ def in_hounsfield(volume: Volume) -> Volume:
     table = np.clip(hu, -1024, 3071).astype(np.int16)
     converted = np.empty(volume.voxels.shape, dtype=np.int16)
     for index, voxels in enumerate(volume.voxels):
-        converted[index] = table[voxels]
+        converted[index] = table[
+            voxels if voxels.dtype == np.int16 else voxels.round().clip(-(2**15), 2**15 - 1).astype(int)
+        ]
     return replace(volume, voxels=converted, calibrated=True)
 
 

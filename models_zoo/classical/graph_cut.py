@@ -5,24 +5,46 @@ and the cut weighs how well a voxel fits either against the length of the new co
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.measure import block_reduce
 
 from imaging.masks import Mask
+from imaging.volume import Voxels
 from models_zoo.classical.coarse import Field, Region
 from models_zoo.classical.min_cut import CERTAIN, best_nodes
 from models_zoo.prompts.gestures import Gesture, Prompt
 
 REACH_MM = {Gesture.CLICK: 45, Gesture.SCRIBBLE: 35, Gesture.BOX: 8}
 WINDOW_HU = (-1200, 400)
+# Outside the chest, the window reaches this many times as far as the voxels around a gesture typically differ from it.
+WINDOW_REACH, SURROUNDINGS_MM = 3.0, 25
 MOST_NODES = 9000
 CONTOUR_COST_MM = 2.6
 
 
-def refine(hu: NDArray[np.int16], spacing_mm: tuple[float, float], mask: Mask, prompt: Prompt) -> Mask:
+def refine_any(pictures: Sequence[Voxels], spacing_mm: tuple[float, float], mask: Mask, prompt: Prompt) -> Mask:
+    """For tissue of any kind, in any unit: on the sequence in which the gesture stands out most, windowed around it."""
+    near = prompt.window(
+        mask.shape, (math.ceil(SURROUNDINGS_MM / spacing_mm[0]), math.ceil(SURROUNDINGS_MM / spacing_mm[1]))
+    )
+    under = prompt.footprint(mask.shape)[near]
+    if prompt.gesture != Gesture.BOX:
+        under = ndimage.binary_dilation(under, iterations=2)
+
+    def contrast(picture: Voxels) -> float:
+        return float(abs(picture[near][under].mean() - picture[near].mean()) / (picture[near].std() or 1))
+
+    picture = max(pictures, key=contrast).astype(np.float32)
+    level = np.median(picture[near][under])
+    differences = np.abs(picture[near] - level)
+    reach = WINDOW_REACH * np.percentile(differences, 75) or differences.max() or 1
+    return refine(np.interp(picture, (level - reach, level + reach), WINDOW_HU), spacing_mm, mask, prompt)
+
+
+def refine(hu: Voxels, spacing_mm: tuple[float, float], mask: Mask, prompt: Prompt) -> Mask:
     """One slice's labels after the gesture. Nothing changes further than `REACH_MM` from it."""
     reach_mm = REACH_MM[prompt.gesture]
     window = prompt.window(hu.shape, (math.ceil(reach_mm / spacing_mm[0]), math.ceil(reach_mm / spacing_mm[1])))
@@ -46,7 +68,7 @@ def _joined_to(seeds: Region, region: Region) -> Region:
 
 
 def _region_meant(
-    hu: NDArray[np.int16], spacing_mm: tuple[float, float], under: Region, settled: Region, gesture: Gesture
+    hu: Voxels, spacing_mm: tuple[float, float], under: Region, settled: Region, gesture: Gesture
 ) -> Region:
     """The voxels like those under the gesture. `settled` ones are already as the reader wants them."""
     step = math.ceil(math.sqrt(hu.size / MOST_NODES))
@@ -73,7 +95,7 @@ def _region_meant(
     return smooth[: hu.shape[0], : hu.shape[1]] > 0.5
 
 
-def _features(hu: NDArray[np.int16], spacing_mm: tuple[float, float], step: int) -> tuple[Field, Field]:
+def _features(hu: Voxels, spacing_mm: tuple[float, float], step: int) -> tuple[Field, Field]:
     """Windowed intensity and its local standard deviation, both from 0 to 1, for each block of `step` voxels."""
     darkest, brightest = WINDOW_HU
     grey = (np.clip(hu, darkest, brightest).astype(np.float32) - darkest) / (brightest - darkest)

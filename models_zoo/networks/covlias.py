@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models_zoo.networks.architectures import Architecture, Decoder
-from models_zoo.networks.unet import Convolution
+from models_zoo.networks.unet import Convolution, widened
 
 PLAIN_WIDTHS = (64, 128, 256, 256)
 UNET_WIDTHS = (128, 64, 32, 16)
@@ -23,9 +23,9 @@ SIZE_STEP = 32
 class PlainEncoder(nn.Module):
     """One convolution a stage, with pooling between the stages."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.stages = nn.ModuleList(Convolution(before, after) for before, after in pairwise([3, *widths]))
+        self.stages = nn.ModuleList(Convolution(before, after) for before, after in pairwise([inputs, *widths]))
 
     def forward(self, planes: Tensor) -> list[Tensor]:
         maps = [self.stages[0](planes).relu_()]
@@ -57,21 +57,23 @@ class SegNetDecoder(nn.Module):
 class Covlias(nn.Module):
     """UNet and SegNet use four stages of the encoder. PSPNet uses three, so that it pools at an eighth of the size."""
 
-    def __init__(self, architecture: Architecture, biases: Sequence[float]) -> None:
+    def __init__(self, architecture: Architecture, biases: Sequence[float], sequences: int = 1) -> None:
         super().__init__()
         self.kind, stages = architecture.decoder, 3 if architecture.decoder is Decoder.PSPNET else 4
         self.encoder: nn.Module
         if architecture.encoder:
-            backbone = timm.create_model(architecture.encoder, features_only=True, out_indices=range(stages))
+            backbone = timm.create_model(
+                architecture.encoder, in_chans=3 * sequences, features_only=True, out_indices=range(stages)
+            )
             self.encoder, channels = backbone, backbone.feature_info.channels()  # type: ignore[union-attr,operator]
             self.starts_whole = backbone.feature_info.reduction()[0] == 1  # type: ignore[union-attr,operator]
         else:
             channels = PLAIN_WIDTHS[:stages]
-            self.encoder, self.starts_whole = PlainEncoder(channels), True
+            self.encoder, self.starts_whole = PlainEncoder(3 * sequences, channels), True
         if self.kind is Decoder.SEGNET:
             self.decoder, width = SegNetDecoder(channels), SEGNET_LAST_WIDTH
         elif self.kind is Decoder.UNET:
-            self.decoder, width = UnetDecoder([3, *channels], UNET_WIDTHS, n_blocks=stages), UNET_WIDTHS[-1]
+            self.decoder, width = UnetDecoder([3 * sequences, *channels], UNET_WIDTHS, n_blocks=stages), UNET_WIDTHS[-1]
         else:
             self.decoder, width = PSPDecoder(channels, out_channels=PSP_WIDTH), PSP_WIDTH
         self.head = nn.Conv2d(width, len(biases), 3, padding=1)
@@ -88,5 +90,7 @@ class Covlias(nn.Module):
 
     def inherit(self, weight: Callable[[str], Tensor]) -> None:
         # timm flattens VGG's `features.N` to `features_N` when it cuts the classifier off.
-        names = self.encoder.state_dict()
-        self.encoder.load_state_dict({name: weight(name.replace("features_", "features.")) for name in names})
+        own = self.encoder.state_dict().items()
+        self.encoder.load_state_dict(
+            {name: widened(weight(name.replace("features_", "features.")), like) for name, like in own}
+        )

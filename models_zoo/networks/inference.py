@@ -11,39 +11,44 @@ from torch import Tensor, nn
 from imaging.layers import Layer
 from models_zoo.networks.device import run
 from models_zoo.networks.scan_view import SLICES_AT_ONCE, ScanView
+from models_zoo.networks.settings import Settings
 from models_zoo.networks.unet import folded
 
 if TYPE_CHECKING:
     from models_zoo.networks.layer_model import LayerModel
 
 SIDE_DOUBT_MM = 20
-SMOOTHING_MM = 2.0
 SLICES_IN_MEMORY = 128
 
 
 @torch.no_grad()
 def probabilities(
-    segmenter: nn.Module, images: Tensor, stacks: NDArray[np.intp], depths_mm: NDArray[np.float64] | None = None
+    segmenter: nn.Module,
+    images: Tensor,
+    stacks: NDArray[np.intp],
+    depths_mm: NDArray[np.float64] | None = None,
+    smoothing_mm: float = Settings.smoothing_mm,
 ) -> Tensor:
     """The (slice, label, row, column) probabilities for the stacks of three `images`, in float16.
 
     Given the slices' depths, those that lie close together are averaged, which steadies the answer.
     """
     batches = torch.from_numpy(stacks).split(SLICES_AT_ONCE)
-    found = torch.cat([run(segmenter, images[batch].float()).softmax(dim=1)[:, 1:].half().cpu() for batch in batches])
+    answers = (run(segmenter, images[batch].flatten(1, 2).float()) for batch in batches)
+    found = torch.cat([logits.softmax(dim=1)[:, 1:].half().cpu() for logits in answers])
     if depths_mm is None:
         return found
     smoothed = torch.empty_like(found)
     for first in range(0, len(found), SLICES_AT_ONCE):
         batch = slice(first, first + SLICES_AT_ONCE)
-        near = _within_smoothing(depths_mm, batch)
-        weights = torch.from_numpy((depths_mm[batch, None] - depths_mm[near]) / SMOOTHING_MM).float().square().div(-2)
+        near = _within_smoothing(depths_mm, batch, smoothing_mm)
+        weights = torch.from_numpy((depths_mm[batch, None] - depths_mm[near]) / smoothing_mm).float().square().div(-2)
         smoothed[batch] = torch.tensordot(weights.clamp(min=-30).softmax(dim=1), found[near].float(), dims=1)
     return smoothed
 
 
-def _within_smoothing(depths_mm: NDArray[np.float64], span: slice) -> slice:
-    reach_mm = 2.6 * SMOOTHING_MM
+def _within_smoothing(depths_mm: NDArray[np.float64], span: slice, smoothing_mm: float) -> slice:
+    reach_mm = 2.6 * smoothing_mm
     return slice(*np.searchsorted(depths_mm, [depths_mm[span][0] - reach_mm, depths_mm[span][-1] + reach_mm]))
 
 
@@ -67,7 +72,7 @@ def slice_probabilities(model: "LayerModel", layer: Layer, view: ScanView) -> It
     """Each slice's (label, row, column) probabilities for `layer.values`, in turn, to spare memory."""
     network, indices = folded(model.segmenter_for(layer)), np.arange(len(view.depths_mm))
     for first in range(0, len(indices), SLICES_IN_MEMORY):
-        near = _within_smoothing(view.depths_mm, slice(first, first + SLICES_IN_MEMORY))
-        found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near])
+        near = _within_smoothing(view.depths_mm, slice(first, first + SLICES_IN_MEMORY), view.settings.smoothing_mm)
+        found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near], view.settings.smoothing_mm)
         for planes in found[first - near.start :][:SLICES_IN_MEMORY]:
             yield take_sides(planes, layer, view, model.unknown_labels(layer))

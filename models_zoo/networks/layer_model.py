@@ -14,20 +14,22 @@ from torch import nn
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import Mask
+from imaging.volume import Modality, Volume
 from models_zoo.networks.architectures import architecture_named
+from models_zoo.networks.channels import refusal_of
 from models_zoo.networks.device import place
 from models_zoo.networks.inference import probabilities, slice_probabilities, take_sides
-from models_zoo.networks.out_of_distribution import Ranges, caution_for, relevant_to
+from models_zoo.networks.out_of_distribution import Ranges, caution_for, traits_for
 from models_zoo.networks.propagator import build_propagator
+from models_zoo.networks.recipe_words import describe_recipe
 from models_zoo.networks.relabelling import Regrouped, groups_of
-from models_zoo.networks.scan_view import ScanView
 from models_zoo.networks.segmenter import Segmenter, build_segmenter
 from models_zoo.networks.settings import Settings
 from models_zoo.networks.unet import Corrector, folded
 from models_zoo.prompts.clicker import build_clicker
 from models_zoo.proposer import AnalysedScan, Prediction, Proposer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Names in the file.
 PROPAGATOR, TRAIT_RANGES = "carrier", "familiar"
 DAMAGED = "The model file is damaged, or is not a ContourLoop model."
@@ -62,8 +64,20 @@ class LayerModel(Proposer):
     def name(self) -> str:
         return self.settings.architecture
 
+    def refusal(self, volume: Volume) -> str:
+        return refusal_of(self.settings.channels, volume)
+
+    def single_parts(self, layer: Layer) -> list[int]:
+        """A label that others were merged into may have several parts now."""
+        groups = groups_of(self.values, layer)[1:]
+        return [
+            value
+            for value, group in zip(layer.values, groups, strict=True)
+            if len(group) == 1 and self.values[group[0] - 1] in self.settings.single_parts
+        ]
+
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
-        view = ScanView.of_body(scan.volume, self.settings)
+        view = scan.view(self.settings)
         mask = np.zeros(scan.grid.shape, dtype=np.uint8)
         probability = np.zeros_like(mask) if with_probability else None
         for index, planes in enumerate(slice_probabilities(self, layer, view)):
@@ -71,10 +85,10 @@ class LayerModel(Proposer):
             if probability is not None:
                 any_label = view.enlarged(planes.sum(dim=0, keepdim=True))[0]
                 probability[index][view.box] = np.rint(255 * any_label.clip(0, 1))
-        return Prediction(mask, probability, caution_for(self.trait_ranges, relevant_to(layer, scan.traits)))
+        return Prediction(mask, probability, caution_for(self.trait_ranges, traits_for(layer, view)))
 
     def propose_slices(self, scan: AnalysedScan, layer: Layer, indices: Sequence[int]) -> Mask:
-        view = ScanView.of_body(scan.volume, self.settings)
+        view = scan.view(self.settings)
         found = probabilities(folded(self.segmenter_for(layer)), *view.stacks(list(indices)))
         unknown = self.unknown_labels(layer)
         return np.stack([view.labels(take_sides(planes, layer, view, unknown), layer.values) for planes in found])
@@ -106,12 +120,16 @@ class LayerModel(Proposer):
         """Refuse a model from elsewhere that would break proposals, or the pages that show its record."""
         settings, record = self.settings, self.record
         try:
-            low, high = settings.window_hu
+            windows = [settings.window_hu, *(each.window_hu for each in settings.channels if each.window_hu)]
             numbers = [self.total_steps, *(record[key] for key in ("steps", "seconds", "scans", "slices"))]
             pairs = [*record["losses"], *self.trait_ranges.values()]
             sound = (
-                low < high
-                and 0.1 <= settings.pixel_mm <= 20
+                all(-1e5 < low < high < 1e5 for low, high in windows)
+                and all(isinstance(each.name, str) and each.modality in list(Modality) for each in settings.channels)
+                and settings.clearest in range(settings.sequences)
+                and all(0 < mm <= 20 for mm in (settings.neighbour_mm, settings.smoothing_mm))
+                and describe_recipe(Settings.from_json(record["settings"]), dict.fromkeys(self.values, ""))
+                and 0.01 <= settings.pixel_mm <= 20
                 and 16 <= settings.crop_pixels <= 512
                 and record["settings"]["architecture"] == settings.architecture
                 and all(math.isfinite(number) for number in numbers)
@@ -141,12 +159,16 @@ class LayerModel(Proposer):
             # safetensors reads metadata only from a path. Its header is JSON, after eight bytes that give the length.
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             about = json.loads(header["__metadata__"]["contourloop"])
-            if about["format"] != FORMAT_VERSION:
-                raise InputError(f"The model has format {about['format']}, but this version reads {FORMAT_VERSION}.")
-            settings = Settings(**about["settings"])
-            segmenter = build_segmenter(architecture_named(settings.architecture), len(about["values"]) + 1)
-            clicker = build_clicker() if "clicker.head.bias" in weights else None
-            propagator = build_propagator() if f"{PROPAGATOR}.head.bias" in weights else None
+            if about["format"] not in range(1, FORMAT_VERSION + 1):
+                raise InputError(
+                    f"The model has format {about['format']}, but this version reads up to {FORMAT_VERSION}."
+                )
+            settings = Settings.from_json(about["settings"])
+            segmenter = build_segmenter(
+                architecture_named(settings.architecture), len(about["values"]) + 1, settings.sequences
+            )
+            clicker = build_clicker(settings.sequences) if "clicker.head.bias" in weights else None
+            propagator = build_propagator(settings.sequences) if f"{PROPAGATOR}.head.bias" in weights else None
             model = cls(about["values"], settings, segmenter, about["record"], clicker, propagator)
             model._networks.load_state_dict(weights)
         except InputError:

@@ -9,6 +9,7 @@ from scipy import ndimage
 from imaging.layers import Layer
 from imaging.volume import Volume
 from models_zoo.classical.methods import CHEST_RECIPES
+from models_zoo.networks.scan_view import ScanView
 
 Ranges = dict[str, list[float]]
 SAMPLED_SLICES = 9
@@ -35,7 +36,22 @@ TRAITS = {
     "lung_hu": Trait("aerated lung", " HU", margin=120, chest_only=True),
     "lung_percent": Trait("share of air in the body", "%", factor=3, chest_only=True),
     "body_mm": Trait("body width", " mm", factor=1.5),
+    "pixel_mm": Trait("pixel size", " mm", factor=2.5),
+    "field_mm": Trait("field of view", " mm", factor=2),
 }
+
+
+def traits_for(layer: Layer, view: ScanView) -> dict[str, float]:
+    """Those that bear on a layer. Only a scan in Hounsfield units has any but its geometry."""
+    volume, is_chest = view.volume, layer.recipe in CHEST_RECIPES
+    slice_mm, *pixel_mm = volume.grid.spacing_mm
+    traits = (
+        traits_of(volume) if volume.calibrated else {"slice_mm": round(slice_mm, 1)} if volume.grid.shape[0] > 1 else {}
+    )
+    if view.settings.channels:
+        field_mm = np.multiply(volume.grid.shape[1:], pixel_mm).max()
+        traits |= {"pixel_mm": round(min(pixel_mm), 2), "field_mm": round(field_mm)}
+    return {name: float(value) for name, value in traits.items() if is_chest or not TRAITS[name].chest_only}
 
 
 def traits_of(volume: Volume) -> dict[str, float]:
@@ -61,11 +77,6 @@ def traits_of(volume: Volume) -> dict[str, float]:
     if (steps := np.abs(np.diff(rows))[soft[..., 1:] & soft[..., :-1]]).size:
         traits["noise_hu"] = np.median(steps)
     return {name: round(float(value), 1) for name, value in traits.items()}
-
-
-def relevant_to(layer: Layer, traits: Mapping[str, float]) -> dict[str, float]:
-    is_chest = layer.recipe in CHEST_RECIPES
-    return {name: value for name, value in traits.items() if is_chest or not TRAITS[name].chest_only}
 
 
 def widened(ranges: Ranges, traits: Mapping[str, float]) -> Ranges:

@@ -15,15 +15,16 @@ FADING_MM = 8.0
 MOST_TRUST, UNLIKE = 0.76, 1.2
 
 
-def build_propagator() -> Corrector:
-    return Corrector(inputs=14, weights=(1, 2, 2), channels=(24, 32, 48, 64), widths=(16, 24, 32))
+def build_propagator(sequences: int = 1) -> Corrector:
+    return Corrector(inputs=11 + 3 * sequences, weights=(1, 2, 2), channels=(24, 32, 48, 64), widths=(16, 24, 32))
 
 
 @dataclass(frozen=True)
 class Reference:
     """What is confirmed on one side of a slice, pixel by pixel, with the picture and the draft that it belongs to.
 
-    `truth` is the share of all labels together. `distance_mm` is infinite where nothing is confirmed.
+    `image` is of the clearest sequence. `truth` is the share of all labels together. `distance_mm` is infinite
+    where nothing is confirmed.
     """
 
     image: Tensor
@@ -37,14 +38,20 @@ class Reference:
 
 
 def propagator_planes(images: Tensor, draft: Tensor, before: Reference, after: Reference) -> Tensor:
-    """The propagation network's input for a slice's three `images` and its `draft`."""
+    """The propagation network's input for a slice's (3, sequence, row, column) `images` and its `draft`."""
     truths, others = [], []
     for side in (before, after):
         closeness = side.closeness
         weight = closeness.sqrt()
         truths.append((2 * side.truth - 1) * weight)
-        others += [closeness, (side.image - images[1]) * weight, (side.truth - (2 * side.draft).sigmoid()) * 2 * weight]
-    return torch.cat([torch.stack([draft, *truths, *others, (2 * draft).sigmoid() * 2, truths[0] * truths[1]]), images])
+        others += [
+            closeness,
+            (side.image - images[1, 0]) * weight,
+            (side.truth - (2 * side.draft).sigmoid()) * 2 * weight,
+        ]
+    return torch.cat(
+        [torch.stack([draft, *truths, *others, (2 * draft).sigmoid() * 2, truths[0] * truths[1]]), *images]
+    )
 
 
 def propagate_by_rule(planes: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
-"""A scan as networks see it: cut to the body, at their pixel size, with Hounsfield units scaled to about -2..2."""
+"""A scan as networks see it: at their pixel size, with values scaled to about -2..2, and a chest cut to the body."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from imaging.masks import Mask, voted_labels
-from imaging.volume import Volume
+from imaging.standardising import Intensities
+from imaging.volume import Volume, Voxels
 from models_zoo.classical.calibration import in_hounsfield
+from models_zoo.networks.channels import Channel, sequences_for
 from models_zoo.networks.settings import Settings
 
 Indices = Sequence[int] | NDArray[np.intp]
@@ -20,14 +23,32 @@ Box = tuple[slice, slice]
 
 CENTRE_HU, UNIT_HU = -500, 300
 AIR = (-1000 - CENTRE_HU) / UNIT_HU
-NEIGHBOUR_MM = 3.0
+# Standardised values are kept within these standard deviations.
+DEVIATIONS = (-2.5, 5.0)
 FARTHEST_NEIGHBOUR_MM = 10.5
 LONGEST_SIDE = 512
 SLICES_AT_ONCE = 8
 
 
-def scaled(hu: NDArray[np.int16], window_hu: tuple[int, int]) -> Tensor:
-    return torch.from_numpy(hu.astype(np.float32)).clamp_(*window_hu).sub_(CENTRE_HU).div_(UNIT_HU)
+def scaled(voxels: Voxels, window: tuple[float, float], centre: float, unit: float) -> Tensor:
+    return torch.from_numpy(voxels.astype(np.float32)).clamp_(*window).sub_(centre).div_(unit)
+
+
+def scaling_for(channel: Channel, sequence: Volume) -> Callable[[Voxels], Tensor]:
+    """The darkest value that is kept becomes `AIR`, as all that lies beyond a picture's edge is."""
+    window: tuple[float, float]
+    if channel.window_hu:
+        window, centre = channel.window_hu, sum(channel.window_hu) / 2
+    else:
+        found = Intensities.of(sequence.voxels)
+        centre, window = found.mean, tuple(found.mean + found.deviation * limit for limit in DEVIATIONS)  # type: ignore[assignment]
+    return partial(scaled, window=window, centre=centre, unit=(window[0] - centre) / AIR)
+
+
+def prepared(volume: Volume, settings: Settings) -> Volume:
+    """The scan as `ScanView` takes it: as it is, or for a chest recipe in Hounsfield units."""
+    sequences_for(settings.channels, volume)
+    return volume if settings.channels else in_hounsfield(volume)
 
 
 def resize(planes: Tensor, shape: Sequence[int]) -> Tensor:
@@ -36,12 +57,12 @@ def resize(planes: Tensor, shape: Sequence[int]) -> Tensor:
     return functional.interpolate(planes, size=tuple(shape), mode="bilinear", antialias=shrinks)
 
 
-def neighbours(depths_mm: NDArray[np.float64]) -> NDArray[np.intp]:
-    """For each slice: the one about 3 mm before it, itself, and the one after. A slice stands in for a missing one."""
+def neighbours(depths_mm: NDArray[np.float64], gap_mm: float = Settings.neighbour_mm) -> NDArray[np.intp]:
+    """For each slice: the one about `gap_mm` before it, itself, and the one after. It stands in for a missing one."""
     own = np.arange(len(depths_mm))
     sides = []
     for direction in (-1, 1):
-        nearest = np.rint(np.interp(depths_mm + direction * NEIGHBOUR_MM, depths_mm, own)).astype(np.intp)
+        nearest = np.rint(np.interp(depths_mm + direction * gap_mm, depths_mm, own)).astype(np.intp)
         other = np.where(nearest == own, own + direction, nearest).clip(0, own[-1])
         sides.append(np.where(np.abs(depths_mm[other] - depths_mm) <= FARTHEST_NEIGHBOUR_MM, other, own))
     return np.stack([sides[0], own, sides[1]], axis=1)
@@ -75,26 +96,34 @@ class ScanView:
     """Turns slices and masks from the scan's grid to a network's, and answers back again."""
 
     def __init__(self, volume: Volume, settings: Settings, box: Box) -> None:
-        """`volume` is in Hounsfield units."""
-        self.volume, self.box, self.window_hu = volume, box, settings.window_hu
+        """`volume` has been `prepared`."""
+        self.volume, self.settings, self.box = volume, settings, box
+        sequences = sequences_for(settings.channels, volume)
+        scalings = list(map(scaling_for, settings.channels, sequences)) or [
+            partial(scaled, window=settings.window_hu, centre=CENTRE_HU, unit=UNIT_HU)
+        ]
+        self._sources = list(zip(sequences, scalings, strict=True))
+        self._sources.insert(0, self._sources.pop(settings.clearest))
         self.box_shape = tuple(span.stop - span.start for span in self.box)
         pixels = np.multiply(self.box_shape, volume.grid.spacing_mm[1:]) / settings.pixel_mm
         pixels *= min(1.0, LONGEST_SIDE / pixels.max())
         self.shape = (max(2, round(pixels[0])), max(2, round(pixels[1])))
         self.depths_mm = volume.grid.depths_mm
-        self.neighbours = neighbours(self.depths_mm)
+        self.neighbours = neighbours(self.depths_mm, settings.neighbour_mm)
 
     @classmethod
     def of_body(cls, volume: Volume, settings: Settings) -> Self:
-        volume = in_hounsfield(volume)
-        return cls(volume, settings, body_box(volume))
+        """Only a chest is cut to the body. Any other structure may lie in air, or fill the picture."""
+        volume, (_, rows, columns) = prepared(volume, settings), volume.grid.shape
+        return cls(volume, settings, (slice(0, rows), slice(0, columns)) if settings.channels else body_box(volume))
 
     def images(self, indices: Indices) -> Tensor:
-        """The (slice, row, column) pictures, in float16."""
-        images = torch.empty((len(indices), *self.shape), dtype=torch.float16)
+        """The (slice, sequence, row, column) pictures, in float16. The clearest sequence comes first."""
+        images = torch.empty((len(indices), len(self._sources), *self.shape), dtype=torch.float16)
         for position, index in enumerate(indices):
-            picture = scaled(self.volume.voxels[index][self.box], self.window_hu)
-            images[position] = resize(picture[None, None], self.shape)[0, 0]
+            for channel, (sequence, scaling) in enumerate(self._sources):
+                picture = scaling(sequence.voxels[index][self.box])
+                images[position, channel] = resize(picture[None, None], self.shape)[0, 0]
         return images
 
     def stacks(self, indices: Indices) -> tuple[Tensor, NDArray[np.intp]]:

@@ -22,21 +22,23 @@ if TYPE_CHECKING:
 Segmenter: TypeAlias = "SlimResNet | Covlias"
 
 
-def build_segmenter(architecture: Architecture, classes: int) -> Segmenter:
-    """An untrained network from three neighbouring slices to one logit per class, background first."""
+def build_segmenter(architecture: Architecture, classes: int, sequences: int = 1) -> Segmenter:
+    """An untrained network from three slices of each sequence to one logit per class, background first."""
     # Most of a scan is background, and a short training has no steps to spare for learning that.
     biases = [3 + math.log(classes - 1)] + [0] * (classes - 1)
     if architecture.decoder is None:
-        return SlimResNet(biases)
+        return SlimResNet(biases, sequences)
     from models_zoo.networks.covlias import Covlias  # timm takes seconds to import.
 
-    return Covlias(architecture, biases)
+    return Covlias(architecture, biases, sequences)
 
 
-def new_segmenter(name: str, classes: int, encoder_weights: Path | None = None) -> tuple[Segmenter, str]:
+def new_segmenter(
+    name: str, classes: int, encoder_weights: Path | None = None, sequences: int = 1
+) -> tuple[Segmenter, str]:
     """A network to start training from, and a sentence that says where its weights came from."""
     architecture = architecture_named(name)
-    segmenter = build_segmenter(architecture, classes)
+    segmenter = build_segmenter(architecture, classes, sequences)
     if architecture.encoder is None:
         return segmenter, "A plain encoder trains from scratch."
     return segmenter, load_pretrained(segmenter.inherit, architecture.encoder, encoder_weights)

@@ -1,14 +1,18 @@
 """The settings with which a network is trained and run."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from imaging.layers import Layer
 from imaging.recipes import Mirroring
 from models_zoo.networks.architectures import FAST
+from models_zoo.networks.channels import Channel
 
 MAX_TRAIN_SECONDS = 24 * 3600
 # Width 1600 at level -400.
 COVLIAS_WINDOW_HU = (-1200, 400)
+# Nothing further than this from a gesture changes.
+REACH_MM, DERIVED_REACH_PIXELS = 48.0, 32
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,10 @@ class Settings:
     """Most come from the layer's `Recipe`, which explains them. A model's file keeps them.
 
     `foreground_share` of the crops are centred near a label. `contrast` scales the changes made to intensities.
+
+    Derived settings have `channels`, of which the `clearest` shows the labels best. The others see CT as a chest,
+    through `window_hu`. A slice is read with those `neighbour_mm` before and after it, and answers are averaged over
+    `smoothing_mm` across slices. Of each label in `single_parts`, a proposal keeps only the largest part.
     """
 
     architecture: str
@@ -31,10 +39,36 @@ class Settings:
     crop_pixels: int = 96
     foreground_share: float = 0.7
     contrast: float = 0.7
+    channels: tuple[Channel, ...] = ()
+    clearest: int = 0
+    neighbour_mm: float = 3.0
+    smoothing_mm: float = 2.0
+    single_parts: tuple[int, ...] = ()
+
+    @property
+    def sequences(self) -> int:
+        return len(self.channels) or 1
+
+    @property
+    def reach_mm(self) -> float:
+        return min(REACH_MM, DERIVED_REACH_PIXELS * self.pixel_mm) if self.channels else REACH_MM
+
+    @property
+    def view(self) -> dict[str, Any]:
+        """Those that decide what a network is shown of a scan."""
+        return {name: getattr(self, name) for name in ("channels", "clearest", "pixel_mm", "neighbour_mm")}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        channels = tuple(
+            Channel(each["name"], each["modality"], each["window_hu"] and tuple(each["window_hu"]))
+            for each in stored.get("channels", ())
+        )
+        return cls(**stored | {"channels": channels, "single_parts": tuple(stored.get("single_parts", ()))})
 
 
 def settings_for(layer: Layer, architecture: str, scan_pixel_mm: float) -> Settings:
-    """A network's pixels are never finer than the scans'."""
+    """As the layer's recipe gives them. A network's pixels are never finer than the scans'."""
     recipe = layer.recipe
     settings = Settings(
         architecture,

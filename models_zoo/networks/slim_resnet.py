@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from models_zoo.networks.unet import Convolution, UNet
+from models_zoo.networks.unet import Convolution, UNet, widened
 
 # Both go from fine to coarse.
 ENCODER_WIDTHS, DECODER_WIDTHS = (32, 64, 128), (16, 32, 48)
@@ -27,9 +27,9 @@ class Block(nn.Module):
 class SlimResNet(UNet):
     """Its encoder is ResNet's stem, and the first block of each of its first three stages."""
 
-    def __init__(self, biases: Sequence[float]) -> None:
+    def __init__(self, biases: Sequence[float], sequences: int = 1) -> None:
         first, second, third = ENCODER_WIDTHS
-        stem = nn.Sequential(Convolution(3, first, 7, stride=2), nn.ReLU(inplace=True))
+        stem = nn.Sequential(Convolution(3 * sequences, first, 7, stride=2), nn.ReLU(inplace=True))
         stages = [stem, Block(first, first, 1), Block(first, second, 2), Block(second, third, 2)]
         super().__init__(stages, [first, *ENCODER_WIDTHS], DECODER_WIDTHS, biases)
 
@@ -48,7 +48,8 @@ class SlimResNet(UNet):
         def take(target: nn.Module, filters: str, norm: str, outputs: Tensor, inputs: Tensor) -> None:
             parts = ("weight", "bias", "running_mean", "running_var")
             state = {f"norm.{part}": weight(f"{norm}.{part}")[outputs] for part in parts}
-            target.load_state_dict(state | {"filters.weight": weight(f"{filters}.weight")[outputs][:, inputs]})
+            taken = widened(weight(f"{filters}.weight")[outputs][:, inputs], target.get_parameter("filters.weight"))
+            target.load_state_dict(state | {"filters.weight": taken})
 
         stem = self.encoder.get_submodule("0.0")
         kept = strongest("bn1", "layer1.0.conv1", len(stem.get_parameter("norm.weight")))

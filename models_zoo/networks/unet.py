@@ -70,6 +70,14 @@ class Corrector(UNet):
         return answer[:, :1] + (answer[:, 1:] * planes[:, : answer.shape[1] - 1]).sum(dim=1, keepdim=True)
 
 
+def widened(filters: Tensor, like: Tensor) -> Tensor:
+    """Pretrained `filters` for as many inputs as those `like` has: each colour's weight is shared by the sequences."""
+    if filters.ndim < 4 or filters.shape[1] != 3:
+        return filters
+    sequences = like.shape[1] // 3
+    return filters.repeat_interleave(sequences, dim=1) / sequences
+
+
 def folded(network: nn.Module) -> nn.Module:
     """A faster copy of a trained network, for inference only: its normalisation is folded into its filters."""
     network = copy.deepcopy(network).eval()

@@ -13,7 +13,7 @@ from models_zoo.networks.device import run
 from models_zoo.networks.inference import probabilities
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.scan_view import ScanView, resize
-from models_zoo.prompts.clicker import REACH_MM, Question, closeness, distance_to, in_reach
+from models_zoo.prompts.clicker import Question, closeness, distance_to, in_reach
 from models_zoo.prompts.gestures import Gesture, Prompt
 from models_zoo.training.drafts import as_plane
 
@@ -31,7 +31,8 @@ def refine(
     """
     assert model.clicker is not None
     spacing_mm, pixel_mm = volume.grid.spacing_mm[1:], model.settings.pixel_mm
-    box = prompt.window(labels.shape, (math.ceil(REACH_MM / spacing_mm[0]), math.ceil(REACH_MM / spacing_mm[1])))
+    reach_mm = model.settings.reach_mm
+    box = prompt.window(labels.shape, (math.ceil(reach_mm / spacing_mm[0]), math.ceil(reach_mm / spacing_mm[1])))
     view = ScanView(volume, model.settings, box)
 
     def shrunk(plane: Tensor) -> Tensor:
@@ -45,7 +46,11 @@ def refine(
     current = torch.from_numpy(labels[box] == prompt.label)
     from_prompt_mm = distance_mm(prompt)
     remembered = torch.zeros(view.shape)
-    free = in_reach(from_prompt_mm, prompt.gesture) & (current != prompt.add) & torch.from_numpy(labels[box] != UNSURE)
+    free = (
+        in_reach(from_prompt_mm, prompt.gesture, reach_mm)
+        & (current != prompt.add)
+        & torch.from_numpy(labels[box] != UNSURE)
+    )
     for gesture in earlier:
         footprint = torch.from_numpy(gesture.footprint(labels.shape)[box])
         # A gesture that was undone or painted over since says nothing any more.

@@ -12,7 +12,7 @@ from models_zoo.networks.device import run
 from models_zoo.networks.scan_view import AIR
 from models_zoo.networks.settings import Settings
 from models_zoo.networks.unet import Corrector
-from models_zoo.prompts.clicker import REACH_MM, Question, distance_to, in_reach
+from models_zoo.prompts.clicker import Question, distance_to, in_reach
 from models_zoo.prompts.simulated_gestures import casual_gesture, largest_error
 from models_zoo.training.crops import cut, relight, window
 from models_zoo.training.drafts import as_plane, logit_noise
@@ -53,7 +53,7 @@ def _loss(logits: Tensor, facts: Tensor) -> Tensor:
 
 def _simulated_reader(bank: SliceBank, settings: Settings) -> Generator[tuple[Tensor, Tensor], Tensor, None]:
     """Yields the network's input and the facts to judge its answer by, and takes that answer, for ever."""
-    rng, side = bank.rng, 2 * round(REACH_MM / settings.pixel_mm)
+    rng, side = bank.rng, 2 * round(settings.reach_mm / settings.pixel_mm)
     while True:
         images, draft, truth, known = _scene(bank, settings)
         current = (draft > rng.normal(0, 0.25)) & (rng.random() > EMPTY_START_SHARE)
@@ -65,16 +65,16 @@ def _simulated_reader(bank: SliceBank, settings: Settings) -> Generator[tuple[Te
             region, add = error or (current.numpy() | ~current.numpy().any(), bool(current.any()))
             prompt = casual_gesture(region, add, rng)
             there, here = window(truth.shape, np.mean(prompt.points, axis=0), side)
-            scene = torch.zeros((8, side, side))
-            scene[:3], scene[3] = AIR, as_plane(torch.zeros(1))
-            scene[:, *here] = torch.stack([p[there] for p in (*images, draft, current, earlier, truth, known)])
+            pictures, scene = torch.full((*images.shape[:2], side, side), AIR), torch.zeros((5, side, side))
+            pictures[..., *here], scene[0] = images[..., *there], as_plane(torch.zeros(1))
+            scene[:, *here] = torch.stack([p[there] for p in (draft, current, earlier, truth, known)])
             footprint = np.zeros((side, side), dtype=bool)
             footprint[here] = prompt.footprint(truth.shape)[there]
             distance = distance_to(footprint)
-            free = in_reach(distance * settings.pixel_mm, prompt.gesture) & (scene[4] != add)
-            question = Question(scene[:3], scene[3], scene[4], scene[5], distance, prompt)
-            answer = yield question.planes(), torch.stack([scene[6], scene[4], free, scene[7]])
-            current[there] = torch.where(free, answer, scene[4] > 0)[here]
+            free = in_reach(distance * settings.pixel_mm, prompt.gesture, settings.reach_mm) & (scene[1] != add)
+            question = Question(pictures, scene[0], scene[1], scene[2], distance, prompt)
+            answer = yield question.planes(), torch.stack([scene[3], scene[1], free, scene[4]])
+            current[there] = torch.where(free, answer, scene[1] > 0)[here]
             earlier[there] = question.remembered()[here]
 
 
@@ -88,9 +88,9 @@ def _scene(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor,
     # Background says nothing about a label that nobody looked for.
     reviewed = soft_labels[1:] if scan.unreviewed[spot.index, label - 1] else soft_labels
     planes = torch.cat(
-        [stack, torch.stack([scan.drafts[spot.index, label - 1], soft_labels[label], reviewed.sum(dim=0)])]
+        [*stack, torch.stack([scan.drafts[spot.index, label - 1], soft_labels[label], reviewed.sum(dim=0)])]
     )
     *images, draft, truth, known = cut(planes, spot.point, replace(settings, crop_pixels=96), rng)
     truth = (truth / known.clamp(min=1e-3)).clamp(max=1)
     draft = as_plane(draft.clamp(0, 1)) + logit_noise(draft.shape, rng)
-    return relight(torch.stack(images) + AIR, settings.contrast, rng), draft, truth, known
+    return relight(torch.stack(images).unflatten(0, (3, -1)) + AIR, settings, rng), draft, truth, known

@@ -1,12 +1,14 @@
 """Randomly turned, zoomed and re-lit pieces of slices, to train on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from models_zoo.networks.scan_view import AIR, Box
+from models_zoo.networks.scan_view import AIR, Box, resize
 from models_zoo.networks.settings import Settings
 from models_zoo.training.slice_bank import SliceBank
 
@@ -31,11 +33,38 @@ def cut(planes: Tensor, centre: NDArray[np.float64], settings: Settings, rng: np
     steps = (torch.arange(settings.crop_pixels) * 2 + 1) / settings.crop_pixels - 1
     by_column, by_row, offset = torch.from_numpy(to_planes.T).float()
     grid = (steps[:, None] * by_column + offset)[None] + (steps[:, None] * by_row)[:, None]
+    if settings.channels and rng.random() < 0.5:
+        bends = _smooth_field(2, 5, grid.shape[:2], rng).permute(1, 2, 0)
+        grid += bends * torch.from_numpy(2 * 0.03 * settings.crop_pixels / size_xy).float()
     return functional.grid_sample(planes[None], grid[None], align_corners=False)[0]
 
 
-def relight(images: Tensor, contrast: float, rng: np.random.Generator) -> Tensor:
-    """The pictures as another scanner, dose or depth of breath might have made them."""
+def _smooth_field(planes: int, knots: int, shape: Sequence[int], rng: np.random.Generator) -> Tensor:
+    return resize(torch.from_numpy(rng.standard_normal((1, planes, knots, knots), dtype=np.float32)), shape)[0]
+
+
+def relight(images: Tensor, settings: Settings, rng: np.random.Generator) -> Tensor:
+    """(slice, sequence, row, column) pictures as another scanner or protocol might have made them."""
+    channels = sorted(enumerate(settings.channels), key=lambda pair: pair[0] != settings.clearest)
+    changes = [_in_hounsfield if channel.window_hu else _without_unit for _, channel in channels] or [_in_hounsfield]
+    return torch.stack([change(images[:, n], settings.contrast, rng) for n, change in enumerate(changes)], dim=1)
+
+
+def _without_unit(images: Tensor, contrast: float, rng: np.random.Generator) -> Tensor:
+    """In MR, contrast differs far more between scans than in CT, and brightness drifts across a picture."""
+    gain, bend, shift = rng.uniform(-1, 1, size=3) * contrast * (0.4, 0.6, 0.4)
+    level = ((images - AIR).clamp_(min=0) / -AIR).pow_(float(np.exp(bend)))
+    level *= _smooth_field(1, 3, images.shape[1:], rng).mul_(0.15 * contrast * rng.random()).exp_()
+    images = (level - 1) * float(-AIR * np.exp(gain - bend / 2)) + float(shift)
+    if rng.random() < 0.25:
+        coarser = [max(2, round(side * scale)) for scale in [rng.uniform(0.35, 0.8)] for side in images.shape[1:]]
+        images = resize(resize(images[None], coarser), images.shape[1:])[0]
+    if rng.random() < 0.25:
+        images += torch.randn(images.shape) * rng.uniform(0, 0.2 * contrast)
+    return images
+
+
+def _in_hounsfield(images: Tensor, contrast: float, rng: np.random.Generator) -> Tensor:
     gain, bend, shift = rng.uniform(-1, 1, size=3) * contrast * (0.08, 0.2, 0.12)
     density = (images - AIR).clamp_(min=0) / -(2 * AIR)
     images = density.pow_(float(np.exp(bend))) * float(-2 * AIR * (1 + gain)) + float(AIR + shift)
@@ -53,14 +82,14 @@ def segmenter_batch(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor
         stack = spot.scan.stacks[spot.index]
         if rng.random() < 0.1:  # Single pictures, and the ends of a scan, have no neighbours.
             stack = stack[[1, 1, 1]]
-        elif settings.mirror and rng.random() < 0.5:
+        elif settings.mirror and not settings.channels and rng.random() < 0.5:
             stack = stack[[2, 1, 0]]
-        planes = torch.cat([spot.scan.images[stack].float() - AIR, spot.scan.soft_labels[spot.index] / 255])
+        planes = torch.cat([*(spot.scan.images[stack].float() - AIR), spot.scan.soft_labels[spot.index] / 255])
         shape = np.array(planes.shape[1:])
         border = np.minimum(0.4 * settings.crop_pixels, shape / 2)
         centre = (spot.point + rng.uniform(-0.3, 0.3, size=2) * settings.crop_pixels).clip(border, shape - border)
-        crop = cut(planes, centre, settings, rng)
-        images.append(relight(crop[:3] + AIR, settings.contrast, rng))
-        soft_labels.append(crop[3:])
+        pictures, labels = cut(planes, centre, settings, rng).tensor_split([3 * settings.sequences])
+        images.append(relight(pictures.unflatten(0, (3, -1)) + AIR, settings, rng).flatten(0, 1))
+        soft_labels.append(labels)
         unreviewed.append(spot.scan.unreviewed[spot.index])
     return torch.stack(images), torch.stack(soft_labels), torch.stack(unreviewed)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from models_zoo.networks.inference import probabilities
 from models_zoo.networks.scan_view import resize
+from models_zoo.networks.settings import Settings
 from models_zoo.networks.unet import folded
 from models_zoo.training.crops import relight
 from models_zoo.training.fitting import Budget
@@ -24,7 +25,9 @@ def as_plane(probability: Tensor) -> Tensor:
     return probability.float().logit().clamp_(-SUREST_LOGIT, SUREST_LOGIT) / 2
 
 
-def with_drafts(bank: SliceBank, segmenter: nn.Module, budget: Budget, on_step: Callable[[float], None]) -> SliceBank:
+def with_drafts(
+    bank: SliceBank, segmenter: nn.Module, settings: Settings, budget: Budget, on_step: Callable[[float], None]
+) -> SliceBank:
     """A bank of as many scans as there is time to draft.
 
     A segmenter does better on its own training scans than it will on new ones, so it is shown them re-lit.
@@ -32,8 +35,10 @@ def with_drafts(bank: SliceBank, segmenter: nn.Module, budget: Budget, on_step: 
     network, scans = folded(segmenter), []
     fractions = (budget if budget.steps is None else Budget(steps=len(bank.scans))).fractions()
     for scan, fraction in zip(sorted(bank.scans, key=lambda scan: not scan.has_labels), fractions, strict=False):
-        images = relight(scan.images.float(), DRAFT_CONTRAST, bank.rng)
-        scans.append(replace(scan, drafts=probabilities(network, images, scan.stacks, scan.depths_mm)))
+        images = relight(scan.images.float(), replace(settings, contrast=DRAFT_CONTRAST), bank.rng)
+        scans.append(
+            replace(scan, drafts=probabilities(network, images, scan.stacks, scan.depths_mm, settings.smoothing_mm))
+        )
         on_step(fraction)
     return SliceBank(scans, bank.rng)
 

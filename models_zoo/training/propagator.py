@@ -56,23 +56,23 @@ def _sample(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor
     sides = [_confirmed_slice_beside(spot, direction, rng) for direction in directions]
     indices = [spot.index, *(index for index, _ in sides)]
     centre = spot.point + rng.uniform(-0.3, 0.3, size=2) * settings.crop_pixels
-    near, _ = window(scan.images.shape[1:], centre, round(1.5 * settings.crop_pixels))
+    near, _ = window(scan.images.shape[2:], centre, round(1.5 * settings.crop_pixels))
     pictures = [*scan.stacks[spot.index][1 + np.insert(directions, 1, 0)], *scan.stacks[indices[1:], 1]]
     soft_labels = scan.soft_labels[:, :, *near][indices] / 255
     planes = [
-        scan.images[:, *near][pictures].float() - AIR,
+        scan.images[..., *near][pictures].flatten(0, 1).float() - AIR,
         # A draft of a label that nobody looked for is no mistake to be corrected.
         (scan.drafts[:, :, *near][indices].float() * ~scan.unreviewed[indices, :, None, None]).sum(dim=1),
         soft_labels[:, 1:].sum(dim=1),
         soft_labels.sum(dim=1),
     ]
     crop = cut(torch.cat(planes), centre - [span.start for span in near], settings, rng)
-    images, drafts, truths, known = crop.split([5, 3, 3, 3])
-    images = relight(images + AIR, settings.contrast, rng)
+    images, drafts, truths, known = crop.split([5 * settings.sequences, 3, 3, 3])
+    images = relight(images.unflatten(0, (5, -1)) + AIR, settings, rng)
     drafts = as_plane(drafts.clamp(0, 1)) + logit_noise(crop.shape[1:], rng)
     truths = (truths / known.clamp(min=1e-3)).clamp(max=1)
     before, after = (
-        Reference(images[2 + n], drafts[n], truths[n], torch.where(known[n] > 0.5, distance_mm, math.inf))
+        Reference(images[2 + n, 0], drafts[n], truths[n], torch.where(known[n] > 0.5, distance_mm, math.inf))
         for n, (_, distance_mm) in enumerate(sides, start=1)
     )
     return propagator_planes(images[:3], drafts[0], before, after), truths[0], known[0]

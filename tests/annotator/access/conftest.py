@@ -1,5 +1,5 @@
 import threading
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -17,6 +17,7 @@ from annotator.projects.models import Role
 from annotator.reports.validation.storing import PAGE, store_report
 from annotator.review.comments import pin_comment
 from annotator.teams.invitations import invite
+from models_zoo.networks.settings import settings_for
 from tests.factories import make_project, make_user
 from tests.teamwork import add_tiny_scans, band, read
 
@@ -70,7 +71,7 @@ def world(project, lead, pacs):
         "layer_id": project.layer("lesions").id,
         "file": store_file(project.folder, ".safetensors", lambda file: file.write(b"weights")),
         "record": dict.fromkeys(["seconds", "steps", "scans", "slices"], 1)
-        | {"losses": [], "notes": [], "settings": {"architecture": "fast"}},
+        | {"losses": [], "notes": [], "settings": asdict(settings_for(project.layer("lesions"), "fast", 0))},
         "accepted": True,
         "active": False,
     }

@@ -1,5 +1,7 @@
 """Readings and iterations with figures that can be worked out by hand."""
 
+from dataclasses import asdict
+
 import nibabel
 import numpy as np
 from click.testing import CliRunner
@@ -16,6 +18,7 @@ from annotator.iterations.models import ValidationScore
 from annotator.jobs.models import Job
 from annotator.reports.scoring import score_readings
 from imaging.masks import confirm, pack_slice
+from models_zoo.networks.settings import settings_for
 from tests.factories import add_scan
 
 SHAPE = (8, 64, 64)
@@ -73,7 +76,12 @@ def record_iteration(project, dice_by_patient, *, assisted=False, accepted=True)
         project=project,
         layer_id=project.layer("lesions").id,
         file=f"model {project.iteration}",
-        record={"losses": losses, "scans": 2, "slices": 16, "settings": {"architecture": "fast"}},
+        record={
+            "losses": losses,
+            "scans": 2,
+            "slices": 16,
+            "settings": asdict(settings_for(project.layers[0], "fast", 0)),
+        },
         accepted=accepted,
         active=False,
     )

@@ -7,7 +7,7 @@ import { watchJobs } from "../lib/jobs.js";
 import { counted } from "../lib/wording.js";
 import { loadChoices, showChoices } from "./choices.js";
 import { offerComparison, showComparisons } from "./comparisons.js";
-import { rowInUse, rowsOf } from "./versions.js";
+import { recipeCard, rowInUse, rowsOf } from "./versions.js";
 
 const isLead = document.querySelector("form#train") !== null;
 
@@ -23,12 +23,25 @@ function deviceText(iterations) {
   return trained.length ? `Last trained on: ${trained[0].versions[0].device}.` : "";
 }
 
+let shownRecipes = "";
+
+/** Redrawn only when one has changed, so that an open one stays open while a job runs. @param {any[]} inUse */
+function showRecipes(inUse) {
+  const recipes = JSON.stringify(inUse.map(({ layer, recipe }) => [layer, recipe]));
+  if (recipes === shownRecipes) return;
+  shownRecipes = recipes;
+  const cards = inUse.map(({ layer, recipe }) => recipeCard(layer, recipe));
+  fill(byId("recipes"), ...cards);
+  byId("recipes").hidden = !cards.some(Boolean);
+}
+
 async function showIterations() {
   const [state] = await Promise.all([api("GET", `${projectApi()}iterations/`), isLead && showComparisons()]);
   fill(byId("next"), `${counted(state.training_slices, "training slice")} confirmed. ${nextText(state.slices_until_due)}`);
   fill(byId("device"), deviceText(state.iterations));
   fill(byId("versions"), ...state.iterations.flatMap((/** @type {any} */ iteration) => rowsOf(iteration, isLead ? refresh : null)));
   fill(byId("in-use"), ...state.in_use.map(rowInUse));
+  showRecipes(state.in_use);
   byId("table").hidden = state.iterations.length === 0;
   byId("none").hidden = state.iterations.length > 0;
 }

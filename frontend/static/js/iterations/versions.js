@@ -25,6 +25,12 @@ function training({ steps, total_steps: total }) {
   return total > steps ? `${counted(steps, "step")}, ${total.toLocaleString()} in all` : counted(steps, "step");
 }
 
+/** @param {string} layer @param {Record<string, string>} recipe Empty unless a model is in use. */
+export function recipeCard(layer, recipe) {
+  const rows = Object.entries(recipe).map(([heading, words]) => el("tr", {}, el("td", { className: "muted nowrap" }, heading), el("td", {}, words)));
+  return rows.length > 0 && el("details", { className: "card" }, el("summary", {}, `Recipe of the ${layer} model`), el("table", {}, el("tbody", {}, ...rows)));
+}
+
 /** A row of the table of what proposes each layer now. @param {any} used */
 export function rowInUse({ layer, title, dice, label_dice: byLabel, patients, assisted }) {
   const labels = Object.entries(byLabel).map(([name, value]) => `${name} ${diceText(value)}`);
