@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from imaging.layers import Layer
+from imaging.layout import Plane
 from models_zoo.networks.device import run
 from models_zoo.networks.scan_view import SLICES_AT_ONCE, ScanView
 from models_zoo.networks.settings import Settings
@@ -59,7 +60,7 @@ def take_sides(planes: Tensor, layer: Layer, view: ScanView, unknown: Collection
     the network has never learned, get nothing.
     """
     leftwards = torch.tensor([{"right_lung": -1.0, "left_lung": 1.0}.get(label.role, 0.0) for label in layer.labels])
-    if not leftwards.any():
+    if not leftwards.any() or Plane.of(view.volume.grid) is Plane.SAGITTAL:
         return planes
     planes = planes.float()
     across = torch.linspace(-0.5, 0.5, planes.shape[-1]) * view.box_shape[1] * view.volume.grid.spacing_mm[2]

@@ -13,6 +13,7 @@ from torch import nn
 
 from imaging.errors import InputError
 from imaging.layers import Layer
+from imaging.layout import Plane
 from imaging.masks import Mask
 from imaging.volume import Modality, Volume
 from models_zoo.networks.architectures import architecture_named
@@ -85,7 +86,8 @@ class LayerModel(Proposer):
             if probability is not None:
                 any_label = view.enlarged(planes.sum(dim=0, keepdim=True))[0]
                 probability[index][view.box] = np.rint(255 * any_label.clip(0, 1))
-        return Prediction(mask, probability, caution_for(self.trait_ranges, traits_for(layer, view)))
+        caution = caution_for(self.trait_ranges, traits_for(layer, view), self.planes, Plane.of(scan.grid))
+        return Prediction(mask, probability, caution)
 
     def propose_slices(self, scan: AnalysedScan, layer: Layer, indices: Sequence[int]) -> Mask:
         view = scan.view(self.settings)
@@ -108,6 +110,11 @@ class LayerModel(Proposer):
         return self.record.get(TRAIT_RANGES, {})
 
     @property
+    def planes(self) -> list[str]:
+        """Those of the slices that it learned from."""
+        return self.record.get("planes", [Plane.AXIAL])
+
+    @property
     def total_steps(self) -> int:
         return self.record.get("total_steps", self.record["steps"])
 
@@ -126,6 +133,7 @@ class LayerModel(Proposer):
             sound = (
                 all(-1e5 < low < high < 1e5 for low, high in windows)
                 and all(isinstance(each.name, str) and each.modality in list(Modality) for each in settings.channels)
+                and all(plane in list(Plane) for plane in self.planes)
                 and settings.clearest in range(settings.sequences)
                 and all(0 < mm <= 20 for mm in (settings.neighbour_mm, settings.smoothing_mm))
                 and describe_recipe(Settings.from_json(record["settings"]), dict.fromkeys(self.values, ""))

@@ -1,12 +1,13 @@
 """Whether a scan is like those a model learned from, by a few traits that a radiologist can check."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from imaging.layers import Layer
+from imaging.layout import Plane
 from imaging.volume import Volume
 from models_zoo.classical.methods import CHEST_RECIPES
 from models_zoo.networks.scan_view import ScanView
@@ -84,9 +85,9 @@ def widened(ranges: Ranges, traits: Mapping[str, float]) -> Ranges:
     return ranges | {name: [min(values), max(values)] for name, values in seen.items()}
 
 
-def caution_for(ranges: Ranges, traits: Mapping[str, float]) -> str:
+def caution_for(ranges: Ranges, traits: Mapping[str, float], planes: Sequence[str], plane: Plane) -> str:
     """A sentence on how a scan differs from a model's training scans, or "" if it does not."""
-    differences = []
+    differences = [] if plane in planes else [f"{plane} slices (trained on {' and '.join(planes)})"]
     for name, trait in TRAITS.items():
         if name in traits and name in ranges and trait.is_out_of_range(traits[name], *ranges[name]):
             trained_on = " to ".join(dict.fromkeys(f"{value:g}" for value in ranges[name]))

@@ -107,13 +107,11 @@ def _window_hu(scans: Sequence[Fingerprint], sequence: int) -> tuple[int, int] |
     """The 0.5th to 99.5th percentile of each label and its surroundings, with a margin; None unless all are in HU."""
     if not all(each.calibrated[sequence] for each in scans):
         return None
-    samples = [each.values[sequence] for each in scans]
+    samples = [each.values[sequence] for each in [each for each in scans if each.labels] or scans]
     ranges = [
         np.percentile(np.concatenate([sample[value] for sample in samples if value in sample]), (0.5, 99.5))
         for value in {value for sample in samples for value in sample}
     ]
-    if not ranges:
-        return None
     low, high = np.min(ranges), np.max(ranges)
     middle, reach = (low + high) / 2, max((high - low) * (0.5 + MARGIN), LEAST_WIDTH_HU / 2)
     return round(max(middle - reach, min(low, -1024))), round(middle + reach)

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from imaging.layers import Layer
 from imaging.masks import IGNORE, Mask
-from imaging.standardising import Intensities
+from imaging.standardising import Intensities, sample_of
 from imaging.volume import Volume
 
 MOST_SLICES, MOST_VALUES = 12, 2000
@@ -30,7 +30,7 @@ class LabelShape:
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Of one scan, from some of its slices that hold a label. `labels` is empty if none does.
+    """Of one scan, from some of its slices that hold a label. If none does, `values` samples the whole scan.
 
     `extent_mm` is the width of all labels together. By sequence, `values` has a sample of each label's voxels and,
     under 0, the median around them; `contrasts` says by how many standard deviations the two differ.
@@ -63,6 +63,8 @@ class Fingerprint:
             steps = [abs(each.mean() - voxels[near].mean()) for each in values[-1].values() if near.any()]
             if near.any():
                 values[-1][0] = np.median(voxels[near])[None]
+            if not present:
+                values[-1][0] = sample_of(sequence.voxels).astype(np.float32)
             contrasts.append(float(np.mean(steps)) / Intensities.of(sequence.voxels).deviation if steps else 0)
         return cls(
             tuple((each.sequence, str(each.modality)) for each in volume.sequences),

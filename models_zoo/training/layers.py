@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from imaging.layers import Layer
+from imaging.layout import Plane
 from imaging.masks import IGNORE
 from imaging.progress import Progress
 from models_zoo.example import Example
@@ -91,6 +92,7 @@ class TrainingPlan:
     propagator: Corrector | None = None
     trait_ranges: Ranges = field(default_factory=dict)
     earlier_steps: int = 0
+    planes: set[str] = field(default_factory=set)
     examples: list[str] = field(default_factory=list)
     scans: list[ConfirmedSlices] = field(default_factory=list)
     unread: int = 0
@@ -114,6 +116,7 @@ class TrainingPlan:
         if self.settings.channels:
             self.parts.add(truth, unreviewed)
         self.trait_ranges = widened(self.trait_ranges, traits_for(self.layer, view))
+        self.planes.add(Plane.of(volume.grid))
         slice_bytes = view.shape[0] * view.shape[1] * (3 * 2 * self.settings.sequences + len(self.layer.values) + 1)
         indices = choose_slices(truth, max(FEWEST_SLICES_A_SCAN, room // scans_left // slice_bytes), rng)
         self.scans.append(ConfirmedSlices.of(view, truth, indices, self.layer.values, unreviewed))
@@ -191,7 +194,15 @@ def _plan(layer: Layer, settings: Settings, previous: LayerModel | None, encoder
             notes.append("The recipe was renewed: the confirmed scans call for another pixel size or window.")
             clicker = propagator = None
         return TrainingPlan(
-            layer, settings, notes, segmenter, clicker, propagator, previous.trait_ranges, previous.total_steps
+            layer,
+            settings,
+            notes,
+            segmenter,
+            clicker,
+            propagator,
+            previous.trait_ranges,
+            previous.total_steps,
+            set(previous.planes),
         )
     segmenter, origin = new_segmenter(settings.architecture, len(layer.values) + 1, encoder_weights, settings.sequences)
     return TrainingPlan(layer, settings, [*notes, origin], segmenter)
@@ -240,6 +251,7 @@ def _train(plan: TrainingPlan, bank: SliceBank, schedule: Schedule, share: float
         "seconds": round(schedule.seconds - began, 2),
         "losses": loss_curve(losses),
         TRAIT_RANGES: plan.trait_ranges,
+        "planes": sorted(map(str, plan.planes)),
         "notes": plan.notes,
     }
     return LayerModel(plan.layer.values, settings, plan.segmenter, record, plan.clicker, plan.propagator)

@@ -172,10 +172,12 @@ def test_labels_with_sides_are_never_mirrored(layer, truth, mirror):
     assert derived(layer, truth, truth).mirror == mirror
 
 
-def test_sagittal_slices_are_not_mirrored():
+def test_sagittal_slices_are_not_mirrored_and_an_axial_model_cautions_on_them():
     sagittal = Grid.from_affine(SHAPE, np.array([[3, 0, 0, 0], [0, 0, 2, 0], [0, -2, 0, 0], [0, 0, 0, 1.0]]))
 
     assert not derived(ORGAN, disc(), grid=sagittal).mirror
+    caution = proposal(mr_case(9)[0].regridded(sagittal, lambda voxels: voxels)).caution
+    assert "sagittal slices (trained on axial)" in caution
 
 
 def test_rotation_follows_how_much_the_anatomy_turns():
