@@ -9,6 +9,7 @@ from imaging.errors import InputError
 from imaging.volume import Voxels
 
 INT16 = np.iinfo(np.int16)
+SOFT_TISSUE_HU = (-160, 240)
 WINDOW_PERCENTILES = (0.5, 99.5)
 WINDOW_SLICES, WINDOW_ROWS = 16, 128
 

@@ -11,7 +11,7 @@ from itertools import permutations
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from imaging.grid import REGULAR_WITHIN_MM, Grid
 from imaging.volume import Volume
@@ -37,7 +37,12 @@ class Plane(StrEnum):
     @classmethod
     def of(cls, grid: Grid) -> "Plane":
         """The plane that the slices lie in."""
-        normal = np.abs(grid.normal)
+        return cls.along(grid.row_step, grid.column_step)
+
+    @classmethod
+    def along(cls, row_step: ArrayLike, column_step: ArrayLike) -> "Plane":
+        normal = np.abs(np.cross(np.asarray(row_step), np.asarray(column_step)))
+        normal = normal / np.linalg.norm(normal)
         return cls.OBLIQUE if normal.max() < OBLIQUE_BELOW else list(cls)[int(normal.argmax())]
 
 

@@ -1,14 +1,16 @@
 """The labelled scans that classifiers learn from and are tested on."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from django.db.models import F
 from numpy.typing import NDArray
 
 from active_learning.diagnosis.classes import ScanClass
-from active_learning.diagnosis.pictures import sampled_slices
+from active_learning.diagnosis.pictures import sampled_slices, shows_soft_tissue
 from annotator.diagnosis.features import rows_of
 from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
 from annotator.projects.models import Project
@@ -16,6 +18,7 @@ from annotator.scans.models import Scan, Split
 from annotator.wording import counted
 from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
+from imaging.layout import Plane
 from imaging.progress import Progress
 from models_zoo.classifiers.calibrated import TrainingSet
 
@@ -31,6 +34,11 @@ class Cohort:
     classes: list[ScanClass]
     scans: list[Scan]
     labels: NDArray[np.int64]
+    soft_tissue: bool = False
+
+    @property
+    def planes(self) -> set[Plane]:
+        return set(map(plane_of, self.scans))
 
     @property
     def positive(self) -> list[int]:
@@ -52,7 +60,7 @@ class Cohort:
         for done, (scan, kept) in enumerate(zip(self.scans, self.kept, strict=True)):
             progress(done / len(self.scans), "reading the scans")
             for mirrored in {False, mirror}:
-                views[mirrored].append(rows_of(scan, features, mirrored=mirrored)[kept])
+                views[mirrored].append(rows_of(scan, features, soft_tissue=self.soft_tissue, mirrored=mirrored)[kept])
         counts = [len(kept) for kept in self.kept]
         labels, patients = np.repeat(self.labels, counts), np.repeat(self.patients, counts)
         return TrainingSet(np.concatenate(views[0]), labels, patients, np.concatenate(views[1]) if mirror else None)
@@ -67,7 +75,30 @@ def cohort_of(name: str, classes: list[ScanClass], scans: list[Scan], reference:
 
 
 def scans_of(project: Project) -> list[Scan]:
-    return list(counted_scans(project).select_related("patient").defer("geometry").order_by("pk"))
+    scans = counted_scans(project).annotate(row_step=F("geometry__row_step"), column_step=F("geometry__column_step"))
+    return list(scans.select_related("patient").defer("geometry").order_by("pk"))
+
+
+def plane_of(scan: Any) -> Plane:
+    """For one of `scans_of`, without loading its geometry, which is large."""
+    return Plane.along(scan.row_step, scan.column_step)
+
+
+def limits_of(project: Project, scans: list[Scan]) -> list[str]:
+    notes = []
+    if len(planes := sorted(set(map(plane_of, scans)))) > 1:
+        notes.append(f"The scans lie in different planes ({', '.join(planes)}), which the classifier may have learned.")
+    if len(project.sequences) > 1:
+        notes.append(f"The classifier sees only the first sequence, {project.sequences[0]['name']}.")
+    return notes
+
+
+def require_same_sequence(project: Project, outside: Project) -> None:
+    """A lone sequence is often named by chance, so only its modality is compared."""
+    here, there = ((each.sequences or [{"modality": "CT"}])[0] for each in (project, outside))
+    key = "name" if min(len(project.sequences), len(outside.sequences)) > 1 else "modality"
+    if here["modality"] != there["modality"] or here[key].casefold() != there[key].casefold():
+        raise InputError(f"The classifier sees {here[key]}, and the scans of {outside.name} begin with {there[key]}.")
 
 
 def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Cohort, list[Cohort], list[str]]:
@@ -97,10 +128,14 @@ def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Coho
         if each.learned and each not in learned
     ]
     if mixed := len(labelled) - len(alike):
-        notes.append(f"CT and X-rays are not mixed, which leaves out {counted(mixed, 'scan')} of the rarer kind.")
+        notes.append(
+            f"X-rays are not mixed with other scans, which leaves out {counted(mixed, 'scan')} of the rarer kind."
+        )
+    notes += [] if is_xray else limits_of(project, alike)
     if unknown := sum(bool(scan.diagnosis) and scan.pk not in reference for scan in everything):
         notes.append(f"Left out {counted(unknown, 'scan')} whose diagnosis in the case table is none of the classes.")
     if outside:
+        require_same_sequence(project, outside)
         known = {scan.checksum for scan in everything}
         # A pseudonym is one person in every project, whereas names such as "7" recur by chance.
         here = set(filter(PSEUDONYM.fullmatch, (scan.patient.name for scan in everything)))
@@ -111,4 +146,6 @@ def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Coho
             raise InputError(
                 f"{outside.name} has no scan of this kind, in one of these classes, whose patient is not also here."
             )
-    return cohort_of("Cross-validation", learned, training, reference), [x for x in tests if x.scans], notes
+    found = [cohort_of("Cross-validation", learned, training, reference), *(each for each in tests if each.scans)]
+    first, *rest = (replace(each, soft_tissue=shows_soft_tissue(project.layers)) for each in found)
+    return first, rest, notes

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from annotator.diagnosis import tables
 from annotator.diagnosis.models import Burden
+from annotator.diagnosis.ordering import why_no_burden
 from annotator.diagnosis.plots import classifier_plots
 from annotator.diagnosis.trials import Trial
 from annotator.projects.models import Project
@@ -55,7 +56,7 @@ def report_files(
         tables.league_table([*trials, control]),
         tables.risk_table(chosen),
         tables.readers_table(project),
-        tables.correlation_table(chosen, burdens),
+        *([] if why_no_burden(project) else [tables.correlation_table(chosen, burdens)]),
     ]
     context = {
         "project": project,

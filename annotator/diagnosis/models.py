@@ -10,6 +10,7 @@ from annotator.projects.models import Project
 from annotator.reports.models import Report
 from annotator.scans.models import Patient, Scan
 from imaging.layers import layer_with
+from imaging.layout import Plane
 from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
 MAX_CLASS_NAME = 200
@@ -70,6 +71,8 @@ class Classifier(models.Model):
     classes = models.JSONField(help_text="Their names, in the order of the probabilities.")
     positive = models.JSONField(help_text="The positions of those that made up the risk when the AUCs were measured.")
     is_xray = models.BooleanField()
+    soft_tissue = models.BooleanField(default=False, help_text="It sees CT in a soft-tissue window.")
+    planes = models.JSONField(default=list, help_text="Those of its training scans. Version 0.1 recorded none.")
     auc = models.FloatField(help_text="Cross-validated.")
     border_auc = models.FloatField(help_text="That of the control, which sees only the pictures' borders.")
     file = models.CharField(max_length=200)
@@ -80,6 +83,15 @@ class Classifier(models.Model):
     @property
     def title(self) -> str:
         return ClassifierRecipe.parse(self.recipe).title
+
+    def why_not_for(self, scan: Scan) -> str:
+        """Empty if it was trained on scans of that kind."""
+        if self.is_xray != scan.is_xray:
+            return f"The classifier was trained on {'X-rays' if self.is_xray else 'CT or MR'}, which this is not."
+        planes = self.planes or [Plane.AXIAL]
+        if not scan.is_xray and scan.plane not in planes:
+            return f"The classifier was trained on {' and '.join(planes)} slices, and these are {scan.plane}."
+        return ""
 
     @cached_property
     def positive_now(self) -> list[int]:

@@ -76,8 +76,8 @@ def why_no_suggestion(scan: Scan) -> str:
         return "No classifier has been trained yet."
     if not classifier.gives_risk:
         return "The classifier was trained on other classes than today's. A lead can train it again."
-    if classifier.is_xray != scan.is_xray:
-        return f"The classifier was trained on {'X-rays' if classifier.is_xray else 'CT'}, which this is not."
+    if reason := classifier.why_not_for(scan):
+        return reason
     if scan.unassisted or (scan.project.readers_per_scan > 1 and not scan.project.share_proposal_when_blinded):
         return "This scan is read without AI help."
     return ""

@@ -6,6 +6,7 @@ from typing import Any
 
 from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
 from annotator.diagnosis.models import Burden, Classifier, Severity
+from annotator.diagnosis.ordering import why_no_burden
 from annotator.diagnosis.stamps import truth_stamps
 from annotator.projects.models import Project
 from imaging.burden.layers import chest_layers
@@ -61,6 +62,7 @@ def scan_table(project: Project) -> tuple[list[str], list[list[object]]]:
         if burden.stamp == stamps.get(burden.scan_id):
             cells[burden.scan_id] |= burden_cells(burden)
     header = ["scan", "patient", "split", "class", *shares, "risk", "risk_level", "patient_to_classifier"]
-    header += ["lesions_confirmed", "lungs_confirmed", *FIGURES, *(f"{side}_{zone}_percent" for side, zone in PARTS)]
-    header += ["severity_from_lobes", "severity_by_readers"]
+    if totals or not why_no_burden(project):
+        header += ["lesions_confirmed", "lungs_confirmed", *FIGURES]
+        header += [*(f"{side}_{zone}_percent" for side, zone in PARTS), "severity_from_lobes", "severity_by_readers"]
     return header, [[cells[pk].get(column) for column in header] for pk in listed]

@@ -61,7 +61,7 @@ def suggest(classifier: Classifier, scan: Scan) -> Suggestion:
     if made := Suggestion.objects.filter(scan=scan).first():
         return made
     model = loaded(classifier)
-    by_slice = model.calibrated.probabilities(rows_of(scan, model.recipe.features))
+    by_slice = model.calibrated.probabilities(rows_of(scan, model.recipe.features, soft_tissue=classifier.soft_tissue))
     standing = Suggestion.Standing.SEEN if scan.patient_id in model.cases["patients"] else Suggestion.Standing.UNSEEN
     fields = suggestion_fields(classifier, sampled_slices(scan.slices), by_slice)
     return Suggestion.objects.get_or_create(scan=scan, defaults=fields | {"standing": standing})[0]
@@ -70,7 +70,8 @@ def suggest(classifier: Classifier, scan: Scan) -> Suggestion:
 def similar_cases(classifier: Classifier, scan: Scan) -> list[dict[str, Any]]:
     """The nearest scan of each of the nearest other patients."""
     model, found = loaded(classifier), {}
-    cases, alike = model.cases, likeness(looks_of(scan, model.recipe), model.cases["looks"])
+    looks = looks_of(scan, model.recipe, soft_tissue=classifier.soft_tissue)
+    cases, alike = model.cases, likeness(looks, model.cases["looks"])
     for case in np.argsort(-alike):
         if (patient := cases["patients"][case]) != scan.patient_id and patient not in found:
             name = classifier.classes[cases["labels"][case]]
@@ -79,7 +80,8 @@ def similar_cases(classifier: Classifier, scan: Scan) -> list[dict[str, Any]]:
 
 
 def explain_slice(suggestion: Suggestion, scan: Scan, index: int) -> None:
-    model, pictures, weights = loaded(suggestion.classifier), pictures_of(scan, [index]), settings.ENCODER_WEIGHTS
+    model, weights = loaded(suggestion.classifier), settings.ENCODER_WEIGHTS
+    pictures = pictures_of(scan, [index], soft_tissue=suggestion.classifier.soft_tissue)
     label = int(np.argmax(suggestion.probabilities))
     method, heat = heat_map(model.recipe, model.calibrated, pictures[0], label, model.cases["looks"], weights)
     (probabilities,) = model.calibrated.probabilities(extract(model.recipe.features, pictures, weights))

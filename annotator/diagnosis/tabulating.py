@@ -15,7 +15,7 @@ from imaging.progress import Progress
 def run_tabulating(job: Job, progress: Progress) -> dict[str, Any]:
     measured, scans = sum(1 for _ in measure_truths(job.project, lambda done, text: progress(done / 2, text))), []
     if classifier := Classifier.objects.filter(project=job.project).first():
-        scans = list(counted_scans(job.project).filter(is_xray=classifier.is_xray))
+        scans = [scan for scan in counted_scans(job.project) if not classifier.why_not_for(scan)]
         for done, scan in enumerate(scans):
             progress(0.5 + done / len(scans) / 2, "Classifying")
             suggest(classifier, scan)

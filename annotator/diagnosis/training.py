@@ -67,7 +67,8 @@ def try_recipes(cohort: Cohort, order: Order, progress: Progress) -> tuple[list[
 
 def write_classifier(calibrated: Calibrated, best: Trial, file: IO[bytes]) -> None:
     cohort = best.cohort
-    scans, looks = [scan.pk for scan in cohort.scans], [looks_of(scan, best.recipe) for scan in cohort.scans]
+    scans = [scan.pk for scan in cohort.scans]
+    looks = [looks_of(scan, best.recipe, soft_tissue=cohort.soft_tissue) for scan in cohort.scans]
     with zipfile.ZipFile(file, "w") as archive:
         calibrated.write(archive)
         with archive.open(CASES, "w") as cases:
@@ -90,6 +91,8 @@ def put_to_use(project: Project, calibrated: Calibrated, best: Trial, control: T
             classes=[each.name for each in cohort.classes],
             positive=cohort.positive,
             is_xray=cohort.scans[0].is_xray,
+            soft_tissue=cohort.soft_tissue,
+            planes=sorted(cohort.planes),
             auc=best.auc,
             border_auc=control.auc,
             file=file,

@@ -3,12 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy import ndimage
 
+from imaging.burden.layers import chest_layers
+from imaging.intensities import SOFT_TISSUE_HU, automatic_window
 from imaging.layers import Layer
 from imaging.masks import Mask
 from imaging.metrics.overlap import known_parts
 from imaging.metrics.surface import surface_of
-from imaging.volume import Volume
+from imaging.volume import Volume, Voxels
 
 LONGER_SIDE_PX = 448
 MASK_RGB, TRUTH_RGB, BOTH_RGB = (255, 140, 0), (60, 170, 255), (0, 190, 130)
@@ -20,16 +23,29 @@ def outline(region: NDArray[np.bool_], known: NDArray[np.bool_]) -> NDArray[np.b
     return outer | surface_of(region & ~outer, known)
 
 
+def window_for(image: Voxels, layer: Layer, mask: Mask, truth: Mask, *, calibrated: bool) -> tuple[float, float]:
+    """Outside the chest, CT is windowed to what is outlined: soft tissue for a liver, wider for bone or a nodule."""
+    if not calibrated:
+        return automatic_window(image[None])
+    if chest_layers([layer]):
+        return layer.recipe.window_hu
+    regions = (region for each in (truth, mask) if (region := np.isin(each, layer.values)).any())
+    if (region := next(regions, None)) is None:
+        return SOFT_TISSUE_HU
+    low, high = np.percentile(image[ndimage.binary_dilation(region, iterations=2)], [5, 95])
+    return min(low, SOFT_TISSUE_HU[0]), max(high, SOFT_TISSUE_HU[1])
+
+
 def overlay(volume: Volume, layer: Layer, index: int, mask: Mask, truth: Mask, *, regions: bool = False) -> Image.Image:
-    """Slice `index` in its true proportions, with the outlines of two mask slices, or else their filled `regions`."""
+    """A slice of the first sequence in its true proportions, with the outlines of two masks or their `regions`."""
     extent_mm = np.multiply(mask.shape, volume.grid.spacing_mm[1:])
     height, width = (max(1, round(side)) for side in extent_mm * LONGER_SIDE_PX / extent_mm.max())
 
     def resized(pixels: NDArray[np.generic], how: Image.Resampling = Image.Resampling.NEAREST) -> NDArray[np.uint8]:
         return np.asarray(Image.fromarray(pixels.astype(np.uint8)).resize((width, height), how))
 
-    hu = volume.voxels[index]
-    grey = np.interp(hu, layer.recipe.window_hu if volume.calibrated else (hu.min(), hu.max()), (0, 255))
+    image = volume.voxels[index]
+    grey = np.interp(image, window_for(image, layer, mask, truth, calibrated=volume.calibrated), (0, 255))
     picture = np.dstack([resized(grey, Image.Resampling.BILINEAR)] * 3)
     found, wanted, known = known_parts(resized(mask), resized(truth))
     if not regions:

@@ -16,6 +16,7 @@ from annotator.reports.validation import plots, tables
 from annotator.reports.validation.drawing import Drawing
 from annotator.reports.validation.examples import example_overlays
 from annotator.reports.validation.measures import DICE, TOLERANCE_MM
+from annotator.reports.validation.measuring import holds_lesions
 from annotator.reports.validation.results import LayerResult
 from annotator.reports.validation.sites import reported_sites
 from annotator.reports.validation.splits import ALL
@@ -197,5 +198,6 @@ def report_files(
     ]
     context = {"project": project, "sections": sections, "notes": notes, "made_at": timezone.now(), "files": files}
     has_lungs = any(result.layer.recipe == LUNG_RECIPE for result in results)
+    context["has_lesions"] = any(holds_lesions(result.layer) for result in results)
     page = render_to_string("reports/report.html", context | {"tolerance_mm": TOLERANCE_MM, "has_lungs": has_lungs})
     return {PAGE: page.encode(), **files}

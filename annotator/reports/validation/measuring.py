@@ -20,6 +20,7 @@ from imaging.grid import Grid
 from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
+from imaging.meanings import MEANINGS
 from imaging.metrics.detection import Detection
 from imaging.metrics.overlap import Overlap, known_parts, volume_ml
 from imaging.metrics.roc import Roc
@@ -42,6 +43,12 @@ def main_part(layer: Layer) -> str:
     if layer.recipe == LUNG_RECIPE:
         return "Both lungs"
     return layer.labels[0].name if len(layer.labels) == 1 else "All labels"
+
+
+def holds_lesions(layer: Layer) -> bool:
+    """Not if all its labels are coded as anatomy, whose pieces nobody counts."""
+    is_anatomy = all(label.role in MEANINGS and MEANINGS[label.role].is_anatomy for label in layer.labels)
+    return layer.recipe != LUNG_RECIPE and not is_anatomy
 
 
 def lung_sides(mask: Mask, layer: Layer, grid: Grid, midline: int | None = None) -> dict[str, Region]:
@@ -152,7 +159,7 @@ def measure(answer: Answer, reference: Reference) -> Measurement:
 def add_shape(result: Measurement, mask: Mask, reference: Reference) -> None:
     distances = surface_distances(mask, reference.truth, reference.grid, in_plane=not reference.is_whole)
     values = [distances.hd95_mm, distances.dice_within(TOLERANCE_MM)]
-    if reference.layer.recipe != LUNG_RECIPE:
+    if holds_lesions(reference.layer):
         detection = Detection.of(mask, reference.truth, reference.grid)
         values += [detection.sensitivity, detection.precision, detection.false_alarms]
     for shape, value in zip(shape_measures(whole=reference.is_whole), values, strict=False):

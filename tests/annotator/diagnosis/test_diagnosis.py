@@ -17,11 +17,17 @@ from annotator.diagnosis.cohort import cohorts
 from annotator.diagnosis.labelling import classes_of, make_call, reference_classes, set_classes
 from annotator.diagnosis.measuring import measure
 from annotator.diagnosis.models import Classifier
+from annotator.diagnosis.ordering import why_no_suggestion
 from annotator.diagnosis.tables import readers_table
 from annotator.jobs.kinds import Queue
 from annotator.projects.models import Role
+from annotator.projects.services import create_project
 from imaging.errors import InputError
+from imaging.grid import Grid
+from imaging.layers import Label, Layer
+from imaging.layout import Layout
 from imaging.masks import IGNORE
+from imaging.volume import Volume
 from tests.factories import add_scan, client_of, make_project, make_user, phantom_case, run_jobs
 
 
@@ -70,6 +76,24 @@ def test_a_suggestion_waits_for_each_readers_own_call_which_it_then_fixes(projec
     delete_patients(project, project.patients.filter(name="p0"))
     assert not Classifier.objects.exists()
     assert not default_storage.exists(classifier.file)
+
+
+def test_a_liver_project_is_classified_in_soft_tissue_and_only_in_the_plane_it_knows(transactional_db, tmp_path):
+    project = create_project("Liver", [Layer("organs", (Label(1, "Liver", "#ffffff", "liver"),))])
+    random, coronal = np.random.default_rng(0), Layout((1, 0, 2)).grid(Grid.axial((56, 2, 56), (2, 5, 2)))
+    for number in range(10):  # They differ only below the soft-tissue window, where the lung window would see it.
+        hu = random.normal(-800, 6 + 100 * (number % 2), (2, 56, 56)).astype(np.int16)
+        add_scan(project, Volume(hu, Grid.axial(hu.shape, (5, 2, 2))), name=f"p{number}", diagnosis="ab"[number % 2])
+    other = add_scan(project, Volume(hu, coronal), name="coronal")
+
+    for arguments in (["classify", "--positive=a", "--model=ltep"], ["burden", f"--out={tmp_path}/scans.csv"]):
+        done = CliRunner().invoke(main, [*arguments, "--project=Liver"])
+        assert done.exit_code == 0, done.output
+
+    assert Classifier.objects.get().auc == pytest.approx(0.5)
+    assert why_no_suggestion(other) == "The classifier was trained on axial slices, and these are coronal."
+    assert "classified 10" in done.output
+    assert "lung" not in (tmp_path / "scans.csv").read_text()
 
 
 def test_a_suggestions_risk_is_of_the_classes_that_count_as_risk_now(project, api, labelled, train):

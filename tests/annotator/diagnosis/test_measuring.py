@@ -91,4 +91,4 @@ def test_layers_that_are_only_called_lungs_and_lesions_get_no_burden(api, lead):
     assert "no layer here has the recipe lung_lesions" in refused.json()["detail"]
     assert api.get(f"/api/scans/{reading.scan_id}/diagnosis/").json()["no_burden"] == refused.json()["detail"]
     assert refused.json()["detail"] in api.get(f"/reports/readings/{reading.pk}/").text
-    assert row(liver)["lesion_ml"] is None
+    assert "lesion_ml" not in row(liver)
