@@ -49,7 +49,7 @@ def change_settings(project: Project, values: dict[str, Any]) -> Project:
         nothing_to_audit()
     project.save(update_fields=changed)
     if changed & {"readers_per_scan", "needs_review"}:
-        settle_scans(project, project.scans.exclude(status=Scan.Status.NEW))
+        settle_scans(project, project.scans.exclude(status=Scan.Status.NEW, holds=None))
     if "assist_held_out" in changed:
         enqueue_once(kinds.PROPOSE, project)
     return project

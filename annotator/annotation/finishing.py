@@ -10,15 +10,25 @@ from django.utils import timezone
 
 from annotator.annotation.choosing_truth import lock_scan, settle
 from annotator.annotation.confirmation import unconfirmed_slices
+from annotator.annotation.holding import holders
 from annotator.annotation.marks import saved_slices
 from annotator.annotation.models import Reading, SliceVersion
 from annotator.annotation.revisions import SliceEdit, append_revision, checked_version
+from annotator.audit.models import Action
+from annotator.audit.recording import audit, nothing_to_audit
 from annotator.jobs.kinds import SCORE
 from annotator.jobs.queueing import enqueue_once
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer, main_layers
 from imaging.masks import IGNORE, Mask, confirm, pack_slice
+
+
+def in_words(reading: Reading, layers: Sequence[Layer] = ()) -> str:
+    """For the audit log, as in "lungs in ann's reading 7"."""
+    whose = f"{reading.reader}'s" if reading.reader else f"the {reading.source}"
+    within = f"{', '.join(layer.name for layer in layers)} in " if layers else ""
+    return f"{within}{whose} reading {reading.pk}"
 
 
 def mark_finished(reading: Reading, layers: Sequence[Layer], *, claim: bool = False) -> None:
@@ -57,24 +67,38 @@ def finish_reading(reading: Reading, *, based_on: int | None = None, layers: Seq
             raise InputError(f"{len(left)} slices are not confirmed yet {where}.")
     # A request sent again must not make this the reading that was finished last.
     done = {part.layer_id for part in parts if part.finished}
-    mark_finished(reading, [layer for layer in wanted if layer.id not in done], claim=bool(layers))
+    newly = [layer for layer in wanted if layer.id not in done]
+    mark_finished(reading, newly, claim=bool(layers))
+    if holders(scan.project).filter(scan=scan, reader=reading.reader_id).exists():
+        # Whoever holds the scan takes over what another has reopened and left.
+        reopened = scan.reading_layers.filter(is_truth=True, finished=False).values_list("layer", flat=True)
+        mark_finished(reading, [layer for layer in wanted if layer.id in reopened], claim=True)
+    if reading.status == Reading.Status.FINISHED:
+        nothing_to_audit()
+    else:
+        audit(Action.CHANGED, f"Finished {in_words(reading, layers)} at revision {reading.head}", scan=scan)
     done |= {layer.id for layer in wanted} | {part.layer_id for part in parts if not part.own}
     main = main_layers(scan.project.layers)
     nothing_left = all(layer.id in done for layer in main) and not unconfirmed_slices(scan, parts, main)
     if nothing_left and reading.status != Reading.Status.FINISHED:
         close_reading(reading)
-    settle(scan)
+    settle(scan, reading)
 
 
 @transaction.atomic
 def reopen_reading(reading: Reading, layers: Sequence[Layer] = ()) -> None:
     """Reopen these layers, by default all. The others stay finished."""
+    audit(Action.CHANGED, f"Reopened {in_words(reading, layers)}", scan=reading.scan)
+    mark_open(reading, layers)
+
+
+def mark_open(reading: Reading, layers: Sequence[Layer] = ()) -> None:
     lock_scan(reading.scan)
     parts = reading.layers.filter(layer__in=[layer.id for layer in layers]) if layers else reading.layers.all()
     parts.update(finished=False)
     reading.status = Reading.Status.OPEN
     reading.save(update_fields=["status"])
-    settle(reading.scan)
+    settle(reading.scan, reading)
 
 
 def differing(reading: Reading, layer: Layer, versions: Sequence[SliceVersion], unread: bytes) -> list[SliceVersion]:
@@ -138,6 +162,10 @@ def store_confirmed(
 @transaction.atomic
 def set_exclusion(scan: Scan, reason: str) -> None:
     """Keep a scan out of training, measurements and exports; an empty reason takes it back."""
+    if reason == scan.exclusion_reason:
+        return nothing_to_audit()
+    excluded = "Changed the reason for excluding the scan" if scan.exclusion_reason else "Excluded the scan"
+    audit(Action.CHANGED, excluded if reason else "Took the excluded scan back", scan=scan)
     scan.exclusion_reason = reason
     scan.save(update_fields=["exclusion_reason"])
     settle(scan)

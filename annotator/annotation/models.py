@@ -176,8 +176,30 @@ class Decision(models.Model):
     revision = models.PositiveIntegerField()
     verdict = models.CharField(max_length=10, choices=Verdict)
     reviewer = models.ForeignKey(User, on_delete=models.PROTECT, related_name="+")
+    layer_ids = models.JSONField(default=list, help_text="The layers approved, if the reading was not finished whole.")
     note = models.TextField(max_length=2000, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["pk"]
+
+
+class Hold(models.Model):
+    """One of a scan's places, taken by a reader. Only holding.py writes it."""
+
+    class State(models.TextChoices):
+        RESERVED = "reserved"
+        ASSIGNED = "assigned"
+        READING = "reading"
+        RETURNED = "returned"
+        DONE = "done"
+
+    scan = models.ForeignKey(Scan, on_delete=models.CASCADE, related_name="holds")
+    reader = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
+    state = models.CharField(max_length=10, choices=State)
+    assigned = models.BooleanField(default=False, help_text="A lead gave it, so it outlasts finishing some layers.")
+    expires_at = models.DateTimeField(null=True, help_text="Of a reservation.")
+    follows = models.BigIntegerField(null=True, help_text="The scan that was open when this one was kept as the next.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["scan", "reader"], name="one_hold_per_reader")]

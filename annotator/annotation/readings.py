@@ -4,18 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q
 
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
-from annotator.annotation.choosing_truth import lock_scan, needs_decision
+from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.confirmation import recount
+from annotator.annotation.finishing import in_words, reopen_reading
+from annotator.annotation.holding import holders
 from annotator.annotation.marks import saved_slices, shown_slices
 from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.revisions import append_revision, record_seen
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
-from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer, main_layers
@@ -34,6 +37,8 @@ def open_reading(scan: Scan, reader: User | None, source: Reading.Source = Readi
         untouched = allowed - set(reading.layers.values_list("layer", flat=True))
         reading.ai_layer_ids = sorted({*reading.ai_layer_ids, *untouched})
         reading.save(update_fields=["ai_layer_ids"])
+        if reading.status == Reading.Status.FINISHED and holders(scan.project).filter(scan=scan, reader=reader):
+            take_up_again(reading)
         return reading
     finished = finished_elsewhere(scan) if reader else {}
     reading.ai_layer_ids = sorted(allowed | {layer.id for layer, part in finished.items() if part.assisted})
@@ -63,17 +68,15 @@ def finished_elsewhere(scan: Scan) -> dict[Layer, ReadingLayer]:
     return {layer: parts[layer.id] for layer in scan.project.layers if layer.id in parts and layer not in afresh}
 
 
-def handed_on(project: Project) -> QuerySet[Reading]:
-    """The open readings whose readers have finished some layers and begun no other. Anyone may read the rest.
-
-    There are none where scans are reviewed or read blind, since only a whole reading can be approved.
-    """
-    if needs_decision(project):
-        return Reading.objects.none()
-    begun = ReadingLayer.objects.filter(reading=OuterRef("pk"), own=True, layer__retired=False)
-    return Reading.objects.filter(
-        Exists(begun.filter(finished=True)), ~Exists(begun.filter(finished=False)), finished_at=None
-    )
+def take_up_again(reading: Reading) -> None:
+    """Reopen what the scan lacks, for a reader who had finished and has been given it again."""
+    scan = reading.scan
+    finished = {part.layer_id for part in scan.reading_layers.filter(is_truth=True) if part.is_finished}
+    lacking = [layer for layer in main_layers(scan.project.layers) if layer.id not in finished]
+    inherited, sources = reading.layers.filter(own=False).values_list("layer", flat=True), finished_elsewhere(scan)
+    for layer in [layer for layer in lacking if layer.id in inherited]:
+        start_layer_from(reading, layer, sources.get(layer))
+    reopen_reading(reading, lacking)
 
 
 def inherit(reading: Reading, sources: Mapping[Layer, ReadingLayer]) -> None:
@@ -146,4 +149,5 @@ def copy_reading(original: Reading, reader: User) -> Reading:
     ]
     record_seen(reading, (), reading.seen, based_on=reading.head)
     append_revision(reading, versions, author=reader, note="Copied")
+    audit(Action.CHANGED, f"Copied {in_words(original)} into {in_words(reading)}, to correct it", scan=reading.scan)
     return reading

@@ -14,6 +14,7 @@ from django.utils import timezone
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_row, settle
 from annotator.annotation.confirmation import COUNTS, confirmed_by_offer, count
+from annotator.annotation.holding import is_held_by
 from annotator.annotation.models import Reading, ReadingLayer, Revision, SliceVersion
 from annotator.annotation.offered_labels import offered_text
 from annotator.audit.models import Action
@@ -205,19 +206,19 @@ def write_revision(
     reading.save(update_fields=["head", "edited_at", *also])
     standing_may_change = bool(replaced) and update_layers(reading, list(replaced), own=own)
     if worked and (standing_may_change or not begun or reading.finished_at):
-        settle(reading.scan)
+        settle(reading.scan, reading)
 
 
 def update_layers(reading: Reading, layer_ids: Sequence[int], *, own: bool) -> bool:
-    """Recount the layers that the head changed. Returns whether that could change which reading holds a truth.
+    """Recount the layers that the head changed. Returns whether that could change a truth, or who holds the scan.
 
-    It cannot while the reading is the scan's only one, and these layers were under way already.
+    It cannot while the reading is the scan's only one, its reader holds it, and these layers were under way already.
     """
     scan = reading.scan
-    of_scan = list(ReadingLayer.objects.filter(scan=scan))
+    of_scan = list(ReadingLayer.objects.filter(scan=scan).annotate(held=is_held_by(reading)))
     parts = {part.layer_id: part for part in of_scan if part.reading_id == reading.pk}
     confirmed = confirmed_by_offer(reading=reading, layer__in=layer_ids)
-    matters = len(parts) < len(of_scan)
+    matters = len(parts) < len(of_scan) or not all(part.held for part in of_scan)
     for layer_id in layer_ids:
         part = parts.get(layer_id) or ReadingLayer(reading=reading, layer_id=layer_id)
         before = (part.own, part.finished, part.any_confirmed)

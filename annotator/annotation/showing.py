@@ -5,7 +5,7 @@ from django.db.models import F
 from annotator.accounts.models import User
 from annotator.annotation.access import visible_readings
 from annotator.annotation.models import Reading
-from annotator.annotation.readings import handed_on
+from annotator.annotation.standing import Standing
 from annotator.projects.models import Role
 from annotator.scans.models import Scan
 from imaging.layers import main_layers
@@ -15,7 +15,7 @@ def readings_on_offer(scan: Scan, user: User, role: Role) -> list[Reading]:
     """The begun readings that the user may see, the ground truth first and then the latest finished."""
     begun = visible_readings(scan, user, role).exclude(edited_at=None)
     ordered = begun.order_by(F("finished_at").desc(nulls_last=True), "pk")
-    readings = list(ordered.select_related("reader").prefetch_related("layers"))
+    readings = list(ordered.select_related("reader").prefetch_related("layers", "decisions"))
     main = {layer.id for layer in main_layers(scan.project.layers)}
     return sorted(
         readings, key=lambda each: -sum(part.is_truth and part.layer_id in main for part in each.layers.all())
@@ -32,8 +32,8 @@ def default_reading(scan: Scan, user: User, on_offer: list[Reading]) -> Reading 
         superseded = mine.status == Reading.Status.FINISHED and scan.status == Scan.Status.FINISHED
         return on_offer[0] if superseded else None
     being_read_blind = scan.project.readers_per_scan > 1 and scan.status == Scan.Status.IN_PROGRESS
-    people = {reading.pk for reading in on_offer if reading.source == Reading.Source.PERSON}
+    people = [Standing.of(scan.project, each) for each in on_offer if each.source == Reading.Source.PERSON]
     free = scan.status == Scan.Status.NEW or (
-        scan.status == Scan.Status.IN_PROGRESS and 0 < len(people) == handed_on(scan.project).filter(scan=scan).count()
+        scan.status == Scan.Status.IN_PROGRESS and bool(people) and all(each.partly_finished for each in people)
     )
     return on_offer[0] if on_offer and not free and not being_read_blind else None

@@ -3,11 +3,13 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotator.annotation.choosing_truth import needs_decision, settle_scans
+from annotator.annotation.choosing_truth import settle_scans
 from annotator.annotation.confirmation import recount
+from annotator.annotation.holding import BEGUN, holders
 from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.offered_labels import present_values
-from annotator.annotation.readings import handed_on, start_layer_from
+from annotator.annotation.readings import start_layer_from
+from annotator.annotation.standing import needs_decision
 from annotator.annotation.truth import truths
 from annotator.jobs.kinds import SCORE, VALIDATE
 from annotator.jobs.queueing import enqueue_once
@@ -40,7 +42,7 @@ def scans_without(project: Project, layer: Layer) -> QuerySet[Scan]:
     drawn = ReadingLayer.objects.filter(scan=OuterRef("pk"), layer=layer.id, finished=True)
     return project.scans.exclude(status=Scan.Status.EXCLUDED).filter(
         Exists(people.filter(status=Reading.Status.FINISHED)),
-        ~Exists(people.filter(~Exists(handed_on(project).filter(pk=OuterRef("pk"))), status=Reading.Status.OPEN)),
+        ~Exists(holders(project).filter(scan=OuterRef("pk"), state__in=BEGUN)),
         ~Exists(drawn),
     )
 
@@ -105,5 +107,5 @@ def send_back(project: Project, layer: Layer, scans: QuerySet[Scan]) -> set[int]
                 start_layer_from(superseded.reading, layer, source)
     parts.update(finished=False)
     Reading.objects.filter(pk__in=reopened).update(status=Reading.Status.OPEN)
-    settle_scans(project, project.scans.filter(pk__in=reopened.values()))
+    settle_scans(project, project.scans.filter(pk__in=reopened.values()), acting=reopened)
     return set(reopened.values())

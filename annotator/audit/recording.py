@@ -1,6 +1,6 @@
 """Writing to the audit log. Services call `audit` in the transaction of their change."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ def acting(who: Callable[[], tuple[int | None, Source]]) -> Iterator[Actor]:
 
 def audit(
     action: Action,
-    text: str,
+    text: str | Mapping[int, str],
     *,
     project: Model | None = None,
     scan: Any = None,
@@ -47,7 +47,7 @@ def audit(
     """Record what was done, to which thing, and from what to what.
 
     `text` is kept for good, so it holds no name of a patient, scan or file, and nothing typed about a patient.
-    Give a `scan`, or a `project` and the numbers of its `scans`, each of which gets the event.
+    Give a `scan`, or a `project` and the numbers of its `scans`, each of which gets the event, or its own `text`.
     `by` is only for someone who is not logged in.
     """
     actor = CURRENT.get()
@@ -57,7 +57,7 @@ def audit(
             user_id=by.pk if by else user_id,
             source=source,
             action=action,
-            text=text,
+            text=text if isinstance(text, str) else text[scan_id],
             project_id=project.pk if project else scan and scan.project_id,
             scan_id=scan_id,
         )

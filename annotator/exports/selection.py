@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from annotator.annotation.choosing_truth import needs_decision
 from annotator.annotation.models import Reading, ReadingLayer
+from annotator.annotation.standing import needs_decision
 from annotator.annotation.truth import truths
 from annotator.projects.models import Project
 from annotator.scans.models import Scan

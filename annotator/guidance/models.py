@@ -99,18 +99,13 @@ class Assessment(models.Model):
 class Region(models.Model):
     """A square on one slice that a reader may be asked to correct."""
 
-    class Outcome(models.TextChoices):
-        OPEN = "open"
-        CONFIRMED = "confirmed"
-        SKIPPED = "skipped"
-
     assessment = models.ForeignKey(Assessment, on_delete=models.CASCADE, related_name="regions")
     figures = models.JSONField(help_text="The fields of active_learning.selection.region.Region.")
     explanation = models.JSONField()
     look = models.BinaryField()
     offered = models.BooleanField(help_text="The selector chose it in its scan, so it may join the queue.")
     position = models.PositiveIntegerField(null=True, db_index=True, help_text="In the region queue.")
-    outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.OPEN)
+    skipped = models.BooleanField(default=False, help_text="A reader passed over it. See outcomes.py.")
 
 
 class Finding(models.Model):

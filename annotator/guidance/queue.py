@@ -7,27 +7,24 @@ import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 
-from active_learning.regions.lattice import window
 from active_learning.selection.region import Region as Figures
 from active_learning.selection.selectors import SELECTORS
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
-from annotator.annotation.marks import as_shown, saved_slices
+from annotator.annotation.holding import UNFINISHED, reserve, scans_open_to
 from annotator.guidance.models import Policy, Region
+from annotator.guidance.outcomes import Outcome, outcomes_of
 from annotator.guidance.sources import assessments_of, ranked_versions
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs.queueing import send
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
-from annotator.scans.models import Scan, Split
-from annotator.worklist.next_scan import reserve, scans_open_to
+from annotator.scans.models import Split
 from imaging.errors import InputError
 from imaging.layers import Layer
-from imaging.masks import CONFIRMED, unpack_slice
 
 QUEUE_LENGTH = 30
 MOST_SCANS = 200
-UNFINISHED = [Scan.Status.NEW, Scan.Status.IN_PROGRESS]
 
 
 def regions_of(project: Project) -> QuerySet[Region]:
@@ -59,53 +56,40 @@ def _offered(project: Project, layer: Layer) -> list[tuple[int, Figures]]:
     scans = project.scans.filter(status__in=UNFINISHED, patient__split=Split.TRAIN)
     assessments = assessments_of(project).filter(layer=layer.id, scan__in=scans, model__active=True)
     first = list(assessments.order_by("-priority")[:MOST_SCANS])
-    rows = Region.objects.filter(assessment__in=first, offered=True, outcome=Region.Outcome.OPEN).order_by("pk")
-    return [(pk, Figures(**figures)) for pk, figures in rows.values_list("pk", "figures")]
-
-
-def is_confirmed(region: Region, layer: Layer) -> bool:
-    scan, index, box = region.assessment.scan, region.figures["slice_index"], region.figures["box"]
-    return any(
-        unpack_slice(shown.marks, scan.grid.shape[1:])[window(box)].min() >= CONFIRMED
-        for reading in scan.readings.all()
-        for shown in as_shown(reading, layer, saved_slices(reading, layer).filter(index=index)).values()
-    )
+    regions = list(regions_of(project).filter(assessment__in=first, offered=True).defer("look").order_by("pk"))
+    outcomes = outcomes_of(project, regions)
+    return [(region.pk, Figures(**region.figures)) for region in regions if outcomes[region.pk] == Outcome.OPEN]
 
 
 @transaction.atomic
 def next_region(project: Project, reader: User, *, after: int | None = None) -> Region | None:
     """Reserve the scan of the first region left that is open to the reader.
 
-    The region `after` is closed first: as confirmed if its saved marks say so, and else as skipped. The other regions
-    of its scan come next, since that is loaded already.
+    The region `after` is skipped, unless its saved marks are confirmed. The other regions of its scan come next, since
+    that is loaded already.
     """
     project = lock_project(project)
-    left = queued(project).filter(outcome=Region.Outcome.OPEN)
-    open_to_reader = left.filter(assessment__scan__in=scans_open_to(project, reader).values("pk"))
-    closed, chosen = 0, None
-    if last := left.filter(pk=after or 0).first():
-        confirmed = is_confirmed(last, project.layer_by_id(last.assessment.layer_id))
-        closed += _close(last, Region.Outcome.CONFIRMED if confirmed else Region.Outcome.SKIPPED)
-    loaded = last and last.assessment.scan_id
-    for region in sorted(open_to_reader, key=lambda each: each.assessment.scan_id != loaded):
-        layer = project.layer_by_id(region.assessment.layer_id)
-        if is_confirmed(region, layer):
-            closed += _close(region, Region.Outcome.CONFIRMED)
-        elif layer in ai_layers_of(region.assessment.scan):
-            chosen = region
-            reserve(region.assessment.scan_id, reader)
-            break
-    if closed and not left.filter(assessment__scan__status__in=UNFINISHED).exists():
+    regions = list(queued(project))
+    outcomes = outcomes_of(project, regions)
+    last = next((region for region in regions if region.pk == after), None)
+    if last and outcomes[last.pk] == Outcome.OPEN:
+        outcomes[last.pk] = Outcome.SKIPPED
+    if last:
+        Region.objects.filter(pk=last.pk).update(skipped=outcomes[last.pk] == Outcome.SKIPPED)
+    left = [region for region in regions if outcomes[region.pk] == Outcome.OPEN]
+    if last and not left and Outcome.CONFIRMED in outcomes.values():
         _learn_from_queue(project)
-    return chosen
-
-
-def _close(region: Region, outcome: Region.Outcome) -> int:
-    return Region.objects.filter(pk=region.pk).update(outcome=outcome)
+    scans = scans_open_to(project, reader).filter(pk__in=[region.assessment.scan_id for region in left])
+    open_to_reader, loaded = set(scans.values_list("pk", flat=True)), last and last.assessment.scan_id
+    for region in sorted(left, key=lambda each: each.assessment.scan_id != loaded):
+        scan, layer = region.assessment.scan, project.layer_by_id(region.assessment.layer_id)
+        if scan.pk in open_to_reader and layer in ai_layers_of(scan) and reserve(project, scan.pk, reader):
+            return region
+    return None
 
 
 def _learn_from_queue(project: Project) -> None:
     """Regions are not whole slices, so they never make an iteration fall due by themselves."""
-    if project.auto_train and queued(project).filter(outcome=Region.Outcome.CONFIRMED).exists():
+    if project.auto_train:
         with suppress(InputError):  # One is running already.
             send(record_iteration(project))

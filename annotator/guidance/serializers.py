@@ -3,6 +3,7 @@ from rest_framework import serializers
 from active_learning.selection.stopping import Standing
 from annotator.api import IdField
 from annotator.guidance.models import Finding, Policy, Region
+from annotator.guidance.outcomes import Outcome
 from imaging.recipes import LUNG_LESION_RECIPE
 
 KINDS = ["tissue", "lesion", "border", "suspect"]
@@ -57,6 +58,8 @@ class LearningSerializer(serializers.Serializer):
 
 
 class RegionSerializer(serializers.ModelSerializer):
+    """Needs `outcomes` in its context."""
+
     scan = serializers.IntegerField(source="assessment.scan_id")
     scan_name = serializers.CharField(source="assessment.scan.name")
     layer = serializers.CharField(source="assessment.layer.name")
@@ -77,6 +80,7 @@ class RegionSerializer(serializers.ModelSerializer):
     missed = serializers.FloatField(source="explanation.missed", allow_null=True)
     overdrawn = serializers.FloatField(source="explanation.overdrawn", allow_null=True)
     diseased = serializers.FloatField(source="explanation.diseased", allow_null=True)
+    outcome = serializers.SerializerMethodField(help_text=f"One of {', '.join(Outcome)}.")
 
     class Meta:
         model = Region
@@ -96,6 +100,9 @@ class RegionSerializer(serializers.ModelSerializer):
             ),
             *("local_consistency", "missed", "overdrawn", "diseased", "position", "outcome"),
         ]
+
+    def get_outcome(self, region: Region) -> str:
+        return self.context["outcomes"][region.pk]
 
     def get_kind(self, region: Region) -> str:
         kind = region.figures["kind"]

@@ -12,19 +12,15 @@ from annotator.annotation.access import reading_for
 from annotator.annotation.models import Reading
 from annotator.api import validated
 from annotator.jobs.api import JobSerializer
-from annotator.jobs.kinds import BUILD_CONSENSUS
-from annotator.jobs.queueing import enqueue
 from annotator.projects.access import project_for, require_role
 from annotator.projects.models import Role
 from annotator.review import serializers
-from annotator.review.agreement import agreement_by_pair, measure_scan, opinions
-from annotator.review.comments import pin_comment
-from annotator.review.decisions import approve, send_back
-from annotator.review.methods import CONSENSUS_METHODS
+from annotator.review.agreement import agreement_by_pair, measure_scan
+from annotator.review.comments import delete_comment, pin_comment, resolve_comment
+from annotator.review.decisions import approve, ask_for_consensus, send_back, still_reading, why_not_approvable
 from annotator.review.waiting import review_queue
 from annotator.scans.access import scan_for
 from annotator.worklist.listing import others_holding
-from imaging.errors import InputError
 
 
 def reading_to_review(request: Request, reading_id: int) -> Reading:
@@ -75,11 +71,7 @@ class Consensus(APIView):
     def post(self, request: Request, scan_id: int) -> Response:
         """Merge the scan's finished readings, and make the result its ground truth."""
         scan = scan_for(request, scan_id, Role.REVIEWER)
-        method = validated(serializers.ConsensusSerializer, request.data)["method"]
-        title, min_readers = CONSENSUS_METHODS[method]
-        if opinions().filter(scan=scan).count() < min_readers:
-            raise InputError(f"{title} needs at least {min_readers} finished readings.")
-        job = enqueue(BUILD_CONSENSUS, scan.project, by=user_of(request), scan=scan.pk, method=method)
+        job = ask_for_consensus(scan, user_of(request), **validated(serializers.ConsensusSerializer, request.data))
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
 
 
@@ -88,7 +80,10 @@ class Review(APIView):
     def get(self, request: Request, reading_id: int) -> Response:
         """Where a reading stands: its decisions and its comments."""
         reading = reading_for(request, reading_id)
+        reviews = require_role(request, reading.scan.project) >= Role.REVIEWER
         review = {
+            "still_reading": still_reading(reading.scan) if reviews else [],
+            "not_approvable": why_not_approvable(reading, user_of(request)) if reviews else "",
             "scan_status": reading.scan.status,
             "is_truth": set(reading.layers.filter(own=True, layer__retired=False).values_list("is_truth", flat=True))
             == {True},
@@ -100,15 +95,21 @@ class Review(APIView):
         return Response(serializers.ReviewSerializer(review, context={"user": request.user}).data)
 
 
-class Verdict(APIView):
-    approves = True
+class Approval(APIView):
+    @extend_schema(request=serializers.ApprovalSerializer, responses={201: serializers.DecisionSerializer})
+    def post(self, request: Request, reading_id: int) -> Response:
+        """Make another's finished reading, or the layers of it that are finished, the ground truth."""
+        reading = reading_to_review(request, reading_id)
+        decision = approve(reading, user_of(request), **validated(serializers.ApprovalSerializer, request.data))
+        return Response(serializers.DecisionSerializer(decision).data, status=status.HTTP_201_CREATED)
 
+
+class Return(APIView):
     @extend_schema(request=serializers.VerdictSerializer, responses={201: serializers.DecisionSerializer})
     def post(self, request: Request, reading_id: int) -> Response:
-        """Approving makes a finished reading the ground truth. Returning reopens it for its reader."""
+        """Reopen a reading for its reader."""
         reading = reading_to_review(request, reading_id)
-        decide = approve if self.approves else send_back
-        decision = decide(reading, user_of(request), **validated(serializers.VerdictSerializer, request.data))
+        decision = send_back(reading, user_of(request), **validated(serializers.VerdictSerializer, request.data))
         return Response(serializers.DecisionSerializer(decision).data, status=status.HTTP_201_CREATED)
 
 
@@ -127,8 +128,7 @@ class CommentDetail(APIView):
     def put(self, request: Request, reading_id: int, comment_id: int) -> Response:
         """Mark a comment as dealt with, or not."""
         comment = get_object_or_404(reading_to_discuss(request, reading_id).comments, pk=comment_id)
-        comment.resolved = validated(serializers.ResolvedSerializer, request.data)["resolved"]
-        comment.save(update_fields=["resolved"])
+        resolve_comment(comment, **validated(serializers.ResolvedSerializer, request.data))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(responses={204: None})
@@ -136,5 +136,5 @@ class CommentDetail(APIView):
         comment = get_object_or_404(reading_to_discuss(request, reading_id).comments, pk=comment_id)
         if comment.author_id != request.user.pk:
             raise PermissionDenied("Only its author may delete a comment.")
-        comment.delete()
+        delete_comment(comment)
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -5,9 +5,11 @@ from typing import Any
 from django.db import transaction
 
 from annotator.annotation.choosing_truth import lock_scan
-from annotator.annotation.finishing import store_confirmed
+from annotator.annotation.finishing import in_words, store_confirmed
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Reading, ReadingLayer
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
 from annotator.jobs.models import Job
 from annotator.review.agreement import opinions
 from annotator.review.decisions import approve
@@ -15,9 +17,19 @@ from annotator.review.methods import CONSENSUS_METHODS
 from annotator.scans.models import Scan
 from imaging import consensus
 from imaging.errors import InputError
+from imaging.masks import IGNORE, Mask
 from imaging.progress import Progress
 
 MERGERS = {"majority": consensus.majority, "staple": consensus.staple}
+
+
+def merging_in_words(method: str, readings: list[Reading], merged: Reading, masks: dict[str, Mask]) -> str:
+    counts = []
+    for name, mask in masks.items():
+        unsure = int((mask == IGNORE).sum())
+        counts.append(f"{name} with {int((mask != 0).sum()) - unsure:,} voxels marked and {unsure:,} unsure")
+    result = f"{in_words(merged)} at revision {merged.head}: {', '.join(counts)}"
+    return f"Merged {', '.join(map(in_words, readings))} by {CONSENSUS_METHODS[method].title} into {result}"
 
 
 def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
@@ -45,5 +57,7 @@ def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
         merged.ai_layer_ids = sorted({layer for reading in readings for layer in reading.ai_layer_ids})
         merged.save(update_fields=["ai_layer_ids"])
         if not merged.decisions.filter(revision=merged.head, note=note, created_at__gte=job.created_at).exists():
-            approve(merged, job.requested_by, revision=merged.head, note=note)
+            audit(Action.CHANGED, merging_in_words(method, readings, merged, masks), scan=scan)
+            ends = job.arguments.get("end_readings", False)
+            approve(merged, job.requested_by, revision=merged.head, note=note, end_readings=ends)
     return {"summary": f"{note}: now the ground truth.", "reading": merged.pk}

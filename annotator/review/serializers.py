@@ -16,12 +16,20 @@ class VerdictSerializer(serializers.Serializer):
     note = serializers.CharField(max_length=2000, allow_blank=True, default="")
 
 
+class EndingSerializer(serializers.Serializer):
+    end_readings = serializers.BooleanField(default=False, help_text="Finish the scan even if others still hold it.")
+
+
+class ApprovalSerializer(VerdictSerializer, EndingSerializer):
+    pass
+
+
 class DecisionSerializer(serializers.ModelSerializer):
     reviewer: serializers.Field = serializers.StringRelatedField()
 
     class Meta:
         model = Decision
-        fields = ["verdict", "revision", "reviewer", "note", "created_at"]
+        fields = ["verdict", "revision", "layer_ids", "reviewer", "note", "created_at"]
 
 
 class CommentSerializer(serializers.ModelSerializer):
@@ -51,6 +59,8 @@ class ReviewSerializer(serializers.Serializer):
     decisions = DecisionSerializer(many=True)
     comments = CommentSerializer(many=True)
     taken_by = ScanReaderSerializer(many=True, help_text="The others who leave the caller no place on this scan.")
+    still_reading = serializers.ListField(child=serializers.CharField(), help_text="Who holds the scan; for reviewers.")
+    not_approvable = serializers.CharField(help_text="Why this reviewer may not approve it, if it is their own.")
 
 
 class AgreementSerializer(serializers.ModelSerializer):
@@ -72,7 +82,7 @@ class PairSerializer(serializers.Serializer):
     kappa = serializers.FloatField(source="mean_kappa", allow_null=True)
 
 
-class ConsensusSerializer(serializers.Serializer):
+class ConsensusSerializer(EndingSerializer):
     method = serializers.ChoiceField(list(CONSENSUS_METHODS))
 
 

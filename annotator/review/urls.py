@@ -15,8 +15,8 @@ urlpatterns = [
     path("api/scans/<int:scan_id>/agreement/", api.ScanAgreement.as_view()),
     path("api/scans/<int:scan_id>/consensus/", api.Consensus.as_view()),
     path("api/readings/<int:reading_id>/review/", api.Review.as_view()),
-    path("api/readings/<int:reading_id>/approve/", api.Verdict.as_view(approves=True)),
-    path("api/readings/<int:reading_id>/return/", api.Verdict.as_view(approves=False)),
+    path("api/readings/<int:reading_id>/approve/", api.Approval.as_view()),
+    path("api/readings/<int:reading_id>/return/", api.Return.as_view()),
     path("api/readings/<int:reading_id>/comments/", api.Comments.as_view()),
     path("api/readings/<int:reading_id>/comments/<int:comment_id>/", api.CommentDetail.as_view()),
 ]

@@ -7,11 +7,9 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import LinkSerializer, validated
-from annotator.audit.models import Action
-from annotator.audit.recording import audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Membership, Role
-from annotator.teams.invitations import invite, open_invitations
+from annotator.teams.invitations import invite, open_invitations, withdraw
 from annotator.teams.members import change_role, leave, remove_member
 from annotator.teams.models import Invitation
 
@@ -51,7 +49,6 @@ class Member(APIView):
         member = member_for(request, project_id, user_id)
         role = Role(validated(MemberSerializer, request.data)["role"])
         change_role(member, role)
-        audit(Action.CHANGED, f"Made {member.user} a {role.label.lower()}", project=member.project)
         return Response(MemberSerializer(member).data)
 
     @extend_schema(responses={204: None})
@@ -59,7 +56,6 @@ class Member(APIView):
         """Remove a member. Their readings stay."""
         member = member_for(request, project_id, user_id)
         remove_member(member)
-        audit(Action.CHANGED, f"Removed {member.user} from the project", project=member.project)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
@@ -84,7 +80,6 @@ class Invitations(APIView):
         project = project_for(request, project_id, Role.LEAD)
         body = validated(InvitationSerializer, request.data)
         path = invite(project, by=user_of(request), **body)
-        audit(Action.CHANGED, f"Invited a {Role(body['role']).label.lower()}", project=project)
         return Response({"link": request.build_absolute_uri(path)}, status=status.HTTP_201_CREATED)
 
 
@@ -92,6 +87,5 @@ class InvitationDetail(APIView):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, project_id: int, invitation_id: int) -> Response:
         project = project_for(request, project_id, Role.LEAD)
-        get_object_or_404(project.invitations, pk=invitation_id).delete()
-        audit(Action.CHANGED, "Withdrew an invitation", project=project)
+        withdraw(get_object_or_404(project.invitations, pk=invitation_id))
         return Response(status=status.HTTP_204_NO_CONTENT)

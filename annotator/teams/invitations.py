@@ -10,7 +10,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotator.accounts.models import User
-from annotator.projects.models import Project
+from annotator.audit.models import Action
+from annotator.audit.recording import audit
+from annotator.projects.models import Project, Role
 from annotator.teams.models import Invitation
 
 LIFETIME = timedelta(days=7)
@@ -26,19 +28,37 @@ def open_invitations() -> QuerySet[Invitation]:
     return unexpired.filter(Q(invited_by__access_ended_at=None) | made_since)
 
 
+@transaction.atomic
 def invite(project: Project, *, role: int, by: User, invitee: str = "") -> str:
     """Return the invitation's secret path, which is not stored."""
     secret = secrets.token_urlsafe(24)
-    project.invitations.create(
+    invitation = project.invitations.create(
         role=role, invitee=invitee, digest=digest_of(secret), invited_by=by, expires_at=timezone.now() + LIFETIME
     )
+    audit(Action.CHANGED, f"Made invitation {invitation.pk}, for a {Role(role).label.lower()}", project=project)
     return reverse("join", args=[secret])
+
+
+@transaction.atomic
+def withdraw(invitation: Invitation) -> None:
+    text = f"Withdrew invitation {invitation.pk}, for a {Role(invitation.role).label.lower()}"
+    audit(Action.CHANGED, text, project=invitation.project)
+    invitation.delete()
 
 
 @transaction.atomic
 def accept(invitation: Invitation, user: User) -> None:
     """A member who accepts keeps their role, if it is the higher."""
-    membership, _ = invitation.project.memberships.get_or_create(user=user, defaults={"role": invitation.role})
-    membership.role = max(membership.role, invitation.role)
+    membership, joined = invitation.project.memberships.get_or_create(user=user, defaults={"role": invitation.role})
+    before, after = Role(membership.role), Role(max(membership.role, invitation.role))
+    membership.role = after
     membership.save()
+    if joined:
+        what = f"Joined as a {after.label.lower()}"
+    elif after != before:
+        what = f"Changed {user}'s role from {before.label.lower()} to {after.label.lower()}"
+    else:
+        what = f"Stayed a {after.label.lower()}"
+    text = f"{what}, by invitation {invitation.pk} from {invitation.invited_by}"
+    audit(Action.CHANGED, text, project=invitation.project, by=user)
     invitation.delete()

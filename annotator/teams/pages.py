@@ -7,8 +7,6 @@ from django.shortcuts import redirect, render
 from annotator.accounts.access import user_of
 from annotator.accounts.models import INVITED
 from annotator.accounts.pages import SignUpForm, log_in_with_password
-from annotator.audit.models import Action
-from annotator.audit.recording import audit
 from annotator.teams.invitations import accept, digest_of, open_invitations
 
 
@@ -23,7 +21,6 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if form and form.is_valid():
         log_in_with_password(request, form.save())
     if request.method == "POST" and request.user.is_authenticated:
-        audit(Action.CHANGED, f"Joined as a {invitation.get_role_display().lower()}", project=invitation.project)
         accept(invitation, user_of(request))
         return redirect("worklist", invitation.project_id)
     if single_sign_on := bool(form and settings.OIDC_RP_CLIENT_ID):

@@ -7,14 +7,15 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.api import validated
+from annotator.audit.recording import nothing_to_audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Role
 from annotator.scans.models import Split
-from annotator.scans.patients import move_to_split
-from annotator.worklist.assigning import assign
-from annotator.worklist.listing import matching_scans, patients_of, row_of, status_counts, with_details
-from annotator.worklist.next_scan import next_scan
+from annotator.worklist.assigning import assign, move_patients
+from annotator.worklist.listing import is_blinded, matching_scans, row_of, status_counts, with_details
+from annotator.worklist.next_scan import next_scan, why_none
 from annotator.worklist.serializers import (
+    AssignedSerializer,
     AssignSerializer,
     FilterSerializer,
     MoveToSplitSerializer,
@@ -29,8 +30,10 @@ class Worklist(GenericAPIView):
     def get(self, request: Request, project_id: int) -> Response:
         """The project's scans, in the order they were imported; with status `new`, the most instructive first."""
         project = project_for(request, project_id)
-        scans = matching_scans(project, user_of(request), **validated(FilterSerializer, request.query_params))
-        rows = [row_of(scan, user_of(request)) for scan in self.paginate_queryset(with_details(scans)) or []]
+        user = user_of(request)
+        scans = matching_scans(project, user, **validated(FilterSerializer, request.query_params))
+        page = self.paginate_queryset(with_details(project, scans, only=user if is_blinded(project, user) else None))
+        rows = [row_of(scan, user) for scan in page or []]
         return self.get_paginated_response(WorklistRowSerializer(rows, many=True).data)
 
 
@@ -46,17 +49,19 @@ class Next(APIView):
     def post(self, request: Request, project_id: int) -> Response:
         """Reserve the scan that the caller should read next. Asking again gives the same one."""
         project = project_for(request, project_id)
-        return Response({"scan": next_scan(project, user_of(request), **validated(NextSerializer, request.data))})
+        body = validated(NextSerializer, request.data)
+        scan = next_scan(project, user_of(request), **body)
+        nothing_to_audit()
+        return Response({"scan": scan, "reason": "" if scan or body["ahead"] else why_none(project, user_of(request))})
 
 
 class Assignments(APIView):
-    @extend_schema(request=AssignSerializer, responses={204: None})
+    @extend_schema(request=AssignSerializer, responses=AssignedSerializer)
     def post(self, request: Request, project_id: int) -> Response:
-        """Give the scans to these readers and nobody else. No readers puts them back in the pool."""
+        """Give the unfinished scans to these readers and nobody else. No readers puts them back in the pool."""
         project = project_for(request, project_id, Role.LEAD)
         body = validated(AssignSerializer, request.data)
-        assign(project, project.scans.filter(pk__in=body["scans"]), body["readers"])
-        return Response(status=status.HTTP_204_NO_CONTENT)
+        return Response(assign(project, project.scans.filter(pk__in=body["scans"]), body["readers"]))
 
 
 class Splits(APIView):
@@ -65,5 +70,5 @@ class Splits(APIView):
         """Move the patients of these scans to a split: all of them, or none."""
         project = project_for(request, project_id, Role.LEAD)
         body = validated(MoveToSplitSerializer, request.data)
-        move_to_split(project, patients_of(project, body["scans"]), Split(body["split"]))
+        move_patients(project, body["scans"], Split(body["split"]))
         return Response(status=status.HTTP_204_NO_CONTENT)

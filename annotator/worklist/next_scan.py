@@ -1,54 +1,39 @@
-"""Handing out scans, so that no scan gets more readers than the project asks for."""
+"""Which of the scans that are open to a reader they should read next."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Count, Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotator.accounts.models import User
-from annotator.annotation.models import Proposal, Reading, ReadingLayer
-from annotator.annotation.readings import handed_on
-from annotator.projects.models import Project
+from annotator.annotation.holding import UNFINISHED, holders, release, reserve, scans_open_to
+from annotator.annotation.models import Hold, Proposal, Reading, ReadingLayer
+from annotator.projects.access import role_in
+from annotator.projects.models import Project, Role
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan, Split
+from annotator.wording import counted
 from annotator.worklist.listing import MOST_INSTRUCTIVE
-from annotator.worklist.models import Assignment
 
-RESERVATION = timedelta(hours=2)
 EARLY_HELD_OUT_SCANS = 20
 
 
-def count_of(rows: QuerySet) -> Subquery:
-    return Subquery(rows.values(count=Func("pk", function="COUNT")), output_field=IntegerField())
-
-
-def scans_open_to(project: Project, reader: User) -> QuerySet[Scan]:
-    """The unfinished scans that the reader has begun, holds, or could take."""
-    readings = Reading.objects.filter(scan=OuterRef("pk"))
-    keeping = Reading.objects.exclude(edited_at=None).exclude(Exists(handed_on(project).filter(pk=OuterRef("pk"))))
-    held = Assignment.objects.in_force().filter(scan=OuterRef("pk"))
-    team = User.objects.filter(Q(memberships__project=project) | Q(is_superuser=True), is_active=True)
-    # What someone left unfinished when they left the team must not keep the scan from everyone else.
-    places_begun = keeping.filter(
-        Q(reader__in=team) | Q(status=Reading.Status.FINISHED), scan=OuterRef("pk"), source=Reading.Source.PERSON
-    )
-    places_held = held.exclude(Exists(keeping.filter(scan=OuterRef("scan"), reader=OuterRef("reader"))))
-    scans = project.scans.filter(status__in=[Scan.Status.NEW, Scan.Status.IN_PROGRESS]).alias(
-        begun=Exists(readings.filter(reader=reader).exclude(edited_at=None)),
-        kept=Exists(keeping.filter(scan=OuterRef("pk"), reader=reader)),
-        opened=Exists(readings.filter(reader=reader)),
-        held=Exists(held.filter(reader=reader)),
-        assigned=Exists(held.filter(reader=reader, expires_at=None)),
+def scans_for(project: Project, reader: User, layers: Sequence[str]) -> QuerySet:
+    """The scans open to the reader in which some of `layers` are left, with what orders them."""
+    readings = Reading.objects.filter(scan=OuterRef("pk"), reader=reader)
+    scans = scans_open_to(project, reader).alias(
+        begun=Exists(readings.filter(status=Reading.Status.OPEN).exclude(edited_at=None)),
+        opened=Exists(readings),
+        assigned=Exists(Hold.objects.filter(scan=OuterRef("pk"), reader=reader, state=Hold.State.ASSIGNED)),
+        returned=Exists(Hold.objects.filter(scan=OuterRef("pk"), reader=reader, state=Hold.State.RETURNED)),
         proposed=Exists(Proposal.objects.filter(scan=OuterRef("pk"), current=True)),
-        taken=count_of(places_begun) + count_of(places_held),
     )
-    return scans.filter(
-        Q(kept=True) | Q(held=True) | Q(taken__lt=project.readers_per_scan),
-        ~Exists(readings.filter(reader=reader, status=Reading.Status.FINISHED)),
-    )
+    if not layers:
+        return scans
+    finished = ReadingLayer.objects.filter(Q(is_truth=True) | Q(reading__reader=reader), finished=True, unreviewed=[])
+    done = (Exists(finished.filter(scan=OuterRef("pk"), layer=project.layer(name).id)) for name in layers)
+    return scans.exclude(*done, returned=False)
 
 
 def split_due(taken: Counter[str]) -> Split:
@@ -64,7 +49,7 @@ def split_due(taken: Counter[str]) -> Split:
 
 
 def splits_in_order(project: Project) -> list[Split]:
-    held = Assignment.objects.in_force().exclude(expires_at=None).values("scan")
+    held = holders(project).filter(state=Hold.State.RESERVED).values("scan")
     taken = project.scans.filter(~Q(status=Scan.Status.NEW) | Q(pk__in=held)).exclude(status=Scan.Status.EXCLUDED)
     due = split_due(Counter(dict(taken.values_list("patient__split").annotate(Count("pk")))))
     return [due, *([] if due == Split.TRAIN else [Split.VALIDATION, Split.TEST]), *Split]
@@ -73,8 +58,9 @@ def splits_in_order(project: Project) -> list[Split]:
 def choose(project: Project, scans: QuerySet) -> int | None:
     """Work begun comes first, then a lead's assignments, then what the project needs. Skipped scans come last."""
     ids = scans.values_list("pk", flat=True)
-    if own := ids.filter(Q(begun=True) | Q(assigned=True)).order_by("-begun", "opened", MOST_INSTRUCTIVE, "pk").first():
-        return own
+    own = ids.filter(Q(begun=True) | Q(assigned=True)).order_by("-returned", "-begun", "opened", MOST_INSTRUCTIVE, "pk")
+    if first := own.first():
+        return first
     ids = ids.order_by("-taken", MOST_INSTRUCTIVE, "-proposed", "pk")
     for split in dict.fromkeys(splits_in_order(project)):
         if fresh := ids.filter(opened=False, patient__split=split).first():
@@ -82,38 +68,52 @@ def choose(project: Project, scans: QuerySet) -> int | None:
     return ids.first()
 
 
-def reserve(scan_id: int, reader: User, **fields: int | None) -> None:
-    hold = Assignment.objects.filter(scan_id=scan_id, reader=reader)
-    if not hold.filter(expires_at=None).exists():
-        defaults = {"expires_at": timezone.now() + RESERVATION, **fields}
-        Assignment.objects.update_or_create(scan_id=scan_id, reader=reader, defaults=defaults)
-
-
 @transaction.atomic
-def next_scan(project: Project, reader: User, *, after: int | None = None, layers: Sequence[str] = ()) -> int | None:
+def next_scan(
+    project: Project, reader: User, *, after: int | None = None, layers: Sequence[str] = (), ahead: bool = False
+) -> int | None:
     """Reserve the scan that the reader should open next. Asking again gives the same one.
 
-    `after` is the scan they have open. It is reserved too, and whatever else they had reserved is let go. A reader who
-    keeps to some `layers` is given no scan in which those are finished.
+    `after` is the scan they have open; whatever else they had reserved is let go. A reader who keeps to some `layers`
+    is given no scan in which those are finished. Reviewers and leads open scans just to look at them, so they get no
+    scan by opening it, and none `ahead` of one that they do not hold.
     """
     project = lock_project(project)
-    scans = scans_open_to(project, reader)
-    if layers:
-        finished = ReadingLayer.objects.filter(
-            Q(is_truth=True) | Q(reading__reader=reader), finished=True, unreviewed=[]
-        )
-        scans = scans.exclude(
-            *(Exists(finished.filter(scan=OuterRef("pk"), layer=project.layer(name).id)) for name in layers)
-        )
-    reservations = Assignment.objects.filter(scan__project=project, reader=reader).exclude(expires_at=None)
-    if after and scans.filter(pk=after).exists():
-        reserve(after, reader)
+    scans, own = scans_for(project, reader, layers), holders(project).filter(scan__project=project, reader=reader)
+    reading = bool(after) and (own.filter(scan=after).exists() or role_in(project, reader) == Role.READER)
+    if ahead and not reading:
+        return None
+    if after and reading and scans.filter(pk=after).exists():
+        reserve(project, after, reader)
     scans = scans.exclude(pk=after or 0)
-    reservations = reservations.exclude(scan_id=after or 0)
+    reservations = own.filter(state=Hold.State.RESERVED).exclude(scan=after or 0)
     earlier = scans.filter(pk__in=reservations.filter(follows=after).values("scan")).values_list("pk", flat=True)
     # A lead's assignment, or a reading that a reviewer has returned, goes ahead of a mere reservation.
     chosen = None if scans.filter(Q(begun=True) | Q(assigned=True)).exists() else earlier.first()
-    reservations.delete()
-    if chosen := chosen or choose(project, scans):
-        reserve(chosen, reader, follows=after)
+    release(reservations)
+    chosen = chosen or choose(project, scans)
+    # Someone's first save may have taken the place since it was found.
+    while chosen and not reserve(project, chosen, reader, follows=after):
+        chosen = choose(project, scans)
     return chosen
+
+
+def why_none(project: Project, reader: User) -> str:
+    """What the unfinished scans wait for, when none is left for the reader."""
+    unfinished = project.scans.filter(status__in=UNFINISHED)
+    free = unfinished.exclude(pk__in=holders(project).values("scan"))
+    if project.readers_per_scan > 1:
+        unheld = "a further reader, whom a lead can invite; a reviewer can also decide on the readings there are"
+    else:
+        unheld = "a lead's decision on a label or layer that was added"
+    counts = {
+        "another reader to finish": unfinished.count() - free.count(),
+        "a reviewer": project.scans.filter(status=Scan.Status.IN_REVIEW).count(),
+        unheld: free.exclude(pk__in=scans_open_to(project, reader).values("pk")).count(),
+    }
+    waiting = [
+        f"{counted(count, 'scan')} {'waits' if count == 1 else 'wait'} for {what}."
+        for what, count in counts.items()
+        if count
+    ]
+    return " ".join(["Nothing is waiting for you.", *waiting])

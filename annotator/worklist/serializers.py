@@ -11,13 +11,16 @@ class FilterSerializer(serializers.Serializer):
     search = serializers.CharField(required=False, allow_blank=True, max_length=200)
     status = serializers.ChoiceField(Scan.Status.choices, required=False)
     split = serializers.ChoiceField(Split.choices, required=False)
-    reader = IdField(required=False, help_text="Scans assigned to or begun by this user; 0 for those of nobody.")
+    reader = IdField(required=False, help_text="Scans that this user holds or has finished; 0 for those of nobody.")
 
 
 class ScanReaderSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     name = serializers.CharField()
-    state = serializers.CharField(help_text="One of assigned, reserved, open, returned and finished.")
+    state = serializers.CharField(
+        help_text="One of assigned, reserved, open, returned, finished, partly_finished, and draft: begun but not held."
+    )
+    seconds = serializers.FloatField(allow_null=True, help_text="Their measured contouring time, if any.")
 
 
 class WorklistRowSerializer(serializers.Serializer):
@@ -42,10 +45,14 @@ class NextSerializer(serializers.Serializer):
     layers = serializers.ListField(
         child=serializers.CharField(), default=list, max_length=MAX_LAYERS, help_text="Those that the reader keeps to."
     )
+    ahead = serializers.BooleanField(
+        default=False, help_text="Only to load it early. A reviewer or lead who does not hold `after` then gets none."
+    )
 
 
 class NextScanSerializer(serializers.Serializer):
     scan = serializers.IntegerField(allow_null=True)
+    reason = serializers.CharField(help_text="Why there is none.")
 
 
 class SelectionSerializer(serializers.Serializer):
@@ -54,6 +61,11 @@ class SelectionSerializer(serializers.Serializer):
 
 class AssignSerializer(SelectionSerializer):
     readers = serializers.ListField(child=IdField(), max_length=10)
+
+
+class AssignedSerializer(serializers.Serializer):
+    summary = serializers.CharField()
+    notes = serializers.ListField(child=serializers.CharField(), help_text="Scans left out, and work interrupted.")
 
 
 class MoveToSplitSerializer(SelectionSerializer):

@@ -88,7 +88,10 @@ def work_as_reader(watch: Stopwatch) -> None:
     watch.send("POST", f"{READING}work/", {"span_id": uuid.uuid4(), "started_at": now, "ended_at": timezone.now()})
     watch.send("POST", f"{READING}finish/", {"based_on": head})
     watch.send("POST", f"{READING}comments/", {"text": "Too wide.", "point": [0, 1, 2]})
+    # Nobody may approve their own reading, so it is another's for that moment.
+    Reading.objects.filter(pk=reading.pk).update(reader=User.objects.latest("pk"))
     watch.send("POST", f"{READING}approve/", {"revision": head})
+    Reading.objects.filter(pk=reading.pk).update(reader=reading.reader)
     watch.send("POST", f"{READING}reopen/")
 
 
@@ -98,7 +101,8 @@ def work_as_lead(watch: Stopwatch, size: Size) -> None:
     selected = {"scans": list(training[: max(1, round(SELECTED_SHARE * size.scans))])}
     for readers in (2, 1):
         watch.send("PATCH", PROJECT, {"readers_per_scan": readers})
-    watch.send("POST", f"{PROJECT}assignments/", selected | {"readers": [User.objects.latest("pk").pk]})
+    unread = {"scans": list(training.filter(status=Scan.Status.NEW)[: len(selected["scans"])])}
+    watch.send("POST", f"{PROJECT}assignments/", unread | {"readers": [User.objects.latest("pk").pk]})
     watch.send("POST", f"{PROJECT}splits/", selected | {"split": Split.TEST})
     watch.send("POST", f"{PROJECT}deletions/preview/", selected)
     watch.send("POST", f"{PROJECT}deletions/", selected)

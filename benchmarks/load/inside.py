@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from annotator.accounts.models import User
 from annotator.annotation.finishing import store_confirmed
-from annotator.annotation.models import Proposal, Reading, ReadingLayer, SliceVersion, WorkSpan
+from annotator.annotation.models import Hold, Proposal, Reading, ReadingLayer, SliceVersion, WorkSpan
 from annotator.jobs.models import Job
 from annotator.projects.models import Project, Role
 from annotator.projects.services import create_project
@@ -20,7 +20,6 @@ from annotator.reports.models import ProposalScore
 from annotator.scans.models import Patient, Scan, Split
 from annotator.scans.patients import patient_named
 from annotator.scans.storing import checksum_of, store_scan
-from annotator.worklist.models import Assignment
 from benchmarks.load.sizes import LISTED_SCANS, READERS, SHAPE
 from fixtures.phantom import chest_phantom
 from imaging.grid import Grid
@@ -123,7 +122,10 @@ def large_project(
         for scan in scans
         for layer in project.layers
     )
-    Assignment.objects.bulk_create(Assignment(scan=s, reader=readers[s.pk % len(readers)]) for s in scans[finished::2])
+    Hold.objects.bulk_create(
+        Hold(scan=s, reader=readers[s.pk % len(readers)], state=Hold.State.ASSIGNED, assigned=True)
+        for s in scans[finished::2]
+    )
     finished_work(project, scans[:finished], readers, iterations)
     return project
 

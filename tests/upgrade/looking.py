@@ -9,7 +9,7 @@ from django.test import Client
 
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import settle_scans
-from annotator.annotation.models import Reading
+from annotator.annotation.models import Hold, Reading
 from annotator.annotation.truth import truth_mask, truths
 from annotator.iterations.in_use import in_use
 from annotator.jobs.models import Job
@@ -90,6 +90,12 @@ def get(path):
     response = administrator().get(path)
     assert response.status_code == 200
     return json.loads(response.content)
+
+
+def holds(project):
+    return sorted(
+        Hold.objects.filter(scan__project__name=project).values_list("scan__name", "reader__username", "state")
+    )
 
 
 def failing_pages():

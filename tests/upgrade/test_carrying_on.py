@@ -35,6 +35,15 @@ def test_every_page_opens(upgraded):
     assert upgraded.call("tests.upgrade.looking:failing_pages") == []
 
 
+def test_scans_stay_with_those_who_had_them(upgraded):
+    assert upgraded.call("tests.upgrade.looking:holds", "Team") == [
+        ["kept", "bo", "assigned"],
+        ["returned", "bo", "done"],
+        ["returned", "cy", "returned"],
+    ]
+    assert ["reopened", "bo", "reading"] in upgraded.call("tests.upgrade.looking:holds", "Chest")
+
+
 def test_stored_burden_does_not_call_a_renamed_label_ground_glass(upgraded, said):
     (reading,) = said["Nodules"]["scans"]["nodule"]["readings"]
 

@@ -42,7 +42,7 @@ def test_every_revision_keeps_its_slices_and_author_and_every_reading_its_decisi
 
 def test_no_row_of_anyones_work_is_lost(opened, release):
     kept = [
-        *("user", "membership", "protocol", "patient", "scan", "link", "import", "upload", "assignment", "event"),
+        *("user", "membership", "protocol", "patient", "scan", "link", "import", "upload", "event"),
         *("proposal", "reading", "revision", "sliceversion", "workspan", "decision", "comment", "agreement", "finding"),
         *("policy", "iteration", "modelversion", "validationscore", "export", "report", "study", "simulatedeffort"),
         *("classlist", "call", "severity"),

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -13,10 +15,12 @@ from annotator.annotation.access import own_reading_for
 from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
 from annotator.api import validated
+from annotator.audit.recording import nothing_to_audit
 from annotator.guidance.api.layers import layer_of, takes_layer
 from annotator.guidance.library import similar_regions
 from annotator.guidance.maps import heat_map
 from annotator.guidance.models import Region
+from annotator.guidance.outcomes import Outcome, outcomes_of
 from annotator.guidance.queue import next_region, queued, regions_of
 from annotator.guidance.serializers import (
     AfterRegionSerializer,
@@ -27,7 +31,7 @@ from annotator.guidance.serializers import (
 from annotator.guidance.sources import assessments_of
 from annotator.guidance.status import ranking_status, ranking_status_of_all
 from annotator.projects.access import project_for, require_role
-from annotator.projects.models import Role
+from annotator.projects.models import Project, Role
 from annotator.scans.models import Scan
 from imaging.layers import Layer
 
@@ -49,22 +53,29 @@ def regions_in(scan: Scan) -> QuerySet[Region]:
     return regions_of(scan.project).filter(assessment__scan=scan).order_by("pk")
 
 
+def listed(project: Project, ranking: str, regions: QuerySet[Region]) -> Any:
+    context = {"outcomes": outcomes_of(project, regions)}
+    return RegionsSerializer({"ranking": ranking, "regions": regions}, context=context).data
+
+
 class Queue(APIView):
     @extend_schema(responses=RegionsSerializer)
     def get(self, request: Request, project_id: int) -> Response:
         """The region queue, in order. It mixes the main layers."""
         project = project_for(request, project_id)
         ranking = ranking_status_of_all(project)
-        return Response(RegionsSerializer({"ranking": ranking, "regions": queued(project)}).data)
+        return Response(listed(project, ranking, queued(project)))
 
 
 class NextInQueue(APIView):
     @extend_schema(request=AfterRegionSerializer, responses=NextRegionSerializer)
     def post(self, request: Request, project_id: int) -> Response:
-        """Close the region `after`, and reserve the scan of the next. The last one starts an iteration."""
+        """Skip the region `after` unless confirmed, and reserve the next one's scan. The last starts an iteration."""
         project = project_for(request, project_id)
         region = next_region(project, user_of(request), **validated(AfterRegionSerializer, request.data))
-        return Response(NextRegionSerializer({"region": region}).data)
+        nothing_to_audit()
+        outcomes = {region.pk: Outcome.OPEN} if region else {}
+        return Response(NextRegionSerializer({"region": region}, context={"outcomes": outcomes}).data)
 
 
 @takes_layer
@@ -75,7 +86,7 @@ class ScanRegions(APIView):
         reading, layer = guided_reading(request, reading_id)
         regions = regions_in(reading.scan).filter(assessment__layer=layer.id)
         ranking = ranking_status(reading.scan.project, layer)
-        return Response(RegionsSerializer({"ranking": ranking, "regions": regions}).data)
+        return Response(listed(reading.scan.project, ranking, regions))
 
 
 class SimilarRegions(APIView):

@@ -268,7 +268,7 @@ def test_the_audit_log_says_who_changed_which_from_what_to_what(api, project, re
     layers("post", "lesions/labels/4/absent/", scans=[readings[1].scan_id])
     api.patch(f"/api/projects/{project.pk}/", {"name": "Trial", "auto_train": True})
 
-    events = Event.objects.filter(project=project).order_by("pk")
+    events = Event.objects.filter(project=project).exclude(text__startswith="Finished").order_by("pk")
     assert {event.user.username for event in events} == {"lead"}
     assert [event.text for event in events] == [
         "Renamed label 3 of lesions from 'Pleural effusion' to 'Fluid'. "

@@ -69,7 +69,6 @@ def test_a_reader_who_goes_on_to_the_next_layer_keeps_the_scan(project, scan, le
     assert (next_scan(project, lead), next_scan(project, ann)) == (scan.pk, None)
 
     save(reading, "tumour", band(0, 2), [0])
-    scan.assignments.all().delete()
 
     assert next_scan(project, ann) is None
 

@@ -67,7 +67,10 @@ def test_the_queue_mixes_the_layers_and_confirming_one_leaves_the_other_open(abd
 
     assert [region["layer"] for region in regions[:4]] == LAYERS * 2
     assert api.post(f"{abdomen.url}regions/next/", {"after": first["id"]}).json()["region"]["id"] == second["id"]
-    assert [region.outcome for region in queued(abdomen.project)[:2]] == ["confirmed", "open"]
+    assert [region["outcome"] for region in api.get(f"{abdomen.url}regions/").json()["regions"][:2]] == [
+        "confirmed",
+        "open",
+    ]
     assert abdomen.masks[first["scan"]]["liver"][first["slice"]][window(first["box"])].any()
 
 

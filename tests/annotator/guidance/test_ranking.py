@@ -6,6 +6,7 @@ from django.core.files.storage import default_storage
 from PIL import Image
 
 from active_learning.regions.lattice import window
+from annotator.annotation.finishing import set_exclusion
 from annotator.annotation.marks import read_marks
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
@@ -19,6 +20,7 @@ from annotator.scans.models import Split
 from imaging.layers import LESIONS, LUNGS
 from imaging.masks import CONFIRMED, IGNORE, pack_slice
 from tests.factories import client_of, make_user, run_jobs
+from tests.teamwork import read
 
 
 def confirm_region(study, reader, region):
@@ -27,6 +29,10 @@ def confirm_region(study, reader, region):
     marks[window(region["box"])] |= CONFIRMED
     edit = SliceEdit(region["layer"], region["slice"], pack_slice(marks))
     save_revision(reading, [edit], based_on=reading.head, seen=[region["slice"]], author=reader)
+
+
+def outcomes(study, api):
+    return [region["outcome"] for region in api.get(f"{study.url}regions/").json()["regions"]]
 
 
 def test_proposals_are_followed_by_a_ranking_that_falls_back_on_entropy_and_says_so(study, api, lead):
@@ -113,8 +119,30 @@ def test_the_queue_keeps_readers_apart_and_its_last_region_starts_an_iteration(s
     assert api.post(url, {"after": mine["id"]}).json()["region"] is None
     assert not study.project.jobs.of_kind(TRAIN).exists()
     assert client_of(other).post(url, {"after": theirs["id"]}).json()["region"] is None
-    assert [region.outcome for region in queued(study.project)] == ["confirmed", "skipped"]
+    assert outcomes(study, api) == ["confirmed", "skipped"]
     assert study.project.jobs.of_kind(TRAIN).count() == 1
+
+
+def test_a_regions_outcome_follows_the_masks(study, api, lead):
+    (scan,) = study.add()
+    study.rank()
+    Region.objects.filter(position__gte=2).update(position=None)
+    url = f"{study.url}regions/next/"
+    region = api.post(url).json()["region"]
+    api.post(url, {"after": region["id"]})
+    assert outcomes(study, api) == ["skipped", "open"]
+
+    confirm_region(study, lead, region)
+    assert outcomes(study, api) == ["confirmed", "open"]
+    api.post(url, {"after": region["id"]})
+    reading, blank = open_reading(scan, lead), pack_slice(np.zeros(scan.grid.shape[1:], np.uint8))
+    save_revision(reading, [SliceEdit(region["layer"], region["slice"], blank)], based_on=reading.head)
+    assert outcomes(study, api) == ["open", "open"]
+    set_exclusion(scan, "Motion")
+    assert outcomes(study, api) == ["closed", "closed"]
+    set_exclusion(scan, "")
+    read(scan, lead)
+    assert outcomes(study, api) == ["confirmed", "confirmed"]
 
 
 def test_a_reader_stays_in_a_scan_until_its_queued_regions_are_done(study, api):

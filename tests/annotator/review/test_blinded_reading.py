@@ -52,7 +52,8 @@ def test_where_two_readers_disagree_the_consensus_is_unsure(api, scan, readings)
     reopen_reading(readings[2])
 
     assert api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "staple"}).status_code == 400
-    api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "majority"})
+    assert "still with cat" in api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "majority"}).text
+    api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "majority", "end_readings": True})
     run_jobs(Queue.IMPORTS)
 
     expected = band(0, 2, IGNORE) + band(2, 8) + band(8, 10, IGNORE)

@@ -10,10 +10,11 @@ from annotator.annotation.proposals import store_proposal
 from annotator.audit.models import Event
 from annotator.files import stored_names
 from annotator.jobs.kinds import Queue
+from annotator.projects.models import Role
 from annotator.review.comments import pin_comment
 from annotator.review.decisions import approve
 from annotator.scans.models import Scan
-from tests.factories import add_scan, log_in, run_jobs
+from tests.factories import add_scan, log_in, make_user, run_jobs
 from tests.teamwork import add_tiny_scans, band, read
 
 
@@ -29,7 +30,7 @@ def test_deleting_a_patient_leaves_nothing_of_them_and_names_their_models(page, 
     store_proposal(scans[0], project.layer("lesions"), band(0, 4), source=Proposal.Source.MODEL, model=model)
     reading = read(scans[0], lead)
     pin_comment(reading, lead, text="Doe again", point=[0, 0, 0])
-    approve(reading, lead, revision=reading.head)
+    approve(reading, make_user("rita", project, Role.REVIEWER), revision=reading.head)
     api.post(f"/api/projects/{project.pk}/exports/", {"format": "nifti"})
     run_jobs(Queue.IMPORTS, Queue.EXPORTS)
     assert project.exports.exists()

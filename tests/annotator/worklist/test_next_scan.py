@@ -6,11 +6,11 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from annotator.annotation.models import Hold
 from annotator.annotation.readings import open_reading
 from annotator.projects.models import Role
 from annotator.scans.models import Split
 from annotator.worklist.assigning import assign
-from annotator.worklist.models import Assignment
 from annotator.worklist.next_scan import next_scan, split_due
 from tests.factories import make_user
 from tests.teamwork import add_tiny_scans, read
@@ -61,7 +61,7 @@ def test_a_reservation_lapses_but_begun_work_keeps_its_scan(project, lead, ann):
     begun, reserved = add_tiny_scans(project, 2)
     read(begun, lead, finish=False)
     next_scan(project, lead, after=begun.pk)
-    Assignment.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    Hold.objects.filter(state="reserved").update(expires_at=timezone.now() - timedelta(seconds=1))
 
     assert next_scan(project, ann) == reserved.pk
     assert next_scan(project, ann, after=reserved.pk) is None

@@ -9,7 +9,7 @@ import { kindOf, percent, regionAddress, whyChosen } from "./wording.js";
 
 /** @typedef {import("./wording.js").Region} Region */
 
-const TONES = /** @type {const} */ ({ open: "", confirmed: "good", skipped: "warning" });
+const TONES = /** @type {const} */ ({ open: "", confirmed: "good", skipped: "warning", closed: "" });
 const start = byId("start", HTMLButtonElement);
 
 /** @param {Region} region @param {number} index */

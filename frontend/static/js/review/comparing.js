@@ -6,7 +6,7 @@ import { el, fill } from "../lib/dom.js";
 import { followJob } from "../lib/jobs.js";
 import { tableRow } from "../lib/table.js";
 import { fetchMarks } from "../viewer/transfer.js";
-import { score } from "./wording.js";
+import { mayEndReadings, score } from "./wording.js";
 
 /** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
 /** @typedef {{first: number, second: number, first_reader: string, second_reader: string, layer: string, dice: number | null, kappa: number | null}} Agreement */
@@ -40,13 +40,16 @@ function agreementTable(agreements) {
   return el("table", { ariaLabel: "Agreement" }, el("tbody", {}, ...groups));
 }
 
-/** @param {Viewer} viewer @param {number} readers */
-function mergeControls(viewer, readers) {
+/** @param {Viewer} viewer @param {number} readers @param {() => Promise<string[]>} stillReading */
+function mergeControls(viewer, readers, stillReading) {
   const running = el("div");
   /** @param {string} method @param {string} name */
   const button = (method, name) =>
     onClick(el("button", {}, name), async () => {
-      const job = await followJob(await api("POST", `/api/scans/${viewer.scan.id}/consensus/`, { method }), running);
+      const names = await stillReading();
+      if (!mayEndReadings(names)) return;
+      const body = { method, end_readings: names.length > 0 };
+      const job = await followJob(await api("POST", `/api/scans/${viewer.scan.id}/consensus/`, body), running);
       location.assign(`/scans/${viewer.scan.id}/?reading=${job.result.reading}&slice=${viewer.cursor[0]}`);
     });
   return [
@@ -56,13 +59,13 @@ function mergeControls(viewer, readers) {
   ];
 }
 
-/** @param {Viewer} viewer @param {HTMLElement} section */
-export async function showComparison(viewer, section) {
+/** @param {Viewer} viewer @param {HTMLElement} section @param {() => Promise<string[]>} stillReading */
+export async function showComparison(viewer, section, stillReading) {
   const choice = differenceChoice(viewer);
   fill(section, choice);
   if (!choice) return;
   /** @type {Agreement[]} */
   const agreements = await api("GET", `/api/scans/${viewer.scan.id}/agreement/`);
   const readers = new Set(agreements.flatMap(({ first, second }) => [first, second])).size;
-  if (readers) section.append(agreementTable(agreements), ...mergeControls(viewer, readers));
+  if (readers) section.append(agreementTable(agreements), ...mergeControls(viewer, readers, stillReading));
 }

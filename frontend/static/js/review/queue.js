@@ -13,25 +13,27 @@ import { reviewUrl, score, verdictOf } from "./wording.js";
  * @typedef {object} Row
  * @property {number} id
  * @property {string} name
- * @property {{id: number, name: string, layers: import("./wording.js").Part[], finished_at: string, decisions: import("./wording.js").Decision[]}[]} readings
+ * @property {{id: number, name: string, layers: import("./wording.js").Part[], finished_at: string | null, decisions: import("./wording.js").Decision[]}[]} readings
  * @property {Record<string, number>} dice
  */
 
 /** @param {Row} scan @param {boolean} withDice */
 function scanRow(scan, withDice) {
-  const readings = scan.readings.map(({ id, name, layers }) => {
+  const readings = scan.readings.map(({ id, name, layers, finished_at: finishedAt }) => {
     const truths = layers.filter((layer) => layer.is_truth).map((layer) => layer.name);
     const words = truths.length === layers.length ? " · truth" : truths.length > 0 && ` · truth of ${listed(truths)}`;
-    return el("a", { className: `badge ${words ? "good" : "active"}`, href: `/scans/${scan.id}/?reading=${id}` }, name, words);
+    const done = layers.filter((layer) => layer.finished).map((layer) => layer.name);
+    const only = !finishedAt && ` · ${listed(done)} only`;
+    return el("a", { className: `badge ${words ? "good" : "active"}`, href: `/scans/${scan.id}/?reading=${id}` }, name, words || only);
   });
   const decisions = scan.readings.flatMap((reading) => reading.decisions);
   const decision = decisions.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at)).at(-1);
-  const last = scan.readings.at(-1);
+  const last = scan.readings.findLast((reading) => reading.finished_at)?.finished_at;
   const dice = Object.entries(scan.dice).map(([layer, value]) => `${layer} ${score(value)}`);
   return tableRow(
     scan.name,
     el("span", { className: "row" }, ...readings),
-    last && when(last.finished_at),
+    last ? when(last) : "–",
     ...(withDice ? [dice.join(" · ")] : []),
     decision ? verdictOf(decision) : "–",
     el("a", { className: "button small", href: reviewUrl(scan) }, "Review"),

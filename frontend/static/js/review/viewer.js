@@ -7,7 +7,7 @@ import { when } from "../lib/wording.js";
 import { listed } from "../viewer/wording.js";
 import { showComparison } from "./comparing.js";
 import { Pins } from "./pins.js";
-import { reviewUrl, verdictOf } from "./wording.js";
+import { mayEndReadings, reviewUrl, verdictOf } from "./wording.js";
 
 /** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
 /**
@@ -18,6 +18,8 @@ import { reviewUrl, verdictOf } from "./wording.js";
  * @property {import("./wording.js").Decision[]} decisions
  * @property {import("./pins.js").Comment[]} comments
  * @property {{name: string}[]} taken_by
+ * @property {string[]} still_reading
+ * @property {string} not_approvable
  */
 
 /** @param {Viewer} viewer @param {Review} review */
@@ -26,7 +28,10 @@ function standing(viewer, review) {
   const last = review.decisions.at(-1);
   const truths = viewer.marks.layers.filter((layer) => viewer.progress.parts[layer].is_truth);
   const names = review.taken_by.map((person) => person.name).join(" and ");
+  const superseded = viewer.editable && viewer.reading.edited_at && review.scan_status === "finished" && truths.length === 0 && last?.verdict !== "returned" && !viewer.reading.finished_at;
+  const others = review.still_reading.filter((name) => name !== viewer.reading.reader);
   return [
+    superseded && el("p", { className: "message warning" }, "This scan is finished already. What you drew is kept."),
     names && viewer.editable && review.scan_status !== "finished" && el("p", { className: "message warning" }, `This scan is with ${names}.`),
     last &&
       el(
@@ -35,30 +40,47 @@ function standing(viewer, review) {
         `${verdictOf(last)}${last.revision === viewer.reading.head ? "" : ", before the latest changes"}. ${last.note}`,
       ),
     review.scan_status === "in_review" && el("p", { className: "muted" }, "The scan is waiting for a reviewer's decision."),
-    finished && truths.length > 0 && el("p", { className: "muted" }, `This reading is the ground truth of ${listed(truths)}.`),
+    !viewer.editable && others.length > 0 && el("p", { className: "muted" }, `The scan is still with ${others.join(" and ")}.`),
+    (finished || last?.verdict === "approved") && truths.length > 0 && el("p", { className: "muted" }, `This reading is the ground truth of ${listed(truths)}.`),
   ].map((line) => line || null);
 }
 
 /** @param {Viewer} viewer */
 async function goToNextReview(viewer) {
   const project = viewer.scan.project.id;
-  /** @type {{id: number, readings: {id: number, layers: import("./wording.js").Part[]}[]}[]} */
+  /** @type {{id: number, readings: {id: number, finished_at: string | null, layers: import("./wording.js").Part[]}[]}[]} */
   const waiting = (await api("GET", `/api/projects/${project}/review/`)).results;
   const next = waiting.find((scan) => scan.id !== viewer.scan.id);
   location.assign(next ? reviewUrl(next) : `/projects/${project}/review/`);
 }
 
-/** @param {Viewer} viewer */
-function decisionControls(viewer) {
+/** @param {Viewer} viewer @param {() => Promise<string[]>} stillReading */
+function decisionControls(viewer, stillReading) {
   const note = el("textarea", { rows: 2, maxLength: 2000, placeholder: "Note to the reader", ariaLabel: "Note to the reader" });
-  /** @param {string} verdict */
-  const decide = (verdict) => async () => {
-    await api("POST", `/api/readings/${viewer.reading.id}/${verdict}/`, { revision: viewer.reading.head, note: note.value });
+  /** @param {string} verdict @param {object} [options] */
+  const decide = async (verdict, options) => {
+    await api("POST", `/api/readings/${viewer.reading.id}/${verdict}/`, { revision: viewer.reading.head, note: note.value, ...options });
     await goToNextReview(viewer);
   };
-  const approve = onClick(el("button", { className: "primary" }, "Approve"), decide("approve"));
-  const sendBack = viewer.reading.reader && !viewer.reading.mine && onClick(el("button", {}, "Return"), decide("return"));
-  return el("section", {}, note, el("p", { className: "row" }, approve, sendBack || null));
+  const approve = onClick(el("button", { className: "primary" }), async () => {
+    const others = (await stillReading()).filter((name) => name !== viewer.reading.reader);
+    if (mayEndReadings(others)) await decide("approve", { end_readings: others.length > 0 });
+  });
+  const sendBack = viewer.reading.reader && !viewer.reading.mine && onClick(el("button", {}, "Return"), () => decide("return"));
+  const element = el("section");
+
+  /** @param {Review} review */
+  function show(review) {
+    const whole = viewer.reading.status === "finished";
+    const layers = viewer.marks.layers.filter((layer) => viewer.progress.parts[layer].finished);
+    const settled = review.is_truth && review.scan_status === "finished" && review.decisions.at(-1)?.verdict === "approved";
+    const irrelevant = review.not_approvable ? review.scan_status !== "in_review" : settled && !viewer.reading.reader;
+    element.hidden = !viewer.isReviewer || viewer.scan.project.archived || !(whole || layers.length > 0) || irrelevant;
+    approve.textContent = whole ? "Approve" : `Approve ${listed(layers)}`;
+    if (review.not_approvable) fill(element, el("p", { className: "message" }, review.not_approvable));
+    else if (!note.isConnected) fill(element, note, el("p", { className: "row" }, approve, sendBack || null));
+  }
+  return { element, show };
 }
 
 /** @param {Viewer} viewer */
@@ -67,16 +89,15 @@ export async function install(viewer) {
   /** @returns {Promise<Review>} */
   const load = () => api("GET", `/api/readings/${viewer.reading.id}/review/`);
   const refresh = async () => show(await load());
+  const stillReading = async () => (await load()).still_reading;
   const pins = new Pins(viewer, refresh);
-  const [status, comparison, decisions] = [el("section"), el("section"), decisionControls(viewer)];
+  const [status, comparison, decisions] = [el("section"), el("section"), decisionControls(viewer, stillReading)];
 
   /** @param {Review} review */
   function show(review) {
     fill(status, ...standing(viewer, review));
     pins.show(review.comments);
-    const last = review.decisions.at(-1);
-    const settled = review.is_truth && review.scan_status === "finished" && last?.verdict === "approved";
-    decisions.hidden = !viewer.isReviewer || viewer.scan.project.archived || viewer.reading.status !== "finished" || (settled && !viewer.reading.reader);
+    decisions.show(review);
   }
 
   const review = await load();
@@ -84,11 +105,11 @@ export async function install(viewer) {
   const news = standing(viewer, review).find((line) => line?.classList.contains("warning"));
   if (news) toast(news.textContent ?? "", "warning");
   const panel = viewer.addPanel({ id: "review", title: "Review", open: reviewing || Boolean(news) || review.comments.length > 0 });
-  panel.append(el("div", { className: "review" }, status, comparison, pins.element, decisions));
+  panel.append(el("div", { className: "review" }, status, comparison, pins.element, decisions.element));
   if (reviewing || news) byId("panels").prepend(byId("review"));
   show(review);
   viewer.on("reading", () => attempt(refresh));
   // A reviewer who is reading the scan blind themselves is not shown the others' work until they have finished.
   const readingBlind = review.blinded && viewer.reading.mine && viewer.reading.status === "open" && review.scan_status !== "in_review";
-  if (viewer.isReviewer && !readingBlind) await attempt(() => showComparison(viewer, comparison));
+  if (viewer.isReviewer && !readingBlind) await attempt(() => showComparison(viewer, comparison, stillReading));
 }

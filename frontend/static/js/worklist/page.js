@@ -41,9 +41,9 @@ async function refresh() {
 }
 
 onClick(byId("start-reading", HTMLButtonElement), async () => {
-  const { scan } = await api("POST", `${projectApi()}next/`, { after: null });
+  const { scan, reason } = await api("POST", `${projectApi()}next/`, { after: null });
   if (scan) location.assign(`/scans/${scan}/`);
-  else toast("Nothing is waiting for you: every scan is finished or with another reader.");
+  else toast(reason, "warning");
 });
 
 // Unlike "load", this also fires when Back restores the page.

@@ -16,7 +16,7 @@ import { badge, el } from "../lib/dom.js";
  * @property {number} asked_slices
  * @property {number} confirmed_slices
  * @property {keyof typeof PROPOSALS} proposal
- * @property {{name: string, state: keyof typeof READERS}[]} readers
+ * @property {{name: string, state: keyof typeof READERS, seconds: number | null}[]} readers
  */
 
 export const STATUSES = /** @type {const} */ ({
@@ -34,6 +34,8 @@ const READERS = /** @type {const} */ ({
   open: ["reading", "active"],
   returned: ["returned", "warning"],
   finished: ["done", "good"],
+  partly_finished: ["some layers done", "good"],
+  draft: ["draft kept", ""],
 });
 
 /** @param {Row} row */
@@ -47,6 +49,20 @@ function progress(row) {
     `${row.confirmed_slices} of ${asked}`,
     sampled && el("span", { className: "muted" }, " sampled"),
   );
+}
+
+/** "45 s", "12 min 5 s". @param {number} seconds */
+function duration(seconds) {
+  const whole = Math.max(1, Math.round(seconds));
+  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}
+
+/** The sum over the readers whose time was measured. @param {Row} row */
+function contouringTime({ readers }) {
+  const timed = readers.flatMap(({ name, seconds }) => (seconds ? [{ name, seconds }] : []));
+  if (timed.length === 0) return el("td", { className: "muted number" }, "–");
+  const title = timed.map(({ name, seconds }) => `${name}: ${duration(seconds)}`).join("\n");
+  return el("td", { className: "nowrap number", title }, duration(timed.reduce((sum, { seconds }) => sum + seconds, 0)));
 }
 
 /** @param {Row} row @param {HTMLElement | null} checkbox */
@@ -65,5 +81,6 @@ export function scanRow(row, checkbox) {
     progress(row),
     el("td", { className: row.proposal === "ready" ? "" : "muted" }, unneeded ? "–" : PROPOSALS[row.proposal]),
     el("td", {}, el("span", { className: "row" }, ...readers)),
+    contouringTime(row),
   );
 }

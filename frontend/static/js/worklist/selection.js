@@ -1,7 +1,8 @@
 /** What a lead does with the scans they have ticked. */
 
-import { attempt, onClick, onSubmit, toast } from "../lib/actions.js";
+import { onClick, onSubmit, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
+import { onChosen } from "../lib/choosing.js";
 import { byId, el, fill, projectApi } from "../lib/dom.js";
 import { counted } from "../lib/wording.js";
 
@@ -49,10 +50,10 @@ export class Selection {
     byId("selected-count").textContent = `${counted(this.ids.size, "scan")} selected`;
   }
 
-  /** @param {string} path @param {object} body @param {string} done */
+  /** @param {string} path @param {object} body @param {string} [done] By default the server's summary. */
   async apply(path, body, done) {
-    await api("POST", projectApi() + path, { scans: [...this.ids], ...body });
-    toast(done);
+    const answer = await api("POST", projectApi() + path, { scans: [...this.ids], ...body });
+    toast(done ?? [answer.summary, ...answer.notes].join(" "), answer?.notes?.length ? "warning" : "");
     this.clear();
     await this.refresh();
   }
@@ -64,17 +65,15 @@ export class Selection {
     byId("assign-cancel").addEventListener("click", () => dialog.close());
     onSubmit(form, () => {
       dialog.close();
-      const readers = new FormData(form).getAll("reader").filter(Boolean).map(Number);
-      return this.apply("assignments/", { readers }, readers.length ? "Assigned." : "Back in the pool.");
+      return this.apply("assignments/", { readers: new FormData(form).getAll("reader").filter(Boolean).map(Number) });
     });
   }
 
   offerSplits() {
     const choice = byId("move-to-split", HTMLSelectElement);
-    choice.addEventListener("change", () => {
-      const split = choice.value;
+    onChosen(choice, async (split) => {
+      if (split) await this.apply("splits/", { split }, `Their patients are now in the ${split} split.`);
       choice.value = "";
-      attempt(() => this.apply("splits/", { split }, `Their patients are now in the ${split} split.`));
     });
   }
 

@@ -19,12 +19,12 @@ const [DWELL_MS_PER_MM, MIN_DWELL_MS, MAX_DWELL_MS] = [40, 60, 200];
 
 /**
  * Reserves it for this reader, and gives the same answer when asked again.
- * @param {Viewer} viewer @returns {Promise<number | null>}
+ * @param {Viewer} viewer @param {boolean} [ahead] Only to load it early. @returns {Promise<number | null>}
  */
-async function nextScan({ scan, marks, progress }) {
+async function nextScan({ scan, marks, progress }, ahead = false) {
   const chosen = marks.layers.filter((layer) => progress.chosen.get(layer) !== false);
   const layers = chosen.length < marks.layers.length ? chosen : [];
-  return (await api("POST", `/api/projects/${scan.project.id}/next/`, { after: scan.id, layers })).scan;
+  return (await api("POST", `/api/projects/${scan.project.id}/next/`, { after: scan.id, layers, ahead })).scan;
 }
 
 /**
@@ -148,7 +148,7 @@ export function addFinishing(viewer, workLog) {
   viewer.addCommand({ id: "finish", label: "Finish and stay", key: "Shift+F", group: "Scan", run: () => finish() });
   /** @param {Promise<unknown>} ownVoxels */
   const prepareNext = async (ownVoxels) => {
-    const next = viewer.editable ? await nextScan(viewer) : null;
+    const next = viewer.editable ? await nextScan(viewer, true) : null;
     await ownVoxels;
     if (next !== null) await fetchAhead(await api("GET", `/api/scans/${next}/`));
   };
