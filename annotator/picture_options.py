@@ -43,3 +43,18 @@ def picture_options(command: Callable[..., None]) -> Callable[..., None]:
         command(pictures=PictureOptions(spacing, origin, hu_offset, PictureKind(kind) if kind else None), **others)
 
     return with_pictures
+
+
+def sequence_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `sequences` and `modality`, for `SequenceChoice.from_options`."""
+    which = click.option(
+        "--sequence",
+        "sequences",
+        multiple=True,
+        metavar="NAME=SOURCE",
+        help="Which series description or ending of a file's name is this sequence; * stands for any text.",
+    )
+    modality = click.option(
+        "--modality", type=click.Choice(["CT", "MR"], case_sensitive=False), help="Of files that do not state theirs."
+    )
+    return which(modality(command))

@@ -16,6 +16,7 @@ LUNGS = "lungs"
 LESIONS = "lesions"
 # Exports keep the scans in a folder of this name, beside one for each layer, so no layer may be called that.
 IMAGES = "images"
+LAYER_NAME = r"^[a-z][a-z0-9_]{0,31}$"
 
 
 @dataclass(frozen=True)

@@ -13,18 +13,27 @@ from imaging.readers.evidence import Candidate, Match
 from imaging.readers.found import Format, FoundMask, FoundScan, PictureOptions, Skipped
 from imaging.readers.matching import Matcher
 from imaging.readers.search import Search
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.walk import as_source
 from imaging.volume import Volume
 from models_zoo.example import Example
 
 
-def find_examples(folder: Path, layer: Layer, scratch: Path) -> tuple[list[Example], list[Skipped]]:
-    """The scans in `folder`/images that have a mask in `folder`/LAYER, and the files left out."""
-    for name in (IMAGES, layer.name):
-        if not (folder / name).is_dir():
-            raise InputError(f"{folder} has no folder {name}; put the scans in images and their masks in {layer.name}.")
-    found = Search(scratch, PictureOptions()).run([as_source(folder / IMAGES)])
-    references = Search(scratch, PictureOptions()).run([as_source(folder / layer.name)], are_masks=True)
+def find_examples(
+    folder: Path, layer: Layer, scratch: Path, sequences: SequenceChoice | None = None
+) -> tuple[list[Example], list[Skipped]]:
+    """The scans in `folder`/images that have a mask in `folder`/LAYER, and the files left out.
+
+    Of an nnU-Net data set they are its test cases if those have masks, and otherwise its training cases.
+    """
+    layouts = ((IMAGES, layer.name), ("imagesTs", "labelsTs"), ("imagesTr", "labelsTr"))
+    present = [(folder / a, folder / b) for a, b in layouts if (folder / a).is_dir() and (folder / b).is_dir()]
+    if not present:
+        name = layer.name if (folder / IMAGES).is_dir() else IMAGES
+        raise InputError(f"{folder} has no folder {name}; put the scans in images and their masks in {layer.name}.")
+    images, drawn = present[0]
+    found = Search(scratch, PictureOptions(), sequences=sequences).run([as_source(images)])
+    references = Search(scratch, PictureOptions()).run([as_source(drawn)], are_masks=True)
     scans = {Candidate((scan.name,), scan.location, scan.grid.shape): scan for scan in found.scans}
     masks = {}
     for mask, match in Matcher(scans).match(references.masks).items():

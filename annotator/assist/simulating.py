@@ -9,6 +9,7 @@ from active_learning.simulation.ways import simulate
 from annotator.assist.references import find_examples
 from annotator.iterations.in_use import in_use, learned_scans, pipeline_for
 from annotator.projects.models import Project
+from annotator.scans.sequence_choices import choice_for
 from annotator.scans.storing import checksum_of
 from annotator.wording import counted
 from imaging.errors import InputError
@@ -22,7 +23,7 @@ def simulate_folder(project: Project, folder: Path, layer: Layer, progress: Prog
     used, version = proposers[layer.name], proposers[layer.name].version
     learnt = learned_scans(version) if version else set()
     with TemporaryDirectory(prefix="contourloop-") as scratch:
-        examples, left_out = find_examples(folder, layer, Path(scratch))
+        examples, left_out = find_examples(folder, layer, Path(scratch), choice_for(project))
         if not examples:
             cause = f" {left_out[0].path}: {left_out[0].reason}" if left_out else ""
             raise InputError(f"No scan in {folder / 'images'} has a mask in {folder / layer.name}.{cause}")

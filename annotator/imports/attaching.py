@@ -14,6 +14,7 @@ from imaging.readers.found import Found, FoundMask, SourceFile
 from imaging.readers.label_mapping import MaskGroup, label_words
 from imaging.readers.matching import Matcher, Unmatched, chosen_match, naming_pattern
 from imaging.readers.names import stem
+from imaging.readers.placing import from_its_own_sequence
 from imaging.readers.side_files import legend_of
 
 LEFT_OUT = Unmatched("A mask that you chose to leave out.")
@@ -91,9 +92,10 @@ def _attach(
         assert project
         scan = project.scans.get(pk=result.stored[match.scan])
         grid = scan.to_acquired.grid(scan.grid)
+    mask = from_its_own_sequence(mask, match.scan.others, grid)
     if why := grid_contradiction(mask, grid, match.evidence):
         return Unmatched.ruled_out(why)
-    pattern, legend = naming_pattern(mask, match.scan), legend_of(mask.files[0].path)
+    pattern, legend = naming_pattern(mask, match.scan), legend_of(mask.files[0].path) or result.legend
     # Two data sets name their masks alike, and may mean different things by the same value.
     kind = f"{layer}={pattern}" + (f"#{zlib.crc32(ascii(legend).encode())}" if legend else "")
     segments = Attachment(mask, kind, match.index).read(grid).segments

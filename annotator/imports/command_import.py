@@ -1,5 +1,6 @@
 """An import from the command line, where nobody can be asked: it takes the suggestions, or stops before storing."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,11 +30,13 @@ from annotator.jobs.models import Job
 from annotator.jobs.queueing import ask_for
 from annotator.jobs.running import run_job
 from annotator.projects.models import Project
-from annotator.projects.services import check_name, create_project
+from annotator.projects.services import PALETTE, check_name, create_project
 from imaging.errors import InputError
-from imaging.layers import Layer, preset
+from imaging.layers import IMAGES, LAYER_NAME, Layer, preset
 from imaging.progress import Progress, part_of
+from imaging.readers.data_sets import DataSet
 from imaging.readers.found import PictureOptions
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.walk import as_source
 
 ASK_TO_REPLACE = (
@@ -46,6 +49,7 @@ RIVALS = (
     "Give only one of each, or leave a file or folder out with --pair MASK=none."
 )
 MOST_NAMED = 10
+DEFAULT_LAYER = "structures"
 
 
 @dataclass(frozen=True)
@@ -64,19 +68,32 @@ class CommandImport:
     keep_identifiers: bool
     hide_file_names: bool
     pictures: PictureOptions
+    sequences: Sequence[str]
+    modality: str | None
 
     def run(self, progress: Progress) -> tuple[Report, str]:
         """The report, and a sentence if what was asked for failed."""
         project = Project.objects.filter(name__iexact=self.project_name.strip()).first()
-        self._check(project)
+        data_set = self._data_set()
+        asked = self._asked_layers(data_set)
+        self._check(project, asked, is_preset=data_set is None)
+        said = SequenceChoice.from_options(self.sequences, self.modality)
         masks = [(project.layer(layer).name if project else layer, as_source(path)) for layer, path in self.masks]
         cases = as_source(self.cases) if self.cases else None
-        sources = Sources([as_source(path) for path in self.paths], masks, cases, self.pictures, pairs=self._pairs())
+        sources = Sources(
+            [as_source(path) for path in self.paths],
+            masks,
+            cases,
+            self.pictures,
+            pairs=self._pairs(),
+            sequences=said,
+            data_set=data_set,
+        )
         with scratch_folder() as scratch:
             found = take_inventory(sources, project, scratch, part_of(progress, 0, 0.2))
             if refusal := self._refusal(found):
                 return Report(skipped=found.found.skipped, dry_run=self.dry_run), refusal
-            layers = project.layers if project else preset(self.labels) if self.labels else fitting_preset(found)
+            layers = project.layers if project else asked or fitting_preset(found)
             choices = self._choices(found, layers)
             if rivals := rival_files(project, layers, found, choices):
                 return Report(dry_run=self.dry_run), RIVALS.format(named=_some_of([*map(" and ".join, rivals)]))
@@ -113,12 +130,30 @@ class CommandImport:
             raise InputError("--pair takes MASK=SCAN: a mask's path, and a scan's name or none.")
         return {str(as_source(path).shown): scan for path, _, scan in pairs}
 
-    def _check(self, project: Project | None) -> None:
+    def _data_set(self) -> DataSet | None:
+        if not (self.labels and self.labels.lower().endswith(".json")):
+            return None
+        try:
+            return DataSet.parse(Path(self.labels).expanduser().read_bytes())
+        except OSError as error:
+            raise InputError(f"{self.labels} cannot be opened: {error.strerror}.") from None
+
+    def _asked_layers(self, data_set: DataSet | None) -> list[Layer]:
+        if data_set is None:
+            return preset(self.labels) if self.labels else []
+        name, *others = {layer for layer, _ in self.masks} or [DEFAULT_LAYER]
+        if others:
+            raise InputError("A dataset.json describes one layer, so give --masks for one only.")
+        if not re.fullmatch(LAYER_NAME, name) or name == IMAGES:
+            raise InputError(f"A layer's name is up to 32 lower-case letters, digits and underscores; not {IMAGES}.")
+        return [data_set.layer(name, PALETTE)]
+
+    def _check(self, project: Project | None, asked: list[Layer], *, is_preset: bool) -> None:
         """Everything that can be refused before a file is read."""
-        layers = project.layers if project else preset(self.labels or "covid")
+        layers = project.layers if project else asked or preset("covid")
         if project is None:
             check_name(self.project_name)
-        elif self.labels and _values(preset(self.labels)) != _values(layers):
+        elif asked and not (_values(asked) == _values(layers) if is_preset else _has_labels_of(asked[0], layers)):
             raise InputError(
                 f"{project.name} exists already, with other labels than {self.labels}; leave --labels out."
             )
@@ -128,7 +163,7 @@ class CommandImport:
             raise InputError(f"{project.name} exists already and keeps file names; change that in its settings.")
         names = [layer.name for layer in layers]
         if project is None and (unknown := [layer for layer, _ in self.masks if layer not in names]):
-            raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}.")
+            raise InputError(f"The project has no layer {unknown[0]!r}; it has {', '.join(names)}. See --labels.")
 
     def _refusal(self, found: Inventory) -> str:
         if tied := [mask for mask, unmatched in found.unmatched.items() if unmatched.tied]:
@@ -194,6 +229,11 @@ def _some_of(listed: Sequence[Replacement | str]) -> str:
 
 def _values(layers: Sequence[Layer]) -> dict[str, list[int]]:
     return {layer.name: layer.values for layer in layers}
+
+
+def _has_labels_of(asked: Layer, layers: Sequence[Layer]) -> bool:
+    """Masks go by the names of their labels, so the numbers may differ."""
+    return any({x.name.casefold() for x in asked.labels} <= {x.name.casefold() for x in each.labels} for each in layers)
 
 
 def _nothing_imported(report: Report) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from annotator.command_line import json_option, progress_bar, project_option
-from annotator.picture_options import EXISTING, layer_and_path, numbers, picture_options
+from annotator.picture_options import EXISTING, layer_and_path, numbers, picture_options, sequence_options
 from annotator.projects.commands import find_project
 
 if TYPE_CHECKING:
@@ -22,22 +22,31 @@ def show(result: dict[str, Any], lines: Iterable[str], *, as_json: bool) -> None
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=EXISTING, metavar="PATH...")
 @click.option("--probe", "probes", type=numbers, multiple=True, metavar="X,Y,Z", help="Read the value at an LPS point.")
+@sequence_options
 @picture_options
 @json_option
-def inspect(paths: list[Path], probes: list[tuple[float, ...]], pictures: "PictureOptions", as_json: bool) -> None:
+def inspect(
+    paths: list[Path],
+    probes: list[tuple[float, ...]],
+    sequences: list[str],
+    modality: str | None,
+    pictures: "PictureOptions",
+    as_json: bool,
+) -> None:
     """Describe the scans and masks in some files, storing nothing."""
     from annotator.imports.inspecting import inspect_paths
     from annotator.imports.printing import inspection_lines
+    from imaging.readers.sequence_names import SequenceChoice
 
     with progress_bar() as progress:
-        result = inspect_paths(paths, probes, pictures, progress)
+        result = inspect_paths(paths, probes, pictures, SequenceChoice.from_options(sequences, modality), progress)
     show(result, inspection_lines(result), as_json=as_json)
 
 
 @click.command("import")
 @click.argument("paths", nargs=-1, type=EXISTING, metavar="PATH...")
 @project_option
-@click.option("--labels", metavar="PRESET", help="A new project's labels: covid, or lesion if that suits the masks.")
+@click.option("--labels", metavar="PRESET|FILE", help="A new project's labels: a preset, or nnU-Net's dataset.json.")
 @click.option("--masks", type=layer_and_path, multiple=True, metavar="LAYER=PATH", help="Masks for one layer.")
 @click.option("--map", "rules", multiple=True, metavar="[LAYER:]FROM=TO", help="What a value, segment or file means.")
 @click.option("--pair", "pairs", multiple=True, metavar="MASK=SCAN", help="Say whose a mask is; none leaves it out.")
@@ -48,6 +57,7 @@ def inspect(paths: list[Path], probes: list[tuple[float, ...]], pictures: "Pictu
 @click.option("--series", multiple=True, metavar="all|NAME", help="Import these rather than each study's lung series.")
 @click.option("--keep-identifiers", is_flag=True, help="Create the project as one that does not de-identify DICOM.")
 @click.option("--hide-file-names", is_flag=True, help="Create the project as one that gives every scan a pseudonym.")
+@sequence_options
 @picture_options
 @json_option
 def import_(as_json: bool, **request: Any) -> None:

@@ -23,6 +23,7 @@ from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.outages import explain_outage, full_disk
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
+from annotator.scans.sequence_choices import remembering
 from annotator.scans.storing import checksum_in
 from annotator.wording import counted
 from imaging.errors import InputError
@@ -33,16 +34,21 @@ from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseRow
 from imaging.readers.composing import Composition
 from imaging.readers.evidence import Candidate
-from imaging.readers.found import Skipped
+from imaging.readers.found import FoundScan, Skipped
 from imaging.readers.label_mapping import Destination, destination_names, label_words
 from imaging.readers.own_exports import completeness
 from imaging.readers.rivals import Drawing, are_rivals
 from imaging.readers.walk import as_source
+from imaging.volume import Modality, Volume
 
 NOT_CHOSEN = "It was not chosen."
 OTHER_SERIES_CHOSEN = "Another series of its study was chosen."
 NO_LABEL = "A mask of something that was given no label."
 UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are off."
+MODALITY_UNKNOWN = (
+    "Nothing says whether it is CT or MR, so it counts as CT. To say so, import it into a new project with --modality, "
+    "or choose under Sequences on the Import page."
+)
 
 
 class OutOfRoom(InputError):
@@ -154,9 +160,10 @@ def _drawing(attachment: Attachment, layer: str, grid: Grid, choices: Choices) -
 def carry_out(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
     cases = cases_of(found)
     patients = {pk: cases[each].patient for each, pk in found.stored.items() if each in cases}
-    return _go_through(
-        found, choices, progress, lambda each: _import_one(project, found, each, cases.get(each), choices, patients)
-    )
+    with remembering(project, found.said):
+        return _go_through(
+            found, choices, progress, lambda each: _import_one(project, found, each, cases.get(each), choices, patients)
+        )
 
 
 def dry_run(
@@ -173,6 +180,7 @@ def _go_through(found: Inventory, choices: Choices, progress: Progress, do: Call
     cases = cases_of(found)
     stored = [each for each in found.stored if each in found.attachments or each in cases]
     studies = {scan.series.study_uid for scan in found.new.values() if scan.series and scan_id(scan) in choices.scans}
+    used = {str(file.shown) for scan in found.new.values() if scan_id(scan) in choices.scans for file in scan.files}
     for done, each in enumerate([*found.new, *stored]):
         total = len(found.new) + len(stored)
         progress(done / total, f"Scan {done + 1:,} of {total:,}")
@@ -181,7 +189,8 @@ def _go_through(found: Inventory, choices: Choices, progress: Progress, do: Call
         masks = [str(attachment.mask.location) for attachment in attached]
         if source and scan_id(source) not in choices.scans:
             has_sibling = source.series and source.series.study_uid in studies - {""}
-            report.skipped += [Skipped(path, OTHER_SERIES_CHOSEN if has_sibling else NOT_CHOSEN) for path in paths]
+            reason = OTHER_SERIES_CHOSEN if has_sibling else source.question or NOT_CHOSEN
+            report.skipped += [Skipped(path, reason) for path in paths if path not in used]
             report.skipped += [Skipped(path, "A mask whose scan was not chosen.") for path in masks]
             continue
         try:
@@ -196,6 +205,7 @@ def _go_through(found: Inventory, choices: Choices, progress: Progress, do: Call
             raise OutOfRoom(report, total - done, error) from error
     imported = {outcome.id for outcome in report.scans if outcome.source}
     report.scans = [s for s in report.scans if s.source or s.id not in imported or s.masks or s.details_changed]
+    report.skipped = list(dict.fromkeys(report.skipped))
     report.notes = table_notes(found, cases)
     return report
 
@@ -240,7 +250,7 @@ def _import_one(
         # Masks are worked out first, so that a scan is not stored without those it came with.
         incoming = composed_masks(project.layers, found, each, source.grid, choices)
         scan, is_new = store_found(project, source, data, case)
-        notes = [*source.notes, *([] if data.volume.calibrated else [UNCALIBRATED]), *incoming.notes]
+        notes = [*source.notes, *_value_notes(source, data.volume), *incoming.notes]
         notes += [] if is_new else repair_found(scan, data)
     else:
         scan, is_new = project.scans.get(pk=found.stored[each]), False
@@ -265,6 +275,12 @@ def _import_one(
         audit(Action.CHANGED, "Updated the scan's details from a case table", scan=scan)
     outcome.mask_files = _mask_files(project.layers, found, each, choices, replaced)
     return outcome
+
+
+def _value_notes(source: FoundScan, volume: Volume) -> list[str]:
+    if all(each.calibrated or each.modality is Modality.MR for each in volume.sequences):
+        return []
+    return [UNCALIBRATED] if source.modality or source.is_xray else [UNCALIBRATED, MODALITY_UNKNOWN]
 
 
 def _try_one(

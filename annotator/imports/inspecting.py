@@ -13,18 +13,25 @@ from imaging.progress import Progress
 from imaging.readers.evidence import Candidate, Match
 from imaging.readers.found import Format, Found, FoundMask, FoundScan, PictureOptions, Segment
 from imaging.readers.matching import Matcher
+from imaging.readers.placing import from_its_own_sequence
 from imaging.readers.search import find
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.series_choice import suggested
+from imaging.volume import Volume
 
 Point = tuple[float, ...]
 
 
 def inspect_paths(
-    paths: Iterable[Path], probes: Sequence[Point], pictures: PictureOptions, progress: Progress
+    paths: Iterable[Path],
+    probes: Sequence[Point],
+    pictures: PictureOptions,
+    sequences: SequenceChoice,
+    progress: Progress,
 ) -> dict[str, Any]:
     if not all(len(probe) == 3 and np.abs(probe).max() < 1e9 for probe in probes):
         raise InputError("A probe is X,Y,Z in LPS millimetres.")
-    with find(paths, pictures) as found:
+    with find(paths, pictures, sequences) as found:
         scans, chosen = [], suggested(found.scans)
         for done, scan in enumerate(found.scans):
             progress(done / len(found.scans), f"Scan {done + 1:,} of {len(found.scans):,}")
@@ -34,23 +41,36 @@ def inspect_paths(
                 found.skip(scan.files, str(error), failed=True)
         masks = _masks(found)
         found.skip(found.tables, "A table, not a scan.")
-    return {"scans": scans, "masks": masks, "skipped": [asdict(skipped) for skipped in found.skipped]}
+    sources = list(dict.fromkeys(source.name for source in found.sources))
+    return {
+        "scans": scans,
+        "masks": masks,
+        "sources": sources,
+        "skipped": [asdict(skipped) for skipped in found.skipped],
+    }
 
 
 def _scan_facts(scan: FoundScan, probes: Sequence[Point]) -> dict[str, Any]:
-    data, grid = scan.read(), scan.grid
-    voxels = data.volume.voxels
-
-    def value(stored: Any) -> float:
-        return stored.item() if data.value_scale == 1 else float(f"{stored * data.value_scale:.8g}")
-
+    volume, grid = scan.read().volume, scan.grid
     indices, inside = grid.nearest_voxels(np.reshape(probes, (-1, 3)))
-    return {
+
+    def values(sequence: Volume) -> dict[str, Any]:
+        voxels = sequence.voxels
+        return {
+            "modality": "xray" if scan.is_xray else sequence.modality.lower(),
+            "calibrated": sequence.calibrated,
+            "min": voxels.min().item(),
+            "max": voxels.max().item(),
+            "mean": voxels.mean(dtype=np.float64).item(),
+            "probes": [voxels[tuple(at)].item() if is_in else None for at, is_in in zip(indices, inside, strict=True)],
+        }
+
+    sequences = [{"name": each.sequence} | values(each) for each in volume.sequences]
+    return sequences[0] | {
         "name": scan.name,
         "path": str(scan.location),
         "files": len(scan.files),
         "format": scan.format,
-        "modality": scan.modality,
         "description": scan.series.description if scan.series else "",
         "kernel": scan.series.kernel if scan.series else "",
         "shape": grid.shape,
@@ -59,11 +79,7 @@ def _scan_facts(scan: FoundScan, probes: Sequence[Point]) -> dict[str, Any]:
         "row_step_lps": grid.row_step.tolist(),
         "column_step_lps": grid.column_step.tolist(),
         "regular": grid.is_regular,
-        "calibrated": data.volume.calibrated,
-        "min": value(voxels.min()),
-        "max": value(voxels.max()),
-        "mean": value(voxels.mean()),
-        "probes": [value(voxels[tuple(at)]) if is_in else None for at, is_in in zip(indices, inside, strict=True)],
+        "sequences": sequences,
         "notes": scan.notes,
     }
 
@@ -71,7 +87,12 @@ def _scan_facts(scan: FoundScan, probes: Sequence[Point]) -> dict[str, Any]:
 def _masks(found: Found) -> list[dict[str, Any]]:
     """A mask is measured on the scan that it refers to or is named after; failing that, among a few, on any."""
     scans = {
-        Candidate((s.name,), s.location, s.grid.shape, series_uids=(s.series.series_uid,) if s.series else ()): s
+        Candidate(
+            (s.name,),
+            s.location,
+            s.grid.shape,
+            series_uids=(s.series.series_uid, *(x.series_uid for x in s.others)) if s.series else (),
+        ): s
         for s in found.scans
     }
     described = []
@@ -90,7 +111,7 @@ def _mask_facts(mask: FoundMask, scans: list[FoundScan]) -> dict[str, Any]:
     reasons = []
     for scan in scans:
         try:
-            placed = mask.read(scan.grid)
+            placed = from_its_own_sequence(mask, scan.others, scan.grid).read(scan.grid)
         except InputError as error:
             reasons.append(str(error))
             continue

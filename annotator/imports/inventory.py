@@ -12,6 +12,8 @@ from imaging.readers.evidence import Candidate
 from imaging.readers.found import Found, FoundMask, FoundScan, PlacedMask, SourceFile
 from imaging.readers.label_mapping import MaskGroup
 from imaging.readers.matching import Unmatched
+from imaging.readers.sequence_names import SequenceChoice
+from imaging.readers.side_files import Legend
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,18 @@ class Inventory:
     table_file: SourceFile | None = None
     # Masks that the user asked for by layer, and that cannot be used.
     refused_masks: list[str] = field(default_factory=list)
+    # What the user said of the sequences, and of the values of masks that lie in no data set.
+    said: SequenceChoice = field(default_factory=SequenceChoice)
+    legend: Legend = field(default_factory=dict)
 
     def key_of(self, scan: Candidate) -> str:
         """Names a scan in the same way when more files are added, which may change its name."""
         if scan.stored:
             return f"stored-{self.stored[scan]}"
         source = self.new[scan]
-        return hashlib.sha256(f"{source.files[0].shown} {source.grid.origins[0]}".encode()).hexdigest()[:16]
+        return hashlib.sha256(
+            f"{source.files[0].shown} {source.files[-1].shown} {source.variant} {source.grid.origins[0]}".encode()
+        ).hexdigest()[:16]
 
     @property
     def scans_by_name(self) -> dict[str, Candidate]:

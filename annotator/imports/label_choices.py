@@ -4,17 +4,24 @@ from collections.abc import Mapping, Sequence
 
 from annotator.imports.inventory import Inventory
 from imaging.errors import InputError
-from imaging.layers import PRESETS, Layer
+from imaging.layers import LESIONS, PRESETS, Layer
 from imaging.masks import IGNORE
 from imaging.readers.label_mapping import BY_SIDE, Destination, destination_names, sides_of, suggest
 from imaging.readers.names import EXTENSIONS
 from imaging.readers.vocabulary import without_attempts, words_of
+from imaging.volume import Modality
 
 Destinations = dict[str, dict[str, Destination]]
 
 
 def fitting_preset(found: Inventory) -> list[Layer]:
-    """The labels for a new project: `covid`, unless the masks do not suit its labels or are only unsided lungs."""
+    """The labels for a new project: `covid`, unless the masks do not suit its labels or are only unsided lungs.
+
+    The chest methods are for CT, so MR gets plain layers, and none for the lungs unless it has masks of them.
+    """
+    if found.new and all(scan.modality is Modality.MR for scan in found.new.values()):
+        names = {LESIONS, *(group.layer for group in found.groups.values())}
+        return [Layer(layer.name, layer.labels) for layer in PRESETS["lesion"] if layer.name in names]
     suggestions = suggest(found.groups, PRESETS["covid"])
     groups = [group for key, group in found.groups.items() if not suggestions[key].left_out]
     unsided = {(layer.name, "1") for layer in PRESETS["covid"] if sides_of(layer)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import Q
 
@@ -14,7 +14,9 @@ from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
+from imaging.grid import Grid
 from imaging.readers.evidence import Candidate
+from imaging.readers.found import OtherSequence
 from imaging.readers.own_exports import copy_uid
 
 if TYPE_CHECKING:
@@ -56,6 +58,7 @@ class Origin:
     """A scan as it came. `header` is by DICOM keyword, and `pictures` names the slices of a stack.
 
     `pseudonym` is that of the person in the header. Where it is empty, that is the link's `dicom_patient`.
+    `others` have the `name`, `series_uid` and `grid` of each further sequence.
     """
 
     name: str = ""
@@ -64,24 +67,28 @@ class Origin:
     pictures: list[str] = field(default_factory=list)
     table_patient: str = ""
     pseudonym: str = ""
+    others: list[dict[str, Any]] = field(default_factory=list)
 
     def candidate(self, shape: tuple[int, ...], *, stored_name: str = "", suggested: bool = True) -> Candidate:
         """Masks may refer to the scan's own UIDs, or to those under which it was exported."""
 
-        def both(keyword: str) -> tuple[str, ...]:
-            return (uid, pseudonyms().uid(uid), copy_uid(uid)) if (uid := self.header.get(keyword)) else ()
+        def both(uid: str | None) -> tuple[str, ...]:
+            return (uid, pseudonyms().uid(uid), copy_uid(uid)) if uid else ()
 
+        others = [OtherSequence(x["name"], x["series_uid"], Grid.from_json(x["grid"])) for x in self.others]
         ids = (self.header.get(keyword, "") for keyword in ("AccessionNumber", "StudyInstanceUID", "PatientID"))
         return Candidate(
             names=tuple(filter(None, (stored_name, self.name))),
             location=PurePosixPath(self.location or stored_name),
             shape=shape,
             ids=tuple(filter(None, ids)),
-            series_uids=both("SeriesInstanceUID"),
-            frame_uids=both("FrameOfReferenceUID"),
+            series_uids=both(self.header.get("SeriesInstanceUID"))
+            + tuple(uid for x in others for uid in both(x.series_uid)),
+            frame_uids=both(self.header.get("FrameOfReferenceUID")),
             pictures=tuple(self.pictures),
             suggested=suggested,
             stored=bool(stored_name),
+            others=tuple(others),
         )
 
 

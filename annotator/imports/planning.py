@@ -13,7 +13,7 @@ from annotator.projects.models import Project
 from annotator.wording import counted
 from imaging.progress import Progress
 from imaging.readers.evidence import Candidate
-from imaging.readers.found import Format, Modality
+from imaging.readers.found import Format
 from imaging.readers.label_mapping import MaskGroup, Suggestion, destination_names, suggest
 
 FORMAT_NAMES = {
@@ -56,7 +56,7 @@ def _scan_plan(found: Inventory, each: Candidate) -> dict[str, Any]:
         "name": scan.name,
         "patient": series.patient_id if series else "",
         "series": " · ".join(filter(None, (series.description, series.kernel))) if series else "",
-        "kind": "X-ray" if scan.modality is Modality.XRAY else FORMAT_NAMES[scan.format],
+        "kind": "X-ray" if scan.is_xray else FORMAT_NAMES[scan.format],
         "shape": scan.grid.shape,
         "spacing_mm": scan.grid.spacing_mm if scan.measured else None,
         "masks": len(found.attachments.get(each, ())),

@@ -10,7 +10,7 @@ from annotator.wording import counted
 def inspection_lines(result: dict[str, Any]) -> Iterator[str]:
     for scan in result["scans"]:
         spacing = " x ".join(f"{mm:.3g}" for mm in scan["spacing_mm"]) + " mm" if scan["spacing_mm"] else "no scale"
-        values = f"{scan['min']:g} to {scan['max']:g} {'HU' if scan['calibrated'] else '(not HU)'}"
+        values = "; ".join(map(_values, scan["sequences"]))
         facts = [" x ".join(map(str, scan["shape"])), spacing, values, scan["description"], scan["kernel"]]
         yield f"{scan['name']}: {', '.join(filter(None, facts))}{'' if scan['suggested'] else ' (not suggested)'}"
         if scan["probes"]:
@@ -20,8 +20,15 @@ def inspection_lines(result: dict[str, Any]) -> Iterator[str]:
         yield f"Mask {mask['path']}" + (f", on {mask['scan']}" if mask["scan"] else "")
         for segment in mask["segments"] or []:
             yield f"  {segment['name'] or segment['value']}: {counted(segment['voxels'], 'voxel')}"
+    if len(result["sources"]) > 1:
+        yield "Sources for --sequence: " + ", ".join(f'"{source}"' for source in result["sources"])
     yield from skipped_lines(result["skipped"])
     yield f"Found {counted(len(result['scans']), 'scan')} and {counted(len(result['masks']), 'mask')}."
+
+
+def _values(sequence: dict[str, Any]) -> str:
+    unit = "HU" if sequence["calibrated"] else "(MR)" if sequence["modality"] == "mr" else "(not HU)"
+    return f"{sequence['name']} {sequence['min']:g} to {sequence['max']:g} {unit}".strip()
 
 
 def import_lines(result: dict[str, Any]) -> Iterator[str]:

@@ -34,7 +34,8 @@ from imaging.layout import Layout
 from imaging.masks import IGNORE, Mask
 from imaging.readers.case_table import CaseRow
 from imaging.readers.failures import as_input_error
-from imaging.readers.found import FoundScan, Modality, ScanData
+from imaging.readers.found import FoundScan, ScanData
+from imaging.readers.names import patient_in_name
 
 
 def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Scan, bool]:
@@ -74,7 +75,7 @@ def repair_found(scan: Scan, data: ScanData) -> list[str]:
 
 
 def _origin(found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Origin, list[str]]:
-    origin = replace(origin_of_found(found), table_patient=case.patient if case else "")
+    origin = replace(origin_of_found(found), table_patient=(case and case.patient) or patient_in_name(found))
     if not data.headers:
         return origin, []
     from imaging.readers.dicom_files import text
@@ -87,7 +88,7 @@ def _store(
     patient: Patient, found: FoundScan, data: ScanData, checksum: str, case: CaseRow | None, pseudonym: str
 ) -> Scan:
     name = name_for(patient.project, found.name, checksum)
-    details: dict[str, Any] = {"name": found.name if data.headers else name, "is_xray": found.modality is Modality.XRAY}
+    details: dict[str, Any] = {"name": found.name if data.headers else name, "is_xray": found.is_xray}
     if case:
         details |= {"site": case.site, "diagnosis": case.diagnosis}
     if data.headers:
@@ -100,13 +101,15 @@ def _store(
 
 def _dicom_details(patient: Patient, data: ScanData, checksum: str, pseudonym: str) -> dict[str, Any]:
     """The pseudonym comes from the header alone, so that it is the same with a case table and without."""
-    from imaging.deidentify.profile import deidentified, parse_date
+    from imaging.deidentify.profile import deidentified, parse_date, require_no_burned_in_text
     from imaging.deidentify.repair import repaired
     from imaging.header_files import pack_headers
     from imaging.readers.dicom_files import text
 
     hidden = not patient.project.keep_identifiers
     with as_input_error():
+        if hidden:
+            require_no_burned_in_text(data.other_headers)
         headers = repaired(data.headers, checksum)
         headers = deidentified(headers, pseudonym, pseudonyms()) if hidden else headers
         packed = pack_headers(headers)

@@ -10,13 +10,16 @@ from annotator.imports.identities import require_one_split
 from annotator.imports.inventory import Inventory
 from annotator.imports.links import Origin, stored_candidates
 from annotator.projects.models import Project
+from annotator.scans.sequence_choices import choice_for
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseTable, read_case_table
+from imaging.readers.data_sets import DataSet
 from imaging.readers.evidence import Candidate
 from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
 from imaging.readers.names import stem
 from imaging.readers.search import Search
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.series_choice import suggested
 
 
@@ -33,6 +36,8 @@ class Sources:
     pictures: PictureOptions = field(default_factory=PictureOptions)
     take_all: bool = False
     pairs: Mapping[str, str] = field(default_factory=dict)
+    sequences: SequenceChoice = field(default_factory=SequenceChoice)
+    data_set: DataSet | None = None
 
 
 def scan_id(scan: FoundScan) -> str:
@@ -54,17 +59,19 @@ def origin_of_found(scan: FoundScan) -> Origin:
             "FrameOfReferenceUID": series.frame_of_reference_uid,
         }
     pictures = [stem(file.shown) for file in scan.files] if scan.format is Format.PICTURES else []
-    return Origin(scan.name, str(scan.location), header, pictures)
+    others = [{"name": x.name, "series_uid": x.series_uid, "grid": x.grid.to_json()} for x in scan.others]
+    return Origin(scan.name, str(scan.location), header, pictures[: scan.grid.shape[0]], others=others)
 
 
 def take_inventory(sources: Sources, project: Project | None, scratch: Path, progress: Progress) -> Inventory:
     table = read_case_table(sources.cases.path) if sources.cases else None
+    sequences = choice_for(project, sources.sequences)
 
     def search(files: Sequence[SourceFile], *, are_masks: bool = False) -> Found:
         def report(done: int, total: int) -> None:
             progress(0.6 * done / total, f"Looking at file {done:,} of {total:,}")
 
-        return Search(scratch, sources.pictures, report).run(files, are_masks=are_masks)
+        return Search(scratch, sources.pictures, report, sequences, sources.data_set).run(files, are_masks=are_masks)
 
     progress(0, "Looking for files")
     found = search(sources.scans)
@@ -73,9 +80,10 @@ def take_inventory(sources: Sources, project: Project | None, scratch: Path, pro
         for layer, source in sources.masks
     ]
     _set_aside(found, [masks for _, _, masks in asked], sources)
-    chosen = suggested(found.scans)
+    chosen = suggested(found.scans, for_lungs=_is_for_lungs(project))
     new = {origin_of_found(s).candidate(s.grid.shape, suggested=s in chosen): s for s in found.scans}
-    result = Inventory(found, new, table=table, table_file=sources.cases)
+    result = Inventory(found, new, table=table, table_file=sources.cases, said=sources.sequences)
+    result.legend = sources.data_set.legend if sources.data_set else {}
     if table:
         _require_one_split_per_patient(table, new)
     if sources.take_all:
@@ -88,6 +96,10 @@ def take_inventory(sources: Sources, project: Project | None, scratch: Path, pro
         masks.masks = [mask for mask in masks.masks if mask.location not in stored or mask.location == source.shown]
     attach_masks(result, asked, sources.pairs, project, part_of(progress, 0.6, 1))
     return result
+
+
+def _is_for_lungs(project: Project | None) -> bool:
+    return project is None or any(layer.recipe.first_proposer for layer in project.layers)
 
 
 def _holds_scans(masks: SourceFile, sources: Sources, found: Found) -> bool:

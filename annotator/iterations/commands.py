@@ -6,7 +6,7 @@ import click
 from annotator.command_line import json_option, print_result, progress_bar, project_option
 from annotator.iterations.model_commands import choices_of
 from annotator.jobs.commands import run_here
-from annotator.picture_options import picture_options
+from annotator.picture_options import picture_options, sequence_options
 from annotator.projects.commands import open_project
 from imaging.errors import InputError
 from imaging.layers import PRESETS, preset
@@ -51,6 +51,7 @@ def train(project_name: str, seconds: float | None, models: tuple[str, ...], as_
 @click.option("--project", "project_name", metavar="NAME", help="Use its models and labels, not the classical methods.")
 @click.option("--labels", type=click.Choice(list(PRESETS), case_sensitive=False), help="Without a project: the preset.")
 @click.option("--model", type=click.Choice(list(METHODS), case_sensitive=False), help="The classical method to use.")
+@sequence_options
 @picture_options
 @json_option
 def segment(
@@ -59,14 +60,18 @@ def segment(
     project_name: str | None,
     labels: str | None,
     model: str | None,
+    sequences: tuple[str, ...],
+    modality: str | None,
     pictures: "PictureOptions",
     as_json: bool,
 ) -> None:
     """Write proposed masks to DIR/LAYER/NAME.nii.gz."""
     from annotator.iterations.segmenting import segment_files
+    from imaging.readers.sequence_names import SequenceChoice
     from models_zoo.pipeline import Pipeline
     from models_zoo.proposer import Classical
 
+    choice = SequenceChoice.from_options(sequences, modality)
     if project_name is None:
         layers = preset(labels or "covid")
         pipeline = Pipeline(layers, {layer.name: Classical(model) for layer in layers} if model else {})
@@ -75,10 +80,11 @@ def segment(
     else:
         project = open_project(project_name)
         from annotator.iterations.in_use import pipeline_of
+        from annotator.scans.sequence_choices import choice_for
 
-        pipeline = pipeline_of(project)
+        pipeline, choice = pipeline_of(project), choice_for(project, choice)
     with progress_bar() as progress:
-        result = segment_files(paths, out, pipeline, pictures=pictures, progress=progress)
+        result = segment_files(paths, out, pipeline, pictures=pictures, progress=progress, sequences=choice)
     print_result(result, as_json=as_json)
     if failed := [skipped for skipped in result["skipped"] if skipped["failed"]]:
         raise InputError(f"{failed[0]['path']} was not segmented. {failed[0]['reason']}")

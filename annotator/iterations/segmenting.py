@@ -9,8 +9,9 @@ from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.layout import Layout
 from imaging.progress import Progress
-from imaging.readers.found import Format, FoundScan, Modality, PictureOptions, Skipped
+from imaging.readers.found import Format, FoundScan, PictureOptions, Skipped
 from imaging.readers.search import find
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.writers.nifti import description_of, write_nifti
 from models_zoo.pipeline import Pipeline
 from models_zoo.proposer import Classical, Empty, Proposer
@@ -29,10 +30,11 @@ def segment_files(
     *,
     pictures: PictureOptions,
     progress: Progress,
+    sequences: SequenceChoice | None = None,
 ) -> dict[str, Any]:
     """A scan that cannot be read is listed as skipped, and the rest go on."""
     layers = pipeline.layers.values()
-    with find(paths, pictures) as found:
+    with find(paths, pictures, sequences) as found:
         if not found.scans:
             cause = f" {found.skipped[0].path}: {found.skipped[0].reason}" if found.skipped else ""
             raise InputError(f"No scan was found.{cause}")
@@ -63,7 +65,7 @@ def described(proposer: Proposer) -> str:
 
 
 def segment_scan(scan: FoundScan, out: Path, pipeline: Pipeline) -> dict[str, Any]:
-    if scan.modality is Modality.XRAY and all(isinstance(p, Classical | Empty) for p in pipeline.proposers.values()):
+    if scan.is_xray and all(isinstance(p, Classical | Empty) for p in pipeline.proposers.values()):
         raise InputError("The classical methods are for CT, and this is an X-ray.")
     volume, layers = scan.read().volume, pipeline.layers.values()
     turn = Layout.to_standard(volume.grid, own_slices=scan.format is Format.DICOM)

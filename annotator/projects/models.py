@@ -56,6 +56,7 @@ class Project(models.Model):
     sequences = models.JSONField(
         default=list, help_text="The name and modality of each sequence that its scans have. Empty for one CT series."
     )
+    sequence_sources = models.JSONField(default=dict, help_text="By sequence, the series and files it has been.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = ProjectQuerySet.as_manager()

@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from annotator.projects.models import MAX_LAYERS, Project, Protocol
 from annotator.projects.services import check_name
-from imaging.layers import IMAGES, PRESETS
+from imaging.layers import IMAGES, LAYER_NAME, PRESETS
 from imaging.masks import MAX_LABEL
 from imaging.meanings import MEANINGS
 from imaging.recipes import GENERAL, RECIPES
@@ -51,7 +51,7 @@ class LabelSerializer(StrictSerializer):
 class LayerFieldsSerializer(StrictSerializer):
     # A layer's name becomes a folder in exports.
     name = serializers.RegexField(
-        r"^[a-z][a-z0-9_]{0,31}$",
+        LAYER_NAME,
         error_messages={"invalid": "A layer's name is up to 32 lower-case letters, digits and underscores."},
     )
     recipe = choice_of(RECIPES, "recipe", default=GENERAL.name)

@@ -38,8 +38,7 @@ METHODS = {
 
 def deidentified(headers: list[Dataset], pseudonym: str, pseudonyms: Pseudonyms) -> list[Dataset]:
     """Copies of one scan's `repaired` headers, for the patient known as `pseudonym`."""
-    if any(text(header, "BurnedInAnnotation") == "YES" for header in headers):
-        raise InputError("Its header says that identifying text is burned into the image, which cannot be removed.")
+    require_no_burned_in_text(headers)
     clean = _cleaner(_identifiers(headers[0]), pseudonym, pseudonyms)
     stamp = elements(
         PatientName=f"{pseudonym}^",
@@ -57,6 +56,11 @@ def deidentified(headers: list[Dataset], pseudonym: str, pseudonyms: Pseudonyms)
     results = {key: clean(element) for key, element in distinct.items()}
     kept = ({tag: results[id(element)] for tag, element in header.items()} for header in headers)
     return [Dataset({tag: new for tag, new in header.items() if new is not None} | stamp) for header in kept]
+
+
+def require_no_burned_in_text(headers: list[Dataset]) -> None:
+    if any(text(header, "BurnedInAnnotation") == "YES" for header in headers):
+        raise InputError("Its header says that identifying text is burned into the image, which cannot be removed.")
 
 
 def _identifiers(header: Dataset) -> frozenset[str]:

@@ -1,29 +1,104 @@
-"""The scans of nnU-Net data sets, which carry a channel's number and are repeated in every data set that uses them."""
+"""What the dataset.json of nnU-Net or the Decathlon says: a data set's labels, and the sequences of its scans."""
 
-import filecmp
-from collections import defaultdict
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import cycle
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
 
-from imaging.readers.found import Found, FoundScan
-from imaging.readers.side_files import DATA_SET, MANIFEST
+from imaging.errors import InputError
+from imaging.layers import Label, Layer
+from imaging.masks import MAX_LABEL
+from imaging.meanings import MEANINGS
+from imaging.readers import limits
+from imaging.readers.sequence_names import SequenceRule, modality_named
+from imaging.readers.side_files import DATA_SET, MANIFEST, NOT_REVIEWED, Legend, data_set_legend, read_side_file
+from imaging.readers.vocabulary import words_of
+from imaging.volume import Modality
 
-FIRST_CHANNEL = "_0000"
+MAX_NAME_LENGTH = 64
 
 
-def name_by_case(found: Found) -> None:
-    """A case in several data sets is kept once. It, and any case of an export, goes by its own name."""
-    cases: dict[str, list[FoundScan]] = defaultdict(list)
-    copies = set()
-    for scan in found.scans:
-        path, case = scan.files[0].path, scan.name.removesuffix(FIRST_CHANNEL)
-        data_set = path.parent.parent
-        if case in ("", scan.name) or not (data_set / DATA_SET).is_file():
-            continue
-        same = (other for other in cases[case] if filecmp.cmp(path, other.files[0].path, shallow=False))
-        if first := next(same, None):
-            first.name = case
-            found.skip(scan.files, "A second copy of an image that is already here.")
-            copies.add(scan)
-        else:
-            scan.name = case if (data_set.parent / MANIFEST).is_file() else scan.name
-            cases[case].append(scan)
-    found.scans = [scan for scan in found.scans if scan not in copies]
+@dataclass(frozen=True)
+class DataSet:
+    """`whole_cases` are the files that the Decathlon's form lists. Each is a whole scan, whatever its name ends in."""
+
+    legend: Legend
+    channels: tuple[SequenceRule, ...]
+    whole_cases: frozenset[str] = frozenset()
+
+    @classmethod
+    def parse(cls, content: bytes) -> Self:
+        if len(content) > limits.MAX_TABLE_BYTES:
+            raise InputError(f"The {DATA_SET} is over the limit of {limits.MAX_TABLE_BYTES // 10**6} MB.")
+        try:
+            stated = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The {DATA_SET} is not JSON.") from error
+        return cls.from_json(stated if isinstance(stated, dict) else {})
+
+    @classmethod
+    def from_json(cls, stated: dict[str, Any]) -> Self:
+        listed = [each for key in ("training", "test") if isinstance(stated.get(key), list) for each in stated[key]]
+        files = (PurePosixPath(str(each.get("image") if isinstance(each, dict) else each)).name for each in listed)
+        channels = _channels(stated.get("channel_names", stated.get("modality")))
+        return cls(data_set_legend(stated.get("labels")), channels, frozenset(files))
+
+    def layer(self, name: str, colors: Sequence[str]) -> Layer:
+        """Its labels keep their values, unless one is too high for a mask."""
+        names = {value: text.strip()[:MAX_NAME_LENGTH] for value, text in self.legend.items() if text != NOT_REVIEWED}
+        if not 0 < len(names) <= MAX_LABEL:
+            raise InputError(f"The {DATA_SET} names {len(names)} labels; a layer has 1 to {MAX_LABEL}.")
+        if len({text.casefold() for text in names.values()} - {""}) < len(names):
+            raise InputError(f"Each label in the {DATA_SET} needs a name of its own.")
+        values = sorted(names) if max(names) <= MAX_LABEL else range(1, len(names) + 1)
+        roles = {frozenset(words_of(meaning.title)): role for role, meaning in MEANINGS.items()}
+        labels = (
+            Label(value, text, color, roles.get(frozenset(words_of(text)), ""))
+            for value, (_, text), color in zip(values, sorted(names.items()), cycle(colors), strict=False)
+        )
+        return Layer(name, tuple(labels))
+
+    @property
+    def sequences(self) -> list[dict[str, str]]:
+        """As a project keeps them. Empty for plain CT, and where a modality is not known: the first import decides."""
+        modalities = [channel.modality for channel in self.channels]
+        if None in modalities or modalities == [Modality.CT]:
+            return []
+        return [{"name": channel.name, "modality": str(channel.modality)} for channel in self.channels]
+
+
+def data_set_around(file: Path) -> DataSet | None:
+    """What describes the images in a file's folder: a dataset.json in, beside or above it, or an export's manifest."""
+    paths = [*(folder / DATA_SET for folder in file.parents[:3]), *(folder / MANIFEST for folder in file.parents[1:3])]
+    described = (_read(path, path.stat().st_mtime_ns) for path in paths if path.is_file())
+    return next((each for each in described if each.channels), None)
+
+
+@lru_cache(maxsize=16)
+def _read(path: Path, modified_ns: int) -> DataSet:
+    """Thousands of images may share a file, so it is read once."""
+    stated = read_side_file(path)
+    if path.name == DATA_SET:
+        return DataSet.from_json(stated)
+    try:
+        sequences = stated.get("sequences", ()) if "contourloop" in stated else ()
+        return DataSet({}, tuple(SequenceRule(str(each["name"]), Modality(each["modality"])) for each in sequences))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The sequences in the {MANIFEST} that describes it cannot be read.") from error
+
+
+def _channels(stated: Any) -> tuple[SequenceRule, ...]:
+    if not isinstance(stated, dict):
+        return ()
+    if stated.keys() != set(map(str, range(len(stated)))):
+        raise InputError(f"The channels in the {DATA_SET} must be numbered 0, 1, 2 and so on.")
+    names = [str(stated[str(number)]).strip()[: MAX_NAME_LENGTH - 4] for number in range(len(stated))]
+    uses = Counter(map(str.casefold, names))
+    return tuple(
+        SequenceRule(name if name and uses[name.casefold()] == 1 else f"{name} {number}".strip(), modality_named(name))
+        for number, name in enumerate(names, 1)
+    )

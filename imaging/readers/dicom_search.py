@@ -25,11 +25,12 @@ from imaging.readers.dicom_slices import (
 )
 from imaging.readers.dicom_volumes import read_frames
 from imaging.readers.failures import as_input_error
-from imaging.readers.found import Format, Found, FoundScan, Modality, SourceFile
+from imaging.readers.found import Format, Found, FoundScan, SourceFile
 from imaging.readers.names import stem
 from imaging.readers.picture_grids import radiograph_grid
 from imaging.readers.rtstruct import found_rtstruct
 from imaging.readers.xray_views import orientation_of
+from imaging.volume import Modality
 
 MASK_READERS = {"SEG": found_seg, "RTSTRUCT": found_rtstruct}
 COUNTER = re.compile(r"[\da-f-]{6,}|\d+(\.\d+)*")
@@ -113,7 +114,15 @@ class DicomSearch:
         location = PurePosixPath(commonpath([file.shown for file in files]))
         read = partial(read_frames, self._reader, [(item.file, item.frame_index) for item in stack], grid)
         return FoundScan(
-            stem(location), location, files, Format.DICOM, grid, read, series=stack[0].series, notes=_notes(grid)
+            stem(location),
+            location,
+            files,
+            Format.DICOM,
+            grid,
+            read,
+            series=stack[0].series,
+            notes=_notes(grid),
+            modality=Modality.CT,
         )
 
     def _xray(self, source: SourceFile, file: DicomFile) -> FoundScan:
@@ -121,7 +130,7 @@ class DicomSearch:
         spacing = next((pair for pair in spacings if pair and min(pair) > 0), None)
         grid = radiograph_grid(image_shape(file), spacing, orientation_of(file.header))
         read = partial(read_frames, self._reader, [(source, 0)], grid)
-        scan = FoundScan(stem(source.shown), source.shown, [source], Format.DICOM, grid, read, Modality.XRAY)
+        scan = FoundScan(stem(source.shown), source.shown, [source], Format.DICOM, grid, read, is_xray=True)
         scan.series, scan.measured = series_of(file.header), spacing is not None
         return scan
 

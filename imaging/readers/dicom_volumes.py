@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 
 from imaging.grid import Grid
+from imaging.intensities import INT16
 from imaging.readers.dicom_files import DicomFile, HeaderReader, frame_headers, number, numbers, text
 from imaging.readers.dicom_pixels import stored_frames
 from imaging.readers.found import ScanData, SourceFile
 from imaging.readers.isolation import isolated, shared_array, shares
-from imaging.readers.values import AIR_HU, uncalibrated_volume, whole_numbers
-from imaging.volume import Volume
+from imaging.readers.values import volume_of
+from imaging.resampling import AIR_HU
 
 HIGHEST_AIR_HU = -900
 HIGHEST_TISSUE_HU = 3071
@@ -27,10 +28,11 @@ def read_frames(reader: HeaderReader, frames: list[tuple[SourceFile, int]], grid
     slices = [(files[source], index, spread[source][index]) for source, index in frames]
     headers = [header for _, _, header in slices]
     calibrated = _holds_hu(slices[0][0], headers[0])
-    values = shared_array(grid.shape, np.int16 if calibrated else np.float32)
-    isolated([partial(_decode, slices, share, values) for share in shares(len(slices))])
-    volume, scale = (Volume(values, grid), 1.0) if calibrated else uncalibrated_volume(values, grid)
-    return ScanData(volume, headers, scale)
+    scaling = (number(header, keyword, 0) for header in headers for keyword in ("RescaleSlope", "RescaleIntercept"))
+    is_whole = calibrated and all(value == int(value) for value in scaling)
+    values = shared_array(grid.shape, np.int16 if is_whole else np.float32)
+    isolated([partial(_decode, slices, share, values, calibrated=calibrated) for share in shares(len(slices))])
+    return ScanData(volume_of(values, grid, calibrated=calibrated), headers)
 
 
 def _holds_hu(file: DicomFile, header: Dataset) -> bool:
@@ -43,17 +45,19 @@ def _holds_hu(file: DicomFile, header: Dataset) -> bool:
     return units == "" or units.startswith(("HU", "HOUNS"))
 
 
-def _decode(slices: list[tuple[DicomFile, int, Dataset]], share: range, values: NDArray[Any]) -> None:
+def _decode(
+    slices: list[tuple[DicomFile, int, Dataset]], share: range, values: NDArray[Any], *, calibrated: bool
+) -> None:
     for file, run in groupby(share, key=lambda index: slices[index][0]):
         indices = list(run)
         for index, stored in zip(indices, stored_frames(file, [slices[index][1] for index in indices]), strict=True):
-            to_values = _hounsfield_units if values.dtype == np.int16 else _rescaled
-            values[index] = to_values(stored, slices[index][2])
+            plane = (_hounsfield_units if calibrated else _rescaled)(stored, slices[index][2])
+            values[index] = np.clip(plane, INT16.min, INT16.max) if values.dtype == np.int16 else plane
 
 
-def _hounsfield_units(stored: NDArray[Any], header: Dataset) -> NDArray[np.int16]:
+def _hounsfield_units(stored: NDArray[Any], header: Dataset) -> NDArray[Any]:
     """Padding that would read as tissue or metal becomes air. Padding at or below air keeps its value."""
-    hu = whole_numbers(_rescaled(stored, header))
+    hu = _rescaled(stored, header)
     if (limits := _padding_range(header)) is None:
         return hu
     padding = (stored >= limits[0]) & (stored <= limits[1]) & (hu > HIGHEST_AIR_HU)

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from imaging.grid import Grid
-from imaging.readers.found import Format, FoundMask, Segment
+from imaging.readers.found import Format, FoundMask, OtherSequence, Segment
 from imaging.readers.names import COPY_MARK, stem
 from imaging.readers.vocabulary import (
     ATTEMPT_WORDS,
@@ -45,7 +45,8 @@ class Evidence(IntEnum):
 class Candidate:
     """A scan, new or stored, with everything that a mask or a case table might call it by.
 
-    `ids` come from its header, most specific first. `pictures` names its slices if each is a picture.
+    `ids` come from its header, most specific first. `pictures` names its slices if each is a picture. `others`
+    are its further sequences.
     """
 
     names: tuple[str, ...]
@@ -57,6 +58,7 @@ class Candidate:
     pictures: tuple[str, ...] = ()
     suggested: bool = True
     stored: bool = False
+    others: tuple[OtherSequence, ...] = ()
 
     @property
     def case(self) -> str:
@@ -75,7 +77,10 @@ class Candidate:
     @cached_property
     def keys(self) -> set[Words]:
         """Every name that it answers to."""
-        return {identity(self.location), *map(name_key, (*self.names, *self.ids, self.case))} - {()}
+        return {
+            identity(self.location),
+            *map(name_key, (*self.names, *self.ids, self.case, *(x.name for x in self.others))),
+        } - {()}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imaging.grid import Grid
-from imaging.volume import Volume
+from imaging.volume import Modality, Volume
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -24,11 +24,6 @@ class Format(StrEnum):
     PICTURES = "pictures"
     SEG = "seg"
     RTSTRUCT = "rtstruct"
-
-
-class Modality(StrEnum):
-    CT = "ct"
-    XRAY = "xray"
 
 
 class PictureKind(StrEnum):
@@ -93,19 +88,39 @@ class ScanData:
 
     `headers` has one entry per slice for DICOM, and none otherwise. They share elements, so replace an element rather
     than assign to it. A frame of a multi-frame image has its geometry at the top level, as a classic slice would, and
-    its number in ReferencedFrameNumber. A voxel times `value_scale` is the file's value; for Hounsfield units it is 1.
+    its number in ReferencedFrameNumber. They are the first sequence's, and `other_headers` all the others'.
     """
 
     volume: Volume
     headers: "list[Dataset]" = field(default_factory=list)
-    value_scale: float = 1.0
+    other_headers: "list[Dataset]" = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class OtherSequence:
+    """A further sequence as it came, which a mask may have been drawn on."""
+
+    name: str
+    series_uid: str
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class SequenceSource:
+    """What one series or file is called within its case, and the `sequence` that it was taken for, if any."""
+
+    name: str
+    modality: Modality | None
+    sequence: str
 
 
 @dataclass(eq=False)
 class FoundScan:
     """A scan whose voxels `read` fetches. `location` is its file, or the folder of its files.
 
-    Unless `measured`, the source gave no pixel size and the grid's is nominal.
+    Unless `measured`, the source gave no pixel size and the grid's is nominal. `modality` is None where nothing states
+    it. `variant` tells the volumes of one series or file apart, as in "echo 2". A scan with a `question` is imported
+    only if the user chooses it.
     """
 
     name: str
@@ -114,10 +129,15 @@ class FoundScan:
     format: Format
     grid: Grid
     read: Callable[[], ScanData]
-    modality: Modality = Modality.CT
+    is_xray: bool = False
     measured: bool = True
     series: Series | None = None
     notes: list[str] = field(default_factory=list)
+    modality: Modality | None = None
+    variant: str = ""
+    question: str = ""
+    sequences: tuple[str, ...] = ()
+    others: tuple[OtherSequence, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -185,6 +205,7 @@ class Found:
     masks: list[FoundMask] = field(default_factory=list)
     tables: list[SourceFile] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    sources: list[SequenceSource] = field(default_factory=list)
 
     def skip(self, files: list[SourceFile], reason: str, *, failed: bool = False) -> None:
         self.skipped += [Skipped(str(file.shown), reason, failed) for file in files]

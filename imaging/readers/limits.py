@@ -17,6 +17,7 @@ MAX_EXPANSION = 100
 EXPANSION_ALLOWANCE_BYTES = 2 * GB
 # Deflate cannot do better than this, so a file that claims more is cut short or lying.
 BEST_DEFLATE_RATIO = 1032
+MAX_VOLUMES = 500
 MAX_SEGMENTS = 1000
 MAX_TABLE_BYTES = 50_000_000
 

@@ -13,6 +13,14 @@ EXTENSIONS = re.compile(
 )
 # What a browser adds to a second download: name (1).nii.gz, or name.nii (1).gz.
 COPY_MARK = re.compile(r" ?\(\d{1,2}\)$")
+# One patient's time points, as ACDC, M&Ms and BIDS name them, and the volumes of a 4D file.
+TIME_POINT = re.compile(r"(.+?)[_-](frame\d+|volume\d+|ses-[^\W_]+(_.+)?|E[DS])")
+
+
+def patient_in_name(scan: FoundScan) -> str:
+    """Empty unless a file's name is that of a patient and a time point."""
+    match = None if scan.series else TIME_POINT.fullmatch(scan.name)
+    return match[1] if match and (scan.variant or not match[2].startswith("volume")) else ""
 
 
 def stem(path: PurePosixPath) -> str:

@@ -39,7 +39,8 @@ def open_nifti(path: Path) -> VolumeFile:
     shape = (*image.shape, 1, 1)[:3]
     grid = checked_grid(shape[::-1], (SWAP_LPS_RAS @ affine)[:, [2, 1, 0, 3]])
     read, first_slice = partial(_values, image, shape), partial(_first_slice, image)
-    return VolumeFile(Format.NIFTI, grid, read, data_path, prod(image.shape[3:]), first_slice, notes=notes)
+    layers, one_volume = prod(image.shape[3:]), partial(_volume, image)
+    return VolumeFile(Format.NIFTI, grid, read, data_path, layers, first_slice, notes=notes, one_volume=one_volume)
 
 
 def _load(path: Path) -> Any:
@@ -75,6 +76,11 @@ def _values(image: Any, shape: tuple[int, ...]) -> NDArray[Any]:
         values *= np.float32(slope)
         values += np.float32(intercept)
     return values.T.reshape(-1, *shape[::-1])
+
+
+def _volume(image: Any, index: int) -> NDArray[Any]:
+    with _damage_explained():
+        return image.dataobj[(..., *map(int, np.unravel_index(index, image.shape[3:], order="F")))].T
 
 
 def _first_slice(image: Any) -> NDArray[Any]:

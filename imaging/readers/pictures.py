@@ -17,7 +17,6 @@ from imaging.readers.found import (
     Format,
     Found,
     FoundScan,
-    Modality,
     PictureKind,
     PictureOptions,
     ScanData,
@@ -131,9 +130,9 @@ def _scan(pictures: list[Picture], location: PurePosixPath, options: PictureOpti
     row_column_mm = options.spacing_mm[1::-1] if options.spacing_mm else None
     grid = radiograph_grid(shape[1:], row_column_mm) if is_xray else axial_grid(shape, options)
     read = partial(_read, pictures, grid, None if is_xray else options.hu_offset)
-    files, modality = [picture.file for picture in pictures], Modality.XRAY if is_xray else Modality.CT
+    files = [picture.file for picture in pictures]
     measured = len(options.spacing_mm or ()) >= (2 if len(pictures) == 1 else 3)
-    return FoundScan(stem(location), location, files, Format.PICTURES, grid, read, modality, measured)
+    return FoundScan(stem(location), location, files, Format.PICTURES, grid, read, is_xray, measured)
 
 
 def _exported_scan(pictures: list[Picture], location: PurePosixPath, geometry: StackGeometry) -> FoundScan:
@@ -148,5 +147,7 @@ def _exported_scan(pictures: list[Picture], location: PurePosixPath, geometry: S
             volume = replace(volume, voxels=narrowed(volume.voxels * geometry.slope + geometry.intercept))
         return ScanData(replace(volume, calibrated=geometry.hounsfield_units))
 
-    files, modality = [picture.file for picture in pictures], Modality.XRAY if geometry.xray else Modality.CT
-    return FoundScan(stem(location), location, files, Format.PICTURES, grid, read, modality, geometry.spacing_measured)
+    files = [picture.file for picture in pictures]
+    return FoundScan(
+        stem(location), location, files, Format.PICTURES, grid, read, geometry.xray, geometry.spacing_measured
+    )

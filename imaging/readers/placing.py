@@ -1,6 +1,9 @@
 """Placing a mask on a scan by where its voxels lie in the patient, never by the shape of its array."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,9 +11,10 @@ from numpy.typing import NDArray
 
 from imaging.errors import InputError
 from imaging.grid import Grid
-from imaging.layout import Layout
 from imaging.readers import limits
+from imaging.readers.found import FoundMask, OtherSequence, PlacedMask
 from imaging.readers.values import is_whole
+from imaging.resampling import nearest_indices, turned_onto
 
 # Headers round positions, so voxel centres count as coinciding within this share of a voxel.
 COINCIDE_WITHIN = 0.1
@@ -47,9 +51,8 @@ def voxels_by_value(labels: NDArray[np.integer[Any]]) -> dict[int, NDArray[np.in
 
 def place(labels: Labels, source: Grid, scan: Grid) -> tuple[Labels, list[str]]:
     """`labels`, which lie on the even grid `source`, as an array on `scan`; and anything the user should know."""
-    turn = Layout.between(source, scan)
-    if _are_one_grid(turn.grid(source), scan):
-        return turn.array(labels), []
+    if turn := turned_onto(source, scan):
+        return turn(labels), []
     to_source = np.linalg.inv(source.steps)
     starts, steps = (scan.origins - source.origins[0]) @ to_source, scan.steps[1:] @ to_source
     corners = starts[:, None] + np.array(list(product((0, scan.shape[1] - 1), (0, scan.shape[2] - 1)))) @ steps
@@ -68,15 +71,6 @@ def place(labels: Labels, source: Grid, scan: Grid) -> tuple[Labels, list[str]]:
     return placed, notes + _check_overlap(labels, source, scan, placed)
 
 
-def _are_one_grid(first: Grid, second: Grid) -> bool:
-    """Most masks were drawn on the scan's own voxels, and need at most turning, which is far quicker than sampling."""
-    return (
-        first.shape == second.shape
-        and np.abs(first.origins - second.origins).max() < 0.01
-        and np.abs(first.steps[1:] - second.steps[1:]).max() < 1e-5
-    )
-
-
 def sample_plane(labels: Labels, start: NDArray[np.float64], steps: NDArray[np.float64], shape: Any) -> Labels:
     """The labels nearest to `start` + row * `steps[0]` + column * `steps[1]`, and 0 beyond the array."""
     rows, columns = np.ogrid[: shape[0], : shape[1]]
@@ -90,7 +84,7 @@ def sample_plane(labels: Labels, start: NDArray[np.float64], steps: NDArray[np.f
     return np.broadcast_to(labels[tuple(indices)] * inside, shape)
 
 
-def _check_overlap(labels: Labels, source: Grid, scan: Grid, placed: Labels) -> list[str]:
+def _check_overlap(labels: Labels, source: Grid, scan: Grid, placed: NDArray[Any]) -> list[str]:
     labelled = np.flatnonzero(labels != 0)
     if labelled.size == 0:
         return []
@@ -99,3 +93,28 @@ def _check_overlap(labels: Labels, source: Grid, scan: Grid, placed: Labels) -> 
     if outside > 0.5 or not placed.any():
         raise InputError(ELSEWHERE)
     return [f"{outside:.0%} of the mask lies outside the scan and was left out."] if outside > 0.005 else []
+
+
+def from_its_own_sequence(mask: FoundMask, others: Sequence[OtherSequence], scan: Grid) -> FoundMask:
+    """A mask that was drawn on a further sequence is read on that one's grid, and moved to the scan's from there."""
+    if mask.grid and turned_onto(mask.grid, scan):
+        return mask
+    drawn_on = (
+        x.grid for x in others if x.series_uid in mask.series_uids or (mask.grid and turned_onto(mask.grid, x.grid))
+    )
+    if (own := next(drawn_on, None)) is None:
+        return mask
+
+    def read(grid: Grid) -> PlacedMask:
+        placed, nearest = mask.read(own), nearest_indices(own, grid).ravel()
+        segments, notes = [], [] if turned_onto(own, grid) else [RESAMPLED]
+        for segment in placed.segments:
+            # The last element stands for what lies outside.
+            inside = np.zeros(prod(own.shape) + 1, bool)
+            inside[segment.voxels] = True
+            segments.append(replace(segment, voxels=np.flatnonzero(inside[nearest]).astype(np.int32)))
+            if len(segment.voxels):
+                notes += _check_overlap(inside[:-1].view(np.uint8).reshape(own.shape), own, grid, inside[nearest])
+        return PlacedMask(segments, list(dict.fromkeys(placed.notes + notes)))
+
+    return replace(mask, read=read, grid=None)

@@ -8,11 +8,13 @@ from tempfile import TemporaryDirectory
 
 from imaging.errors import InputError
 from imaging.readers import own_exports, picture_grids, volume_files
-from imaging.readers.data_sets import name_by_case
+from imaging.readers.data_sets import DataSet
 from imaging.readers.failures import as_input_error
-from imaging.readers.found import Format, Found, PictureOptions, SourceFile
+from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
+from imaging.readers.joining import join_sequences
 from imaging.readers.kinds import Kind
 from imaging.readers.names import natural_order, tell_apart
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.walk import Walk, as_source
 
 FilesDone = Callable[[int, int], None]
@@ -20,20 +22,34 @@ VOLUME_FORMATS = {Kind.NIFTI: Format.NIFTI, Kind.NRRD: Format.NRRD, Kind.METAIMA
 
 
 @contextmanager
-def find(paths: Iterable[Path | str], pictures: PictureOptions | None = None) -> Iterator[Found]:
+def find(
+    paths: Iterable[Path | str], pictures: PictureOptions | None = None, sequences: SequenceChoice | None = None
+) -> Iterator[Found]:
     """What is under `paths`. Read it inside the `with` block: archives are unpacked for that long only."""
     with TemporaryDirectory(prefix="contourloop-") as scratch:
-        yield Search(Path(scratch), pictures or PictureOptions()).run(map(as_source, paths))
+        yield Search(Path(scratch), pictures or PictureOptions(), sequences=sequences).run(map(as_source, paths))
 
 
 class Search:
-    """Archives are unpacked into `scratch`, which the caller removes. A file is found by one `run` only."""
+    """Archives are unpacked into `scratch`, which the caller removes. A file is found by one `run` only.
 
-    def __init__(self, scratch: Path, pictures: PictureOptions, progress: FilesDone = lambda done, total: None) -> None:
+    A `data_set` takes the place of any dataset.json among the files.
+    """
+
+    def __init__(
+        self,
+        scratch: Path,
+        pictures: PictureOptions,
+        progress: FilesDone = lambda done, total: None,
+        sequences: SequenceChoice | None = None,
+        data_set: DataSet | None = None,
+    ) -> None:
         picture_grids.check(pictures)
         self._walk = Walk(scratch)
         self._pictures = pictures
         self._progress = progress
+        self._sequences = sequences or SequenceChoice()
+        self._data_set = data_set
         self._done = self._total = 0
 
     def run(self, sources: Iterable[SourceFile], *, are_masks: bool = False) -> Found:
@@ -56,8 +72,9 @@ class Search:
         }
         orphans = [file for file in by_kind[Kind.VOXELS] if file.path not in claimed]
         found.skip(orphans, "Raw voxels without a readable header.")
-        found.scans.sort(key=lambda scan: natural_order(scan.files[0].shown))
-        name_by_case(found)
+        found.scans.sort(key=_order)
+        join_sequences(found, self._sequences, self._data_set)
+        found.scans.sort(key=_order)
         tell_apart(found.scans)
         found.masks = list(map(own_exports.described, found.masks))
         for scan in found.scans:
@@ -103,11 +120,15 @@ class Search:
             if is_mask:
                 found.masks.append(volume_files.as_mask(source, file))
             else:
-                found.scans.append(volume_files.as_scan(source, file, self._pictures.hu_offset))
+                found.scans += volume_files.as_scans(source, file, self._pictures.hu_offset)
         except InputError as error:
             found.skip([source], str(error), failed=True)
             return None
         return file.data_path
+
+
+def _order(scan: FoundScan) -> list[tuple[int, str]]:
+    return natural_order(f"{scan.files[0].shown} {scan.variant}".strip())
 
 
 def _open_volume(path: Path, file_format: Format) -> volume_files.VolumeFile:

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from imaging.readers.found import FoundScan, Modality
+from imaging.readers.found import FoundScan
+from imaging.volume import Modality
 
 LUNG_WORDS = re.compile(r"LUNG|PULM|POUMON|POLMON|PARENCH|HRCT", re.IGNORECASE)
 CHEST_WORDS = re.compile(r"CHEST|THORA|TORAX", re.IGNORECASE)
@@ -22,20 +23,23 @@ def names_a_side_view(description: str) -> bool:
     return bool(SIDE_VIEW.search(description)) and not FRONTAL_VIEW.search(description)
 
 
-def suggested(scans: Sequence[FoundScan]) -> set[FoundScan]:
+def suggested(scans: Sequence[FoundScan], *, for_lungs: bool = True) -> set[FoundScan]:
     """The axial lung series of each study, and every scan that is not part of one.
 
-    Where nothing marks a series as of the chest, all the study's axial series are suggested rather than a guess.
+    Where nothing marks a series as of the chest, or the work is not `for_lungs`, all the study's axial series are
+    suggested rather than a guess. A project holds one modality, so beside CT no MR is.
     """
-    studies = defaultdict(list)
+    studies, has_ct = defaultdict(list), any(scan.modality is Modality.CT for scan in scans)
     for scan in scans:
-        series = scan.series if scan.modality is Modality.CT else None
+        if scan.question or (has_ct and scan.modality is Modality.MR):
+            continue
+        series = None if scan.is_xray or scan.sequences else scan.series
         studies[(series.patient_id, series.study_uid) if series and series.study_uid else scan].append(scan)
     chosen = set()
     for study in studies.values():
         volumes = [scan for scan in study if scan.grid.shape[0] > 1] or study
         axial = [scan for scan in volumes if abs(scan.grid.normal[2]) > AXIAL_COSINE] or volumes
-        chest = [scan for scan in axial if _is_of_the_chest(scan)]
+        chest = [scan for scan in axial if for_lungs and _is_of_the_chest(scan)]
         chosen |= {max(chest, key=_merit)} if chest else set(axial)
     return chosen
 

@@ -1,6 +1,7 @@
 """The JSON files that exports and data sets keep beside their pictures and masks."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -76,7 +77,7 @@ def _parsed_legends(path: Path, modified_ns: int) -> dict[str, Legend]:
     stated = read_side_file(path)
     try:
         if path.name == DATA_SET:
-            return {"": _data_set_legend(stated.get("labels"))}
+            return {"": data_set_legend(stated.get("labels"))}
         return {
             layer.name: {label.value: str(label.name) for label in layer.labels}
             | {stated["ignore_value"]: NOT_REVIEWED}
@@ -86,11 +87,26 @@ def _parsed_legends(path: Path, modified_ns: int) -> dict[str, Legend]:
         raise InputError(f"The labels in the {path.name} that describes it cannot be read.") from error
 
 
-def _data_set_legend(labels: Any) -> Legend:
-    """nnU-Net v2 gives each name its value, or a region a list of them. The Decathlon gives each value its name."""
-    texts = [(str(key), str(value)) for key, value in labels.items()] if isinstance(labels, dict) else []
-    pairs = (pair[::-1] if pair[1].isdecimal() else pair for pair in texts)
-    return {int(value): name for value, name in pairs if value.isdecimal() and int(value)}
+def data_set_legend(labels: Any) -> Legend:
+    """nnU-Net v2 gives each name its value, or a region a list of them. The Decathlon gives each value its name.
+
+    Regions overlap and labels may not, so a value is named after its smallest region, less those inside that one.
+    """
+    regions: dict[str, set[int]] = {}
+    for key, stated in labels.items() if isinstance(labels, dict) else ():
+        texts = list(map(str, stated if isinstance(stated, list) else [stated]))
+        if all(text.isdecimal() and len(text) < 6 for text in texts):
+            regions[key] = set(map(int, texts)) - {0}
+        elif key.isdecimal() and len(key) < 6:
+            regions.setdefault(str(stated), set()).update({int(key)} - {0})
+    legend = {}
+    for value in sorted(set().union(*regions.values())):
+        name = min((name for name, values in regions.items() if value in values), key=lambda name: len(regions[name]))
+        inner = [other for other, values in regions.items() if values and values < regions[name]]
+        outermost = [other for other in inner if not any(regions[other] < regions[each] for each in inner)]
+        legend[value] = f"{name} without {' or '.join(outermost)}" if inner else name
+    uses = Counter(legend.values())
+    return {value: name if uses[name] == 1 else f"{name} {value}" for value, name in legend.items()}
 
 
 def read_side_file(path: Path) -> dict[str, Any]:

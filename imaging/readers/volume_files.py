@@ -14,20 +14,15 @@ from imaging.grid import Grid
 from imaging.readers import limits, placing
 from imaging.readers.found import Format, FoundMask, FoundScan, PlacedMask, ScanData, Segment, SourceFile
 from imaging.readers.names import stem
-from imaging.readers.values import AIR_HU, calibrated_volume, looks_like_labels, uncalibrated_volume
-
-# Any CT with air or fat in it goes below this; images that were windowed, shifted or normalised do not.
-HU_GO_BELOW = -100
-USUAL_OFFSET = 1024
-SOFT_TISSUE_WITHIN_HU = 200
+from imaging.readers.values import USUAL_OFFSET, look_like_hu, looks_like_labels, volume_of
 
 
 @dataclass(frozen=True)
 class VolumeFile:
-    """An opened header. `read` gives values indexed (layer, slice, row, column); only masks have several layers.
+    """An opened header. `read` gives values indexed (layer, slice, row, column), a layer being one volume of a 4D file.
 
-    `first_slice` is there where the format can deliver one cheaply. `segments` are those that the header names, by
-    (layer, value), as yet without voxels.
+    `first_slice` and `one_volume` are there where the format can deliver them cheaply. `segments` are those that the
+    header names, by (layer, value), as yet without voxels.
     """
 
     format: Format
@@ -38,13 +33,19 @@ class VolumeFile:
     first_slice: Callable[[], NDArray[Any]] | None = None
     segments: dict[tuple[int, int], Segment] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    one_volume: Callable[[int], NDArray[Any]] | None = None
+
+    def volume(self, index: int) -> NDArray[Any]:
+        if self.layers == 1:
+            return self.read()[0]
+        return self.one_volume(index) if self.one_volume else self.read()[index].copy()
 
     def is_mask(self) -> bool:
         if self.segments:
             return True
         if self.first_slice and self.first_slice().min() < 0:
             return False
-        return looks_like_labels(self.read()[0])
+        return looks_like_labels(self.volume(0))
 
 
 def checked_grid(shape: tuple[int, ...], affine_lps: NDArray[np.float64]) -> Grid:
@@ -62,11 +63,18 @@ def require_room(data_path: Path, claimed_bytes: int, *, compressed: bool) -> No
         raise InputError("The file is cut short: its header claims more voxels than it holds.")
 
 
-def as_scan(source: SourceFile, file: VolumeFile, hu_offset: float | None) -> FoundScan:
-    if file.layers > 1:
-        raise InputError(f"It holds {file.layers} volumes or colour channels; save the one to contour by itself.")
-    read = partial(_read_scan, file, hu_offset)
-    return FoundScan(stem(source.shown), source.shown, [source], file.format, file.grid, read, notes=file.notes)
+def as_scans(source: SourceFile, file: VolumeFile, hu_offset: float | None) -> list[FoundScan]:
+    """One for each volume of a 4D file."""
+    if file.layers > limits.MAX_VOLUMES:
+        raise InputError(f"It holds {file.layers:,} volumes; the limit is {limits.MAX_VOLUMES}.")
+    scans = []
+    for index in range(file.layers):
+        read = partial(_read_scan, file, index, hu_offset)
+        scan = FoundScan(stem(source.shown), source.shown, [source], file.format, file.grid, read, notes=[*file.notes])
+        if file.layers > 1:
+            scan.name, scan.variant = f"{scan.name}_volume{index + 1}", f"volume {index + 1}"
+        scans.append(scan)
+    return scans
 
 
 def as_mask(source: SourceFile, file: VolumeFile) -> FoundMask:
@@ -74,23 +82,11 @@ def as_mask(source: SourceFile, file: VolumeFile) -> FoundMask:
     return FoundMask(stem(source.shown), source.shown, [source], file.format, read, grid=file.grid)
 
 
-def _read_scan(file: VolumeFile, hu_offset: float | None) -> ScanData:
-    values = file.read()[0]
-    if _are_hounsfield_units(values, abs(hu_offset or USUAL_OFFSET)):
-        return ScanData(calibrated_volume(values, file.grid))
+def _read_scan(file: VolumeFile, index: int, hu_offset: float | None) -> ScanData:
+    values = file.volume(index)
+    if look_like_hu(values, abs(hu_offset or USUAL_OFFSET)):
+        return ScanData(volume_of(values, file.grid, calibrated=True))
     return offset_scan(values, file.grid, hu_offset)
-
-
-def _are_hounsfield_units(values: NDArray[Any], offset: float) -> bool:
-    """A shifted scan may be negative too, in its padding. It has soft tissue at `offset`, and no air below zero."""
-    lowest = np.nanmin(values)
-    if not lowest < HU_GO_BELOW:
-        return False
-    sample = values[:: max(1, len(values) // 16)]
-    sample = sample[sample > lowest]
-    air = np.count_nonzero((sample > AIR_HU - SOFT_TISSUE_WITHIN_HU) & (sample < -SOFT_TISSUE_WITHIN_HU))
-    tissue = np.count_nonzero(np.abs(sample - np.float32(offset)) < SOFT_TISSUE_WITHIN_HU)
-    return bool(tissue <= max(10 * air, 0.02 * sample.size))
 
 
 def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None) -> ScanData:
@@ -98,10 +94,9 @@ def offset_scan(values: NDArray[Any], grid: Grid, hu_offset: float | None) -> Sc
 
     People state the offset with either sign, and only subtracting it can bring back the negative values of air.
     """
-    if hu_offset is not None:
-        return ScanData(calibrated_volume((plane - np.float32(abs(hu_offset)) for plane in values), grid))
-    volume, scale = uncalibrated_volume(values, grid)
-    return ScanData(volume, value_scale=scale)
+    if hu_offset is None:
+        return ScanData(volume_of(values, grid, calibrated=False))
+    return ScanData(volume_of(values - np.float32(abs(hu_offset)), grid, calibrated=True))
 
 
 def _read_mask(file: VolumeFile, grid: Grid) -> PlacedMask:

@@ -5,12 +5,12 @@ from PIL import Image
 from fixtures.phantom import chest_phantom
 from imaging.errors import InputError
 from imaging.grid import Grid
-from imaging.readers.found import Modality, PictureKind, PictureOptions
+from imaging.readers.found import PictureKind, PictureOptions
 from imaging.readers.search import find
 from imaging.readers.single import read_scan
 from tests.scan_files import noise
 
-HU = np.maximum(chest_phantom(0, (40, 64, 64)).voxels[14:26], -1024)
+HU = np.maximum(chest_phantom(0, (40, 64, 64)).hu[14:26], -1024)
 
 
 def write_pictures(folder, images):
@@ -48,7 +48,7 @@ def test_the_user_can_say_that_pictures_are_x_rays(tmp_path):
     write_pictures(tmp_path, HU[:3])
 
     with find([tmp_path], PictureOptions(kind=PictureKind.XRAYS)) as found:
-        assert [scan.modality for scan in found.scans] == [Modality.XRAY] * 3
+        assert [scan.is_xray for scan in found.scans] == [True] * 3
 
 
 def test_a_stack_with_a_damaged_picture_is_refused_whole(tmp_path):

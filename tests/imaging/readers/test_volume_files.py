@@ -107,7 +107,7 @@ def test_an_image_scaled_from_0_to_1_keeps_its_detail_and_is_not_called_hounsfie
         data = found.scans[0].read()
 
     assert not data.volume.calibrated
-    assert np.allclose(data.volume.voxels * data.value_scale, values, atol=1e-4)
+    assert np.array_equal(data.volume.voxels, values)
 
 
 def test_a_nifti_in_metres_is_read_in_millimetres(tmp_path):
