@@ -14,6 +14,8 @@ from imaging.recipes import GENERAL, RECIPES, Recipe
 
 LUNGS = "lungs"
 LESIONS = "lesions"
+# The layer of a dataset.json's labels, unless it is given a name.
+STRUCTURES = "structures"
 # Exports keep the scans in a folder of this name, beside one for each layer, so no layer may be called that.
 IMAGES = "images"
 LAYER_NAME = r"^[a-z][a-z0-9_]{0,31}$"

@@ -8,16 +8,28 @@ from annotator.accounts.access import user_of
 from annotator.administration.deleting import delete_project
 from annotator.administration.settings_changes import change_settings, set_archived
 from annotator.api import validated
+from annotator.audit.recording import nothing_to_audit
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
-from annotator.projects.serializers import NewProjectSerializer, ProjectSerializer, ProtocolSerializer, StrictSerializer
-from annotator.projects.services import create_project, revise_protocol
-from imaging.layers import Layer, preset
+from annotator.projects.serializers import (
+    NewProjectSerializer,
+    ProjectLayerSerializer,
+    ProjectSerializer,
+    ProtocolSerializer,
+    StrictSerializer,
+)
+from annotator.projects.services import PALETTE, create_project, revise_protocol
+from imaging.layers import STRUCTURES, Layer, preset
+from imaging.readers.data_sets import DataSet
 
 
 class ArchiveSerializer(StrictSerializer):
     archived = serializers.BooleanField()
     summary = serializers.CharField(read_only=True)
+
+
+class DataSetSerializer(StrictSerializer):
+    text = serializers.CharField(help_text="The content of the dataset.json of nnU-Net or the Decathlon.")
 
 
 class Projects(APIView):
@@ -39,6 +51,15 @@ class Projects(APIView):
         options = {name: body[name] for name in ("hide_file_names", "assist_held_out")}
         project = create_project(body["name"], layers, lead=user_of(request), **options)
         return Response(ProjectSerializer(project).data, status=status.HTTP_201_CREATED)
+
+
+class DataSetLayer(APIView):
+    @extend_schema(request=DataSetSerializer, responses=ProjectLayerSerializer)
+    def post(self, request: Request) -> Response:
+        """The layer that a dataset.json describes, to create a project with. Nothing is stored."""
+        data_set = DataSet.parse(validated(DataSetSerializer, request.data)["text"].encode())
+        nothing_to_audit()
+        return Response(ProjectLayerSerializer(data_set.layer(STRUCTURES, PALETTE)).data)
 
 
 @extend_schema(request=ProjectSerializer, responses=ProjectSerializer)

@@ -9,7 +9,7 @@ from annotator.wording import counted
 
 @click.group()
 def project() -> None:
-    """List, rename, archive, leave and delete projects."""
+    """List, change, archive, leave and delete projects."""
 
 
 @project.command("list")
@@ -40,6 +40,20 @@ def rename(name: str, project_name: str, as_json: bool) -> None:
 
     new = change_settings(old, {"name": check_name(name, of=old)})
     print_result({"name": new.name, "summary": f"Renamed {old.name!r} to {new.name!r}."}, as_json=as_json)
+
+
+@project.command()
+@click.argument("purpose", type=click.Choice(["model", "cohort"], case_sensitive=False))
+@project_option
+@json_option
+def purpose(purpose: str, project_name: str, as_json: bool) -> None:
+    """Say whether a project trains and tests a model, or measures a cohort."""
+    found = open_project(project_name)
+    from annotator.administration.settings_changes import change_settings
+
+    change_settings(found, {"assist_held_out": purpose == "cohort"})
+    how = "whole, with AI help" if purpose == "cohort" else "on a sample of slices, unaided"
+    print_result({"purpose": purpose, "summary": f"Validation and test patients are read {how}."}, as_json=as_json)
 
 
 def change_archived(project_name: str, archived: bool, as_json: bool) -> None:

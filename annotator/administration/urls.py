@@ -9,6 +9,7 @@ urlpatterns = [
     path("", pages.projects, name="projects"),
     path("projects/<int:project_id>/settings/", pages.settings, name="project-settings"),
     path("api/projects/", project_api.Projects.as_view()),
+    path("api/data-set-layer/", project_api.DataSetLayer.as_view()),
     path("api/projects/<int:project_id>/", project_api.ProjectDetail.as_view()),
     path("api/projects/<int:project_id>/archive/", project_api.Archive.as_view()),
     path(LAYERS, layer_api.Layers.as_view()),

@@ -32,7 +32,7 @@ from annotator.jobs.running import run_job
 from annotator.projects.models import Project
 from annotator.projects.services import PALETTE, check_name, create_project
 from imaging.errors import InputError
-from imaging.layers import IMAGES, LAYER_NAME, Layer, preset
+from imaging.layers import IMAGES, LAYER_NAME, STRUCTURES, Layer, preset
 from imaging.progress import Progress, part_of
 from imaging.readers.data_sets import DataSet
 from imaging.readers.found import PictureOptions
@@ -49,7 +49,6 @@ RIVALS = (
     "Give only one of each, or leave a file or folder out with --pair MASK=none."
 )
 MOST_NAMED = 10
-DEFAULT_LAYER = "structures"
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ class CommandImport:
     def _asked_layers(self, data_set: DataSet | None) -> list[Layer]:
         if data_set is None:
             return preset(self.labels) if self.labels else []
-        name, *others = {layer for layer, _ in self.masks} or [DEFAULT_LAYER]
+        name, *others = {layer for layer, _ in self.masks} or [STRUCTURES]
         if others:
             raise InputError("A dataset.json describes one layer, so give --masks for one only.")
         if not re.fullmatch(LAYER_NAME, name) or name == IMAGES:

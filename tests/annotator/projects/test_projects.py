@@ -140,3 +140,20 @@ def test_a_project_starts_blank(new_project, page):
     (layer,) = new_project().layers
 
     assert (layer.name, layer.recipe.name, layer.labels[0].role) == ("kidneys", "general", "")
+
+
+def test_a_cohort_project_starts_from_a_data_sets_labels(new_project, page):
+    def choose(text):
+        page.get_by_label("dataset.json").set_input_files({"name": "dataset.json", "mimeType": "", "buffer": text})
+
+    choose(b"labels: liver")
+    expect(page.get_by_role("dialog")).to_contain_text("is not JSON")
+    choose(b'\xef\xbb\xbf{"labels": {"background": 0, "left kidney": 3, "<b>stone</b>": 4}}')
+    expect(page.get_by_label("Label name")).to_have_count(2)
+    page.get_by_label("To measure a cohort").check()
+    project = new_project()
+
+    labels = [(label.value, label.name, label.role) for label in project.layer("structures").labels]
+    assert (labels, project.assist_held_out) == ([(3, "left kidney", "left_kidney"), (4, "<b>stone</b>", "")], True)
+    assert CliRunner().invoke(main, ["project", "purpose", "model", "--project", "Mine"]).exit_code == 0
+    assert not Project.objects.get().assist_held_out

@@ -1,6 +1,6 @@
 /** The list of projects, from which one is created. */
 
-import { onClick, onSubmit } from "../lib/actions.js";
+import { attempt, onClick, onSubmit } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { byId, pageData } from "../lib/dom.js";
 import { newLayer } from "./fields.js";
@@ -9,17 +9,32 @@ import { offerLeaving } from "./leaving.js";
 
 const dialog = byId("dialog", HTMLDialogElement);
 const preset = byId("preset", HTMLSelectElement);
+const dataSet = byId("data-set", HTMLInputElement);
 /** @type {import("./fields.js").Layer[]} */
 let layers = [];
 
 function takePreset() {
+  dataSet.value = "";
   layers = pageData("presets")[preset.value] ?? [newLayer([])];
+  editLayers(byId("layers"), layers);
+}
+
+/** @param {File} file */
+async function takeDataSet(file) {
+  try {
+    layers = [await api("POST", "/api/data-set-layer/", { text: await file.text() })];
+  } catch (error) {
+    dataSet.value = "";
+    throw error;
+  }
+  preset.value = "";
   editLayers(byId("layers"), layers);
 }
 
 takePreset();
 offerLeaving();
 preset.addEventListener("change", takePreset);
+dataSet.addEventListener("change", () => [...(dataSet.files ?? [])].forEach((file) => attempt(() => takeDataSet(file))));
 byId("new").addEventListener("click", () => dialog.showModal());
 byId("cancel").addEventListener("click", () => dialog.close());
 byId("add-layer").addEventListener("click", () => {
