@@ -65,3 +65,47 @@ def write_series(folder, hu=None, grid=GRID, prefix="I", edit=lambda header: Non
         edit(header)
         header.save_as(path, enforce_file_format=True)
     return paths
+
+
+def mr_image(values, index, grid=GRID, series="1.2.3.4", instance=0, **tags):
+    """A classic MR slice that dciodvfy accepts. `instance` tells images of one place apart."""
+    header = ct_slice(values - 1024, index, grid, series)
+    del header.RescaleIntercept, header.RescaleSlope
+    empty = "PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber ReferringPhysicianName"
+    empty += " Manufacturer PositionReferenceIndicator PatientPosition ScanOptions EchoTrainLength SliceThickness"
+    header.update(dict.fromkeys(empty.split()))
+    header.update(
+        {
+            "SOPClassUID": uid.MRImageStorage,
+            "SOPInstanceUID": f"{series}.{instance + 1}.{index + 1}",
+            "FrameOfReferenceUID": "1.2.3.0",
+            "Modality": "MR",
+            "PatientName": "Quillfeather^Zelda",
+            "BodyPartExamined": "LIVER",
+            "ImageType": ["ORIGINAL", "PRIMARY", "M"],
+            "SeriesNumber": int(series.rpartition(".")[2]) % 1000,
+            "InstanceNumber": index + 1,
+            "ScanningSequence": "SE",
+            "SequenceVariant": "NONE",
+            "MRAcquisitionType": "2D",
+            "RepetitionTime": 500,
+            "EchoTime": 10,
+        }
+        | tags
+    )
+    return header
+
+
+def signal(seed=0, shape=GRID.shape):
+    """Values that pass for MR."""
+    return noise(seed, shape) + 1000
+
+
+def write_mr(folder, values, grid=GRID, edit=lambda header: None, instance=0, **tags):
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"I{instance}_{index}" for index in range(len(values))]
+    for index, path in enumerate(paths):
+        header = mr_image(values, index, grid, instance=instance, **tags)
+        edit(header)
+        header.save_as(path, enforce_file_format=True)
+    return paths

@@ -19,8 +19,10 @@ from annotator.jobs.kinds import CHECK, IMPORT
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import ask_for, cancel, send
 from annotator.projects.models import Project
+from annotator.scans.sequence_choices import choice_for
 from imaging.errors import InputError
 from imaging.readers.label_mapping import destination_names
+from imaging.readers.sequence_names import SequenceChoice
 
 ABANDONED_AFTER = timedelta(days=3)
 
@@ -39,7 +41,11 @@ def require_open(batch: Import) -> None:
 
 @transaction.atomic
 def start_check(
-    batch: Import, pictures: dict[str, Any], server_path: str = "", pairs: dict[str, str] | None = None
+    batch: Import,
+    pictures: dict[str, Any],
+    server_path: str = "",
+    pairs: dict[str, str] | None = None,
+    sequences: dict[str, Any] | None = None,
 ) -> None:
     """Look at everything received so far, and at `server_path` too. `pairs` are added to those chosen before."""
     require_open(batch)
@@ -50,6 +56,9 @@ def start_check(
         batch.server_paths = seal(list(dict.fromkeys([*unseal(batch.server_paths), server_path])))
     if pairs:
         batch.pairs = seal((unseal(batch.pairs) if batch.pairs else {}) | pairs)
+    if sequences is not None:
+        choice_for(batch.project, SequenceChoice.from_json(sequences))
+        batch.sequences = seal(sequences)
     if batch.job:
         cancel(batch.job)
     batch.pictures, batch.plan = pictures, None
@@ -80,7 +89,7 @@ def ask(batch: Import, plan: dict[str, Any]) -> None:
 
 def finish(batch: Import, report: dict[str, Any]) -> None:
     """Keep the report for the user to read, and nothing else."""
-    nothing = {"plan": None, "pairs": None, "server_paths": seal([]), "choices": seal({})}
+    nothing = {"plan": None, "pairs": None, "sequences": None, "server_paths": seal([]), "choices": seal({})}
     Import.objects.filter(pk=batch.pk).update(report=seal(report), touched_at=timezone.now(), **nothing)
     batch.uploads.all().delete()
     delete_folder(batch.folder)

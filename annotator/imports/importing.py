@@ -26,6 +26,7 @@ from annotator.scans.models import Scan
 from annotator.scans.sequence_choices import remembering
 from annotator.scans.storing import checksum_in
 from annotator.wording import counted
+from imaging.deidentify.faces import may_show_a_face
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.layers import Layer
@@ -38,6 +39,7 @@ from imaging.readers.found import FoundScan, Skipped
 from imaging.readers.label_mapping import Destination, destination_names, label_words
 from imaging.readers.own_exports import completeness
 from imaging.readers.rivals import Drawing, are_rivals
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.walk import as_source
 from imaging.volume import Modality, Volume
 
@@ -74,11 +76,16 @@ class Choices:
     replacing: Set[tuple[int, int]] = frozenset()
 
 
-def import_paths(project: Project, paths: Iterable[Path], progress: Progress = lambda *_: None) -> Report:
+def import_paths(
+    project: Project, paths: Iterable[Path], progress: Progress = lambda *_: None, said: SequenceChoice | None = None
+) -> Report:
     """Import every scan under `paths`, without masks. The files are only read."""
     with scratch_folder() as scratch:
         found = take_inventory(
-            Sources([as_source(path) for path in paths]), project, scratch, part_of(progress, 0, 0.2)
+            Sources([as_source(path) for path in paths], sequences=said or SequenceChoice()),
+            project,
+            scratch,
+            part_of(progress, 0, 0.2),
         )
         return carry_out(project, found, Choices({*map(scan_id, found.new.values())}), part_of(progress, 0.2, 1))
 
@@ -160,7 +167,7 @@ def _drawing(attachment: Attachment, layer: str, grid: Grid, choices: Choices) -
 def carry_out(project: Project, found: Inventory, choices: Choices, progress: Progress) -> Report:
     cases = cases_of(found)
     patients = {pk: cases[each].patient for each, pk in found.stored.items() if each in cases}
-    with remembering(project, found.said):
+    with remembering(project, found.said, found.found.sources):
         return _go_through(
             found, choices, progress, lambda each: _import_one(project, found, each, cases.get(each), choices, patients)
         )
@@ -206,7 +213,7 @@ def _go_through(found: Inventory, choices: Choices, progress: Progress, do: Call
     imported = {outcome.id for outcome in report.scans if outcome.source}
     report.scans = [s for s in report.scans if s.source or s.id not in imported or s.masks or s.details_changed]
     report.skipped = list(dict.fromkeys(report.skipped))
-    report.notes = table_notes(found, cases)
+    report.notes = table_notes(found, cases) + face_notes(x for x in found.new.values() if scan_id(x) in choices.scans)
     return report
 
 
@@ -218,6 +225,15 @@ def cases_of(found: Inventory) -> dict[Candidate, CaseRow]:
     used = set(new.values())
     stored = {each: found.table.case_of(each.case_names) for each in found.stored}
     return new | {each: case for each, case in stored.items() if case and case not in used}
+
+
+def face_notes(scans: Iterable[FoundScan]) -> list[str]:
+    count = sum(map(may_show_a_face, scans))
+    note = (
+        f"The head seems to be in {counted(count, 'scan')}. A face can be recognised from the voxels, and "
+        "de-identification does not remove it. Unless they are defaced, treat them and their exports as identifiable."
+    )
+    return [note] if count else []
 
 
 def table_notes(found: Inventory, cases: Mapping[Candidate, CaseRow]) -> list[str]:

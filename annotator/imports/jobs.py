@@ -25,6 +25,7 @@ from imaging.errors import NO_ROOM, InputError
 from imaging.progress import Progress, part_of
 from imaging.readers.found import PictureKind, PictureOptions
 from imaging.readers.label_mapping import Destination, suggest
+from imaging.readers.sequence_names import SequenceChoice
 from imaging.readers.walk import as_source
 
 
@@ -92,6 +93,8 @@ def _inventory_of(batch: Import, progress: Progress) -> Iterator[Inventory]:
             raise InputError(f"The upload could not be opened on the server: {error.strerror}.") from None
         files += map(as_source, unseal(batch.server_paths))
         sources = Sources(files, pictures=pictures, take_all=True, pairs=unseal(batch.pairs) if batch.pairs else {})
+        if batch.sequences:
+            sources = replace(sources, sequences=SequenceChoice.from_json(unseal(batch.sequences)))
         yield take_inventory(sources, batch.project, scratch, part_of(progress, 0.2, 1))
 
 

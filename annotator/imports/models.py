@@ -36,6 +36,7 @@ class Import(models.Model):
     server_paths = models.BinaryField(help_text="Sealed.")
     pictures = models.JSONField(default=dict, help_text="PictureOptions.")
     pairs = models.BinaryField(null=True, help_text="The scan that the user chose for each mask's path, sealed.")
+    sequences = models.BinaryField(null=True, help_text="Which source the user says is which sequence, sealed.")
     plan = models.BinaryField(null=True, help_text="What the latest check found, sealed.")
     choices = models.BinaryField(null=True, help_text="Sealed; set once the import proper has been asked for.")
     report = models.BinaryField(null=True, help_text="Sealed; set once it is done.")

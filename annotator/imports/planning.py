@@ -1,15 +1,16 @@
 """The plan that the Import page shows before anything is stored."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from annotator.imports.importing import cases_of, confirmed_scans, suggested_scans, table_notes
+from annotator.imports.importing import cases_of, confirmed_scans, face_notes, suggested_scans, table_notes
 from annotator.imports.inventory import Inventory
 from annotator.imports.replacing import confirmed_by, confirmed_work
 from annotator.imports.taking_inventory import scan_id
 from annotator.projects.models import Project
+from annotator.scans.sequence_choices import choice_for
 from annotator.wording import counted
 from imaging.progress import Progress
 from imaging.readers.evidence import Candidate
@@ -42,7 +43,8 @@ def plan_of(found: Inventory, project: Project, progress: Progress) -> dict[str,
         "table": found.table_file and f"{found.table_file.shown} has rows for {counted(len(cases), 'scan')}.",
         "stored_scans": sum(each in found.attachments or each in cases for each in found.stored),
         "has_pictures": any(scan.format is Format.PICTURES for scan in found.new.values()),
-        "notes": table_notes(found, cases),
+        "sequences": _sequence_plan(found, project),
+        "notes": table_notes(found, cases) + face_notes(found.new.values()),
         "skipped": [asdict(skipped) for skipped in found.found.skipped if skipped.path not in unmatched],
     }
 
@@ -55,12 +57,30 @@ def _scan_plan(found: Inventory, each: Candidate) -> dict[str, Any]:
         "key": found.key_of(each),
         "name": scan.name,
         "patient": series.patient_id if series else "",
-        "series": " · ".join(filter(None, (series.description, series.kernel))) if series else "",
+        "series": " · ".join(filter(None, (series.description, series.kernel, scan.variant))) if series else "",
         "kind": "X-ray" if scan.is_xray else FORMAT_NAMES[scan.format],
         "shape": scan.grid.shape,
         "spacing_mm": scan.grid.spacing_mm if scan.measured else None,
         "masks": len(found.attachments.get(each, ())),
+        "sequences": scan.sequences,
+        "question": bool(scan.question),
         "notes": scan.notes,
+    }
+
+
+def _sequence_plan(found: Inventory, project: Project) -> dict[str, Any]:
+    """`names` are `fixed` once the project has a scan."""
+    is_fixed, scans = project.scans.exists(), found.new.values()
+    names = [rule.name for rule in choice_for(project, found.said).rules]
+    counts = Counter(source.name for source in found.found.sources)
+    sources = {source.name: asdict(source) | {"count": counts[source.name]} for source in found.found.sources}
+    is_unknown = any(not (scan.modality or scan.is_xray) for scan in scans)
+    return {
+        "names": names or list(dict.fromkeys(name for scan in scans for name in scan.sequences)),
+        "fixed": is_fixed,
+        "sources": list(sources.values()) if project.sequences or not is_fixed else [],
+        "asks_modality": not is_fixed and (is_unknown or bool(found.said.modality)),
+        "modality": found.said.modality or "",
     }
 
 

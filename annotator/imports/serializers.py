@@ -10,6 +10,7 @@ from annotator.imports.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES
 from annotator.jobs.api import JobSummarySerializer
 from imaging.readers import picture_grids
 from imaging.readers.found import PictureKind, PictureOptions
+from imaging.volume import Modality
 
 
 class UploadSerializer(serializers.ModelSerializer):
@@ -71,7 +72,19 @@ class PicturesSerializer(serializers.Serializer):
         return attrs
 
 
+class SequenceRuleSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=64)
+    sources = serializers.ListField(child=serializers.CharField(max_length=300), max_length=1000)
+
+
+class SequenceChoiceSerializer(serializers.Serializer):
+    rules = SequenceRuleSerializer(many=True, default=list, help_text="Masks are drawn on the first.")
+    left_out = serializers.ListField(child=serializers.CharField(max_length=300), default=list, max_length=10_000)
+    modality = serializers.ChoiceField(list(map(str, Modality)), allow_blank=True, default="")
+
+
 class CheckSerializer(serializers.Serializer):
+    sequences = SequenceChoiceSerializer(required=False, help_text="Left out, it stays as in the last check.")
     pictures = PicturesSerializer(default=dict)
     server_path = serializers.CharField(default="", max_length=4000, help_text="For administrators.")
     pairs = serializers.DictField(

@@ -21,6 +21,7 @@ from annotator.pacs.queueing import start_retrieval, start_sending
 from annotator.pacs.servers import remove_server, save_server
 from annotator.projects.access import project_for
 from annotator.projects.models import Project, Role
+from annotator.scans.sequence_choices import choice_for
 
 
 class IsAdministrator(BasePermission):
@@ -85,7 +86,8 @@ class Series(APIView):
     @extend_schema(request=serializers.StudyChoiceSerializer, responses=serializers.PacsSeriesSerializer(many=True))
     def post(self, request: Request, project_id: int, server_id: int) -> Response:
         project, server = server_for(request, project_id, server_id)
-        series = searching.describe_series(server, **validated(serializers.StudyChoiceSerializer, request.data))
+        study_uid = validated(serializers.StudyChoiceSerializer, request.data)["study_uid"]
+        series = searching.describe_series(server, study_uid, choice_for(project))
         audit(Action.VIEWED, f"Listed a study's series in {server.name}", project=project)
         return Response(serializers.PacsSeriesSerializer(series, many=True).data)
 
@@ -95,7 +97,7 @@ class Retrieval(APIView):
     def post(self, request: Request, project_id: int, server_id: int) -> Response:
         project, server = server_for(request, project_id, server_id)
         chosen = validated(serializers.RetrievalSerializer, request.data)["series"]
-        series = list(dict.fromkeys((each["study_uid"], each["series_uid"]) for each in chosen))
+        series = list(dict.fromkeys((each["study_uid"], each["series_uid"], each["sequence"]) for each in chosen))
         job = start_retrieval(project, server, series, by=user_of(request))
         return Response(JobSerializer(job).data, status=status.HTTP_202_ACCEPTED)
 

@@ -13,7 +13,7 @@ from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.layers import Layer
 
-# A study's UID and that of one of its series. They identify the patient, so a job holds them sealed.
+# A study's UID, that of one of its series, and maybe its sequence. They identify the patient, so a job seals them.
 Series = Sequence[str]
 
 
@@ -37,7 +37,7 @@ def server_of(job: Job) -> Server:
 
 
 def unsent_layers(project: Project, servers: Iterable[Server]) -> dict[Server, list[tuple[ScanTruths, list[Layer]]]]:
-    """For each server, the finished DICOM CT scans with their layers that it has not been sent as they now stand."""
+    """For each server, the finished DICOM scans with the layers that it has not been sent as they now stand."""
     scans = [each for each in scan_truths(project) if not (each.lack or each.scan.is_xray) and each.scan.headers_file]
     rows = Delivery.objects.filter(layer__project=project)
     sent = {

@@ -1,47 +1,84 @@
 """The job that imports series from a PACS, through the same reading and de-identification as any upload."""
 
+from collections import defaultdict
 from typing import Any
 
 from annotator.imports.importing import import_paths
-from annotator.imports.report import Outcome, Report
+from annotator.imports.report import Report
 from annotator.imports.scratch import scratch_folder
 from annotator.imports.sealing import seal_text, unseal_text
 from annotator.jobs.models import Job
 from annotator.pacs.connection import Unavailable
 from annotator.pacs.models import Server
+from annotator.pacs.queries import series_of
 from annotator.pacs.queueing import Series, server_of
+from annotator.pacs.searching import source_of
 from annotator.pacs.transfers import download_series
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
+from imaging.readers.sequence_names import SequenceChoice, SequenceRule
 
 
 def retrieve(job: Job, progress: Progress) -> dict[str, Any]:
     """Each series is struck off the job once it is in, so trying again fetches only the rest."""
     server, wanted = server_of(job), unseal_text(job.arguments["series"])
-    remaining, report, causes = list(wanted), Report(), set[str]()
-    for done, series in enumerate(wanted):
-        part = part_of(progress, done / len(wanted), (done + 1) / len(wanted))
+    remaining, report, causes, done = list(wanted), Report(), set[str](), 0
+    for together in _scans_among(wanted, job.project):
+        part = part_of(progress, done / len(wanted), (done + len(together)) / len(wanted))
         try:
-            report.scans += import_series(job.project, server, series, part, f"series {done + 1} of {len(wanted)}")
+            imported = import_series(job.project, server, together, part, f"series {done + 1} of {len(wanted)}")
         except InputError as error:
             causes.add(str(error))
             if isinstance(error, Unavailable):
                 break
         else:
-            remaining.remove(series)
+            report.scans += imported.scans
+            report.notes += imported.notes
+            remaining = [series for series in remaining if series not in together]
             Job.objects.filter(pk=job.pk).update(arguments=job.arguments | {"series": seal_text(remaining)})
+        done += len(together)
+    summary = " ".join([report.summary, *dict.fromkeys(report.notes)])
     if remaining:
-        raise InputError(" ".join([report.summary, f"Not imported: {len(remaining)} series.", *sorted(causes)]).strip())
-    return {"summary": report.summary}
+        raise InputError(" ".join([summary, f"Not imported: {len(remaining)} series.", *sorted(causes)]).strip())
+    return {"summary": summary}
 
 
-def import_series(project: Project, server: Server, series: Series, progress: Progress, which: str) -> list[Outcome]:
-    with scratch_folder() as folder:
-        progress(0, f"Fetching {which}")
-        download_series(server, series[0], series[1], folder, lambda done: progress(0.7 * done, f"Fetching {which}"))
-        report = import_paths(project, [folder], lambda done, _: progress(0.7 + 0.3 * done, f"Importing {which}"))
+def _scans_among(wanted: list[Series], project: Project) -> list[list[Series]]:
+    """The series of a study are read together if they are to be the sequences of one scan."""
+    are_joined = len(project.sequences) > 1 or any(any(series[2:]) for series in wanted)
+    together = defaultdict(list)
+    for series in wanted:
+        together[series[0] if are_joined else series[1]].append(series)
+    return list(together.values())
+
+
+def _said(project: Project, server: Server, together: list[Series]) -> SequenceChoice:
+    """The project's own sequences keep their order, and are all needed."""
+    named = [series for series in together if any(series[2:])]
+    if not named:
+        return SequenceChoice()
+    listed = series_of(server, named[0][0])
+    sources: dict[str, list[str]] = {each["name"]: [] for each in project.sequences}
+    for _, series_uid, name in named:
+        sources.setdefault(name, []).extend([source_of(listed[series_uid])] if series_uid in listed else [])
+    return SequenceChoice(tuple(SequenceRule(name, sources=tuple(each)) for name, each in sources.items()))
+
+
+def import_series(project: Project, server: Server, together: list[Series], progress: Progress, which: str) -> Report:
+    with scratch_folder() as scratch:
+        for number, series in enumerate(together):
+            part = part_of(progress, 0.7 * number / len(together), 0.7 * (number + 1) / len(together))
+            part(0, f"Fetching {which}")
+            (folder := scratch / f"series{number + 1}").mkdir()
+            download_series(
+                server, series[0], series[1], folder, lambda done, part=part: part(done, f"Fetching {which}")
+            )
+        said = _said(project, server, together)
+        report = import_paths(
+            project, [scratch], lambda done, _: progress(0.7 + 0.3 * done, f"Importing {which}"), said
+        )
     failures = [skipped for skipped in report.skipped if skipped.failed or not report.scans]
     if failures:
-        raise InputError(failures[0].reason)
-    return report.scans
+        raise InputError(max(failures, key=lambda skipped: skipped.failed).reason)
+    return report

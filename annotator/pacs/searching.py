@@ -10,9 +10,10 @@ from typing import Any
 from annotator.pacs.connection import BadRequest
 from annotator.pacs.models import Server
 from annotator.pacs.queries import UNESCAPED, Matches, Row, series_of, studies
-from imaging.readers.series_choice import LUNG_KERNEL, LUNG_WORDS, PROJECTIONS, names_a_side_view
+from imaging.readers.sequence_names import SequenceChoice, series_source
+from imaging.readers.series_choice import LUNG_KERNEL, LUNG_WORDS, PROJECTIONS, SURVEY, names_a_side_view
 
-IMPORTABLE = ("CT", "CR", "DX")
+IMPORTABLE = ("CT", "MR", "CR", "DX")
 # A search returns no orientation, so only a series' description can say that it is not axial.
 NOT_AXIAL = re.compile(r"(?<![A-Z])(COR(?!ONA\b)|SAG|SCOUT|TOPO|LOCALI|SURVIEW|SCANO|DOSE (REP|INFO))", re.IGNORECASE)
 ESCAPED = re.compile(f"[^A-Za-z0-9._~{re.escape(UNESCAPED)}-]+")
@@ -99,13 +100,29 @@ def merit(series: Row) -> tuple[int, ...]:
     )
 
 
-def describe_series(server: Server, study_uid: str) -> list[dict[str, Any]]:
-    """A study's series in order, with its axial lung series, or else its frontal X-rays, suggested."""
+def describe_series(server: Server, study_uid: str, choice: SequenceChoice) -> list[dict[str, Any]]:
+    """A study's series in order, each with the project's sequence that it is known to be.
+
+    Those are suggested. Without sequences, it is the axial lung series, or else the frontal X-rays or the only MR.
+    """
     rows = sorted(series_of(server, study_uid).values(), key=lambda row: row["number"].zfill(12))
     importable = [row for row in rows if row["modality"] in IMPORTABLE]
-    ct = [row for row in importable if row["modality"] == "CT"]
-    suggested = [max(ct, key=merit)] if ct else [row for row in importable if not names_a_side_view(row["description"])]
+    ct, mr = ([row for row in importable if row["modality"] == modality] for modality in ("CT", "MR"))
+    names = {row["series_uid"]: choice.name_for(source_of(row)) for row in (*ct, *mr)}
+    volumes = [row for row in mr if not SURVEY.search(row["description"])]
+    if any(names.values()) or len(choice.rules) > 1:
+        suggested = [row for row in importable if names.get(row["series_uid"])]
+    elif ct or mr:
+        suggested = [max(ct, key=merit)] if ct else volumes if len(volumes) == 1 else []
+    else:
+        suggested = [row for row in importable if not names_a_side_view(row["description"])]
     return [
-        row | {"images": image_count(row), "importable": row in importable, "suggested": row in suggested}
+        row
+        | {"images": image_count(row), "importable": row in importable, "suggested": row in suggested}
+        | {"sequence": names.get(row["series_uid"], "")}
         for row in rows
     ]
+
+
+def source_of(series: Row) -> str:
+    return series_source(series["description"].strip(), series["number"])

@@ -111,10 +111,12 @@ class PacsSeriesSerializer(serializers.Serializer):
     images = serializers.IntegerField(allow_null=True)
     importable = serializers.BooleanField()
     suggested = serializers.BooleanField()
+    sequence = serializers.CharField(help_text="The project's sequence that it is known to be, if any.")
 
 
 class SeriesChoiceSerializer(StudyChoiceSerializer):
     series_uid = uid()
+    sequence = serializers.CharField(max_length=64, allow_blank=True, default="", help_text="Which one it is, if any.")
 
 
 class RetrievalSerializer(serializers.Serializer):

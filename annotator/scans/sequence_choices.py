@@ -1,6 +1,6 @@
 """Which series or file is which of a project's sequences. The lead says it once, and later imports reuse it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from django.utils.crypto import salted_hmac
 
 from annotator.projects.models import Project
 from imaging.errors import InputError
+from imaging.readers.found import SequenceSource
 from imaging.readers.sequence_names import SequenceChoice, SequenceRule, usual_name
 from imaging.volume import Modality
 
@@ -38,7 +39,7 @@ def choice_for(project: Project | None, said: SequenceChoice | None = None) -> S
 
 
 @contextmanager
-def remembering(project: Project, said: SequenceChoice) -> Iterator[None]:
+def remembering(project: Project, said: SequenceChoice, found: Iterable[SequenceSource]) -> Iterator[None]:
     """Around the storing of scans that were joined as the user `said`."""
     rows, before = Project.objects.filter(pk=project.pk), project.sequences
     # The first scan gives an empty project its sequences.
@@ -50,7 +51,11 @@ def remembering(project: Project, said: SequenceChoice) -> Iterator[None]:
             rows.filter(scans=None).update(sequences=before)
         project.refresh_from_db(fields=["sequences", "sequence_sources"])
     if (said.rules or said.left_out) and project.scans.exists():
-        stated = {usual_name(x.name): [s if "*" in s else _digest(s) for s in x.sources] for x in said.rules}
+        names = {source.name.casefold() for source in found}
+        stated = {
+            usual_name(rule.name): [x if "*" in x and x.casefold() not in names else _digest(x) for x in rule.sources]
+            for rule in said.rules
+        }
         restated = {*map(_digest, said.left_out), *(source for each in stated.values() for source in each)}
         project.sequence_sources = {
             name: [x for x in project.sequence_sources.get(name, []) if x not in restated]

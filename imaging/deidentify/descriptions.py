@@ -13,9 +13,18 @@ VOCABULARY = """
     std stnd supine thick thin thins thoracic thorax tissue torax tra trans transverse ultra venous vol volume w
     weichteil window with without wo x
 """
-TECHNICAL_WORDS = frozenset(VOCABULARY.split())
-# A thickness such as 1.25mm, or a kernel such as B70f, Bl57 or FC51.
-TECHNICAL_CODE = re.compile(r"\d(\.\d{1,3})?(mm)?|10mm|(b[a-z]?|fc|[hiu]r?)\d\d[a-z]?", re.IGNORECASE)
+MR_VOCABULARY = """
+    adc axis blade bssfp cine dce diff diffusion dti dwi dyn dynamic echo epi fat fatsat ffe fiesta flair flash fs fse
+    fspgr gad gd gre haste in ir iso lava lax lge long magnitude map mprage mr mra mri obl oblique opp out pd perf
+    perfusion propeller psir sat sax se short space spair spgr spir ssfp stir sub swi tfe thrive tirm tof trace tracew
+    trufi tse vibe water
+"""
+TECHNICAL_WORDS = frozenset(f"{VOCABULARY} {MR_VOCABULARY}".split())
+# A thickness such as 1.25mm, a kernel such as B70f, Bl57 or FC51, a weighting such as T2w, a b-value, or a view.
+TECHNICAL_CODE = re.compile(
+    r"\d(\.\d{1,3})?(mm)?|10mm|(b[a-z]?|fc|[hiu]r?)\d\d[a-z]?|t[12](w|c|ce)?|b(0|[1-9]\d?[05]0)|[234](d|ch)",
+    re.IGNORECASE,
+)
 DATE = re.compile(r"\d+[./ -]\d+[./ -]\d{4}|\d{4}[./ -]\d+[./ -]\d+|\d+([./-])\d+\1\d+")
 
 

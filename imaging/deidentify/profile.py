@@ -24,7 +24,7 @@ EMPTIED = frozenset(Tag(tag) for tag in (*table.Z_TAGS, *table.Z_D_TAGS, *table.
 SHIFTED_DATES = ("StudyDate", "SeriesDate", "AcquisitionDate", "ContentDate")
 KEPT_TIMES = ("StudyTime", "SeriesTime", "AcquisitionTime", "ContentTime")
 NEW_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "FrameOfReferenceUID")
-KEPT_TEXT = ("Manufacturer", "ManufacturerModelName", "ConvolutionKernel", "FilterType", "RescaleType")
+KEPT_TEXT = ("Manufacturer", "ManufacturerModelName", "ConvolutionKernel", "FilterType", "RescaleType", "ImagedNucleus")
 NUMBER_VRS = ("DS", "IS", "FL", "FD", "SL", "SS", "UL", "US")
 # The patient's group holds weights and sizes, and groups 50xx and 60xx hold curves and overlays.
 REMOVED_GROUPS = (0x0010, 0x0012, 0x0032, 0x0038, *range(0x5000, 0x6100))

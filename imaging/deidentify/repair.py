@@ -7,6 +7,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.tag import Tag
 
 from imaging.readers.dicom_files import text
+from imaging.readers.dicom_slices import MR_CLASSES
 
 UTF_8 = "ISO_IR 192"
 SERIES_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
@@ -16,7 +17,11 @@ PATIENT_AND_STUDY = (
     *("StudyDate", "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName"),
 )
 OF_THE_SERIES = ("SeriesNumber", "InstanceNumber", "Manufacturer", "PositionReferenceIndicator")
-CLASS_OF_MODALITY = {"CR": uid.ComputedRadiographyImageStorage, "DX": uid.DigitalXRayImageStorageForPresentation}
+CLASS_OF_MODALITY = {
+    "MR": uid.MRImageStorage,
+    "CR": uid.ComputedRadiographyImageStorage,
+    "DX": uid.DigitalXRayImageStorageForPresentation,
+}
 
 
 def elements(**values: object) -> dict:
@@ -27,7 +32,7 @@ def elements(**values: object) -> dict:
 def repaired(headers: list[Dataset], seed: str) -> list[Dataset]:
     """Copies with valid UIDs, in UTF-8. Blank UIDs are made from `seed`, so the same scan gets the same ones again."""
     first = headers[0]
-    modality = text(first, "Modality") or "CT"
+    modality = text(first, "Modality") or ("MR" if text(first, "SOPClassUID") in MR_CLASSES else "CT")
     defaults = elements(**dict.fromkeys((*PATIENT_AND_STUDY, *OF_THE_SERIES)))
     shared = elements(
         **{keyword: _valid(text(first, keyword), f"{seed} {keyword}") for keyword in SERIES_UIDS},

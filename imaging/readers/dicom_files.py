@@ -4,6 +4,7 @@ import logging
 import struct
 import warnings
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -31,6 +32,12 @@ KEPT_HEADER_BYTES = 100_000
 SHARED_ELEMENT_BYTES = 1000
 # The character set and the pixel representation decide how other elements' bytes are read.
 CONTEXT_TAGS = (0x00080005, 0x00280103)
+# Where Siemens, GE and Philips keep the b-value of a classic image: group, offset and creator.
+PRIVATE_B_VALUES = (
+    (0x0019, 0x0C, "SIEMENS MR HEADER"),
+    (0x0043, 0x39, "GEMS_PARM_01"),
+    (0x2001, 0x03, "Philips Imaging DD 001"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +88,7 @@ class HeaderReader:
                 span, cut = _find_pixels(rest, parsed)
             cut = cut or any(_is_short(element) for element in parsed.values())
             header = self._decoded(parsed)
+            _add_private_b_value(parsed, header)
             sop_class = text(header, "SOPClassUID") or text(parsed.file_meta, "MediaStorageSOPClassUID")
         except InputError:
             raise
@@ -107,6 +115,16 @@ class HeaderReader:
                     continue
             elements[tag] = self._elements[key]
         return Dataset(elements)
+
+
+def _add_private_b_value(parsed: Dataset, header: Dataset) -> None:
+    if text(header, "Modality") != "MR" or "DiffusionBValue" in header:
+        return
+    for place in PRIVATE_B_VALUES:
+        with suppress(KeyError, TypeError, ValueError, IndexError):
+            value = parsed.get_private_item(*place).value
+            # GE lists it first of four numbers, and may add a thousand million.
+            header.DiffusionBValue = float(value[0] if isinstance(value, MultiValue) else value) % 1e9
 
 
 def _check_inflation(stream: BinaryIO) -> bool:
@@ -188,6 +206,12 @@ FRAME_MACROS = (
     "FrameContentSequence",
     "CTImageFrameTypeSequence",
     "CTReconstructionSequence",
+    "MRImageFrameTypeSequence",
+    "MREchoSequence",
+    "MRModifierSequence",
+    "MRDiffusionSequence",
+    "MRTimingAndRelatedParametersSequence",
+    "CardiacSynchronizationSequence",
     "SegmentIdentificationSequence",
 )
 

@@ -15,7 +15,7 @@ from imaging.readers import dicom_stacks, limits
 from imaging.readers.dicom_files import CUT_SHORT, DicomFile, HeaderReader, numbers, text
 from imaging.readers.dicom_seg import found_seg
 from imaging.readers.dicom_slices import (
-    CT_CLASSES,
+    SLICE_CLASSES,
     XRAY_MODALITIES,
     Slice,
     image_shape,
@@ -55,7 +55,7 @@ class Casualty:
         if self.position:
             return all(item.position != self.position for item in stack)
         is_absent = all(item.instance_uid != self.instance_uid for item in stack)
-        return (self.sop_class in CT_CLASSES and is_absent) or not grid.is_even
+        return (self.sop_class in SLICE_CLASSES and is_absent) or not grid.is_even
 
 
 class DicomSearch:
@@ -100,11 +100,11 @@ class DicomSearch:
         for stack in dicom_stacks.stacks(self._slices, self._found):
             files = list(dict.fromkeys(item.file for item in stack))
             try:
-                self._found.scans.append(self._ct(stack, files))
+                self._found.scans.append(self._scan(stack, files))
             except InputError as error:
                 self._found.skip(files, str(error), failed=True)
 
-    def _ct(self, stack: list[Slice], files: list[SourceFile]) -> FoundScan:
+    def _scan(self, stack: list[Slice], files: list[SourceFile]) -> FoundScan:
         grid = dicom_stacks.grid_of(stack)
         limits.require_plausible(grid.shape)
         if any(casualty.leaves_a_hole_in(stack, grid) for casualty in self._casualties):
@@ -113,17 +113,11 @@ class DicomSearch:
             raise InputError("A file named like its slices is empty, so the scan would be incomplete.")
         location = PurePosixPath(commonpath([file.shown for file in files]))
         read = partial(read_frames, self._reader, [(item.file, item.frame_index) for item in stack], grid)
-        return FoundScan(
-            stem(location),
-            location,
-            files,
-            Format.DICOM,
-            grid,
-            read,
-            series=stack[0].series,
-            notes=_notes(grid),
-            modality=Modality.CT,
-        )
+        first, modality = stack[0], Modality.MR if stack[0].weighting else Modality.CT
+        name = "_".join([stem(location), *re.findall(r"[^\W_]+", first.variant.replace("b=", "b"))])
+        scan = FoundScan(name, location, files, Format.DICOM, grid, read, modality=modality, variant=first.variant)
+        scan.series, scan.notes = first.series, _notes(grid, modality)
+        return scan
 
     def _xray(self, source: SourceFile, file: DicomFile) -> FoundScan:
         spacings = (numbers(file.header, keyword, 2) for keyword in ("PixelSpacing", "ImagerPixelSpacing"))
@@ -140,12 +134,13 @@ def _naming(file: SourceFile) -> tuple[PurePosixPath, str]:
     return file.shown.parent, COUNTER.sub("#", file.shown.name.casefold())
 
 
-def _notes(grid: Grid) -> list[str]:
+def _notes(grid: Grid, modality: Modality) -> list[str]:
     notes = []
     gaps_mm = np.diff(grid.depths_mm)
     if not grid.is_even:
         notes.append(f"Slices lie {gaps_mm.min():.3g} to {gaps_mm.max():.3g} mm apart; some may be missing.")
     tilt_deg = np.degrees(np.arccos(min(1, grid.spacing_mm[0] / float(np.linalg.norm(grid.slice_step)))))
     if tilt_deg > 0.5:
-        notes.append(f"The gantry was tilted by {tilt_deg:.1f} degrees.")
+        what = "The gantry was tilted" if modality is Modality.CT else "Its slices are sheared"
+        notes.append(f"{what} by {tilt_deg:.1f} degrees.")
     return notes

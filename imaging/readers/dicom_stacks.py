@@ -1,9 +1,9 @@
-"""Sorting CT slices into stacks, whatever their files are called and whichever UIDs are blank."""
+"""Sorting slices into stacks, whatever their files are called and whichever UIDs are blank."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from imaging.readers.found import Found
 SAME_POSITION_MM = 0.01
 # Table positions of one scan overlap by no more slices than this.
 MAX_SHARED_SLICES = 3
+NOT_TOLD_APART = "Its series has several images at the same position, and nothing tells which belong together."
 Stack = list[Slice]
 Depths = NDArray[np.float64]
 
@@ -27,6 +28,8 @@ def stacks(slices: Iterable[Slice], found: Found) -> Iterator[Stack]:
         for plane in planes:
             if has_volume and len(plane) == 1:
                 _skip(found, plane, "A lone image whose plane or size differs from the rest of its series.")
+            elif plane[0].weighting:
+                yield from _mr_volumes(_without_copies(plane, found), found)
             else:
                 yield from _distinct(_without_copies(plane, found), found)
 
@@ -104,13 +107,38 @@ def _distinct(plane: Stack, found: Found) -> Iterator[Stack]:
         for folder in folders:
             yield from _distinct(folder, found)
     elif min(map(len, scans), default=0) < 2:
-        reason = "Its series has several images at the same position, and nothing tells which belong together."
-        _skip(found, plane, reason, failed=True)
+        _skip(found, plane, NOT_TOLD_APART, failed=True)
     else:
         used = {item.file for scan in scans for item in scan}
         repeated = [item for item in plane if item.file not in used]
         _skip(found, repeated, "It repeats a position that the acquisition beside it has already.")
         yield from map(_ascending, scans)
+
+
+def _mr_volumes(plane: Stack, found: Found) -> Iterator[Stack]:
+    """An MR series that covers a range several times holds one volume for each weighting and moment."""
+    if not _repeats(plane):
+        yield _ascending(plane)
+        return
+    weightings = {item.weighting for item in plane if item.weighting}
+    for alike in _grouped(plane, lambda item: item.weighting):
+        ordered = _ascending(alike)
+        starts = [0, *np.flatnonzero(np.diff(_depths(ordered)) >= SAME_POSITION_MM) + 1, len(ordered)]
+        places = [sorted(ordered[start:end], key=lambda item: item.moment) for start, end in pairwise(starts)]
+        folders = _grouped(alike, lambda item: item.file.shown.parent)
+        if any(len({item.moment for item in place}) < len(place) for place in places):
+            if len(folders) == 1:
+                _skip(found, alike, NOT_TOLD_APART, failed=True)
+            for folder in folders if len(folders) > 1 else ():
+                yield from _mr_volumes(folder, found)
+        elif len(set(map(len, places))) > 1:
+            _skip(found, alike, "Its slices have differing numbers of time points, so some are missing.", failed=True)
+        else:
+            assert alike[0].weighting
+            weighting = alike[0].weighting.described(weightings)
+            for number, volume in enumerate(zip(*places, strict=True), 1):
+                variant = ", ".join(filter(None, (weighting, f"time point {number}" * (len(places[0]) > 1))))
+                yield [replace(item, variant=variant) for item in volume]
 
 
 def _setting(item: Slice) -> Hashable:

@@ -1,5 +1,6 @@
-"""Reading the voxels of a CT stack or an X-ray."""
+"""Reading the voxels of a CT or MR stack, or an X-ray."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -12,10 +13,12 @@ from imaging.grid import Grid
 from imaging.intensities import INT16
 from imaging.readers.dicom_files import DicomFile, HeaderReader, frame_headers, number, numbers, text
 from imaging.readers.dicom_pixels import stored_frames
+from imaging.readers.dicom_slices import XRAY_MODALITIES, modality_of
 from imaging.readers.found import ScanData, SourceFile
 from imaging.readers.isolation import isolated, shared_array, shares
 from imaging.readers.values import volume_of
 from imaging.resampling import AIR_HU
+from imaging.volume import Modality
 
 HIGHEST_AIR_HU = -900
 HIGHEST_TISSUE_HU = 3071
@@ -32,12 +35,13 @@ def read_frames(reader: HeaderReader, frames: list[tuple[SourceFile, int]], grid
     is_whole = calibrated and all(value == int(value) for value in scaling)
     values = shared_array(grid.shape, np.int16 if is_whole else np.float32)
     isolated([partial(_decode, slices, share, values, calibrated=calibrated) for share in shares(len(slices))])
-    return ScanData(volume_of(values, grid, calibrated=calibrated), headers)
+    volume = volume_of(values, grid, calibrated=calibrated)
+    return ScanData(replace(volume, modality=Modality.MR) if modality_of(slices[0][0]) == "MR" else volume, headers)
 
 
 def _holds_hu(file: DicomFile, header: Dataset) -> bool:
     """ITK marks every CT that it writes US, for unspecified, so only an Enhanced CT is taken at its word."""
-    if text(header, "Modality") not in ("CT", ""):
+    if modality_of(file) != "CT":
         return False
     units = text(header, "RescaleType").upper()
     if units == "US" and file.sop_class != uid.EnhancedCTImageStorage:
@@ -83,7 +87,7 @@ def _padding_range(header: Dataset) -> list[int] | None:
 
 def _rescaled(stored: NDArray[Any], header: Dataset) -> NDArray[Any]:
     slope, intercept = number(header, "RescaleSlope", 1) or 1, number(header, "RescaleIntercept", 0)
-    if text(header, "PhotometricInterpretation") == "MONOCHROME1" and text(header, "Modality") != "CT":
+    if text(header, "PhotometricInterpretation") == "MONOCHROME1" and text(header, "Modality") in XRAY_MODALITIES:
         # An X-ray stored as a negative is turned, so that bone is white in every scan.
         stored = 2 ** int(header.BitsStored) - 1 - stored.astype(np.int64)
     if slope == 1 and intercept == int(intercept):

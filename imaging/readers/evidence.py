@@ -15,6 +15,7 @@ from imaging.readers.names import COPY_MARK, stem
 from imaging.readers.vocabulary import (
     ATTEMPT_WORDS,
     FIRST_VISIT_WORDS,
+    GROUP_WORDS,
     LATER_VISIT_WORDS,
     Words,
     among,
@@ -141,6 +142,8 @@ def contradiction(mask: FoundMask, match: Match, context: Context) -> str:
     named = match.evidence in (Evidence.NAME, Evidence.FOLDER_NAME)
     if named and _lies_with_another_case(context.cases(mine[match.depth + 1 :]), match, context):
         return "its folder is another case's"
+    if named and _lies_in_another_group(mine[match.depth + 1 :], theirs, context):
+        return "its folder seems to be another site's or group's, whose cases may be numbered alike"
     if match.evidence is Evidence.NAME:
         return ""
     return OTHER_CASE if _names_another_case(mine, theirs, match, context) else ""
@@ -170,6 +173,24 @@ def _lies_with_another_case(folders: Sequence[Words], match: Match, context: Con
         return False
     is_only_a_visit = bool(own) and all(among(word, FIRST_VISIT_WORDS, LATER_VISIT_WORDS) for word in own[0])
     return is_only_a_visit or folders[0] in context.scan_keys or _renumbered(folders[0], own[:2])
+
+
+def _lies_in_another_group(folders: Sequence[PurePosixPath], theirs: Sequence[PurePosixPath], context: Context) -> bool:
+    """siteB/001 is not the mask of siteA/001, nor masks/bonn/001 that of images/oslo/001.
+
+    But mine/001 may be that of raw/001. `folders` are those above the mask's name, and `theirs` the parts of
+    the scan's path that the mask's has not.
+    """
+    above = theirs[1 + next((depth for depth, part in enumerate(theirs) if name_key(stem(part))), 0) :]
+    said, own = context.cases(folders), context.cases(above)
+    if not (said and own) or said[0] in own or own[0] in said:
+        return False
+    one, other = "".join(said[0]), "".join(own[0])
+    is_lettered = len(one) == len(other) and one[:-1] == other[:-1]
+    if is_lettered or (GROUP_WORDS.match(one) and GROUP_WORDS.match(other)):
+        return True
+    is_vouched_for = context.given.is_relative_to(folders[0]) if context.given else len(folders) == 1
+    return not is_vouched_for and len(above) > 1 and len(context.cases([folders[0], above[0]])) == 2
 
 
 def _names_another_case(

@@ -80,6 +80,7 @@ class Series:
     body_part: str
     issuer: str
     birth_date: str
+    study_description: str = ""
 
 
 @dataclass(frozen=True, eq=False)

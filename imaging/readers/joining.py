@@ -1,7 +1,7 @@
 """Joining series and files into scans of several sequences, by the user's rules or else by a known layout."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
@@ -15,7 +15,6 @@ from imaging.readers.sequence_names import (
     USUAL_NAMES,
     SequenceChoice,
     SequenceRule,
-    fits,
     modality_named,
     usual_name,
 )
@@ -43,11 +42,13 @@ def join_sequences(found: Found, choice: SequenceChoice, data_set: DataSet | Non
     found.scans = [scan for scan in found.scans if not scan.is_xray]
     parts = parts_of(found, data_set, expect_channels=len(choice.rules) > 1)
     sizes = Counter(part.case for part in parts)
+    # T2* is a name where a series is called that, and otherwise a pattern.
+    written_out = {part.source.casefold() for part in parts}
     found.scans = xrays
     cases: dict[tuple[Hashable, Rules], dict[int, list[Part]]] = defaultdict(lambda: defaultdict(list))
     for part in parts:
         rules = choice.rules or part.listed or UNNAMED
-        fitting, index = _place(part, choice) if choice.rules else (part, part.index)
+        fitting, index = _place(part, choice, written_out) if choice.rules else (part, part.index)
         modality = part.scan.modality or part.stated.modality
         if part.source:
             found.sources.append(SequenceSource(part.source, modality, "" if index is None else rules[index].name))
@@ -73,19 +74,12 @@ def _names(rules: Sequence[SequenceRule]) -> str:
     return ", ".join(rule.name for rule in rules)
 
 
-def _place(part: Part, choice: SequenceChoice) -> tuple[Part, int | None]:
-    """Which rule a part answers to: by what was just said, by what was said before, by its name, or by its place."""
+def _place(part: Part, choice: SequenceChoice, written_out: set[str]) -> tuple[Part, int | None]:
+    """Which rule a part answers to: by its source, or else by its place."""
     rules, channels, readings = choice.rules, len(part.listed), list(part.readings())
     if part.source in choice.left_out:
         return part, None
-    tests: list[Callable[[str, SequenceRule], bool]] = [
-        lambda source, rule: source.casefold() in map(str.casefold, rule.sources),
-        lambda source, rule: any(fits(source, pattern) for pattern in rule.sources),
-        lambda source, rule: choice.digest(source) in rule.known,
-        lambda source, rule: any(fits(source, pattern) for pattern in rule.known),
-        lambda source, rule: usual_name(source) == usual_name(rule.name),
-    ]
-    for test, reading in product(tests, readings):
+    for test, reading in product(choice.tests(written_out), readings):
         if reading.source and (fitting := [index for index, rule in enumerate(rules) if test(reading.source, rule)]):
             is_one = len(rules) == 1 and not part.listed
             return (part if is_one else reading), fitting[0] if len(fitting) == 1 else None

@@ -11,7 +11,7 @@ from imaging.errors import InputError
 from imaging.readers.data_sets import DataSet, data_set_around
 from imaging.readers.found import Format, Found, FoundScan
 from imaging.readers.names import stem
-from imaging.readers.sequence_names import MAX_SEQUENCES, MR_WORDS, USUAL_NAMES, SequenceRule, usual_name
+from imaging.readers.sequence_names import MAX_SEQUENCES, MR_WORDS, USUAL_NAMES, SequenceRule, series_source, usual_name
 from imaging.readers.side_files import DATA_SET
 from imaging.volume import Modality
 
@@ -76,7 +76,7 @@ def parts_of(found: Found, given: DataSet | None, *, expect_channels: bool) -> l
 def _of_series(scan: FoundScan) -> Part:
     series = scan.series
     assert series
-    source = ", ".join(filter(None, (series.description or f"series {series.number}".strip(), scan.variant)))
+    source = ", ".join(filter(None, (series_source(series.description, series.number), scan.variant)))
     return Part(scan, (series.patient_id, series.study_uid or series.frame_of_reference_uid or scan), scan.name, source)
 
 

@@ -1,9 +1,9 @@
 """What sequences are called, and how the user says which series or file is which."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from imaging.errors import InputError
 from imaging.volume import Modality
@@ -55,6 +55,30 @@ class SequenceChoice:
         if len(self.rules) > MAX_SEQUENCES or not all(0 < len(rule.name) <= 64 for rule in self.rules):
             raise InputError(f"A scan has up to {MAX_SEQUENCES} sequences, each with a name of 1 to 64 characters.")
 
+    def tests(self, written_out: Container[str] = ()) -> list[Callable[[str, SequenceRule], bool]]:
+        """Whether a source is a sequence, the strongest first: by what was just said, what was said before, or name.
+
+        What is `written_out`, in lower case, is no pattern.
+        """
+        return [
+            lambda source, rule: source.casefold() in map(str.casefold, rule.sources),
+            lambda source, rule: any(fits(source, x) for x in rule.sources if x.casefold() not in written_out),
+            lambda source, rule: self.digest(source) in rule.known,
+            lambda source, rule: any(fits(source, pattern) for pattern in rule.known),
+            lambda source, rule: usual_name(source) == usual_name(rule.name),
+        ]
+
+    def name_for(self, source: str) -> str:
+        """Empty unless it is exactly one sequence."""
+        fitting = ([rule.name for rule in self.rules if test(source, rule)] for test in self.tests())
+        names = next(filter(None, fitting), [])
+        return names[0] if len(names) == 1 else ""
+
+    @classmethod
+    def from_json(cls, stated: dict[str, Any]) -> Self:
+        rules = tuple(SequenceRule(rule["name"], sources=tuple(rule["sources"])) for rule in stated["rules"])
+        return cls(rules, Modality(stated["modality"]) if stated["modality"] else None, tuple(stated["left_out"]))
+
     @classmethod
     def from_options(cls, options: Iterable[str], modality: str | None) -> Self:
         """From a command's NAME=SOURCE options. A name may be given again, for another source."""
@@ -72,6 +96,10 @@ def usual_name(name: str) -> str:
     """One spelling for t1c, T1ce and T1 with contrast. Other names only lose their case and punctuation."""
     plain = re.sub(r"[^\w*]|_", "", name.casefold().replace("+", "with").replace("withc", "c"))
     return next((usual for usual, spellings in USUAL_NAMES.items() if spellings.fullmatch(plain)), plain)
+
+
+def series_source(description: str, number: str) -> str:
+    return description or f"series {number}".strip()
 
 
 def modality_named(name: str) -> Modality | None:

@@ -13,6 +13,8 @@ OTHER_PARTS = re.compile(r"HEAD|BRAIN|SKULL|NECK|SPINE|ABD|PELVI", re.IGNORECASE
 PROJECTIONS = re.compile(r"(?<![A-Z])(MIP|MINIP|VRT)(?![A-Z])", re.IGNORECASE)
 # The sharp kernels of Siemens, Canon, GE and Philips.
 LUNG_KERNEL = re.compile(r"\b(BL\d\d|(B|BR|I)[5-8]\d|FC[58]\d|LUNG|BONE|(L|Y[A-D])\b)", re.IGNORECASE)
+# MR does not mark its localizers as such.
+SURVEY = re.compile(r"LOCALI[SZ]ER|SCOUT|^SURVEY|3.?PL(ANE)?.?LOC", re.IGNORECASE)
 AXIAL_COSINE = 0.8
 SIDE_VIEW = re.compile(r"(?<![A-Z])(LAT|LAT[EÉ]RALE?|OBL|OBLIQUE|SEITL|SEITLICH|PROFIL)(?![A-Z])", re.IGNORECASE)
 FRONTAL_VIEW = re.compile(r"(?<![A-Z])(P\.?A|A\.?P|FRONTAL|FACE|DECUB[A-Z]*)(?![A-Z])", re.IGNORECASE)

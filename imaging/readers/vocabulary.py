@@ -35,6 +35,7 @@ ANATOMY_ADJECTIVES = re.compile(
     r"small|pulmonary|brachiocephalic|subclavian|common|carotid|superior|inferior|portal|splenic|iliac|maximus|medius"
     r"|minimus|costal"
 )
+GROUP_WORDS = re.compile(r"site|cent(er|re)|hospital|clinic|institution|cohort|vendor|scanner")
 FIRST_VISIT_WORDS = re.compile(r"baseline|bl|pre|before|initial|insp|inspiration|supine")
 LATER_VISIT_WORDS = re.compile(
     r"follow|followup|fu|post|postop|after|repeat|rescan|visit|exp|expiration|prone|arterial|venous"

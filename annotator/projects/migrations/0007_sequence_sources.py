@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('projects', '0006_sequences'),
+        ("projects", "0006_sequences"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='project',
-            name='sequence_sources',
-            field=models.JSONField(default=dict, help_text='By sequence, the series and files it has been.'),
+            model_name="project",
+            name="sequence_sources",
+            field=models.JSONField(default=dict, help_text="By sequence, the series and files it has been."),
         ),
     ]

@@ -19,6 +19,7 @@ from annotator.pacs import queries
 from annotator.pacs.models import Server
 from tests.factories import log_in, run_jobs
 from tests.orthanc import ACCOUNT
+from tests.scan_files import mr_image, signal
 from tests.services import Nginx
 from tests.teamwork import read
 
@@ -268,3 +269,34 @@ def test_an_administrator_adds_a_pacs_imports_from_it_and_sends_back(
     run_jobs(Queue.IMPORTS, Queue.EXPORTS)
     expect(page.locator("#pacs-jobs")).to_contain_text("Sent the masks of 1 scan")
     assert len(archive.segmentations()) == 1
+
+
+def test_mr_series_become_the_sequences_that_the_lead_names_once(page, live_server, api, url, archive, project, lead):
+    for study in (1, 2):
+        for number, description in enumerate(["t2_tse", "t1_se", "localizer"], 1):
+            tags = {"StudyInstanceUID": f"1.2.{study}", "SeriesDescription": description, "StudyDescription": "Brain"}
+            for index in range(4):
+                image = mr_image(signal(study + number), index, series=f"1.2.{study}.{number}", **tags)
+                image.preamble, image.AccessionNumber = bytes(128), f"A{study}"
+                archive.add(image)
+    log_in(page, live_server, lead)
+    page.goto(f"{live_server.url}/projects/{project.pk}/pacs/")
+    page.select_option("[name=modality]", "MR")
+    page.fill("[name=accession_number]", "A1")
+    page.get_by_role("button", name="Search").click()
+    page.get_by_label("Choose Quillfeather").check()
+    page.get_by_label("Sequence of t2_tse").fill("T2")
+    page.get_by_label("Sequence of t1_se").fill("T1")
+    with page.expect_response("**/retrieve/"):
+        page.get_by_role("button", name="Import 2 series").click()
+    run_jobs(Queue.IMPORTS)
+
+    listed = api.post(f"{url}series/", {"study_uid": "1.2.2"}).json()
+    chosen = [{"study_uid": "1.2.2", "series_uid": each["series_uid"]} for each in listed if each["suggested"]]
+    job = outcome(api.post(f"{url}retrieve/", {"series": chosen}))
+
+    assert [each["sequence"] for each in listed] == ["T2", "T1", ""]
+    assert job.message.startswith("Imported 1 scan. The head seems to be in 1 scan.")
+    for study, scan in zip((1, 2), project.scans.order_by("pk"), strict=True):
+        sequences = scan.to_acquired.volume(scan.volume()).sequences
+        assert np.array_equal([each.voxels for each in sequences], [signal(study + 1), signal(study + 2)])

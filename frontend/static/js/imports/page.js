@@ -63,6 +63,9 @@ async function show(state) {
     const advice = `The upload of ${counted(unfinished.file_count, "file")} stopped at ${sent}. Add the same files again and it carries on from there.`;
     fill(status, el("div", { className: "row spread" }, advice, discardButton()));
     showStep("waiting");
+  } else if (state?.plan && !state.plan.sequences) {
+    // An earlier version made the plan.
+    await showAnswer(api("POST", `${currentUrl()}check/`, { pictures: state.pictures }));
   } else if (state?.plan && !state.started) {
     showPictureOptions(state.pictures);
     review = new Review(state.plan, answers);
@@ -116,7 +119,8 @@ async function openImport() {
 /** @param {Record<string, unknown>} changes */
 async function check(changes) {
   const pairs = current?.plan ? review?.pairs() : {};
-  await showAnswer(api("POST", `${currentUrl()}check/`, { pictures: current?.pictures, pairs, ...changes }));
+  const sequences = current?.plan && review?.sequences.changed ? review.sequences.choice() : undefined;
+  await showAnswer(api("POST", `${currentUrl()}check/`, { pictures: current?.pictures, pairs, sequences, ...changes }));
 }
 
 async function discard() {
@@ -184,7 +188,7 @@ async function startImport() {
     toast("The picture settings have changed, so the files are checked again first.");
     return check({ pictures: options });
   }
-  return Object.keys(review?.pairs() ?? {}).length ? check({}) : start(review?.choices());
+  return review?.needsChecking() ? check({}) : start(review?.choices());
 }
 
 for (const id of ["files", "folder"]) {

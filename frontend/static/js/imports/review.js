@@ -3,6 +3,7 @@
 import { badge, byId, el, fill } from "../lib/dom.js";
 import { counted } from "../lib/wording.js";
 import { LEAVE_OUT, MaskFileRow } from "./mask-files.js";
+import { Sequences } from "./sequences.js";
 import { skippedFiles } from "./skipped.js";
 
 /**
@@ -19,6 +20,8 @@ import { skippedFiles } from "./skipped.js";
  * @property {number[]} shape
  * @property {number[] | null} spacing_mm
  * @property {number} masks
+ * @property {string[]} [sequences]
+ * @property {boolean} [question] It is one of several sequences or time points, among which the lead has to choose.
  * @property {string[]} notes
  * @property {boolean} selected
  * @typedef {object} Plan
@@ -30,6 +33,7 @@ import { skippedFiles } from "./skipped.js";
  * @property {string | null} table
  * @property {number} stored_scans
  * @property {boolean} has_pictures
+ * @property {import("./sequences.js").SequencePlan} sequences
  * @property {{ scan: string, layer: string, reader: string }[]} [replacements] What the import has stopped to ask about.
  * @property {string[][]} [rivals] Pairs of paths with differing masks of one scan and layer, which stopped the import.
  * @property {object} [chosen] The choices with which it was started then.
@@ -47,6 +51,7 @@ export class Review {
     this.plan = plan;
     this.answers = answers;
     this.form = byId("review", HTMLFormElement);
+    this.sequences = new Sequences(plan.sequences, plan.scans.some((scan) => scan.question));
     this.ticks = plan.scans.map((scan) => {
       const key = `scan ${scan.key ?? scan.id}`;
       const tick = el("input", { type: "checkbox", checked: Boolean(answers.get(key) ?? scan.selected), ariaLabel: scan.name });
@@ -76,14 +81,14 @@ export class Review {
     fill(
       byId("problems"),
       plan.rivals && el("p", { id: "rivals", className: "message warning", role: "alert" }, RIVALS),
-      !plan.scans.length && !plan.stored_scans && !(targets.size && this.files.length) && el("p", { className: "message warning" }, "There is no scan among these files."),
+      !plan.scans.length && !plan.stored_scans && !plan.sequences.sources.length && !(targets.size && this.files.length) && el("p", { className: "message warning" }, "There is no scan among these files."),
       ...skippedFiles(plan.skipped, true),
       plan.table && el("p", { className: "message" }, `The case table ${plan.table}`),
       ...plan.notes.map((note) => el("p", { className: "message warning" }, note)),
     );
     fill(byId("left-out"), ...skippedFiles(plan.skipped, false));
     byId("scans-found").hidden = !plan.scans.length;
-    byId("series-hint").hidden = plan.scans.every((scan) => scan.selected);
+    byId("series-hint").hidden = plan.scans.every((scan) => scan.selected || scan.question);
     byId("masks-found").hidden = !plan.masks.length && !this.files.length;
     byId("pictures").hidden = !plan.has_pictures;
     const all = byId("all-scans", HTMLInputElement);
@@ -107,6 +112,10 @@ export class Review {
   /** The scans that the lead has chosen for masks, which only another check can place. */
   pairs() {
     return Object.fromEntries(this.files.filter((row) => row.changed).map((row) => [row.file.path, row.select.value]));
+  }
+
+  needsChecking() {
+    return this.sequences.changed || this.files.some((row) => row.changed);
   }
 
   showFiles() {
@@ -133,10 +142,10 @@ export class Review {
     const stored = this.plan.stored_scans;
     const button = byId("start-import", HTMLButtonElement);
     button.textContent = ticked || !stored ? `Import ${counted(ticked, "scan")}` : `Add to ${counted(stored, "scan")}`;
-    const paired = this.files.some((row) => row.changed);
-    if (paired) button.textContent = "Check again";
-    button.formNoValidate = paired;
-    button.disabled = !ticked && !stored && !paired;
+    const outdated = this.needsChecking();
+    if (outdated) button.textContent = "Check again";
+    button.formNoValidate = outdated;
+    button.disabled = !ticked && !stored && !outdated;
     const { masks, as_proposals } = this.choices();
     byId("consequence").textContent = masks.length
       ? `Masks will be ${as_proposals ? "proposals" : "confirmed"}, with the labels chosen under Masks.`
@@ -199,7 +208,7 @@ function scanRow(scan, tick) {
     el("td", {}, tick),
     el("td", {}, scan.name, " ", badge(scan.kind), ...scan.notes.map((note) => el("small", { className: "scan-note" }, note))),
     el("td", {}, scan.patient),
-    el("td", {}, scan.series),
+    el("td", {}, scan.sequences?.join(", ") || scan.series),
     ...numbers.map((text) => el("td", { className: "number" }, text)),
   );
 }

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from annotator.annotation.truth import truth_mask, truths
+from annotator.projects.models import Project
+from tests.annotator.imports.test_import_page import drop, work
+from tests.factories import log_in
+from tests.imaging.readers.test_sequences import FINE
+from tests.scan_files import blocks, noise, signal, write_mr, write_nifti
+
+
+def study(folder, seed, descriptions=("t1_se Quillfeather", "T2* gre", "T2 tse")):
+    for number, description in enumerate(descriptions):
+        uids = {"series": f"1.2.{seed}.{number}", "StudyInstanceUID": f"1.2.{seed}"}
+        write_mr(folder / str(number), signal(seed + number), SeriesDescription=description, **uids)
+    return folder
+
+
+def acquired(scan):
+    return [each.voxels.tolist() for each in scan.to_acquired.volume(scan.volume()).sequences]
+
+
+def mask_of(scan):
+    return scan.to_acquired.array(truth_mask(truths(scan.project).get(scan=scan), scan.project.layers[0]))
+
+
+def test_a_data_set_makes_a_project_and_the_frames_of_a_patient_share_a_split(command, tmp_path):
+    cases = [f"patient{patient}_frame0{frame}" for patient in (1, 2) for frame in (1, 2)]
+    for seed, case in enumerate(cases):
+        write_nifti(tmp_path / f"imagesTr/{case}_0000.nii.gz", signal(seed))
+    write_nifti(tmp_path / f"labelsTr/{cases[0]}.nii.gz", blocks(1, 2))
+    stated = {"channel_names": {"0": "cine"}, "labels": {"background": 0, "wall": 1, "cavity": 2}}
+    (tmp_path / "dataset.json").write_text(json.dumps(stated))
+    options = ("--project", "P", "--labels", tmp_path / "dataset.json")
+
+    command("import", tmp_path / "imagesTr", *options)
+    command("import", *options, "--masks", f"structures={tmp_path / 'labelsTr'}")
+
+    project = Project.objects.get()
+    assert project.sequences == [{"name": "cine", "modality": "MR"}]
+    assert [label.name for label in project.layer("structures").labels] == ["wall", "cavity"]
+    assert dict(project.scans.values_list("name", "patient__name")) == {case: case[:8] for case in cases}
+    assert np.array_equal(mask_of(project.scans.get(name=cases[0])), blocks(1, 2))
+
+
+def test_the_lead_says_once_which_series_is_which(command, tmp_path):
+    first, second = study(tmp_path / "a", 10), study(tmp_path / "b", 20)
+    third = study(tmp_path / "c", 30, ("t1_se Quillfeather", "T2 tse gre"))
+    assert "--sequence" in command("import", first, "--project", "P", fails=True)
+
+    command("import", first, "--project", "P", "--sequence", "T2*=T2* gre", "--sequence", "T1=t1_se Quillfeather")
+    command("import", second, "--project", "P")
+
+    project = Project.objects.get()
+    assert list(map(acquired, project.scans.order_by("pk"))) == [
+        [signal(seed + 1).tolist(), signal(seed).tolist()] for seed in (10, 20)
+    ]
+    assert "lacks T2*" in command("import", third, "--project", "P", fails=True)
+    assert "quillfeather" not in json.dumps(project.sequence_sources).lower()
+
+
+def test_a_mask_drawn_on_another_sequence_lands_by_position_and_a_head_is_warned_of(command, tmp_path):
+    write_nifti(tmp_path / "scans/p1_t1.nii", signal())
+    write_nifti(tmp_path / "scans/p1_flair.nii", signal(1, FINE.shape), FINE)
+    drawn = np.zeros(FINE.shape, np.uint8)
+    drawn[7:12, 4:6, 4:10] = 1
+    path = write_nifti(tmp_path / "p1_flair_seg.nii", drawn, FINE)
+
+    report = command("import", tmp_path / "scans", "--project", "P")
+    command("import", "--project", "P", "--masks", f"lesions={path}")
+
+    assert "A face can be recognised" in report["notes"][0]
+    assert np.array_equal(mask_of(Project.objects.get().scans.get()), blocks(1))
+
+
+@pytest.mark.parametrize(
+    ("scan", "mask", "given"),
+    [("siteA/001.nii", "siteB/001.nii", "siteB"), ("images/oslo/001.nii", "masks/bonn/001/seg.nii", "masks")],
+)
+def test_another_sites_mask_of_the_same_number_is_in_doubt(command, tmp_path, scan, mask, given):
+    path = write_nifti(tmp_path / scan, noise())
+    write_nifti(tmp_path / mask, blocks(1))
+
+    complaint = command("import", path, "--project", "P", "--masks", f"lesions={tmp_path / given}", fails=True)
+
+    assert "another site's" in complaint
+    assert not Project.objects.exists()
+
+
+def test_the_page_asks_which_series_is_which(page, live_server, transactional_db, lead, project, tmp_path):
+    log_in(page, live_server, lead)
+    page.goto(f"{live_server.url}/projects/{project.pk}/import/")
+    page.wait_for_selector("#sources")
+    drop(page, study(tmp_path / "a", 10))
+    work(page, "#review")
+    expect(page.locator("#start-import")).to_be_disabled()
+
+    page.get_by_label("Sequence of t1_se").fill("T1")
+    page.get_by_label("Sequence of T2 tse").fill("T2")
+    page.get_by_label("Draw on T2 tse").check()
+    page.get_by_role("button", name="Check again").click()
+    work(page, "#review")
+    page.get_by_role("button", name="Import 1 scan").click()
+    work(page, "#report")
+
+    assert acquired(project.scans.get()) == [signal(12).tolist(), signal(10).tolist()]
