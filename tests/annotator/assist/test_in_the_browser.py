@@ -8,7 +8,7 @@ from scipy import ndimage
 from annotator.jobs.models import Worker
 from annotator.scans.models import Split
 from imaging.masks import confirm, labels_of
-from imaging.metrics.overlap import dice
+from imaging.metrics.overlap import dice, volume_ml
 from tests.at_viewer import AtViewer
 from tests.factories import log_in
 
@@ -86,7 +86,7 @@ def test_slices_out_of_view_update_by_themselves_if_chosen_and_the_one_in_view_w
 
     assert not np.array_equal(case.marks()[index - 1], before[index - 1])
     assert np.array_equal(case.marks()[index + 1], before[index + 1])
-    expect(page.locator("#assist-news")).to_contain_text("ready for 1 slice.")
+    expect(page.locator("#assist-news")).to_contain_text("ready for 1 slice:")
 
 
 def test_a_box_adds_and_an_alt_scribble_removes_one_undo_step_each(workers, case, read, page):
@@ -110,6 +110,56 @@ def test_a_box_adds_and_an_alt_scribble_removes_one_undo_step_each(workers, case
     assert boxed[tuple(middle)]
     assert not case.marks()[index][tuple(middle)]
     assert np.array_equal(reader.press_and_save("Control+z")[index], boxed)
+
+
+def test_undo_before_the_answer_cancels_the_click_and_keeps_the_stroke(workers, case, read, page):
+    reader, held = read(case), []
+    page.keyboard.press("b")
+    with reader.saving():
+        reader.gesture((48, 36))
+    page.route("**/gestures/", lambda route: held.append(route))
+    page.keyboard.press("a")
+    with page.expect_request("**/gestures/"):
+        reader.gesture((30, 60))
+
+    page.keyboard.press("Control+z")
+    expect(page.locator("#toasts")).to_contain_text("The AI click is cancelled")
+    held[0].continue_()
+    page.unroute("**/gestures/")
+    with reader.saving():
+        reader.gesture((70, 20), (72, 22))
+
+    assert reader.value("viewer.history.done.map(({ note }) => note)") == ["Brush", "AI scribble"]
+
+
+def test_the_offer_says_what_it_would_change_whatever_is_locked_taken_or_undone(workers, case, read, page):
+    index = case.worst_slice()
+    case.save(index, confirm(case.truth[index]))
+    before, reader, news = case.marks(), read(case, index), page.locator("#assist-news")
+    expect(news).to_contain_text("Better proposals are ready", **PATIENTLY)
+    offer = news.inner_text()
+
+    def switch_locks():
+        for label in case.scan.project.layer("lesions").labels:
+            page.get_by_label(f"Lock {label.name}").click()
+
+    switch_locks()
+    expect(news).to_contain_text("would change a locked or hidden label")
+    page.keyboard.press("a")
+    reader.gesture((30, 60))
+    expect(page.locator("#toasts")).to_contain_text("The active label is locked")
+    page.keyboard.press("t")
+    switch_locks()
+    expect(news).to_have_text(offer)
+    taken = reader.press_and_save("t")
+
+    grid, changes = case.scan.grid, [(before == 0) & (taken != 0), (before != 0) & (taken == 0)]
+    said = [float(ml) for ml in re.search(r"([\d.]+) ml added, ([\d.]+) ml removed", offer).groups()]
+    assert said == pytest.approx([volume_ml(change, grid) for change in changes], rel=0.06, abs=0.01)
+    reader.press_and_save("Control+z")
+    expect(news).to_have_text(offer)
+    reader.press_and_save("Control+y")
+    expect(page.locator("#assist-take")).to_be_hidden()
 
 
 def test_one_key_leads_from_the_most_doubtful_place_to_the_next(workers, case, read, page, api):

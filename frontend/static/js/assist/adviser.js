@@ -1,10 +1,13 @@
 /** Keeps the AI's advice on the active layer up to date with what the reader has confirmed. */
 
 import { api } from "../lib/api.js";
+import { Runs } from "../viewer/core/runs.js";
+import { unpackSlice } from "../viewer/transfer.js";
 
 /** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
 /** @typedef {{index: number, row: number, column: number, rows: number, columns: number}} Place */
-/** @typedef {{slices: {index: number, labels: string}[], places: Place[], doubt: number[], dice: number | null}} Advice */
+/** @typedef {{index: number, runs: Runs}} OfferedSlice */
+/** @typedef {{slices: OfferedSlice[], places: Place[], doubt: number[], dice: number | null}} Advice */
 /**
  * @typedef {object} Status The first three give a reason, and are empty when all is well.
  * @property {string} withheld
@@ -118,8 +121,16 @@ export class Adviser extends EventTarget {
       status = await api("POST", `${url}advice/`);
     }
     const isNew = status.answered > this.#spent && !status.learning_off;
-    return { status, advice: isNew ? await api("GET", `${url}advice/`) : null };
+    return { status, advice: isNew ? await fetchAdvice(`${url}advice/`) : null };
   }
+}
+
+/** @param {string} url @returns {Promise<Advice>} */
+async function fetchAdvice(url) {
+  const advice = await api("GET", url);
+  /** @param {{index: number, labels: string}} slice */
+  const unpacked = async ({ index, labels }) => ({ index, runs: Runs.of(await unpackSlice(labels)) });
+  return { ...advice, slices: await Promise.all(advice.slices.map(unpacked)) };
 }
 
 /** @param {Error} error @returns {Status} */

@@ -3,6 +3,7 @@
 import { toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { LABEL, UNSURE } from "../viewer/core/marks.js";
+import { penIsFree } from "../viewer/tools/painting.js";
 import { packSlice, unpackSlice } from "../viewer/transfer.js";
 
 /** @typedef {import("../viewer/viewer.js").Viewer} Viewer */
@@ -17,32 +18,66 @@ const MAX_POINTS = 4096;
 const MAX_EARLIER = 20;
 const COLORS = { add: "#3cc79b", remove: "#f08a75" };
 
+/** @typedef {{layer: string, index: number, gesture: Gesture, after: unknown, settle(): void}} Awaited */
+
 /** Sends gestures one at a time, so that each starts from the last one's answer. */
 class Refiner {
   #queue = Promise.resolve();
   /** The gestures whose answers alone have made a slice what it now is. */
   #run = { slice: "", gestures: /** @type {Gesture[]} */ ([]) };
+  /** Those neither answered nor cancelled, oldest first. @type {Set<Awaited>} */
+  #awaited = new Set();
+  /** The undo steps that answers made. @type {WeakSet<object>} */
+  #answers = new WeakSet();
 
   /** @param {Viewer} viewer @param {Adviser} adviser */
   constructor(viewer, adviser) {
     this.viewer = viewer;
     this.adviser = adviser;
     viewer.on("changed", () => (this.#run = { slice: "", gestures: [] }));
+    viewer.cancelAwaited = () => this.#cancelLast();
   }
 
-  /** Resolves once the answer is applied, or the reader has been told why not. @param {number} index @param {Gesture} gesture */
+  /** The latest undo step that is no answer. */
+  get #lastEdit() {
+    return this.viewer.history.done.findLast((edit) => !this.#answers.has(edit));
+  }
+
+  #cancelLast() {
+    const last = [...this.#awaited].at(-1);
+    if (!last || last.after !== this.#lastEdit) return false;
+    last.settle();
+    toast(`The AI ${last.gesture.gesture} is cancelled.`);
+    return true;
+  }
+
+  /**
+   * Resolves once the answer is applied, the gesture is cancelled, or the reader has been told why nothing changed.
+   * @param {number} index @param {Gesture} gesture @returns {Promise<void>}
+   */
   send(index, gesture) {
-    const { layer } = this.viewer.pen;
-    this.#queue = this.#queue.then(() => this.#refine(layer, index, gesture)).catch((error) => {
-      toast(`The AI ${gesture.gesture} changed nothing. ${error.message}`, "warning");
-      this.adviser.poll();
+    return new Promise((resolve) => {
+      const settle = () => {
+        this.#awaited.delete(awaited);
+        resolve();
+      };
+      const awaited = { layer: this.viewer.pen.layer, index, gesture, after: this.#lastEdit, settle };
+      this.#awaited.add(awaited);
+      this.#queue = this.#queue
+        .then(() => this.#refine(awaited))
+        .catch((error) => {
+          if (this.#awaited.has(awaited)) toast(`The AI ${gesture.gesture} changed nothing. ${error.message}`, "warning");
+          this.adviser.poll();
+        })
+        .then(settle);
     });
-    return this.#queue;
   }
 
-  /** @param {string} layer @param {number} index @param {Gesture} gesture */
-  async #refine(layer, index, gesture) {
+  /** @param {Awaited} awaited */
+  async #refine(awaited) {
+    if (!this.#awaited.has(awaited)) return;
     const { viewer } = this;
+    const { layer, index, gesture } = awaited;
     const slice = `${layer}:${index}`;
     const earlier = this.#run.slice === slice ? this.#run.gestures.slice(-MAX_EARLIER) : [];
     const sent = labelsOf(viewer.marks.slice(layer, index));
@@ -50,11 +85,19 @@ class Refiner {
     const answer = await unpackSlice((await api("POST", `${this.adviser.url(layer)}gestures/`, body)).labels);
     // The reader may have drawn on meanwhile, and their hand wins.
     await viewer.idle();
+    if (!this.#awaited.has(awaited)) return;
     const labels = labelsOf(viewer.marks.slice(layer, index));
-    for (let voxel = 0; voxel < labels.length; voxel++) if (labels[voxel] === sent[voxel]) labels[voxel] = answer[voxel];
-    if (!viewer.applySlices(`AI ${gesture.gesture}`, [{ layer, index, labels }], { edited: true })) {
-      toast(gesture.add ? "Nothing more to add there." : "Nothing of this label to remove there.");
+    const locked = viewer.protectedIn(layer);
+    let heldBack = false;
+    for (let voxel = 0; voxel < labels.length; voxel++) {
+      if (answer[voxel] === sent[voxel] || labels[voxel] !== sent[voxel]) continue;
+      heldBack ||= locked.has(sent[voxel]) || locked.has(answer[voxel]);
+      labels[voxel] = answer[voxel];
     }
+    if (viewer.applySlices(`AI ${gesture.gesture}`, [{ layer, index, labels }], { edited: true })) {
+      this.#answers.add(viewer.history.done[viewer.history.done.length - 1]);
+    } else if (heldBack) toast(`The AI ${gesture.gesture} would change a locked or hidden label.`);
+    else toast(gesture.add ? "Nothing more to add there." : "Nothing of this label to remove there.");
     this.#run = { slice, gestures: [...earlier, gesture] };
   }
 }
@@ -86,6 +129,7 @@ function handlers(viewer, refiner, whenDragged) {
     down({ point, alt }) {
       const refusal = viewer.pen.value === UNSURE ? "Choose a label other than Unsure." : refiner.adviser.withheld;
       if (refusal) return toast(`AI help is off. ${refusal}`, "warning");
+      if (!alt && !penIsFree(viewer)) return;
       shown.add((stroke = { path: [point], add: !alt, dragged: false }));
       viewer.redraw([viewer.panes[0]]);
     },

@@ -1,8 +1,8 @@
 /** The sidebar's account of AI help: whether it is on, what it offers, and how good the mask is thought to be. */
 
 import { byId, el, fill } from "../lib/dom.js";
-import { counted } from "../lib/wording.js";
 import { keyButton } from "../viewer/ui/buttons.js";
+import { HELD_BACK } from "./proposals.js";
 
 /** @typedef {import("./adviser.js").Adviser} Adviser */
 
@@ -18,7 +18,7 @@ function trouble({ withheld, status }) {
 /** @param {Adviser} adviser */
 function activity(adviser) {
   if (adviser.isLearning) return adviser.advice ? "Learning from what you confirmed…" : "Looking at the scan…";
-  return "Confirm a corrected slice, and the others learn from it.";
+  return "Confirm a corrected slice, and the slices near it learn from it.";
 }
 
 /** @param {number | null} dice @param {boolean} onceTaken */
@@ -51,12 +51,14 @@ export function addPanel(viewer, adviser, proposals) {
   viewer.addPanel({ id: "assist", title: "AI help", open: true }).append(el("div", { className: "assist" }, off, advice));
 
   function render() {
-    const waiting = proposals.waiting.length;
+    const slices = proposals.waiting();
+    const waiting = slices.length;
+    const heldBack = !waiting && proposals.isHeldBack;
     setText(off, trouble(adviser));
-    setText(news, waiting ? `Better proposals are ready for ${counted(waiting, "slice")}.` : activity(adviser));
+    setText(news, waiting ? `Better proposals are ready for ${proposals.summary(slices)}.` : heldBack ? HELD_BACK : activity(adviser));
     news.className = waiting ? "ready" : "muted";
     news.ariaBusy = String(adviser.isLearning);
-    fill(dice, ...estimate(adviser.advice?.dice ?? null, waiting > 0));
+    fill(dice, ...estimate(adviser.advice?.dice ?? null, waiting > 0 || heldBack));
     byId("assist").hidden = !viewer.editable;
     off.hidden = !off.textContent;
     advice.hidden = !!adviser.withheld || (!!adviser.status?.learning_off && !adviser.advice);

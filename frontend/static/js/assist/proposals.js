@@ -2,19 +2,17 @@
 
 import { attempt, toast } from "../lib/actions.js";
 import { counted } from "../lib/wording.js";
-import { unpackSlice } from "../viewer/transfer.js";
+import { describe, differenceOf } from "./difference.js";
 
-/** @typedef {{index: number, labels: string}} PackedSlice */
+/** @typedef {import("./adviser.js").OfferedSlice} OfferedSlice */
 
 const AUTOMATIC_KEY = "contourloop.takeProposalsAutomatically";
+export const HELD_BACK = "Better proposals would change a locked or hidden label. Unlock or show it to take them.";
 
-/** Fires "change" when what is waiting may have changed. */
+/** What is on offer is whatever the advice would still change. Fires "change" when that may be different. */
 export class Proposals extends EventTarget {
-  /** The slices that hold the present advice. Undoing puts them on offer again. @type {Set<number>} */
-  #taken = new Set();
-  /** Those never taken automatically, lest an undo be undone. @type {Set<number>} */
+  /** Slices never taken automatically, lest an undo be undone. @type {Set<number>} */
   #takenOnce = new Set();
-  #taking = false;
 
   /** @param {import("../viewer/viewer.js").Viewer} viewer @param {import("./adviser.js").Adviser} adviser */
   constructor(viewer, adviser) {
@@ -22,24 +20,40 @@ export class Proposals extends EventTarget {
     this.viewer = viewer;
     this.adviser = adviser;
     adviser.addEventListener("advice", () => {
-      this.#taken.clear();
       this.#takenOnce.clear();
       this.#changed();
       this.#takeOutOfView();
     });
-    viewer.on("changed", (/** @type {{slices: {layer: string, index: number}[]}} */ { slices }) => {
-      for (const { layer, index } of slices) if (layer === adviser.layer) this.#taken.delete(index);
-      this.#changed();
-    });
+    viewer.on("changed pen", () => this.#changed());
     const group = "AI help";
     viewer.addCommand({ id: "assist-take", label: "Take the better proposals", key: "t", group, run: () => this.take() });
     viewer.addCommand({ id: "assist-preview", label: "Preview them", key: "Shift+T", group, run: () => this.preview() });
   }
 
-  get waiting() {
+  /** The slices that taking would change, each with how many voxels. @param {Set<number>} [locked] */
+  waiting(locked) {
+    const { viewer } = this;
     const { advice, layer } = this.adviser;
-    const slices = this.viewer.editable ? (advice?.slices ?? []) : [];
-    return slices.filter(({ index }) => !this.#taken.has(index) && this.viewer.takesProposal(layer, index));
+    if (!advice || !viewer.editable) return [];
+    const kept = locked ?? viewer.protectedIn(layer);
+    return advice.slices
+      .filter(({ index }) => viewer.takesProposal(layer, index))
+      .map((slice) => ({ ...slice, ...differenceOf(viewer.marks.states[layer][slice.index].runs, slice.runs, kept) }))
+      .filter(({ added, removed, relabelled }) => added + removed + relabelled > 0);
+  }
+
+  /** Whether anything would be waiting if no label were locked or hidden. */
+  get isHeldBack() {
+    return this.waiting(new Set()).length > 0;
+  }
+
+  /** "3 slices: 12 ml added, 0.4 ml removed". @param {ReturnType<Proposals["waiting"]>} slices */
+  summary(slices) {
+    const { scan, geometry } = this.viewer;
+    const total = (/** @type {"added" | "removed" | "relabelled"} */ kind) =>
+      slices.reduce((sum, slice) => sum + slice[kind] * (scan.measured ? geometry.voxelMl(slice.index) : 1), 0);
+    const amounts = { added: total("added"), removed: total("removed"), relabelled: total("relabelled") };
+    return `${counted(slices.length, "slice")}: ${describe(amounts, scan.measured ? "ml" : "pixels")}`;
   }
 
   /** Whether slices out of view take their proposals unasked. The choice is kept in this browser. */
@@ -53,50 +67,43 @@ export class Proposals extends EventTarget {
   }
 
   take() {
-    return this.#withWaiting(async (slices) => toast(`Took better proposals for ${counted(this.#apply(slices), "slice")}.`));
+    return this.#withWaiting(async (slices) => {
+      this.#apply(this.#expanded(slices));
+      toast(`Took better proposals for ${this.summary(slices)}.`);
+    });
   }
 
   preview() {
     return this.#withWaiting(async (slices) => {
-      const { advice } = this.adviser;
-      if (await this.viewer.offer(`Better proposals for ${counted(slices.length, "slice")}.`, slices)) this.#apply(slices, advice);
+      const expanded = this.#expanded(slices);
+      if (await this.viewer.offer(`Better proposals for ${this.summary(slices)}.`, expanded)) this.#apply(expanded);
     });
   }
 
-  /** @param {(slices: import("../viewer/core/marks.js").MaskSlice[]) => Promise<void>} use */
+  /** @param {(slices: ReturnType<Proposals["waiting"]>) => Promise<void>} use */
   async #withWaiting(use) {
-    if (this.viewer.busy || this.#taking) return;
-    if (this.waiting.length === 0) return toast(this.adviser.isLearning ? "Still learning." : "No better proposals are waiting.");
-    this.#taking = true;
-    await attempt(async () => use(await this.#unpacked(this.waiting)));
-    this.#taking = false;
+    if (this.viewer.busy) return;
+    const slices = this.waiting();
+    if (slices.length > 0) return attempt(() => use(slices));
+    toast(this.isHeldBack ? HELD_BACK : this.adviser.isLearning ? "Still learning." : "No better proposals are waiting.");
   }
 
   async #takeOutOfView() {
     if (!this.automatic) return;
-    const { viewer, adviser } = this;
-    const { advice } = adviser;
-    const slices = await this.#unpacked(this.waiting);
-    await viewer.idle();
-    if (advice !== adviser.advice) return;
-    this.#apply(slices.filter(({ index }) => index !== viewer.cursor[0] && !this.#takenOnce.has(index)));
+    await this.viewer.idle();
+    const [shown] = this.viewer.cursor;
+    this.#apply(this.#expanded(this.waiting().filter(({ index }) => index !== shown && !this.#takenOnce.has(index))));
   }
 
-  /** @param {PackedSlice[]} slices */
-  #unpacked(slices) {
-    const { layer } = this.adviser;
-    return Promise.all(slices.map(async ({ index, labels }) => ({ layer, index, labels: await unpackSlice(labels) })));
+  /** @param {OfferedSlice[]} slices */
+  #expanded(slices) {
+    return slices.map(({ index, runs }) => ({ layer: this.adviser.layer, index, labels: runs.toVoxels() }));
   }
 
-  /** @param {import("../viewer/core/marks.js").MaskSlice[]} slices @param {unknown} advice That they came from. */
-  #apply(slices, advice = this.adviser.advice) {
-    const count = this.viewer.applySlices("Better proposals", slices, { edited: false });
-    for (const { index } of advice === this.adviser.advice ? slices : []) {
-      this.#taken.add(index);
-      this.#takenOnce.add(index);
-    }
-    this.#changed();
-    return count;
+  /** @param {import("../viewer/core/marks.js").MaskSlice[]} slices */
+  #apply(slices) {
+    for (const { index } of slices) this.#takenOnce.add(index);
+    this.viewer.applySlices("Better proposals", slices, { edited: false });
   }
 
   #changed() {

@@ -43,6 +43,8 @@ export class Viewer extends Scene {
   progress = new Progress(this.layers, this.marks, this.scan.asked_slices);
   /** Resolves with the head once every edit is on the server. Autosave takes this over. */
   saved = async () => this.reading.head;
+  /** Cancels the reader's last action if its answer is still awaited, and says whether it did. AI help takes this over. */
+  cancelAwaited = () => false;
 
   /** @param {import("./types.js").Start} start */
   constructor({ scan, slice, readings, is_reviewer: isReviewer, layers_revision: layersRevision }) {
@@ -236,6 +238,7 @@ export class Viewer extends Scene {
 
   /** @param {"undo" | "redo"} direction */
   step(direction) {
+    if (direction === "undo" && !this.edit && this.cancelAwaited()) return;
     const edit = this.history[direction === "undo" ? "done" : "undone"].at(-1);
     if (this.edit || !edit || !this.mayEdit(edit.slices)) return;
     this.history[direction]();
