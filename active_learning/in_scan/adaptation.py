@@ -24,13 +24,12 @@ FIRST_SCAN_STEPS, FIRST_SCAN_LEARNING_RATE = 30, 3e-3
 # At lower rates, a label that the model lacks never overtakes background.
 NEW_LABEL_LEARNING_RATE = 5e-3
 CONTRAST = 0.3
-ADAPTED_WEIGHT = 0.7
 
 
 class Adaptation:
     """Goes on from where it stopped while the reader confirms more, and starts afresh if they take anything back.
 
-    It starts from `model`, if there is one. `is_prior` says that the same model made the reading's proposal.
+    It starts from `model`, if there is one. `is_prior` says that this same model made the reading's proposal.
     """
 
     def __init__(
@@ -45,18 +44,14 @@ class Adaptation:
         if model and model.settings.architecture != FAST:
             model = None  # The others take too long to learn between two slices, so a fast one learns beside them.
         self._layer, self._model, self._encoder_weights = layer, model, encoder_weights
-        self._is_prior = is_prior and model is not None
+        self.is_prior = is_prior and model is not None
         self._settings = replace(settings, batch_size=BATCH_SIZE, contrast=CONTRAST)
         self._learned: set[int] = set()
         self._rounds = 0
         self._segmenter: nn.Module | None = None
 
-    def weight(self, prior_dice: float) -> float:
-        """How far its answer counts against a prior that scores `prior_dice` on the confirmed slices.
-
-        A network must not spoil a proposal from elsewhere that is already good.
-        """
-        return ADAPTED_WEIGHT if self._is_prior else min(0.9, (1 - prior_dice) * (1 + self._rounds / 2))
+    def forget(self) -> None:
+        self._segmenter = None
 
     def learn(self, view: ScanView, images: Tensor, truth: Mapping[int, Tensor]) -> nn.Module:
         """Train on the soft labels in `truth`."""

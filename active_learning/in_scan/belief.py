@@ -12,6 +12,7 @@ from torch.nn import functional
 from active_learning.in_scan.adaptation import Adaptation
 from active_learning.in_scan.prior import Prior, Start
 from active_learning.in_scan.propagation import Propagation
+from active_learning.in_scan.weighing import OWN_MODEL, Weighing, typical_area
 from imaging.layers import Layer
 from imaging.masks import Mask
 from models_zoo.networks.inference import probabilities, take_sides
@@ -57,6 +58,10 @@ class Belief:
     def learned(self) -> list[int]:
         return sorted(self._truth)
 
+    def knows(self, truth: Mapping[int, Tensor]) -> bool:
+        """Whether this is the truth that it was last revised with."""
+        return truth.keys() == self._truth.keys() and all(each.equal(self._truth[i]) for i, each in truth.items())
+
     def revise(self, truth: Mapping[int, Tensor], adaptation: Adaptation | None = None) -> None:
         """Work out the probabilities again, given the soft labels of the confirmed slices."""
         news = sorted(truth.keys() - self._truth.keys())
@@ -65,8 +70,11 @@ class Belief:
             self.checks = np.concatenate([self.checks, self._compare(news, self.probability[news])])[-RECENT_CHECKS:]
         indices, box = self._plausible()
         self._drafts = self._prior
-        if adaptation and truth and indices:
+        # From background alone, a network would learn that everything is background.
+        if adaptation and indices and any(soft_labels[1:].any() for soft_labels in truth.values()):
             self._drafts = self._adapted(adaptation, indices, box)
+        elif adaptation:
+            adaptation.forget()
         drafts = self._drafts.sum(dim=1)
         self.probability = drafts.clone()
         if indices:
@@ -112,7 +120,7 @@ class Belief:
 
     def _adapted(self, adaptation: Adaptation, indices: list[int], box: Box) -> Tensor:
         segmenter = folded(adaptation.learn(self.view, self._images, self._truth))
-        view, drafts, weight = self.view, self._prior.clone(), adaptation.weight(self._prior_dice())
+        view, drafts = self.view, self._prior.clone()
         found = probabilities(
             segmenter,
             self._images[..., *box],
@@ -121,28 +129,31 @@ class Belief:
             view.settings.smoothing_mm,
         )
         for index, planes in zip(indices, found, strict=True):
-            whole = drafts[index].float()
-            whole[:, *box] = planes
+            drafts[index][:, *box] = planes
             if not self.from_model:  # A network that has seen a few slices cannot be trusted outside the container.
-                whole *= self._prior_any[index] > 0
+                drafts[index] *= self._prior_any[index] > 0
             elif index in self._cleared and not self._labelled(self._cleared[index]):
-                whole[:, self._cleared[index]] = 0
-            prior, whole = drafts[index].float(), take_sides(whole, self._layer, view)
-            weights = torch.full(view.shape, weight)
+                drafts[index][:, self._cleared[index]] = 0
+        weighing = OWN_MODEL if adaptation.is_prior else self._weighing(drafts)
+        for index in indices:
+            prior = self._prior[index].float()
+            whole = take_sides(weighing.calibrated(drafts[index].float()), self._layer, view)
+            weights = torch.full(view.shape, weighing.weight)
             if not self.from_model:
                 distance_mm = np.abs(view.depths_mm[self.learned] - view.depths_mm[index]).min()
                 weights[whole.sum(dim=0) < prior.sum(dim=0)] *= math.exp(-distance_mm / REMOVAL_MM)
             drafts[index] = prior.lerp_(whole, weights)
         return drafts
 
+    def _weighing(self, drafts: Tensor) -> Weighing:
+        learned, areas = self.learned, (self._prior_any > 0.5).sum(dim=(1, 2)).double().numpy()
+        known, wanted = (torch.stack([self._truth[i][first:].sum(dim=0) > 127 for i in learned]) for first in (0, 1))
+        found, prior = drafts[learned].sum(dim=1)[known], self._prior_any[learned][known]
+        return Weighing.of(found.float(), prior > 0.5, wanted[known], typical_area(areas))
+
     def _labelled(self, pixels: Tensor) -> bool:
         """Whether the reader has confirmed a label at these pixels of any slice."""
         return any(soft_labels[1:, pixels].any() for soft_labels in self._truth.values())
-
-    def _prior_dice(self) -> float:
-        soft_labels = torch.stack([self._truth[index] for index in self.learned]) / 255
-        found, wanted = (self._prior_any[self.learned] > 0.5) * soft_labels.sum(dim=1), soft_labels[:, 1:].sum(dim=1)
-        return float((2 * torch.minimum(found, wanted).sum() + 1) / (found.sum() + wanted.sum() + 1))
 
     def _check(self, box: Box) -> NDArray[np.float64]:
         """Uses the prior, because the adapted network has already seen the answers."""

@@ -14,9 +14,10 @@ from active_learning.in_scan.marked_slices import MarkedSlices
 from active_learning.in_scan.prior import Start
 from active_learning.in_scan.resistance import resisted_removal
 from active_learning.in_scan.review import Review
+from active_learning.in_scan.updating import Updates
 from imaging.errors import InputError
 from imaging.layers import Layer
-from imaging.masks import CONFIRMED, Mask, labels_of
+from imaging.masks import CONFIRMED, Mask
 from imaging.volume import Volume
 from models_zoo.classical import graph_cut
 from models_zoo.networks.layer_model import LayerModel
@@ -52,17 +53,17 @@ class OpenScan:
         self._own_settings = settings_for_scan(layer, volume)
         self._volume = prepared(volume, self._settings(self._model))
         self._turn = threading.Lock()
-        self._state: tuple[Belief, MarkedSlices, Adaptation] | None = None
+        self._state: tuple[Belief, MarkedSlices, Adaptation, Updates] | None = None
 
     @property
     def nbytes(self) -> int:
-        """The most that it will keep in memory, the voxels and the proposal included."""
+        """The most that it will keep in memory, the voxels, the proposal and its update included."""
         hu, (slices, rows, columns) = self._volume.voxels, self._volume.grid.shape
         pixel_mm = self._settings(self._model).pixel_mm
         pixels = min(rows * columns * np.prod(self._volume.grid.spacing_mm[1:]) / pixel_mm**2, 512**2)
         sequences = len(self._volume.sequences)
         per_pixel = 7 + 2 * sequences + 5 * len(self._layer.labels)
-        return sequences * hu.nbytes + hu.size + int(slices * pixels * per_pixel) + NETWORK_BYTES
+        return sequences * hu.nbytes + 2 * hu.size + int(slices * pixels * per_pixel) + NETWORK_BYTES
 
     def refine(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt] = ()) -> Mask:
         """The `labels` of the prompt's slice after its gesture, given the `earlier` gestures on that slice."""
@@ -88,16 +89,13 @@ class OpenScan:
         return refined
 
     def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
-        """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, new ones elsewhere."""
+        """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, updated elsewhere."""
         with self._turn:
-            belief, marked, adaptation = self._follow(marks)
-            belief.revise(marked.truth, adaptation)
-            proposal = labels_of(marks)
-            if marked.truth:
-                for index, plane in enumerate(marks):
-                    if index not in edited and plane.max() < CONFIRMED:
-                        proposal[index] = belief.labels(index)
-            return proposal
+            belief, marked, adaptation, updates = self._follow(marks)
+            if not belief.knows(marked.truth):
+                belief.revise(marked.truth, adaptation)
+            untouched = [index for index, plane in enumerate(marks) if index not in edited and plane.max() < CONFIRMED]
+            return updates.offer(belief, marks, untouched)
 
     def review(self, marks: Mask, emphasis: ranking.Emphasis | None = None, *, learning: bool = True) -> Review:
         """Where the `marks` on screen are most likely wrong, by what was last learned, and their estimated Dice.
@@ -106,7 +104,7 @@ class OpenScan:
         `learning`, a slice is ranked by its own errors alone.
         """
         with self._turn:
-            belief, marked, _ = self._follow(marks)
+            belief, marked, *_ = self._follow(marks)
             return ranking.review(belief, marked, emphasis, learning)
 
     def _cut(self, labels: Mask, prompt: Prompt) -> Mask:
@@ -119,7 +117,7 @@ class OpenScan:
     def _settings(self, model: LayerModel | None) -> Settings:
         return model.settings if model else self._own_settings
 
-    def _follow(self, marks: Mask) -> tuple[Belief, MarkedSlices, Adaptation]:
+    def _follow(self, marks: Mask) -> tuple[Belief, MarkedSlices, Adaptation, Updates]:
         if marks.shape != self._volume.grid.shape:
             raise ValueError(f"The marks have shape {marks.shape} but the scan has {self._volume.grid.shape}.")
         if self._state is None:
@@ -130,6 +128,6 @@ class OpenScan:
             settings = self._settings(model)
             view = ScanView.of_body(self._volume, settings)
             adaptation = Adaptation(layer, model, settings, self._encoder_weights, is_prior=start.model is not None)
-            self._state = Belief(view, layer, start), MarkedSlices(view, layer), adaptation
+            self._state = Belief(view, layer, start), MarkedSlices(view, layer), adaptation, Updates(start.mask)
         self._state[1].update(marks)
         return self._state
