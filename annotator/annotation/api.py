@@ -1,4 +1,6 @@
 from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
 from rest_framework.generics import ListAPIView
@@ -10,6 +12,7 @@ from annotator.accounts.access import user_of
 from annotator.annotation.access import own_reading_for, reading_for
 from annotator.annotation.finishing import finish_reading, reopen_reading, set_exclusion
 from annotator.annotation.history import revisions_of, slices_at
+from annotator.annotation.mask_runs import encoded_runs
 from annotator.annotation.models import Reading, Revision
 from annotator.annotation.readings import copy_reading, open_reading
 from annotator.annotation.revisions import SliceEdit, record_seen, save_revision
@@ -32,6 +35,7 @@ from annotator.annotation.work_time import record_work
 from annotator.api import validated
 from annotator.projects.access import require_role
 from annotator.scans.access import scan_for
+from annotator.scans.api import BYTES
 
 
 def describe(request: Request, reading: Reading) -> Response:
@@ -81,6 +85,19 @@ class ReadingMarks(APIView):
         number = validated(MarksQuerySerializer, request.query_params).get("revision", reading.head)
         layout = {"shape": reading.scan.grid.shape, "layers": [layer.name for layer in reading.scan.project.layers]}
         return Response(MarksSerializer({"revision": number, "slices": slices_at(reading, number), **layout}).data)
+
+
+class ReadingRuns(APIView):
+    @extend_schema(parameters=[MarksQuerySerializer], responses={(200, BYTES): OpenApiTypes.BINARY})
+    def get(self, request: Request, reading_id: int) -> HttpResponse:
+        """The same masks as `marks/`, as runs of equal bytes in row-major order.
+
+        First comes the length of a JSON header, and that header, in which each slice has its number of `runs`. Then
+        come the offsets after all the runs, and then their bytes. The length and the offsets are little-endian uint32.
+        """
+        reading = reading_for(request, reading_id)
+        number = validated(MarksQuerySerializer, request.query_params).get("revision", reading.head)
+        return HttpResponse(encoded_runs(reading, number), content_type=BYTES)
 
 
 class ReadingRevisions(ListAPIView):

@@ -9,6 +9,7 @@ urlpatterns = [
     path("api/readings/<int:reading_id>/", api.ReadingDetail.as_view()),
     path("api/readings/<int:reading_id>/copy/", api.ReadingCopy.as_view()),
     path("api/readings/<int:reading_id>/marks/", api.ReadingMarks.as_view()),
+    path("api/readings/<int:reading_id>/runs/", api.ReadingRuns.as_view()),
     path("api/readings/<int:reading_id>/revisions/", api.ReadingRevisions.as_view()),
     path("api/readings/<int:reading_id>/seen/", api.ReadingSeen.as_view()),
     path("api/readings/<int:reading_id>/finish/", api.ReadingFinish.as_view()),

@@ -4,6 +4,7 @@ import { Edit } from "../../../frontend/static/js/viewer/core/edit.js";
 import { Geometry } from "../../../frontend/static/js/viewer/core/geometry.js";
 import { LABEL, Marks } from "../../../frontend/static/js/viewer/core/marks.js";
 import { Plane } from "../../../frontend/static/js/viewer/core/plane.js";
+import { Runs } from "../../../frontend/static/js/viewer/core/runs.js";
 import { wholeBox } from "../../../frontend/static/js/viewer/core/seen.js";
 
 /** An axial scan of 1 mm voxels, unless `grid` says otherwise. */
@@ -27,7 +28,7 @@ export function scanOf(shape, { depths = [...Array(shape[0]).keys()], ...grid } 
     marks,
     change,
     planes: [0, 1, 2].map((axis) => new Plane(geometry, axis)),
-    put: (index, text, layer = "lesions") => marks.load({ layer, index, labels: bytesOf(text) }),
+    put: (index, text, layer = "lesions") => marks.load({ layer, index, runs: Runs.of(bytesOf(text)) }),
     picture: (index) => pictureOf(marks.slice("lesions", index), shape[2]),
     confirm: (index) =>
       change((edit) => marks.layers.forEach((layer) => edit.confirm(layer, index, wholeBox(shape), true))),

@@ -16,7 +16,7 @@ if (start.chest) {
 await viewer.voxels.load(start.slice, 1, true);
 if (!start.scan.calibrated) viewer.set(windowOver(viewer.voxels.slice(start.slice)));
 viewer.maximise(start.scan.shape[0] === 1 ? viewer.panes[0] : null);
-viewer.drawNow();
+viewer.drawNow([viewer.panes[0]]);
 performance.mark("first-image");
 
 attempt(async () => {

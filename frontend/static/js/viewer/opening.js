@@ -2,7 +2,7 @@
 
 import { api } from "../lib/api.js";
 import { Seen } from "./core/seen.js";
-import { streamMarks } from "./transfer.js";
+import { fetchRuns } from "./transfer.js";
 
 /** @typedef {import("./viewer.js").Viewer} Viewer */
 /** @typedef {import("./types.js").Reading} Reading */
@@ -20,13 +20,9 @@ export function openReading({ scan, other_reading: other }) {
 /** Nothing can be edited until all its masks are here. @param {Viewer} viewer @param {Reading} reading */
 export async function showReading(viewer, reading) {
   viewer.ready = false;
-  const near = viewer.cursor[0];
-  for await (const slice of streamMarks(reading.id, { revision: reading.head, near })) {
-    if (!(slice.layer in viewer.marks.states)) return location.reload(); // It was added or renamed since.
-    viewer.marks.load(slice);
-    // The reformats wait for the last slice, since redrawing them meanwhile would hold it up.
-    if (slice.index === viewer.cursor[0]) viewer.redraw([viewer.panes[0]]);
-  }
+  const slices = await fetchRuns(reading.id, reading.head);
+  if (slices.some(({ layer }) => !(layer in viewer.marks.states))) return location.reload(); // It was added or renamed since.
+  for (const slice of slices) viewer.marks.load(slice);
   viewer.progress.unaided = viewer.marks.layers.filter((layer) => !reading.ai_layers.includes(layer));
   viewer.seen = new Seen(reading, viewer.marks.layers);
   viewer.ready = true;

@@ -1,12 +1,12 @@
-/** Mask slices as they travel: zlib streams in base64. */
+/** Masks as they travel: a whole reading as runs, and single slices as zlib streams in base64. */
 
-import { api } from "../lib/api.js";
+import { request } from "../lib/api.js";
+import { Runs } from "./core/runs.js";
 
+/** @typedef {import("./core/marks.js").SliceName} SliceName */
 /** @typedef {import("./core/marks.js").MaskSlice} MaskSlice */
+/** @typedef {import("./core/marks.js").RunSlice} RunSlice */
 /** @typedef {{layer: string, index: number, marks: string, edited: boolean}} PackedSlice */
-
-// Each stream waits for several turns of the event loop, which those begun together share.
-const UNPACKED_TOGETHER = 16;
 
 /** @param {Uint8Array} bytes @param {CompressionStream | DecompressionStream} codec */
 async function through(bytes, codec) {
@@ -31,26 +31,27 @@ export function unpackSlice(text) {
 }
 
 /**
- * Every slice of every layer of a reading, one by one and the nearest to `near` first.
- * @param {number} readingId @param {{revision?: number, near?: number}} [options]
- * @returns {AsyncGenerator<MaskSlice>}
+ * Every slice of every layer of a reading. See `ReadingRuns` on the server for the format.
+ * @param {number} readingId @param {number} [revision] @returns {Promise<RunSlice[]>}
  */
-export async function* streamMarks(readingId, { revision, near = 0 } = {}) {
+export async function fetchRuns(readingId, revision) {
   const query = revision === undefined ? "" : `?revision=${revision}`;
-  const { shape, layers, slices } = await api("GET", `/api/readings/${readingId}/marks/${query}`);
-  /** @type {Map<string, PackedSlice>} */
-  const sent = new Map(slices.map((/** @type {PackedSlice} */ slice) => [`${slice.layer}:${slice.index}`, slice]));
-  const blank = new Uint8Array(shape[1] * shape[2]);
-  const indices = [...Array(shape[0]).keys()].sort((a, b) => Math.abs(a - near) - Math.abs(b - near));
-  /** @param {string} layer @param {number} index */
-  const unpacked = async (layer, index) => {
-    const slice = sent.get(`${layer}:${index}`);
-    return { layer, index, labels: slice ? await unpackSlice(slice.marks) : blank, edited: slice?.edited ?? false };
-  };
-  while (indices.length > 0) {
-    const batch = indices.splice(0, UNPACKED_TOGETHER);
-    yield* await Promise.all(batch.flatMap((index) => layers.map((/** @type {string} */ layer) => unpacked(layer, index))));
+  const body = await (await request(`/api/readings/${readingId}/runs/${query}`)).arrayBuffer();
+  const headerLength = new DataView(body).getUint32(0, true);
+  /** @type {{shape: number[], layers: string[], slices: (SliceName & {edited: boolean, runs: number})[]}} */
+  const { shape, layers, slices } = JSON.parse(new TextDecoder().decode(new Uint8Array(body, 4, headerLength)));
+  const total = slices.reduce((sum, { runs }) => sum + runs, 0);
+  const ends = new Uint32Array(body, 4 + headerLength, total);
+  const marks = new Uint8Array(body, ends.byteOffset + ends.byteLength, total);
+  const blank = Runs.blank(shape[1] * shape[2]);
+  const all = layers.flatMap((layer) => Array.from({ length: shape[0] }, (_, index) => ({ layer, index, edited: false, runs: blank })));
+  let at = 0;
+  for (const { layer, index, edited, runs: count } of slices) {
+    const runs = new Runs(ends.subarray(at, at + count), marks.subarray(at, at + count));
+    all[layers.indexOf(layer) * shape[0] + index] = { layer, index, edited, runs };
+    at += count;
   }
+  return all;
 }
 
 /**
@@ -58,7 +59,12 @@ export async function* streamMarks(readingId, { revision, near = 0 } = {}) {
  * @param {number} readingId @param {{revision?: number, wanted?: (slice: MaskSlice) => boolean}} [options]
  */
 export async function fetchMarks(readingId, { revision, wanted = () => true } = {}) {
-  const slices = [];
-  for await (const slice of streamMarks(readingId, { revision })) if (wanted(slice)) slices.push(slice);
-  return slices;
+  /** @type {Map<Runs, Uint8Array>} Blank slices share their runs, and so their voxels. */
+  const kept = new Map();
+  return (await fetchRuns(readingId, revision)).flatMap(({ runs, ...named }) => {
+    const slice = { ...named, labels: kept.get(runs) ?? runs.toVoxels() };
+    if (!wanted(slice)) return [];
+    kept.set(runs, slice.labels);
+    return [slice];
+  });
 }

@@ -46,15 +46,17 @@ const PARTS = [
  * @param {Promise<unknown>[]} unsent Work left by an earlier page, which the masks and time that are fetched must include.
  */
 async function openWork(viewer, start, unsent) {
-  // Manual editing goes on even if an extension fails.
-  const extensions = Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
   await Promise.all(unsent);
   if (start.scan.project.archived && start.other_reading === null) {
     viewer.ready = true; // Nobody has read the scan, and no reading can be opened now.
     return updateReading(viewer, {});
   }
-  await showReading(viewer, await openReading(start));
+  const shown = showReading(viewer, await openReading(start));
+  // These load while the server gathers the masks. Manual editing goes on even if one fails.
+  const extensions = Promise.all(EXTENSIONS.map((load) => load().catch(reportError)));
+  await shown;
   if (viewer.editable) viewer.chooseLayerAtWork();
+  performance.mark("editable");
   for (const extension of await extensions) {
     try {
       await extension?.install(viewer); // In turn, so that tools and panels are always in the same places.

@@ -8,6 +8,7 @@ export const CONFIRMED = 128;
 
 /** @typedef {{layer: string, index: number}} SliceName */
 /** @typedef {SliceName & {labels: Uint8Array, edited?: boolean}} MaskSlice */
+/** @typedef {SliceName & {runs: Runs, edited?: boolean}} RunSlice */
 
 /**
  * @typedef {object} SliceState
@@ -30,7 +31,7 @@ export class Marks {
     this.layers = layers;
     this.size = shape[1] * shape[2];
     this.mostExpanded = Math.max(expandedBytes / this.size, layers.length);
-    const runs = new Runs([this.size], [0]);
+    const runs = Runs.blank(this.size);
     const untouched = () => ({ runs, voxels: null, edited: false, confirmed: 0, counts: new Map() });
     /** @type {Record<string, SliceState[]>} */
     this.states = Object.fromEntries(layers.map((layer) => [layer, Array.from({ length: shape[0] }, untouched)]));
@@ -77,18 +78,18 @@ export class Marks {
     return picture;
   }
 
-  /** Take over a slice from the server. @param {MaskSlice} slice */
-  load({ layer, index, labels, edited = false }) {
+  /** Take over a slice from the server. @param {RunSlice} slice */
+  load({ layer, index, runs, edited = false }) {
     const state = Object.assign(this.states[layer][index], { voxels: null, edited });
     this.#expanded.delete(state);
-    tally(state, labels);
+    tally(state, runs);
   }
 
   /** @param {string} layer @param {number} index */
   recount(layer, index) {
     const state = this.states[layer][index];
     if (this.#expanded.has(state) || !state.voxels) return;
-    tally(state, state.voxels);
+    tally(state, Runs.of(state.voxels));
     this.#keep(state);
   }
 
@@ -126,11 +127,13 @@ export class Marks {
   }
 }
 
-/** @param {SliceState} state @param {Uint8Array} voxels */
-function tally(state, voxels) {
-  Object.assign(state, { runs: Runs.of(voxels), confirmed: 0, counts: new Map() });
-  state.runs.forEach((mark, start, end) => {
-    if (mark & CONFIRMED) state.confirmed += end - start;
-    if (mark & LABEL) state.counts.set(mark & LABEL, (state.counts.get(mark & LABEL) ?? 0) + end - start);
-  });
+/** @param {SliceState} state @param {Runs} runs */
+function tally(state, runs) {
+  const voxels = runs.histogram();
+  Object.assign(state, { runs, confirmed: 0, counts: new Map() });
+  for (let label = 0; label <= LABEL; label++) {
+    const count = voxels[label] + voxels[label | CONFIRMED];
+    state.confirmed += voxels[label | CONFIRMED];
+    if (label && count) state.counts.set(label, count);
+  }
 }

@@ -1,10 +1,15 @@
 /** A slice of marks, held as runs of equal bytes: about a fiftieth of its size. */
 
 export class Runs {
-  /** @param {ArrayLike<number>} ends The offset after each run. @param {ArrayLike<number>} marks Each run's byte. */
+  /** @param {Uint32Array} ends The offset after each run. @param {Uint8Array} marks Each run's byte. */
   constructor(ends, marks) {
-    this.ends = Uint32Array.from(ends);
-    this.marks = Uint8Array.from(marks);
+    this.ends = ends;
+    this.marks = marks;
+  }
+
+  /** @param {number} size */
+  static blank(size) {
+    return new Runs(Uint32Array.of(size), Uint8Array.of(0));
   }
 
   /** @param {Uint8Array} voxels */
@@ -20,17 +25,23 @@ export class Runs {
       ends.push(at);
       marks.push(mark);
     }
-    return new Runs(ends, marks);
+    return new Runs(Uint32Array.from(ends), Uint8Array.from(marks));
   }
 
-  /** @param {(mark: number, start: number, end: number) => void} visit */
-  forEach(visit) {
-    this.ends.forEach((end, run) => visit(this.marks[run], run > 0 ? this.ends[run - 1] : 0, end));
+  /** The number of voxels that hold each byte. */
+  histogram() {
+    const { ends, marks } = this;
+    const voxels = new Uint32Array(256);
+    for (let run = 0, start = 0; run < ends.length; start = ends[run++]) voxels[marks[run]] += ends[run] - start;
+    return voxels;
   }
 
   toVoxels() {
-    const voxels = new Uint8Array(this.ends[this.ends.length - 1]);
-    this.forEach((mark, start, end) => mark && voxels.fill(mark, start, end));
+    const { ends, marks } = this;
+    const voxels = new Uint8Array(ends[ends.length - 1]);
+    for (let run = 0, start = 0; run < ends.length; start = ends[run++]) {
+      if (marks[run]) voxels.fill(marks[run], start, ends[run]);
+    }
     return voxels;
   }
 
