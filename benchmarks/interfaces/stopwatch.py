@@ -27,6 +27,7 @@ PROJECT, SCAN, READING = "api/projects/<project_id>/", "api/scans/<scan_id>/", "
 QUERY_STRINGS = {
     "GET api/scans/*/voxels/": ["?start=0&count=16"],
     "GET api/readings/*/marks/": ["", "?revision=1"],
+    "GET api/readings/*/runs/": ["", "?revision=1"],
     "GET api/readings/*/overlay/": [f"?layer={LESIONS}&slice=0"],
     "GET api/projects/*/dashboard/scans/": [f"?chart={chart}" for chart in Chart],
     "GET api/projects/*/review/": ["", "?status=finished"],

@@ -11,12 +11,12 @@ from playwright.sync_api import Browser, Page
 from benchmarks.harness.waiting import wait_for
 from benchmarks.viewer.rig import HERE, Rig, wait_for_quiet
 
-# Notes when the frame that holds the first image is painted: the viewer sets this mark as it draws it.
-NOTE_FIRST_IMAGE = """
-window.firstImage = new Promise((resolve) => {
-  const painted = () => requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
-  new PerformanceObserver(painted).observe({ type: "mark" });
-});
+# Notes when the frame after each of the viewer's marks is painted, and when the other apps' panels are there too.
+NOTE_OPENING = """
+window.opening = {};
+const note = (key) => requestAnimationFrame(() => setTimeout(() => (opening[key] = Math.round(performance.now()))));
+new PerformanceObserver((marks) => marks.getEntries().forEach(({ name }) => note(name))).observe({ type: "mark" });
+new MutationObserver(() => note("panels")).observe(document, { subtree: true, attributeFilter: ["data-ready"] });
 """
 MOVES_PER_STROKE = 40
 
@@ -26,16 +26,16 @@ def call(page: Page, expression: str, argument: Any = None) -> Any:
     return page.evaluate(f"async (argument) => (await import('/bench/ours.js')).{expression}", argument)
 
 
-def opening_ms(rig: Rig, scan_id: int) -> tuple[int, int]:
-    """From navigation to the first image, and to the moment when the masks can be edited."""
+def opening_ms(rig: Rig, scan_id: int) -> dict[str, int]:
+    """From navigation to the first image, to all the masks and the tools that edit them, and to the last panel."""
     with rig.browser() as browser:
         page = rig.page(browser)
-        page.add_init_script(NOTE_FIRST_IMAGE)
+        page.add_init_script(NOTE_OPENING)
         wait_for_quiet()
         page.goto(f"/scans/{scan_id}/", wait_until="commit")
-        first_image = page.evaluate("firstImage")
-        page.wait_for_selector("body[data-ready]")
-        return round(first_image), round(page.evaluate("performance.now()"))
+        page.wait_for_function("() => window.opening?.panels", polling=250)
+        noted = page.evaluate("opening")
+    return {"first_image_ms": noted["first-image"], "editable_ms": noted["editable"], "all_panels_ms": noted["panels"]}
 
 
 def open_scan(rig: Rig, browser: Browser, scan_id: int) -> Page:

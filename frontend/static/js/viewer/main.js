@@ -8,6 +8,7 @@ import { Viewer } from "./viewer.js";
 /** @type {import("./types.js").Start} */
 const start = pageData("start");
 export const viewer = new Viewer(start);
+Object.assign(window, { viewer }); // For the console and for tests, whose imports Firefox would run anew.
 
 if (start.chest) {
   viewer.set({ width: PRESETS[0].width, level: PRESETS[0].level });

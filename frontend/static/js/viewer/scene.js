@@ -125,7 +125,7 @@ export class Scene {
   drawNow(panes = this.panes) {
     const stale = [...this.#stale].filter(([pane]) => panes.includes(pane));
     for (const pane of panes) this.#stale.delete(pane);
-    for (const [pane, rows] of stale.filter(([{ visible }]) => visible)) {
+    for (const [pane, rows] of stale.filter(([{ visible }]) => visible && this.voxels.loaded > 0)) {
       this.painters[pane.plane.axis].draw(rows);
       this.emit("drawn", pane);
     }

@@ -1,9 +1,7 @@
 /** How the viewer names layers and readings. */
 
-const AND = new Intl.ListFormat("en-GB");
-
 /** "lungs", "lungs and lymph nodes". @param {string[]} names */
-export const listed = (names) => AND.format(names.map((name) => name.replaceAll("_", " ")));
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names.map((name) => name.replaceAll("_", " ")));
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

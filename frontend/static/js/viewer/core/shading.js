@@ -1,5 +1,6 @@
 /** From voxels and marks to pixels, packed as a canvas holds them: red in the lowest byte. */
 
+import { clamp } from "./geometry.js";
 import { LABEL } from "./marks.js";
 
 const OPAQUE = 0xff << 24;
@@ -12,10 +13,13 @@ function pixelOf(colour) {
 
 /** The pixel for every 16-bit value, indexed by its unsigned bits. @param {number} level @param {number} width */
 export function greyTable(level, width) {
-  const table = new Int32Array(65536);
-  for (let value = -32768; value < 32768; value++) {
-    const grey = Math.round(Math.min(Math.max((value - level) / width + 0.5, 0), 1) * 255);
-    table[value & 0xffff] = OPAQUE | (grey * 0x010101);
+  const [black, white] = [level - width / 2, level + width / 2];
+  const table = new Int32Array(65536).fill(OPAQUE);
+  const firstWhite = clamp(Math.ceil(white), -32768, 32768);
+  table.fill(-1, Math.max(firstWhite, 0), 32768);
+  if (firstWhite < 0) table.fill(-1, firstWhite & 0xffff);
+  for (let value = Math.max(Math.ceil(black), -32768); value < firstWhite; value++) {
+    table[value & 0xffff] = OPAQUE | (Math.round(((value - black) / width) * 255) * 0x010101);
   }
   return table;
 }
