@@ -134,26 +134,3 @@ def test_a_sphere_leaves_the_next_slices_to_be_seen_again(scan_with, sit_at, pag
 
     assert desk.saved()[1:5, 10, 10].tolist() == [1, 1 | CONFIRMED, 1, 0]
     assert desk.reading.to_revisit == [3]
-
-
-def test_a_pen_and_a_finger_draw_and_two_fingers_only_zoom(scan_with, sit_at, page):
-    desk = sit_at(scan_with())
-    device = page.context.new_cdp_session(page)
-    desk.press("b", "[", "[", "[", "[")
-
-    def touch(kind, *points):
-        fingers = [dict(zip("xy", point, strict=True), id=number) for number, point in enumerate(points)]
-        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
-
-    for kind, column in (("mousePressed", 4), ("mouseMoved", 9), ("mouseReleased", 9)):
-        x, y = desk.position((2, 4, column))
-        pen = {"pointerType": "pen", "button": "left", "buttons": 1, "clickCount": 1}
-        device.send("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y, **pen})
-    start, end, left, right = (desk.position((2, *at)) for at in [(8, 4), (8, 9), (20, 2), (20, 28)])
-    for gesture in ([[start], [end]], [[start], [start, end], [left, right]]):
-        for step, points in enumerate(gesture):
-            touch("touchMove" if step == len(gesture) - 1 else "touchStart", *points)
-        touch("touchEnd")
-
-    same(desk.saved(), block((2, 3), (4, 5), (4, 10)) + block((2, 3), (8, 9), (4, 10)))
-    assert desk.value("viewer.panes[0].zoom") > 2

@@ -1,6 +1,8 @@
-/** Mouse, pen and touch in the panes. */
+/** Mouse, trackpad, pen and touch in the panes. */
 
 import { toast } from "../lib/actions.js";
+import { clamp } from "./core/geometry.js";
+import { rejectPalms } from "./palms.js";
 
 /** @typedef {import("./viewer.js").Viewer} Viewer */
 /** @typedef {import("./pane.js").Pane} Pane */
@@ -10,10 +12,16 @@ const [LEFT_BUTTON, MIDDLE_BUTTON, RIGHT_BUTTON, PEN_ERASER] = [0, 1, 2, 5];
 const ZOOM_PER_PIXEL = 1.006;
 // A wheel's notch is one slice, whatever its size; a touchpad's small steps add up to this.
 const PIXELS_PER_SLICE = 40;
+// A trackpad's pinch comes as Ctrl+wheel, in hundredths of the zoom's logarithm. A wheel's notch counts as this many.
+const MOST_PINCH = 22;
+// A swipe's wheel events follow each other more closely than this.
+const SWIPE_PAUSE_MS = 200;
 
 /** @param {Viewer} viewer */
 export function listenToPointers(viewer) {
-  for (const pane of viewer.panes) new PaneInput(viewer, pane).listen();
+  const inputs = viewer.panes.map((pane) => new PaneInput(viewer, pane));
+  for (const input of inputs) input.listen();
+  rejectPalms(() => inputs.forEach((input) => input.dropFingers()));
 }
 
 /** Whether the active tool may act in this pane now; says why not. @param {Viewer} viewer @param {Pane} pane */
@@ -33,7 +41,8 @@ class PaneInput {
   drag = null;
   /** Where each finger is. @type {Map<number, number[]>} */
   fingers = new Map();
-  wheeled = 0;
+  /** The wheel's or the trackpad's latest movement. */
+  swipe = { at: -Infinity, pans: false, pixels: 0 };
 
   /** @param {Viewer} viewer @param {Pane} pane */
   constructor(viewer, pane) {
@@ -51,7 +60,8 @@ class PaneInput {
     element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     element.addEventListener("focus", () => this.activate());
     element.addEventListener("contextmenu", (event) => event.preventDefault());
-    element.addEventListener("dblclick", () => {
+    element.addEventListener("dblclick", ({ ctrlKey, metaKey }) => {
+      if (ctrlKey || metaKey) return;
       this.viewer.tool?.finish?.();
       if (!this.viewer.tool?.edits) this.viewer.commands.get("maximise")?.run();
     });
@@ -78,16 +88,12 @@ class PaneInput {
   /** @param {PointerEvent} event */
   down(event) {
     if (/** @type {Element} */ (event.target).closest("button")) return;
-    const touching = event.pointerType === "touch";
-    if (touching && this.drag?.type === "touch") return this.addFinger(event);
-    // A pen takes over from the palm that landed before it; nothing else interrupts a drag.
-    if (event.pointerType === "pen" && this.drag?.type === "touch") this.cancel();
+    if (event.pointerType === "touch" && !this.addFinger(event)) return;
     if (this.drag || this.viewer.edit) return;
     this.activate();
     if (event.button === MIDDLE_BUTTON) event.preventDefault();
     const drag = this.dragFor(event);
     if (!drag) return;
-    if (touching) this.fingers.set(event.pointerId, this.position(event));
     this.drag = { ...drag, pointer: event.pointerId, type: event.pointerType };
     this.pane.element.setPointerCapture(event.pointerId);
   }
@@ -96,10 +102,13 @@ class PaneInput {
   dragFor(event) {
     const { pane, viewer } = this;
     const start = this.position(event);
-    if (event.button === MIDDLE_BUTTON) return this.following(start, (moved) => pane.panBy(moved));
+    // On a Mac, Ctrl turns the left button into the right one.
+    if (event.button === MIDDLE_BUTTON || event.ctrlKey || event.metaKey)
+      return this.following(start, (moved) => pane.panBy(moved));
     if (event.button === RIGHT_BUTTON)
       return this.following(start, ([, down]) => pane.zoomBy(ZOOM_PER_PIXEL ** -down, start));
     const { tool } = viewer;
+    if (tool?.edits && event.pointerType === "touch" && !viewer.settings.fingerDraws) return this.idleFinger(start);
     if (!tool || ![LEFT_BUTTON, PEN_ERASER].includes(event.button) || !toolMayAct(viewer, pane)) return null;
     tool.down?.(this.at(event));
     return {
@@ -125,12 +134,30 @@ class PaneInput {
     };
   }
 
-  /** A second finger drops the first one's stroke, and the two pan and zoom. @param {PointerEvent} event */
+  /** A finger that may not draw does nothing, and says so if it tried. @param {number[]} start @returns {Drag} */
+  idleFinger([x, y]) {
+    return {
+      move: () => {},
+      up: (event) => {
+        const [right, down] = this.position(event);
+        if (Math.hypot(right - x, down - y) > 20) toast("To draw with a finger, turn that on under Display.");
+      },
+    };
+  }
+
+  /**
+   * Returns whether it is the only one. A second finger drops what the first began, and the two pan and zoom.
+   * @param {PointerEvent} event
+   */
   addFinger(event) {
-    if (!this.drag || this.fingers.size > 1) return;
-    this.drag.cancel?.();
-    this.drag = { move: () => {}, pointer: this.drag.pointer, type: "touch" };
-    this.fingers.set(event.pointerId, this.position(event));
+    if (this.drag?.type === "touch") this.cancel();
+    if (!this.drag) this.fingers.set(event.pointerId, this.position(event));
+    return this.fingers.size === 1;
+  }
+
+  dropFingers() {
+    if (this.drag?.type === "touch") this.cancel();
+    this.fingers.clear();
   }
 
   /** @param {PointerEvent} event */
@@ -142,7 +169,7 @@ class PaneInput {
     const before = grip();
     this.fingers.set(event.pointerId, this.position(event));
     const { middle, spread } = grip();
-    if (before.spread === 0) return;
+    if (this.fingers.size !== 2 || before.spread === 0) return;
     this.pane.panBy([middle[0] - before.middle[0], middle[1] - before.middle[1]]);
     this.pane.zoomBy(spread / before.spread, middle);
   }
@@ -152,6 +179,7 @@ class PaneInput {
     const at = this.at(event);
     if (this.fingers.has(event.pointerId)) this.moveFinger(event);
     if (this.drag?.pointer === event.pointerId) this.drag.move(event);
+    else if (event.pointerType === "touch") return;
     if (!this.drag) {
       this.activate();
       if (event.shiftKey) this.viewer.moveTo(at.point);
@@ -167,25 +195,28 @@ class PaneInput {
     if (drag?.pointer !== event.pointerId) return;
     if (how === "cancel") return this.cancel();
     this.drag = null;
-    this.fingers.clear();
     drag.up?.(event);
   }
 
   cancel() {
     this.drag?.cancel?.();
     this.drag = null;
-    this.fingers.clear();
   }
 
-  /** @param {WheelEvent} event */
+  /** In a zoomed view, a swipe that starts sideways pans in any direction. @param {WheelEvent} event */
   wheel(event) {
     event.preventDefault();
     if (this.drag) return;
-    const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY : event.deltaY * PIXELS_PER_SLICE;
-    if (event.ctrlKey) return this.pane.zoomBy(ZOOM_PER_PIXEL ** (-pixels / 3), this.position(event));
-    this.wheeled += pixels;
-    if (Math.abs(this.wheeled) < PIXELS_PER_SLICE) return;
-    this.viewer.goTo(this.pane.index + Math.sign(this.wheeled), this.pane);
-    this.wheeled = 0;
+    const { pane, swipe } = this;
+    const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_SLICE;
+    const [right, down] = [event.deltaX * unit, event.deltaY * unit];
+    if (event.ctrlKey) return pane.zoomBy(Math.exp(-clamp(down, -MOST_PINCH, MOST_PINCH) / 100), this.position(event));
+    if (event.timeStamp > swipe.at + SWIPE_PAUSE_MS) swipe.pans = pane.zoom > 1 && Math.abs(right) > Math.abs(down);
+    swipe.at = event.timeStamp;
+    if (swipe.pans) return pane.panBy([-right, -down]);
+    swipe.pixels += down;
+    if (Math.abs(swipe.pixels) < PIXELS_PER_SLICE) return;
+    this.viewer.goTo(pane.index + Math.sign(swipe.pixels), pane);
+    swipe.pixels = 0;
   }
 }

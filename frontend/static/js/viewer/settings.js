@@ -16,6 +16,7 @@ export const DEFAULTS = {
   crosshairs: true,
   brushMm: 8,
   sphere: false,
+  fingerDraws: false,
   huLimited: false,
   huMin: -750,
   huMax: 100,

@@ -9,13 +9,14 @@ const PIXELS_PER_WINDOW = 400;
 
 /** @param {Viewer} viewer */
 export function addWindowTool(viewer) {
-  let start = { position: [0, 0], width: 0, level: 0, dragged: false };
+  /** @type {{position: number[], width: number, level: number, dragged: boolean} | null} */
+  let start = null;
   viewer.addTool({
     id: "window",
     label: "Window and crosshair",
     key: "w",
     icon: "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0-18v18M12 7h4.5M12 10.3h7M12 13.7h7M12 17h4.5",
-    hint: "Drag to window, click to move the crosshair. Middle drag pans, right drag zooms, double click maximises.",
+    hint: "Drag to window, click to move the crosshair. Ctrl+drag or middle drag pans, pinch or right drag zooms, double click maximises.",
     down: ({ point, pane }) => {
       start = {
         position: pane.toScreen(point),
@@ -25,7 +26,9 @@ export function addWindowTool(viewer) {
       };
     },
     move: ({ point, pane }) => {
-      const [right, down] = pane.toScreen(point).map((pixels, along) => pixels - start.position[along]);
+      if (!start) return;
+      const { position } = start;
+      const [right, down] = pane.toScreen(point).map((pixels, along) => pixels - position[along]);
       start.dragged ||= Math.hypot(right, down) >= DRAG_FROM_PIXELS;
       if (!start.dragged) return;
       const rate = Math.max(start.width, 50) / PIXELS_PER_WINDOW;
@@ -34,7 +37,16 @@ export function addWindowTool(viewer) {
         level: Math.round(start.level + down * rate),
       });
     },
-    up: ({ point }) => start.dragged || viewer.moveTo(point),
+    up: ({ point }) => {
+      if (start && !start.dragged) viewer.moveTo(point);
+      start = null;
+    },
+    cancel: () => {
+      if (!start) return false;
+      viewer.set({ width: start.width, level: start.level });
+      start = null;
+      return true;
+    },
   });
 }
 

@@ -8,7 +8,7 @@ import { listed } from "../wording.js";
 
 const STORED_AS = "contourloop-viewer-settings";
 // Limits on what the brush paints are not carried to the next scan, where they would come as a surprise.
-const REMEMBERED = ["filled", "opacity", "crosshairs", "brushMm", "huMin", "huMax", "tolerance"];
+const REMEMBERED = ["filled", "opacity", "crosshairs", "brushMm", "fingerDraws", "huMin", "huMax", "tolerance"];
 
 /** @param {import("../viewer.js").Viewer} viewer */
 export function bindControls(viewer) {
