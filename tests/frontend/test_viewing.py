@@ -152,3 +152,31 @@ def test_a_damaged_scan_says_so_instead_of_staying_blank(scan_with, sit_at, page
     page.goto(f"{live_server.url}/scans/{scan.pk}/")
 
     expect(page.locator("#toasts")).to_contain_text("case_7 are damaged. Import it again")
+
+
+def test_nothing_is_edited_or_confirmed_until_the_masks_have_arrived(scan_with, sit_at, page, live_server):
+    scan, held = scan_with(lesions=np.ones((6, 32, 32), np.uint8)), []
+    page.route("**/runs/*", lambda route: held.append(route))
+    with page.expect_request("**/runs/*"):
+        page.goto(f"{live_server.url}/scans/{scan.pk}/?slice=2")
+
+    for key in "ec":
+        page.keyboard.press(key)
+    page.click("#pane-0")
+    expect(page.locator("#toasts")).to_contain_text("still loading")
+    held[0].continue_()
+    page.wait_for_selector("body[data-ready]")
+
+    assert page.evaluate("[...new Set(viewer.marks.slice('lesions', 2))]") == [1]
+    assert not scan.readings.get().revisions.exists()
+
+
+def test_an_outline_without_a_fill_has_a_dark_border_on_bright_tissue(scan_with, sit_at, page):
+    lungs = np.zeros((6, 32, 32), np.uint8)
+    lungs[..., 4:24] = 1
+    desk = sit_at(scan_with(lungs=lungs))
+    desk.press("Space")
+
+    x, y = desk.position((2, 8, 23.5))
+    across = Image.open(io.BytesIO(page.screenshot(clip={"x": x - 4, "y": y, "width": 8, "height": 1}))).convert("L")
+    assert np.asarray(across).min() < 40 < 200 < np.asarray(across)[0, -1]

@@ -4,6 +4,7 @@ import { LEFT, RIGHT, TOP, edgesOf, runsOf } from "./core/outline.js";
 import { maximumIntensity, shade, tint, tintDifference } from "./core/shading.js";
 
 const MARGIN_ROWS = 4;
+const BORDER_COLOUR = "#10151b";
 
 /** @param {HTMLCanvasElement} canvas */
 const contextOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { alpha: false }));
@@ -52,7 +53,9 @@ export class Painter {
     screen.fillStyle = "#000";
     screen.fillRect(0, 0, longest, longest);
     this.#drawPicture(frame);
-    for (const { colour, edges } of outlines) this.#drawEdges(frame, colour, edges);
+    // Without its fill, a light outline needs a dark border to show against bright tissue, as the lungs' does.
+    for (const { edges } of outlines.filter(({ filled }) => !filled)) this.#drawEdges(frame, BORDER_COLOUR, edges, 1);
+    for (const { colour, edges } of outlines) this.#drawEdges(frame, colour, edges, 0);
     for (const overlay of scene.overlays) {
       screen.save();
       screen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
@@ -108,7 +111,7 @@ export class Painter {
     return shown.map(({ value, color }) => {
       const runs = byLabel.get(value) ?? [];
       if (filled) tint(this.pixels, plane.width, runs, color, settings.opacity);
-      return { colour: color, edges: edgesOf(runs) };
+      return { colour: color, filled, edges: edgesOf(runs) };
     });
   }
 
@@ -144,11 +147,12 @@ export class Painter {
 
   /**
    * Edges lie just inside their voxels, so that both show where two labels touch.
-   * @param {Frame} frame @param {string} colour @param {number[]} edges
+   * @param {Frame} frame @param {string} colour @param {number[]} edges @param {number} linesOut 1 puts them just outside.
    */
-  #drawEdges({ step, lefts, tops }, colour, edges) {
+  #drawEdges({ step, lefts, tops }, colour, edges, linesOut) {
     const { screen } = this;
     const line = Math.max(Math.round(devicePixelRatio), 1);
+    const out = linesOut * line;
     screen.fillStyle = colour;
     for (let at = 0; at < edges.length; at += 4) {
       const side = edges[at];
@@ -158,8 +162,8 @@ export class Painter {
       const top = Math.round(tops[v]);
       const bottom = Math.round(tops[v + 1]);
       if (side === LEFT || side === RIGHT)
-        screen.fillRect(side === LEFT ? left : right - line, top, line, bottom - top);
-      else screen.fillRect(left, side === TOP ? top : bottom - line, right - left, line);
+        screen.fillRect(side === LEFT ? left - out : right - line + out, top, line, bottom - top);
+      else screen.fillRect(left, side === TOP ? top - out : bottom - line + out, right - left, line);
     }
   }
 }

@@ -35,7 +35,7 @@ function standing({ marks, voxels, cursor: [slice], ready, scan, watched, progre
 function caption(viewer, pane) {
   const { name, count, axis } = pane.plane;
   const { width, level, slabMm, masksShown } = viewer.settings;
-  write(pane, "title", `${name}  ${pane.index + 1} / ${count}`);
+  write(pane, "title", `${name}  ${pane.index + 1}\u00a0/\u00a0${count}`);
   const barMm = SCALE_BARS_MM.findLast((mm) => mm * pane.scale <= pane.size[0] / 5) ?? SCALE_BARS_MM[0];
   write(pane, "scale-bar", `${barMm} mm`);
   part(pane, "scale-bar").style.width = `${barMm * pane.scale}px`;
