@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from imaging.grid import Grid
 from imaging.volume import Volume
 
-VIEWER = "(await import('/static/js/viewer/main.js')).viewer"
+VIEWER = "window.viewer"
 PATIENCE_MS = 60_000
 
 
