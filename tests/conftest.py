@@ -1,5 +1,7 @@
+import logging
 import os
 import shutil
+from logging.handlers import BufferingHandler
 
 import pytest
 from django.core.cache import cache
@@ -23,8 +25,13 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def _no_event_is_a_repeat():
-    cache.clear()
+def _every_route_is_audited():
+    cache.clear()  # Or an event could be taken for a repeat of an earlier test's.
+    complaints, logger = BufferingHandler(capacity=10**6), logging.getLogger("annotator.unaudited")
+    logger.addHandler(complaints)
+    yield
+    logger.removeHandler(complaints)
+    assert not [record.getMessage() for record in complaints.buffer]
 
 
 @pytest.fixture(scope="session")

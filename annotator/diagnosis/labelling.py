@@ -64,7 +64,7 @@ def make_call(scan: Scan, reader: User, name: str) -> None:
         raise InputError("That is not one of this project's classes.")
     lock_scan(scan)
     call = scan.calls.filter(reader=reader).first() or Call(scan=scan, reader=reader)
-    if changed := changes_between({"class": call.final}, {"class": name}):
+    if changed := changes_between({"call": call.final}, {"call": name}):
         audit(Action.CHANGED, f"Changed their {changed}{', after the suggestion' * call.asked}", scan=scan)
     nothing_to_audit()
     call.first, call.final = call.first if call.asked else name, name

@@ -16,8 +16,8 @@ from annotator.projects.models import Project
 from annotator.scans.models import Scan
 
 logger = logging.getLogger(__name__)
+unaudited = logging.getLogger("annotator.unaudited")  # Whatever it is told fails a test.
 
-UNAUDITED = "%s wrote no audit event."
 # These need no event, though they are sent by POST or PUT: they ask for help, or report time, or carry part of a file.
 UNREMARKABLE = re.compile(r"/(assist|next|work|seen|parts|preview)/")
 SCAN = "api/scans/<int:scan_id>/"
@@ -62,7 +62,7 @@ def record_unaudited(method: str | None, match: ResolverMatch, action: Action) -
     scan = Scan.objects.filter(readings=ids["reading_id"]).first() if "reading_id" in ids else None
     project = Project(pk=ids["project_id"]) if "project_id" in ids else None
     audit(action, what, project=project, scan=scan or scan_numbered(ids.get("scan_id", 0)))
-    logger.error(UNAUDITED, what)
+    unaudited.error("%s wrote no audit event.", what)
 
 
 def record(request: HttpRequest, response: HttpResponse, *, audited: bool) -> None:

@@ -26,7 +26,7 @@ def test_labels_change_by_command(command, project, readings):
     labels = [(label.value, label.name, label.role) for label in project.layer("lesions").labels]
     assert labels == [(4, "Cavity", ""), (2, "Dense", "consolidation"), (1, "Nodule", "")]
     assert "merged into 2" in command("layer", "list")["summary"]
-    assert Event.objects.filter(project=project, user=None).count() == 9
+    assert Event.objects.filter(project=project, scan=None, source="command").count() == 9
 
 
 def test_layers_change_by_command(command, project):

@@ -12,6 +12,7 @@ from annotator.audit.recording import audit
 from annotator.jobs.kinds import EXPORT
 from annotator.jobs.queueing import record_job
 from annotator.jobs.running import run_job
+from annotator.operations.audit_log.middleware import unaudited
 from annotator.projects.models import Role
 from imaging.errors import InputError
 from imaging.masks import pack_slice
@@ -111,7 +112,7 @@ def test_a_route_that_wrote_no_event_leaves_a_trace(api, project, monkeypatch, m
     (scan,) = add_tiny_scans(project, 1)
     path, complaints = path.format(scan=scan.pk, project=project.pk), []
     monkeypatch.setattr(f"annotator.{silenced}", lambda *_, **__: None)
-    monkeypatch.setattr("annotator.operations.audit_log.middleware.logger.error", lambda *said: complaints.append(said))
+    monkeypatch.setattr(unaudited, "error", lambda *said: complaints.append(said))
 
     getattr(api, method)(path, {"lobes": [0] * 5})
 

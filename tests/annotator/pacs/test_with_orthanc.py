@@ -12,6 +12,7 @@ from annotator.administration.label_changes import merge_label
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
 from annotator.annotation.truth import truths
+from annotator.audit.models import Event
 from annotator.imports.importing import import_paths
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job
@@ -178,6 +179,7 @@ def test_only_finished_scans_are_sent_and_then_only_the_layers_that_changed(admi
     assert sent() == {"LUNGS": 1, "LESIONS": 2}
     merge_label(project, project.layer("lesions"), 1, into=2)
     assert sent() == sent() == {"LUNGS": 1, "LESIONS": 3}
+    assert Event.objects.filter(action="exported", scan=scan, source="job").exclude(user=None).count() == 4
 
     reading = read(scan, lead)
     retrieve(admin_api, url, images)
@@ -199,6 +201,7 @@ def test_a_pacs_is_sent_nothing_of_a_study_it_lacks_or_files_under_another_patie
     assert job.state == "failed"
     assert "Left out 1 scan whose series it does not hold. Not sent: 1." in job.message
     assert "another patient ID" in job.message
+    assert [event.action for event in Event.objects.filter(project=project)[:2]] == ["failed", "asked"]
     assert archive.segmentations() == []
 
 

@@ -27,7 +27,7 @@ const url = `/api${location.pathname}`;
 const withProjects = document.getElementById("project-column") !== null;
 
 /** @param {string} path @param {number | null} id @param {string | null} name */
-const named = (path, id, name) => (name ? el("a", { href: `/${path}/${id}/` }, name) : id && `Number ${id}, deleted`);
+const named = (path, id, name) => (name ? el("a", { href: `/${path}/${id}/`, title: name }, name) : id && `Number ${id}, deleted`);
 
 /** @param {AuditEvent} event */
 function who({ user, source }) {
