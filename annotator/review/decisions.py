@@ -93,7 +93,7 @@ def ask_for_consensus(scan: Scan, reviewer: User, *, method: str, end_readings: 
     if opinions().filter(scan=scan).count() < min_readers:
         raise InputError(f"{title} needs at least {min_readers} finished readings.")
     require_nobody_reading(still_reading(scan), end_readings)
-    audit(Action.CHANGED, f"Asked for a consensus by {title}", scan=scan)
+    audit(Action.ASKED, f"Asked for a consensus by {title}", scan=scan)
     return enqueue(BUILD_CONSENSUS, scan.project, by=reviewer, scan=scan.pk, method=method, end_readings=end_readings)
 
 

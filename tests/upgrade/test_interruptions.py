@@ -32,7 +32,7 @@ def test_after_a_killed_upgrade_a_backup_is_still_the_one_that_the_release_makes
     named = [name for name in old_manifest["files"] if name in str(old_rows)]
     assert manifest == old_manifest | {"files": named}
     (event,) = rows.keys() - old_rows.keys()
-    assert rows.pop(event)["text"] == "Made a backup"
+    assert rows.pop(event)["text"] == "Began a backup"
     assert rows == old_rows
 
 
