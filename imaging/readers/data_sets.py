@@ -24,11 +24,15 @@ MAX_NAME_LENGTH = 64
 
 @dataclass(frozen=True)
 class DataSet:
-    """`whole_cases` are the files that the Decathlon's form lists. Each is a whole scan, whatever its name ends in."""
+    """`whole_cases` are the files that the Decathlon's form lists. Each is a whole scan, whatever its name ends in.
+
+    So is every file unless they are `numbered`.
+    """
 
     legend: Legend
     channels: tuple[SequenceRule, ...]
     whole_cases: frozenset[str] = frozenset()
+    numbered: bool = True
 
     @classmethod
     def parse(cls, content: bytes) -> Self:
@@ -75,7 +79,7 @@ def data_set_around(file: Path) -> DataSet | None:
     """What describes the images in a file's folder: a dataset.json in, beside or above it, or an export's manifest."""
     paths = [*(folder / DATA_SET for folder in file.parents[:3]), *(folder / MANIFEST for folder in file.parents[1:3])]
     described = (_read(path, path.stat().st_mtime_ns) for path in paths if path.is_file())
-    return next((each for each in described if each.channels), None)
+    return next((each for each in described if each.channels or not each.numbered), None)
 
 
 @lru_cache(maxsize=16)
@@ -84,9 +88,11 @@ def _read(path: Path, modified_ns: int) -> DataSet:
     stated = read_side_file(path)
     if path.name == DATA_SET:
         return DataSet.from_json(stated)
+    if "contourloop" not in stated:
+        return DataSet({}, ())
     try:
-        sequences = stated.get("sequences", ()) if "contourloop" in stated else ()
-        return DataSet({}, tuple(SequenceRule(str(each["name"]), Modality(each["modality"])) for each in sequences))
+        channels = tuple(SequenceRule(str(x["name"]), Modality(x["modality"])) for x in stated.get("sequences", ()))
+        return DataSet({}, channels, numbered=len(channels) > 1)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"The sequences in the {MANIFEST} that describes it cannot be read.") from error
 

@@ -13,8 +13,8 @@ EXTENSIONS = re.compile(
 )
 # What a browser adds to a second download: name (1).nii.gz, or name.nii (1).gz.
 COPY_MARK = re.compile(r" ?\(\d{1,2}\)$")
-# One patient's time points, as ACDC, M&Ms and BIDS name them, and the volumes of a 4D file.
-TIME_POINT = re.compile(r"(.+?)[_-](frame\d+|volume\d+|ses-[^\W_]+(_.+)?|E[DS])")
+# One patient's time points, as ACDC, M&Ms, BIDS and BraTS name them, and the volumes of a 4D file.
+TIME_POINT = re.compile(r"(.+?)[_-](frame\d+|volume\d+|ses-[^\W_]+(_.+)?|E[DS]|(?<=BraTS-[A-Z]{3}-\d{5}-)\d{3})")
 
 
 def patient_in_name(scan: FoundScan) -> str:

@@ -87,7 +87,9 @@ def _of_volumes(scan: FoundScan) -> Part | None:
 def _of_data_set(scan: FoundScan, data_set: DataSet, volumes: int, firsts: set[str]) -> Part | None:
     """`firsts` are the cases in its folder that have a channel 0."""
     channels, match = data_set.channels, CHANNEL.fullmatch(scan.name)
-    if not channels or (scan.series and scan.variant):
+    if not data_set.numbered and not (scan.series or scan.variant):
+        return Part(scan, scan, scan.name, channels[0].name if channels else "", channels)
+    if not (channels and data_set.numbered) or (scan.series and scan.variant):
         return None
     if part := _of_volumes(scan):
         index = int(scan.variant.split()[-1]) - 1

@@ -1,15 +1,22 @@
 import json
+from pathlib import Path
 
+import highdicom
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from pydicom import dcmread
+from pydicom.sr.codedict import codes
 
 from annotator.annotation.truth import truth_mask, truths
 from annotator.projects.models import Project
+from annotator.scans.models import Scan
+from imaging.layout import Layout
+from imaging.writers.formats import FORMATS
 from tests.annotator.imports.test_import_page import drop, work
 from tests.factories import log_in
 from tests.imaging.readers.test_sequences import FINE
-from tests.scan_files import blocks, noise, signal, write_mr, write_nifti
+from tests.scan_files import GRID, blocks, noise, signal, write_mr, write_nifti
 
 
 def study(folder, seed, descriptions=("t1_se Quillfeather", "T2* gre", "T2 tse")):
@@ -19,12 +26,21 @@ def study(folder, seed, descriptions=("t1_se Quillfeather", "T2* gre", "T2 tse")
     return folder
 
 
+def on_fine():
+    """`blocks(1)`, as it would be drawn on the finer grid."""
+    drawn = np.zeros(FINE.shape, np.uint8)
+    drawn[7:12, 4:6, 4:10] = 1
+    return drawn
+
+
 def acquired(scan):
     return [each.voxels.tolist() for each in scan.to_acquired.volume(scan.volume()).sequences]
 
 
 def mask_of(scan):
-    return scan.to_acquired.array(truth_mask(truths(scan.project).get(scan=scan), scan.project.layers[0]))
+    return Layout.between(scan.grid, GRID).array(
+        truth_mask(truths(scan.project).get(scan=scan), scan.project.layers[0])
+    )
 
 
 def test_a_data_set_makes_a_project_and_the_frames_of_a_patient_share_a_split(command, tmp_path):
@@ -65,9 +81,7 @@ def test_the_lead_says_once_which_series_is_which(command, tmp_path):
 def test_a_mask_drawn_on_another_sequence_lands_by_position_and_a_head_is_warned_of(command, tmp_path):
     write_nifti(tmp_path / "scans/p1_t1.nii", signal())
     write_nifti(tmp_path / "scans/p1_flair.nii", signal(1, FINE.shape), FINE)
-    drawn = np.zeros(FINE.shape, np.uint8)
-    drawn[7:12, 4:6, 4:10] = 1
-    path = write_nifti(tmp_path / "p1_flair_seg.nii", drawn, FINE)
+    path = write_nifti(tmp_path / "p1_flair_seg.nii", on_fine(), FINE)
 
     report = command("import", tmp_path / "scans", "--project", "P")
     command("import", "--project", "P", "--masks", f"lesions={path}")
@@ -88,6 +102,46 @@ def test_another_sites_mask_of_the_same_number_is_in_doubt(command, tmp_path, sc
 
     assert "another site's" in complaint
     assert not Project.objects.exists()
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_export_of_several_sequences_comes_back_as_it_left(command, tmp_path, name):
+    case = tmp_path / "BraTS-GLI-00001-000/BraTS-GLI-00001-000"
+    for ending, voxels in {"t1n": signal(0), "t2f": signal(1), "seg": blocks(1)}.items():
+        write_nifti(Path(f"{case}-{ending}.nii.gz"), voxels)
+    command("import", case.parent, "--project", "P", "--masks", f"lesions={case.parent}")
+    command("export", "--project", "P", "--format", name, "--out", out := tmp_path / "out")
+
+    command("import", out, "--project", "Q", "--masks", f"lesions={out}")
+
+    before, after = (Scan.objects.get(project__name=project) for project in "PQ")
+    assert before.patient.name == "BraTS-GLI-00001"
+    assert after.project.sequences == before.project.sequences
+    assert after.checksum == before.checksum
+    assert np.array_equal(mask_of(after), blocks(1))
+
+
+def test_a_seg_of_the_second_series_finds_the_stored_scan(command, tmp_path):
+    coronal = Layout((1, 0, 2))
+    write_mr(tmp_path / "in/a", signal(), series="1.2.4", SeriesDescription="t1")
+    shape = coronal.grid(FINE).shape
+    paths = write_mr(
+        tmp_path / "in/b",
+        signal(1, shape),
+        coronal.grid(FINE),
+        series="1.2.5",
+        SeriesDescription="t2",
+        SliceThickness=1.5,
+    )
+    lesion = highdicom.seg.SegmentDescription(1, "Lesion", codes.SCT.Tissue, codes.SCT.Lesion, "MANUAL")
+    uids = ("1.2.6", 6, "1.2.6.1", 1, "maker", "model", "1", "1")
+    seg = highdicom.seg.Segmentation(list(map(dcmread, paths)), coronal.array(on_fine()), "BINARY", [lesion], *uids)
+    seg.save_as(tmp_path / "seg.dcm")
+
+    command("import", tmp_path / "in", "--project", "P", "--sequence", "T1=t1", "--sequence", "T2=t2")
+    command("import", "--project", "P", "--masks", f"lesions={tmp_path / 'seg.dcm'}")
+
+    assert np.array_equal(mask_of(Scan.objects.get()), blocks(1))
 
 
 def test_the_page_asks_which_series_is_which(page, live_server, transactional_db, lead, project, tmp_path):
