@@ -10,6 +10,7 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.annotation.access import own_reading_for, reading_for
+from annotator.annotation.awaiting import refuse_blank_confirmations, stop_awaiting
 from annotator.annotation.finishing import finish_reading, reopen_reading, set_exclusion
 from annotator.annotation.history import revisions_of, slices_at
 from annotator.annotation.mask_runs import encoded_runs
@@ -111,10 +112,12 @@ class ReadingRevisions(ListAPIView):
 
     @extend_schema(request=SaveSerializer, responses={201: SavedSerializer, 409: SavedSerializer})
     def post(self, request: Request, reading_id: int) -> Response:
-        """Save whole slices. A save that meets a conflict is kept in the history, set aside, and answered with 409."""
+        """Save whole slices. A save that cannot be merged is kept in the history, set aside, and answered with 409."""
         reading = own_reading_for(request, reading_id)
         body = validated(SaveSerializer, request.data)
         edits = [SliceEdit(**edit) for edit in body.pop("slices")]
+        stop_awaiting(reading, body.pop("not_awaited"))
+        refuse_blank_confirmations(reading, edits)
         revision = save_revision(reading, edits, author=user_of(request), **body)
         outcome = status.HTTP_201_CREATED if revision.applied else status.HTTP_409_CONFLICT
         return Response(SavedSerializer(revision).data, status=outcome)

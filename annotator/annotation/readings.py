@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
+from annotator.annotation.awaiting import start_awaiting
 from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.confirmation import recount
 from annotator.annotation.finishing import in_words, reopen_reading
@@ -32,11 +33,13 @@ def open_reading(scan: Scan, reader: User | None, source: Reading.Source = Readi
     scan.refresh_from_db(fields=["status"])
     reading, created = scan.readings.get_or_create(reader=reader, source=source)
     allowed = {layer.id for layer in ai_layers_of(scan)}
+    newly_helped = allowed - set(reading.ai_layer_ids)
     if reading.edited_at:
         # A layer that was added since gets the help that it would have had.
         untouched = allowed - set(reading.layers.values_list("layer", flat=True))
         reading.ai_layer_ids = sorted({*reading.ai_layer_ids, *untouched})
         reading.save(update_fields=["ai_layer_ids"])
+        start_awaiting(reading, newly_helped)
         if reading.status == Reading.Status.FINISHED and holders(scan.project).filter(scan=scan, reader=reader):
             take_up_again(reading)
         return reading
@@ -52,6 +55,7 @@ def open_reading(scan: Scan, reader: User | None, source: Reading.Source = Readi
             record_seen(reading, (), reading.seen, based_on=reading.head)
             append_revision(reading, [], note="New proposal")
     inherit(reading, finished)
+    start_awaiting(reading, newly_helped)
     return reading
 
 

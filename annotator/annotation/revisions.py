@@ -15,6 +15,8 @@ from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_row, settle
 from annotator.annotation.confirmation import COUNTS, confirmed_by_offer, count
 from annotator.annotation.holding import is_held_by
+from annotator.annotation.marks import ShownSlice, as_shown, saved_slices
+from annotator.annotation.merging import MergeConflict, Side, SliceState, merge_slice
 from annotator.annotation.models import Reading, ReadingLayer, Revision, SliceVersion
 from annotator.annotation.offered_labels import offered_text
 from annotator.audit.models import Action
@@ -22,7 +24,8 @@ from annotator.audit.recording import audit, nothing_to_audit, repeated
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
-from imaging.masks import CONFIRMED, UNSURE, labels_of, unpack_slice
+from imaging.layers import Layer
+from imaging.masks import CONFIRMED, UNSURE, labels_of, pack_slice, unpack_slice
 
 SEEN = ("seen", "to_revisit")
 CHANGING = ("head", "status", "edited_at", "finished_at", *SEEN)
@@ -32,12 +35,13 @@ PageLabels = Mapping[str, Collection[int]] | None
 
 @dataclass(frozen=True)
 class SliceEdit:
-    """The whole new content of one slice of one layer, packed."""
+    """The whole new content of one slice of one layer, packed. With what it held `before`, it can be merged."""
 
     layer: str
     index: int
     marks: bytes
     edited: bool = False
+    before: ShownSlice | None = None
 
 
 def checked_version(scan: Scan, edit: SliceEdit, known: Collection[int] | None = None) -> SliceVersion:
@@ -109,8 +113,10 @@ def save_revision(
     *,
     based_on: int,
     follows: uuid.UUID | None = None,
+    prefer: Side | None = None,
     seen: Iterable[int] = (),
     to_revisit: Iterable[int] = (),
+    hidden: Mapping[str, Collection[int]] | None = None,
     author: User | None = None,
     request_id: uuid.UUID | None = None,
     labels: PageLabels = None,
@@ -118,9 +124,10 @@ def save_revision(
 ) -> Revision:
     """Append a revision, and bring `reading` up to date.
 
-    A save that is not `based_on` the head, or comes after the reading was finished, is kept but not applied. One that
-    `follows` an earlier request is based on that one's revision. A `request_id` seen before returns that earlier
-    revision. `seen` adds to the slices that have been on screen, which alone can be confirmed; see `record_seen`.
+    A save that is not `based_on` the head is merged; see `merge_slice`. One that cannot be, or that meets finished
+    work, is kept but not applied, and so is any that `follows` it. A `request_id` seen before returns that earlier
+    revision. `seen` adds to the slices that have been on screen, which alone can be confirmed, and in a layer only
+    unless it was `hidden` there; see `record_seen`.
     """
     request_id = request_id or uuid.uuid4()
     versions = [checked_version(reading.scan, edit, (labels or {}).get(edit.layer)) for edit in edits]
@@ -133,20 +140,20 @@ def save_revision(
         if request_id in by_request:
             nothing_to_audit()
             return by_request[request_id]
-        if follows in by_request:
-            based_on = by_request[follows].number
+        if previous := follows and by_request.get(follows):
+            based_on = previous.based_on if previous.merged else previous.number
         note_seen(reading, seen, to_revisit, based_on=based_on, labels=labels)
-        require_seen(reading, versions)
-        revision = Revision(
-            reading=reading,
-            number=max((each.number for each in by_request.values()), default=0) + 1,
-            based_on=based_on,
-            applied=based_on == reading.head and reading.status == Reading.Status.OPEN,
-            request_id=request_id,
-            author=author,
-            note=note,
-        )
-        write_revision(revision, versions, also=SEEN)
+        require_seen(reading, versions, hidden or {})
+        number = max((each.number for each in by_request.values()), default=0) + 1
+        revision = Revision(reading=reading, number=number, based_on=based_on, request_id=request_id, note=note)
+        revision.author, parts = author, layers_of_scan(reading)
+        revision.applied = (not previous or previous.applied) and not meets_finished(reading, edits, parts)
+        if revision.applied and based_on != reading.head:
+            try:
+                versions, revision.merged = merged_versions(reading, edits, versions, based_on, prefer), True
+            except MergeConflict:
+                revision.applied = False
+        write_revision(revision, versions, parts, also=SEEN)
         audit_save(reading, revision)
         return revision
 
@@ -159,11 +166,46 @@ def audit_save(reading: Reading, revision: Revision) -> None:
         audit(Action.CHANGED, f"Saved reading {reading.pk}, from revision {revision.number} on", scan=reading.scan)
 
 
-def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
+def meets_finished(reading: Reading, edits: Sequence[SliceEdit], parts: Sequence[ReadingLayer]) -> bool:
+    """Finishing makes no revision, so an edit that is to be merged may not know of it. Any other reopens its layer."""
+    finished = {part.layer_id for part in parts if part.reading_id == reading.pk and part.finished and part.own}
+    merging = {reading.scan.project.layer(edit.layer, retired_too=True).id for edit in edits if edit.before}
+    return reading.status != Reading.Status.OPEN or bool(finished & merging)
+
+
+def merged_versions(
+    reading: Reading, edits: Sequence[SliceEdit], versions: Sequence[SliceVersion], based_on: int, prefer: Side | None
+) -> list[SliceVersion]:
+    """The `versions` of the `edits`, each merged with what has been saved in its slice since, if anything has."""
+    if based_on > reading.head or not (prefer or all(edit.before for edit in edits)):
+        raise MergeConflict
+    scan, merged = reading.scan, {(version.layer_id, version.index): version for version in versions}
+    sent = dict(zip(merged, edits, strict=True))
+    revisit = set(reading.to_revisit)
+
+    def state_of(layer: Layer, content: ShownSlice | SliceEdit) -> SliceState:
+        return SliceState(layer.relabelled(unpack_slice(content.marks, scan.grid.shape[1:])), content.edited)
+
+    for layer in map(scan.project.layer_by_id, {version.layer_id for version in versions}):
+        indices = [index for layer_id, index in sent if layer_id == layer.id]
+        newer = saved_slices(reading, layer).filter(index__in=indices, revision__number__gt=based_on)
+        for index, theirs in as_shown(reading, layer, newer).items():
+            edit, offered = sent[layer.id, index], merged[layer.id, index].offered
+            base = state_of(layer, edit.before) if edit.before else None
+            result = merge_slice(base, state_of(layer, edit), state_of(layer, theirs), prefer)
+            version = checked_version(scan, SliceEdit(edit.layer, index, pack_slice(result.marks), result.edited))
+            version.offered, merged[layer.id, index] = offered, version
+            revisit |= {index} & set(reading.seen)
+    reading.to_revisit = sorted(revisit)
+    return list(merged.values())
+
+
+def require_seen(reading: Reading, versions: Sequence[SliceVersion], hidden: Mapping[str, Collection[int]]) -> None:
     """A slice that came confirmed from another reading may be changed off screen, and that undone, but no more."""
     seen, shape = set(reading.seen), reading.scan.grid.shape[1:]
+    unseen = {(reading.scan.project.layer(name, retired_too=True).id, i) for name in hidden for i in hidden[name]}
     for version in sorted(versions, key=lambda each: each.index):
-        if not version.any_confirmed or version.index in seen:
+        if not version.any_confirmed or (version.index in seen and (version.layer_id, version.index) not in unseen):
             continue
         layer = reading.scan.project.layer_by_id(version.layer_id)
         marks = layer.relabelled(unpack_slice(bytes(version.marks), shape))
@@ -173,7 +215,8 @@ def require_seen(reading: Reading, versions: Sequence[SliceVersion]) -> None:
                 version.offered = offered
                 break
         else:
-            raise InputError(f"Slice {version.index + 1} has not been on screen, so it cannot be confirmed.")
+            where = f"Slice {version.index + 1} has not been on screen with the layer {layer.name}"
+            raise InputError(f"{where}, so it cannot be confirmed.")
 
 
 def append_revision(
@@ -182,14 +225,24 @@ def append_revision(
     """The caller holds the scan's lock, and has checked the `versions`. Unless `own`, they are inherited."""
     number = reading.revisions.aggregate(last=Max("number", default=0))["last"] + 1
     revision = Revision(reading=reading, number=number, based_on=reading.head, applied=True, **details)
-    write_revision(revision, versions, own=own)
+    write_revision(revision, versions, layers_of_scan(reading), own=own)
     return revision
 
 
+def layers_of_scan(reading: Reading) -> list[ReadingLayer]:
+    """Those of all its readings, each saying whether the scan is `held` by this one's reader."""
+    return list(ReadingLayer.objects.filter(scan=reading.scan_id).annotate(held=is_held_by(reading)))
+
+
 def write_revision(
-    revision: Revision, versions: Sequence[SliceVersion], *, own: bool = True, also: Sequence[str] = ()
+    revision: Revision,
+    versions: Sequence[SliceVersion],
+    parts: Sequence[ReadingLayer],
+    *,
+    own: bool = True,
+    also: Sequence[str] = (),
 ) -> None:
-    """`also` names other fields of the reading to write with its head."""
+    """`parts` come from `layers_of_scan`. `also` names other fields of the reading to write with its head."""
     reading, replaced = revision.reading, defaultdict(list)
     revision.save()
     for version in versions:
@@ -204,18 +257,17 @@ def write_revision(
     reading.head = revision.number if revision.applied else reading.head
     reading.edited_at = timezone.now() if worked else begun
     reading.save(update_fields=["head", "edited_at", *also])
-    standing_may_change = bool(replaced) and update_layers(reading, list(replaced), own=own)
+    standing_may_change = bool(replaced) and update_layers(reading, list(replaced), parts, own=own)
     if worked and (standing_may_change or not begun or reading.finished_at):
         settle(reading.scan, reading)
 
 
-def update_layers(reading: Reading, layer_ids: Sequence[int], *, own: bool) -> bool:
+def update_layers(reading: Reading, layer_ids: Sequence[int], of_scan: Sequence[ReadingLayer], *, own: bool) -> bool:
     """Recount the layers that the head changed. Returns whether that could change a truth, or who holds the scan.
 
     It cannot while the reading is the scan's only one, its reader holds it, and these layers were under way already.
     """
     scan = reading.scan
-    of_scan = list(ReadingLayer.objects.filter(scan=scan).annotate(held=is_held_by(reading)))
     parts = {part.layer_id: part for part in of_scan if part.reading_id == reading.pk}
     confirmed = confirmed_by_offer(reading=reading, layer__in=layer_ids)
     matters = len(parts) < len(of_scan) or not all(part.held for part in of_scan)

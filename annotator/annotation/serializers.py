@@ -5,6 +5,9 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from annotator.annotation.awaiting import awaited_layers, proposal_delay
+from annotator.annotation.marks import ShownSlice
+from annotator.annotation.merging import Side
 from annotator.annotation.models import Reading, ReadingLayer, Revision
 from annotator.annotation.readings import proposal_pending
 from imaging.layers import main_layers
@@ -37,6 +40,20 @@ class SliceSerializer(serializers.Serializer):
     index = count_field()
     marks = PackedSliceField(help_text="A zlib stream of one byte a voxel: the label, plus 128 if confirmed.")
     edited = serializers.BooleanField(default=False, help_text="The reader changed its labels.")
+
+
+class FormerSliceSerializer(serializers.Serializer):
+    marks = PackedSliceField()
+    edited = serializers.BooleanField(default=False)
+
+    def validate(self, attrs: dict[str, Any]) -> ShownSlice:
+        return ShownSlice(**attrs)
+
+
+class SliceEditSerializer(SliceSerializer):
+    before = FormerSliceSerializer(
+        required=False, help_text="What the sender changed it from. With it, a save is merged with newer ones."
+    )
 
 
 class MarksSerializer(serializers.Serializer):
@@ -80,13 +97,24 @@ class SaveSerializer(SeenSerializer):
         allow_null=True, default=None, help_text="The request that this one builds on, if its answer is not known yet."
     )
     note = serializers.CharField(max_length=200, allow_blank=True, default="")
-    slices = serializers.ListField(child=SliceSerializer(), min_length=1)
+    slices = serializers.ListField(child=SliceEditSerializer(), min_length=1)
+    prefer = serializers.ChoiceField(
+        [side.value for side in Side], required=False, help_text="Whose label a voxel gets if both sides changed it."
+    )
+    hidden = serializers.DictField(
+        child=serializers.ListField(child=count_field()),
+        required=False,
+        help_text="By layer, the slices that have been on screen only while it was hidden.",
+    )
+    not_awaited = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="Layers whose proposal was taken, or is not wanted."
+    )
 
 
 class SavedSerializer(serializers.ModelSerializer):
     class Meta:
         model = Revision
-        fields = ["number", "applied"]
+        fields = ["number", "applied", "merged"]
 
 
 class RevisionSerializer(SavedSerializer):
@@ -165,17 +193,27 @@ class ReadingSerializer(ReadingSummarySerializer):
     scan_status = serializers.CharField(source="scan.status")
     layers_revision = count_field(source="scan.project.layers_revision", help_text="Rises when the labels change.")
     proposal_pending = serializers.SerializerMethodField()
+    proposal_delay = serializers.SerializerMethodField(help_text="Why an awaited proposal is not here yet.")
+    awaited_layers = serializers.SerializerMethodField(
+        help_text="Their empty slices cannot be confirmed until their proposal is taken or turned down."
+    )
     cautions = serializers.SerializerMethodField(help_text="Reasons to distrust the proposals it started from.")
 
     class Meta(ReadingSummarySerializer.Meta):
         fields = [
             *ReadingSummarySerializer.Meta.fields,
             *("scan", "scan_status", "ai_layers", "seen", "to_revisit", "proposal_pending", "cautions", "work_seconds"),
-            "layers_revision",
+            *("layers_revision", "awaited_layers", "proposal_delay"),
         ]
 
     def get_proposal_pending(self, reading: Reading) -> bool:
         return proposal_pending(reading)
+
+    def get_proposal_delay(self, reading: Reading) -> str:
+        return proposal_delay(reading)
+
+    def get_awaited_layers(self, reading: Reading) -> list[str]:
+        return [layer.name for layer in awaited_layers(reading, reading.awaited_layer_ids)]
 
     def get_cautions(self, reading: Reading) -> list[str]:
         return sorted(

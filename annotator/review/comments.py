@@ -1,3 +1,5 @@
+import uuid
+
 from django.db import transaction
 
 from annotator.accounts.models import User
@@ -16,13 +18,18 @@ def comment_in_words(comment: Comment) -> str:
 
 
 @transaction.atomic
-def pin_comment(reading: Reading, author: User, *, text: str, point: list[int]) -> Comment:
+def pin_comment(
+    reading: Reading, author: User, *, text: str, point: list[int], request_id: uuid.UUID | None = None
+) -> Comment:
+    if request_id and (repeated := reading.comments.filter(request_id=request_id).first()):
+        nothing_to_audit()
+        return repeated
     shape = reading.scan.grid.shape
     if any(index >= size for index, size in zip(point, shape, strict=True)):
         raise InputError(f"That point is outside the scan, which has {' x '.join(map(str, shape))} voxels.")
     if reading.comments.count() >= MAX_COMMENTS:
         raise InputError(f"A reading holds at most {MAX_COMMENTS} comments.")
-    comment = reading.comments.create(author=author, text=text, point=point)
+    comment = reading.comments.create(author=author, text=text, point=point, request_id=request_id)
     audit(Action.CHANGED, f"Pinned {comment_in_words(comment)}", scan=reading.scan)
     return comment
 

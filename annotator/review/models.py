@@ -13,10 +13,12 @@ class Comment(models.Model):
     text = models.TextField(max_length=2000)
     point = models.JSONField(help_text="Slice, row and column.")
     resolved = models.BooleanField(default=False)
+    request_id = models.UUIDField(null=True, help_text="Chosen by the sender, so that a retry pins it once.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["reading", "request_id"], name="unique_comment_request")]
 
 
 class Agreement(models.Model):

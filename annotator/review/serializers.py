@@ -42,7 +42,8 @@ class CommentSerializer(serializers.ModelSerializer):
     class Meta:
         model = Comment
         read_only_fields = ["id", "resolved", "created_at"]
-        fields = [*read_only_fields, "author", "mine", "text", "point"]
+        fields = [*read_only_fields, "author", "mine", "text", "point", "request_id"]
+        extra_kwargs = {"request_id": {"write_only": True}}
 
     def get_mine(self, comment: Comment) -> bool:
         return comment.author_id == self.context["user"].pk

@@ -67,7 +67,10 @@ class Reader(threading.Thread):
         """The wait counts from when the save was due, so that a slow answer cannot hide the saves that it delays."""
         shift = (self.rng.randrange(20), self.rng.randrange(20))
         packed = {layer: pack_slice(confirm(np.roll(mask[index], shift, (0, 1)))) for layer, mask in masks().items()}
-        slices = [{"layer": layer, "index": index, "marks": b64encode(data).decode()} for layer, data in packed.items()]
+        slices = [
+            {"layer": layer, "index": index, "edited": True, "marks": b64encode(data).decode()}
+            for layer, data in packed.items()
+        ]
         request_id = str(uuid.uuid4())
         body = {"based_on": self.reading["head"], "request_id": request_id, "seen": [index], "slices": slices}
         self.reading["head"] = self.send(body)["number"]

@@ -113,6 +113,7 @@ def test_a_reader_who_began_before_the_proposal_is_offered_it_for_what_they_have
     desk = sit_at(scan)
     desk.press("b")
     desk.drag((2, 10, 10))
+    page.get_by_role("button", name="Draw without it").click()
     desk.press("ArrowDown", "c")
     own = desk.saved()
     for layer in ("lungs", "lesions"):

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from django.contrib.sessions.models import Session
 
-from annotator.annotation.history import slices_at
 from benchmarks.harness.waiting import wait_for
-from imaging.masks import unpack_slice
 from imaging.writers.nifti import write_nifti
 from tests.at_viewer import AtViewer, two_densities
 from tests.factories import PASSWORD, log_in
@@ -70,23 +68,6 @@ def test_edits_made_after_the_login_expired_are_sent_after_logging_in_again(scan
     log_in(page, live_server, lead)
 
     assert sit_at(desk.scan).saved()[2, 5, 5] == 1
-
-
-@pytest.mark.parametrize(("choice", "kept"), [("Keep this tab's edits", [1, 1]), ("Use the other version", [1, 0])])
-def test_two_tabs_meet_a_conflict_and_both_versions_are_kept(scan_with, sit_at, page, choice, kept):
-    first = sit_at(scan_with())
-    second = sit_at(first.scan, "slice=3", page.context.new_page())
-    dab(first, 2, 5, 5)
-    first.saved()
-
-    dab(second, 3, 20, 20)
-    with second.page.expect_navigation():
-        second.page.get_by_role("button", name=choice).click()
-    second.ready()
-
-    assert second.saved()[[2, 3], [5, 20], [5, 20]].tolist() == kept
-    [set_aside] = slices_at(second.reading, second.reading.revisions.get(applied=False).number)
-    assert unpack_slice(set_aside.marks, (32, 32))[20, 20] == 1
 
 
 def test_the_history_restores_the_original_proposal_and_that_can_be_undone(scan_with, sit_at, page):

@@ -97,7 +97,7 @@ def test_a_stale_save_and_its_followers_are_kept_but_set_aside(api, reading):
         (body((9, 0, 0, 0)), "no label 9"),
         (body((1, 0, 0)), "exactly 2 x 2"),
         (body(bytes(10**7)), "exactly 2 x 2"),
-        (body((CONFIRMED, 0, 0, 0)), "has not been on screen"),
+        (body((CONFIRMED | 1, 0, 0, 0)), "has not been on screen"),
         (body(change={"index": 3}), "no slice 3"),
         (body(change={"layer": "heart"}), "no layer"),
         (body(change={"marks": "é"}), "base64"),

@@ -12,7 +12,7 @@ def test_a_save_makes_few_queries_and_fewer_under_the_lock(api, reading):
     marks = base64.b64encode(pack_slice(confirm(np.ones((2, 2), np.uint8)))).decode()
 
     def confirm_slice(index):
-        slices = [{"layer": layer, "index": index, "marks": marks} for layer in ("lungs", "lesions")]
+        slices = [{"layer": layer, "index": index, "marks": marks, "edited": True} for layer in ("lungs", "lesions")]
         body = {"request_id": uuid.uuid4(), "based_on": index, "seen": [index], "slices": slices}
         assert api.post(f"/api/readings/{reading.pk}/revisions/", body).status_code == 201
 

@@ -11,8 +11,7 @@ async function sendTwo(statuses, { full = false } = {}) {
   };
   const send = async (save) => {
     sent.push(stored.has(save) ? save : save.toUpperCase());
-    const status = statuses.shift();
-    return { status, number: [201, 409].includes(status) ? 1 : undefined };
+    return { status: statuses.shift() };
   };
   const outbox = new Outbox(
     { store, send, pause: async () => {} },
@@ -24,14 +23,14 @@ async function sendTwo(statuses, { full = false } = {}) {
 }
 
 test("saves are stored before they are sent, and sent in order until each is answered", async () => {
-  const { sent, stored, states } = await sendTwo([0, 503, 403, 201, 409]);
+  const { sent, stored, states } = await sendTwo([0, 503, 401, 200, 409]);
   assert.equal(sent, "aaaab");
-  assert.equal(stored.size, 0);
+  assert.deepEqual([...stored], ["b"]); // Until the reader has settled its conflict.
   assert.deepEqual([...states], ["saving", "offline", "logged-out", "saved"]);
 });
 
 test("a refused save stays stored, and holds back the next until it is given up", async () => {
-  const { outbox, stored } = await sendTwo([400, 201]);
+  const { outbox, stored } = await sendTwo([400, 200]);
   assert.deepEqual([outbox.state, stored.size], ["refused", 2]);
   await outbox.skip();
   await outbox.settled();
@@ -39,7 +38,18 @@ test("a refused save stays stored, and holds back the next until it is given up"
 });
 
 test("saves that the browser has no room for are still sent", async () => {
-  const { sent, outbox } = await sendTwo([201, 400], { full: true });
+  const { sent, outbox } = await sendTwo([200, 400], { full: true });
   assert.equal(sent, "AB");
   assert.deepEqual([...outbox.unstored], ["b"]);
+});
+
+test("a refused answer or comment is reported, and holds back no stroke", async () => {
+  const [statuses, answers] = [[400, 403, 200], []];
+  const outbox = new Outbox(
+    { store: { async add() {}, async remove() {} }, send: async () => ({ status: statuses.shift() }), async pause() {} },
+    { answered: (save, { status }) => answers.push(status), changed() {} },
+  );
+  outbox.resume([{ what: "An answer" }, { what: "A comment" }, { reading: 1 }]);
+  await outbox.settled();
+  assert.deepEqual([answers, outbox.state], [[400, 403, 200], "saved"]);
 });

@@ -51,7 +51,7 @@ export class Adviser extends EventTarget {
       const teaches = own.some((index) => viewer.marks.hasConfirmed(index, [this.layer]) || this.#taught.has(index));
       for (const index of own) this.#taught[viewer.marks.hasConfirmed(index, [this.layer]) ? "add" : "delete"](index);
       // If the save fails, the viewer says so, and there is nothing new to learn from.
-      if (!teaches || !(await viewer.saved().then(Boolean, () => false))) return;
+      if (!teaches || !(await viewer.saved({ waits: true }).then(Boolean, () => false))) return;
       this.#outdated = true;
       this.poll();
     });

@@ -1,7 +1,8 @@
 /** The panel of what the masks measure, and of the severity score. */
 
-import { attempt, onClick } from "../lib/actions.js";
+import { onClick } from "../lib/actions.js";
 import { api } from "../lib/api.js";
+import { onChosen } from "../lib/choosing.js";
 import { el, fill } from "../lib/dom.js";
 import { figureTable, note, work } from "./parts.js";
 import { histogram, solid } from "./pictures.js";
@@ -20,19 +21,23 @@ const total = (scores) => `${scores.reduce((sum, score) => sum + score)} of 25`;
 function severity(viewer, { lobes, lobe_names: names }) {
   const sum = el("strong");
   const showSum = () => fill(sum, lobes.includes(null) ? "–" : total(lobes.map(Number)));
-  // One at a time, so that an earlier save cannot arrive after a later one.
-  let saving = Promise.resolve();
+  const url = `/api/scans/${viewer.scan.id}/severity/`;
   let byMouse = false;
   const rows = names.map((name, lobe) => {
     const select = el("select", { ariaLabel: `${name} lobe` }, el("option", {}, "–"), ...SCORES.map((text) => el("option", {}, text)));
     select.selectedIndex = (lobes[lobe] ?? -1) + 1;
-    select.onchange = () => {
-      // After a choice with the mouse, an arrow key is meant for the slices and must not change the score.
+    onChosen(select, async () => {
+      // After a choice with the mouse, an arrow key is meant for the slices.
       if (byMouse) select.blur();
+      const before = lobes[lobe];
       lobes[lobe] = select.selectedIndex ? select.selectedIndex - 1 : null;
       showSum();
-      saving = saving.then(() => attempt(() => api("PUT", `/api/scans/${viewer.scan.id}/severity/`, { lobes })));
-    };
+      await viewer.write({ method: "PUT", url, body: { lobes: [...lobes] }, what: "A severity score" }).catch((error) => {
+        lobes[lobe] = before;
+        showSum();
+        throw error;
+      });
+    });
     return [name, select];
   });
   showSum();

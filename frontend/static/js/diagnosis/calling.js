@@ -33,7 +33,7 @@ export function addClassPanel(viewer, state) {
 
   /** @param {{name: string, hint: string}} each */
   function choice({ name, hint }) {
-    const onchange = () => attempt(async () => show(await api("PUT", url, { name }).catch(undo)));
+    const onchange = () => attempt(async () => show(await viewer.write({ method: "PUT", url, body: { name }, what: "Your class" }).catch(undo)));
     return el("label", { title: hint }, el("input", { type: "radio", name: "class", value: name, onchange }), ` ${name}`);
   }
 

@@ -2,6 +2,7 @@
 
 import { attempt, onClick } from "../lib/actions.js";
 import { api } from "../lib/api.js";
+import { onChosen } from "../lib/choosing.js";
 import { byId, el, fill } from "../lib/dom.js";
 import { activeAmong, getForEach } from "./layers.js";
 import { percent } from "./wording.js";
@@ -37,6 +38,8 @@ export class Findings {
     this.findings = [];
     /** @type {Finding | undefined} */
     this.current = undefined;
+    /** How many answers about each the server has not replied to. @type {WeakMap<Finding, number>} */
+    this.unanswered = new WeakMap();
     this.body = el("div", { className: "guidance" });
     viewer.addPanel({ id: "findings", title: "Findings", open: false }).append(this.body);
     viewer.addOverlay((context, pane) => this.draw(context, pane));
@@ -53,6 +56,7 @@ export class Findings {
     const found = await getForEach(this.url, this.layers);
     this.concepts = new Map(found.map(({ concepts }, index) => [this.layers[index], concepts]));
     this.findings = found.flatMap(({ findings }) => findings).sort((a, b) => a.id - b.id);
+    this.current = this.findings.find(({ id }) => id === this.current?.id);
     this.render();
   }
 
@@ -77,28 +81,44 @@ export class Findings {
     this.current = finding;
   }
 
-  /** @param {Finding} finding @param {string} concept @param {string | null} state */
+  /** It shows at once, and is kept until the server has it. @param {Finding} finding @param {string} concept @param {string | null} state */
   async answer(finding, concept, state) {
-    try {
-      this.take(await api("PATCH", `${this.url}${finding.id}/`, { answers: { [concept]: state } }));
-    } finally {
-      this.render();
-    }
+    if (state) finding.answered[concept] = state;
+    else delete finding.answered[concept];
+    this.unanswered.set(finding, (this.unanswered.get(finding) ?? 0) + 1);
+    this.render();
+    const body = { answers: { [concept]: state } };
+    const stored = await this.write({ method: "PATCH", url: `${this.url}${finding.id}/`, body, what: "An answer about a finding" });
+    const left = (this.unanswered.get(finding) ?? 1) - 1;
+    this.unanswered.set(finding, left);
+    if (left > 0) return;
+    Object.assign(finding, stored);
+    this.render();
   }
 
   /** @param {Finding} finding */
   async remove(finding) {
-    await api("DELETE", `${this.url}${finding.id}/`);
     this.findings = this.findings.filter((each) => each !== finding);
     this.current = undefined;
     this.render();
+    await this.write({ method: "DELETE", url: `${this.url}${finding.id}/`, what: "Removing a finding" });
+  }
+
+  /** What the server refuses must not go on showing. @param {import("../viewer/core/outbox.js").Write} write */
+  write(write) {
+    return this.viewer.write(write).catch(async (error) => {
+      await this.load();
+      throw error;
+    });
   }
 
   render() {
     const { current, viewer } = this;
     const hint = viewer.editable ? ["Press ", el("kbd", {}, "Q"), ` and click inside ${this.target} to describe it.`] : [`No ${this.noun} is described.`];
     const list = el("div", { className: "choices" }, ...this.findings.map((finding, index) => this.chip(finding, index)));
+    const focused = this.body.querySelector("select:focus")?.getAttribute("name");
     fill(this.body, this.findings.length ? list : el("p", { className: "muted" }, ...hint), ...(current ? this.details(current) : []));
+    [...this.body.querySelectorAll("select")].find(({ name }) => name === focused)?.focus();
     viewer.redraw();
   }
 
@@ -121,8 +141,9 @@ export class Findings {
     const former = Object.entries(finding.answered).filter(([name]) => !concepts.some((concept) => concept.name === name));
     const asked = concepts.find(({ name }) => name === finding.question);
     const remove = onClick(el("button", { type: "button", className: "small quiet" }, "Remove this finding"), () => this.remove(finding));
+    const waiting = this.unanswered.get(finding) && el("p", { className: "muted" }, "The next question comes from the server. Meanwhile, you can answer below.");
     return [
-      editable && (asked ? this.question(finding, asked) : el("p", { id: "finding-done", className: "done" }, "Nothing more to ask.")),
+      editable && (waiting || (asked ? this.question(finding, asked) : el("p", { id: "finding-done", className: "done" }, "Nothing more to ask."))),
       el("div", { className: "answers" }, ...concepts.map((concept) => this.line(finding, concept))),
       former.length > 0 && el("small", { className: "muted" }, `No longer asked: ${former.map(([name, state]) => `${name.replaceAll("_", " ")}, ${state}`).join("; ")}.`),
       Object.keys(finding.inferred).length > 0 && el("small", { className: "muted" }, "Values in italics are inferred, not yours. Choose one to answer it."),
@@ -143,7 +164,7 @@ export class Findings {
     const options = [new Option(unanswered, ""), ...states.map((state) => new Option(state, state, false, state === answered))];
     const select = el("select", { name, className: answered ? "" : "inferred", disabled: !this.viewer.editable });
     select.append(...options);
-    select.onchange = () => attempt(() => this.answer(finding, name, select.value || null));
+    onChosen(select, (state) => this.answer(finding, name, state || null));
     return el("label", {}, title, select);
   }
 

@@ -1,7 +1,6 @@
 /** Comments pinned to places in the scan. */
 
-import { attempt, onClick, onSubmit } from "../lib/actions.js";
-import { api } from "../lib/api.js";
+import { attempt, onSubmit } from "../lib/actions.js";
 import { el, fill } from "../lib/dom.js";
 
 /** @typedef {{id: number, author: string, text: string, point: [number, number, number], resolved: boolean, mine: boolean}} Comment */
@@ -16,6 +15,8 @@ export class Pins {
     this.refresh = refresh;
     /** @type {Comment[]} */
     this.comments = [];
+    /** Those that the server does not have yet. @type {Comment[]} */
+    this.unsent = [];
     this.visited = -1;
     this.element = el("section");
     this.mayWrite = viewer.reading.mine || viewer.isReviewer;
@@ -32,9 +33,9 @@ export class Pins {
     return `/api/readings/${this.viewer.reading.id}/comments/`;
   }
 
-  /** @param {Comment[]} comments */
-  show(comments) {
-    this.comments = comments;
+  /** @param {Comment[]} stored */
+  show(stored) {
+    const comments = (this.comments = [...stored.filter(({ id }) => id), ...this.unsent]);
     const open = comments.filter((comment) => !comment.resolved);
     this.viewer.markStrip("pins", new Map(open.map((comment) => [comment.point[0], 1])));
     const hint = this.mayWrite && el("p", { className: "muted" }, "Press ", el("kbd", {}, "K"), " and click to pin a comment.");
@@ -45,14 +46,29 @@ export class Pins {
   /** @param {Comment} comment @param {number} index */
   line(comment, index) {
     const url = `${this.url}${comment.id}/`;
-    const done = el("input", { type: "checkbox", checked: comment.resolved, disabled: !this.mayWrite, title: "Dealt with" });
+    const done = el("input", { type: "checkbox", checked: comment.resolved, disabled: !this.mayWrite || !comment.id, title: "Dealt with" });
     done.ariaLabel = `Comment ${index + 1} is dealt with`;
-    done.onchange = () => attempt(() => api("PUT", url, { resolved: done.checked }).finally(this.refresh));
+    done.onchange = () => {
+      comment.resolved = done.checked;
+      this.send({ method: "PUT", url, body: { resolved: done.checked }, what: "The tick on a comment" });
+    };
     const origin = el("span", { className: "muted" }, `\n${comment.author}, slice ${comment.point[0] + 1}`);
     const remark = el("button", { className: "quiet remark", onclick: () => this.visit(index) }, `${index + 1}. ${comment.text}`, origin);
     const remove = el("button", { className: "quiet", ariaLabel: `Delete comment ${index + 1}` }, "×");
-    onClick(remove, () => api("DELETE", url).then(this.refresh));
-    return el("div", { className: "pin" }, done, remark, comment.mine && remove);
+    remove.onclick = () => {
+      this.show(this.comments.filter((each) => each !== comment));
+      this.send({ method: "DELETE", url, what: "Deleting a comment" });
+    };
+    return el("div", { className: "pin" }, done, remark, comment.mine && comment.id > 0 && remove);
+  }
+
+  /** It is kept until the server has it. @param {import("../viewer/core/outbox.js").Write} write @param {Comment} [unsent] */
+  send(write, unsent) {
+    const answered = () => {
+      this.unsent = this.unsent.filter((each) => each !== unsent);
+      return this.refresh();
+    };
+    attempt(() => this.viewer.write(write).finally(answered));
   }
 
   /** @param {number} index */
@@ -79,9 +95,11 @@ export class Pins {
     );
     const dialog = el("dialog", { ariaLabel: "Pin a comment", onclose: () => dialog.remove() }, form);
     onSubmit(form, async ({ text }) => {
-      await api("POST", this.url, { text, point });
+      const comment = { id: 0, author: "Not sent yet", text, point, resolved: false, mine: true };
       dialog.close();
-      await this.refresh();
+      this.unsent.push(comment);
+      this.show(this.comments);
+      this.send({ method: "POST", url: this.url, body: { text, point }, what: `The comment “${text}”` }, comment);
     });
     document.body.append(dialog);
     dialog.showModal();

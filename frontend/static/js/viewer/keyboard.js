@@ -3,6 +3,7 @@
 import { attempt } from "../lib/actions.js";
 
 /** @typedef {import("./viewer.js").Viewer} Viewer */
+/** @typedef {import("./types.js").Command} Command */
 
 const TYPING = "textarea, select, input:not([type=checkbox], [type=range], [type=radio])";
 /** Keys that a focused control needs for itself. @type {[string, RegExp][]} */
@@ -25,13 +26,43 @@ function namesOf(event) {
   return names.map((name) => (control ? `Ctrl+${name}` : name));
 }
 
-/** @param {Viewer} viewer @param {import("./types.js").Command | undefined} command */
+/** The commands that have not ended yet. @type {WeakSet<Command>} */
+const running = new WeakSet();
+
+/** @param {Viewer} viewer @param {Command | undefined} command */
 function run(viewer, command) {
-  if (command && (!command.edits || viewer.mayEdit())) attempt(async () => command.run());
+  if (!command || (running.has(command) && !command.repeats)) return;
+  // Looking and moving leave a half-drawn outline open. Anything else must find it drawn.
+  if (!command.keepsGesture && !["Moving", "Display"].includes(command.group ?? "")) viewer.tool?.complete?.();
+  if (command.edits && !viewer.mayEdit()) return;
+  running.add(command);
+  attempt(async () => command.run()).finally(() => running.delete(command));
+}
+
+/** @param {Viewer} viewer @param {Element} target */
+const commandAt = (viewer, target) => viewer.commands.get(target.closest("[data-command]")?.getAttribute("data-command") ?? "");
+
+/**
+ * A double click, or Enter held down, presses a button once. The second press would land on whatever took the first
+ * button's place, such as the next question or a dialog. Switches and commands that repeat are the exceptions.
+ * @param {Viewer} viewer
+ */
+function pressButtonsOnce(viewer) {
+  /** @param {Event} event */
+  const ignore = (event) => {
+    const button = /** @type {Element} */ (event.target).closest("button:not([aria-pressed])");
+    if (!button || commandAt(viewer, button)?.repeats) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    if (event.type === "click" && !button.closest("dialog")) /** @type {HTMLElement} */ (button).blur();
+  };
+  addEventListener("click", (event) => event.detail > 1 && ignore(event), { capture: true });
+  addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && ignore(event), { capture: true });
 }
 
 /** @param {Viewer} viewer */
 export function listenToKeys(viewer) {
+  pressButtonsOnce(viewer);
   document.addEventListener("keydown", (event) => {
     const target = /** @type {Element} */ (event.target);
     if (event.defaultPrevented || document.querySelector("dialog[open]") || target.matches(TYPING)) return;
@@ -42,7 +73,7 @@ export function listenToKeys(viewer) {
       if (!answersPreview && OWN_KEYS.some(([controls, keys]) => target.matches(controls) && keys.test(name))) return;
       if (!command) continue;
       event.preventDefault();
-      return run(viewer, command);
+      return event.repeat && !command.repeats ? undefined : run(viewer, command);
     }
   });
   document.addEventListener("click", (event) => {
@@ -51,7 +82,7 @@ export function listenToKeys(viewer) {
     const focused = document.activeElement;
     if (event.detail > 0 && focused instanceof HTMLElement && !focused.matches(`${TYPING}, dialog *, .pane`))
       focused.blur();
-    run(viewer, viewer.commands.get(target.closest("[data-command]")?.getAttribute("data-command") ?? ""));
+    run(viewer, commandAt(viewer, target));
   });
   // Entering a number hands the keys back to the image.
   document.addEventListener("keydown", ({ key, target }) => {

@@ -4,6 +4,7 @@ import { toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { pause } from "../lib/pause.js";
 import { counted } from "../lib/wording.js";
+import { isFinalRefusal } from "./core/outbox.js";
 import { openOwn, showReading } from "./opening.js";
 import { unpackSlice } from "./transfer.js";
 
@@ -16,10 +17,18 @@ const POLL_MS = 1500;
 export async function awaitProposal(viewer) {
   const { reading, history } = viewer;
   if (!viewer.editable) return;
-  const awaited = reading.proposal_pending;
+  const awaited = reading.proposal_pending || reading.awaited_layers.length > 0;
+  const decline = () => {
+    reading.awaited_layers = [];
+    viewer.emit("late");
+  };
+  viewer.addCommand({ id: "decline-late", label: "Draw without the proposal", run: decline });
   for (let latest = reading; latest.proposal_pending;) {
     await pause(POLL_MS);
     latest = await api("GET", `/api/readings/${reading.id}/`).catch(() => latest);
+    if (viewer.busy || latest.proposal_delay === reading.proposal_delay) continue;
+    reading.proposal_delay = latest.proposal_delay;
+    viewer.emit("late");
   }
   if (reading.edited_at || viewer.busy || history.done.length + history.undone.length > 0) return offerProposal(viewer);
   if (!awaited) return;
@@ -27,6 +36,7 @@ export async function awaitProposal(viewer) {
   const { head } = reading;
   await showReading(viewer, await openOwn(viewer.scan.id).catch(() => reading));
   if (reading.head !== head) toast("The proposal has arrived.");
+  if (reading.awaited_layers.length > 0) await offerProposal(viewer); // Work has begun in another tab.
 }
 
 /**
@@ -41,11 +51,26 @@ function stillWanted(viewer, slices) {
   return slices.filter(({ layer, index }) => bare.includes(layer) && viewer.takesProposal(layer, index));
 }
 
+/** @param {number} readingId */
+async function fetchProposal(readingId) {
+  for (; ; await pause(POLL_MS)) {
+    try {
+      return (await api("GET", `/api/readings/${readingId}/late-proposal/`)).slices;
+    } catch (error) {
+      if (isFinalRefusal(/** @type {any} */ (error).status)) throw error;
+    }
+  }
+}
+
 /** Taking it is one undo step, and undoing that puts it on offer again. @param {Viewer} viewer */
 async function offerProposal(viewer) {
-  const { slices } = await api("GET", `/api/readings/${viewer.reading.id}/late-proposal/`);
+  const { reading } = viewer;
+  /** @type {PackedSlice[]} */
+  const slices = await fetchProposal(reading.id);
   const announce = () => {
-    viewer.lateSlices = new Set(stillWanted(viewer, slices).map(({ index }) => index)).size;
+    const wanted = stillWanted(viewer, slices);
+    viewer.lateSlices = new Set(wanted.map(({ index }) => index)).size;
+    reading.awaited_layers = reading.awaited_layers.filter((name) => wanted.some(({ layer }) => layer === name));
     viewer.emit("late");
   };
   const take = async () => {
@@ -55,7 +80,7 @@ async function offerProposal(viewer) {
     toast(`Took the proposal for ${counted(viewer.applySlices("Proposal", unpacked, { edited: false }), "slice")}.`);
   };
   await viewer.idle(); // The notice moves the images, which must not happen under a stroke.
-  viewer.reading.proposal_pending = false;
+  reading.proposal_pending = false;
   announce();
   if (slices.length === 0) return;
   viewer.addCommand({ id: "take-late", label: "Take the proposal", edits: true, run: take });

@@ -118,7 +118,7 @@ class PaneInput {
         for (const step of steps.length > 0 ? steps : [moved]) tool.move?.(this.at(step));
       },
       up: (released) => tool.up?.(this.at(released)),
-      cancel: () => tool.cancel?.(),
+      cancel: () => (tool.interrupt ?? tool.cancel)?.(),
     };
   }
 

@@ -41,6 +41,8 @@
  * @property {number[]} seen
  * @property {number[]} to_revisit
  * @property {boolean} proposal_pending
+ * @property {string} [proposal_delay]
+ * @property {string[]} awaited_layers Those whose proposal the reader has neither had nor turned down.
  * @property {string[]} cautions
  * @property {number} work_seconds
  */
@@ -76,6 +78,8 @@
  * @property {(at: At) => unknown} [up]
  * @property {(at: At) => unknown} [hover]
  * @property {() => unknown} [finish] On Enter or a double click.
+ * @property {() => unknown} [complete] Ends a gesture as it stands, because something else is about to happen.
+ * @property {() => unknown} [interrupt] The press was not meant for it, as when a second finger lands. By default `cancel`.
  * @property {() => unknown} [cancel] Returns true if there was a gesture to drop.
  * @property {Overlay} [draw]
  */
@@ -89,6 +93,8 @@
  * @property {string} [group] Its heading in the list of keys; without one it is not listed.
  * @property {string} [icon]
  * @property {boolean} [edits]
+ * @property {boolean} [repeats] Holding its key, or a double click, runs it again. Any other runs once.
+ * @property {boolean} [keepsGesture] It leaves a half-drawn outline open.
  * @property {() => unknown} run
  */
 

@@ -36,15 +36,26 @@ export class Viewer extends Scene {
   /** Until the server has answered. @type {import("./types.js").Reading} */
   reading = {
     ...{ id: 0, head: 0, status: "open", mine: false, reader: null, source: "", edited_at: null, ai_layers: [] },
-    ...{ seen: [], to_revisit: [], proposal_pending: false, cautions: [], work_seconds: 0 },
+    ...{ seen: [], to_revisit: [], proposal_pending: false, awaited_layers: [], cautions: [], work_seconds: 0 },
     ...{ layers: [], layers_revision: 0, scan_status: "" },
   };
   seen = new Seen(this.reading, this.marks.layers);
   progress = new Progress(this.layers, this.marks, this.scan.asked_slices);
-  /** Resolves with the head once every edit is on the server. Autosave takes this over. */
+  /** What the server is being asked, if nothing may be edited until it answers. */
+  waitingFor = "";
+  /**
+   * Resolves with the head once every edit is on the server. Unless it `waits`, it fails while the server is away.
+   * Autosave takes this over, and `write`.
+   * @type {(options?: {waits?: boolean}) => Promise<number>}
+   */
   saved = async () => this.reading.head;
   /** Cancels the reader's last action if its answer is still awaited, and says whether it did. AI help takes this over. */
   cancelAwaited = () => false;
+  /**
+   * Keep a write in this browser until the server has it. Resolves with the answer, however long that takes.
+   * @type {(write: import("./core/outbox.js").Write) => Promise<any>}
+   */
+  write = async () => null;
 
   /** @param {import("./types.js").Start} start */
   constructor({ scan, slice, readings, is_reviewer: isReviewer, layers_revision: layersRevision }) {
@@ -114,6 +125,7 @@ export class Viewer extends Scene {
     const finished = targets.find(({ layer }) => this.progress.parts[layer].finished);
     const reason =
       (this.offered && "Answer the preview first: Enter accepts it and Esc rejects it.") ||
+      this.waitingFor ||
       this.readOnlyReason ||
       (finished && `The layer ${listed([finished.layer])} is finished. Reopen it under Layers to change it.`);
     if (reason) toast(reason);
@@ -125,6 +137,11 @@ export class Viewer extends Scene {
     if (!this.marks.isUntouched(layer, index)) return false;
     const { finished, inherited } = this.progress.parts[layer];
     return inherited ? this.progress.confirming.includes(layer) : !finished;
+  }
+
+  /** Whether a slice is empty only for want of its proposal, and so cannot be confirmed. @param {string} layer @param {number} index */
+  awaitsProposal(layer, index) {
+    return this.reading.awaited_layers.includes(layer) && this.marks.isUntouched(layer, index) && this.marks.counts(layer, index).size === 0;
   }
 
   /** @param {string} layer */
@@ -149,7 +166,8 @@ export class Viewer extends Scene {
     const box = unseen.length > 0 && this.boxOnScreen(unseen);
     if (!box) return;
     const whole = unseen.filter((layer) => showsWhole(box, this.marks, layer, slice));
-    if (this.seen.add(slice, whole)) this.emit("seen");
+    const hidden = this.marks.layers.filter((layer) => this.#isVeiled(layer));
+    if (this.seen.add(slice, whole, hidden)) this.emit("seen");
   }
 
   /** Put the pen in a layer that is being confirmed, a main one if there is any, unless it is in such a one. */
@@ -198,14 +216,12 @@ export class Viewer extends Scene {
     this.edit = null;
     if (edit) this.#record(edit);
     this.redraw();
-    this.emit("released");
   }
 
   discard() {
     this.edit?.flip();
     this.edit = null;
     this.redraw();
-    this.emit("released");
   }
 
   /**
@@ -232,7 +248,8 @@ export class Viewer extends Scene {
       return false;
     }
     this.history.add(edit);
-    this.#announce(edit, edit.note, (change) => change.offScreen);
+    // A proposal may change any part of the slice, also one that is zoomed out of view or whose masks are off.
+    this.#announce(edit, edit.note, (change) => change.offScreen || (change.relabelled && !edit.byReader));
     return true;
   }
 
@@ -256,7 +273,7 @@ export class Viewer extends Scene {
       this.emit("adopted", layer);
     }
     this.redraw();
-    this.emit("changed", { note, slices: edit.slices.map(({ layer, index }) => ({ layer, index })) });
+    this.emit("changed", { note, slices: edit.changedSlices() });
   }
 
   /**
@@ -281,7 +298,7 @@ export class Viewer extends Scene {
   confirmBox(layer, slice, box) {
     this.drawNow();
     const shown = this.editable && slice === this.cursor[0] && this.boxOnScreen([layer]);
-    if (!shown || !encloses(shown, box)) return false;
+    if (!shown || !encloses(shown, box) || this.awaitsProposal(layer, slice)) return false;
     this.perform("Confirm region", (edit) => edit.confirm(layer, slice, box, true));
     return true;
   }
@@ -326,6 +343,7 @@ export class Viewer extends Scene {
 
   /** @param {string} id */
   selectTool(id) {
+    this.tool?.complete?.();
     this.tool?.cancel?.();
     this.tool = this.tools.find((tool) => tool.id === id) ?? null;
     this.emit("tool");

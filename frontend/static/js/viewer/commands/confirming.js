@@ -4,6 +4,7 @@ import { onSubmit, toast } from "../../lib/actions.js";
 import { byId } from "../../lib/dom.js";
 import { counted } from "../../lib/wording.js";
 import { wholeBox } from "../core/seen.js";
+import { listed } from "../wording.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
@@ -13,11 +14,25 @@ import { wholeBox } from "../core/seen.js";
  */
 export const isSampled = ({ scan }) => scan.held_out;
 
-/** @param {Viewer} viewer @param {string[]} layers @param {number[]} slices @param {string} note */
+/** Says so if any of these await their proposal. @param {Viewer} viewer @param {string[]} layers @param {number[]} slices */
+export function anyAwaited(viewer, layers, slices) {
+  const awaited = layers.filter((layer) => slices.some((slice) => viewer.awaitsProposal(layer, slice)));
+  const advice = viewer.reading.proposal_pending ? "Wait for the proposal" : "Take the proposal";
+  if (awaited.length > 0) toast(`Not confirmed: ${listed(awaited)}. ${advice}, or choose to draw without it.`, "warning");
+  return awaited.length > 0;
+}
+
+/**
+ * Leaves out what awaits its proposal, and returns whether nothing did.
+ * @param {Viewer} viewer @param {string[]} layers @param {number[]} slices @param {string} note
+ */
 export function confirmSlices(viewer, layers, slices, note, box = wholeBox(viewer.scan.shape), confirmed = true) {
+  const leavesSome = confirmed && anyAwaited(viewer, layers, slices);
   viewer.perform(note, (edit) => {
-    for (const slice of slices) for (const layer of layers) edit.confirm(layer, slice, box, confirmed);
+    for (const slice of slices)
+      for (const layer of layers) if (!viewer.awaitsProposal(layer, slice)) edit.confirm(layer, slice, box, confirmed);
   });
+  return !leavesSome;
 }
 
 /** Undo whatever keeps the stored slices from showing with these layers. @param {Viewer} viewer @param {string[]} layers */
@@ -42,8 +57,8 @@ function confirmCurrent(viewer, layers) {
   const box = viewer.boxOnScreen(layers);
   if (viewer.seen.has(slice, layers) && viewer.panes[0].visible) return confirmSlices(viewer, layers, [slice], "Confirm");
   if (box) {
-    confirmSlices(viewer, layers, [slice], "Confirm part", box);
-    return toast("Confirmed the part on screen. Space shows the rest.");
+    if (confirmSlices(viewer, layers, [slice], "Confirm part", box)) toast("Confirmed the part on screen. Space shows the rest.");
+    return;
   }
   reveal(viewer, layers);
   toast(
@@ -63,8 +78,7 @@ function addRange(viewer) {
     const unseen = slices.find((slice) => !viewer.seen.has(slice, layers) && !viewer.marks.isConfirmed(slice, layers));
     if (unseen !== undefined) throw new Error(`Slice ${unseen + 1} has not been on screen with its present masks.`);
     dialog.close();
-    confirmSlices(viewer, layers, slices, "Confirm");
-    toast(`Confirmed ${counted(slices.length, "slice")}.`);
+    if (confirmSlices(viewer, layers, slices, "Confirm")) toast(`Confirmed ${counted(slices.length, "slice")}.`);
   });
   const run = onLayers(viewer, (layers) => {
     viewer.drawNow();
@@ -121,6 +135,7 @@ export function addConfirming(viewer) {
     label: "Next unconfirmed slice",
     key: "j",
     group,
+    repeats: true,
     run: () => goToUnconfirmed(viewer, 1),
   });
   viewer.addCommand({
@@ -128,6 +143,7 @@ export function addConfirming(viewer) {
     label: "Previous unconfirmed slice",
     key: "Shift+J",
     group,
+    repeats: true,
     run: () => goToUnconfirmed(viewer, -1),
   });
 }

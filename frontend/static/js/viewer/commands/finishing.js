@@ -7,15 +7,35 @@ import { pause } from "../../lib/pause.js";
 import { counted } from "../../lib/wording.js";
 import { clamp } from "../core/geometry.js";
 import { standingOf, updateReading } from "../opening.js";
+import { ANSWER_WITHIN_MS } from "../saving/autosave.js";
 import { ask } from "../ui/dialogs.js";
 import { fetchAhead } from "../voxels.js";
 import { listed } from "../wording.js";
-import { confirmSlices, goToUnconfirmed, isSampled, reveal } from "./confirming.js";
+import { anyAwaited, confirmSlices, goToUnconfirmed, isSampled, reveal } from "./confirming.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 
 // Thin slices differ little from their neighbours, so they pass faster: about 25 mm a second.
 const [DWELL_MS_PER_MM, MIN_DWELL_MS, MAX_DWELL_MS] = [40, 60, 200];
+
+/** @param {string} url @param {object} body */
+const post = (url, body) => api("POST", url, body, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) });
+
+/**
+ * Say what is being waited for, and allow no edit meanwhile: it would come too late, or be cut off by the next page.
+ * @template Result @param {Viewer} viewer @param {string} text @param {() => Promise<Result>} action
+ */
+async function waitingFor(viewer, text, action) {
+  const banner = byId("run-through");
+  banner.textContent = viewer.waitingFor = text;
+  banner.hidden = false;
+  try {
+    return await action();
+  } finally {
+    viewer.waitingFor = "";
+    banner.hidden = true;
+  }
+}
 
 /**
  * Reserves it for this reader, and gives the same answer when asked again.
@@ -24,7 +44,7 @@ const [DWELL_MS_PER_MM, MIN_DWELL_MS, MAX_DWELL_MS] = [40, 60, 200];
 async function nextScan({ scan, marks, progress }, ahead = false) {
   const chosen = marks.layers.filter((layer) => progress.chosen.get(layer) !== false);
   const layers = chosen.length < marks.layers.length ? chosen : [];
-  return (await api("POST", `/api/projects/${scan.project.id}/next/`, { after: scan.id, layers, ahead })).scan;
+  return (await post(`/api/projects/${scan.project.id}/next/`, { after: scan.id, layers, ahead })).scan;
 }
 
 /**
@@ -62,6 +82,7 @@ async function runThrough(viewer, layers, slices) {
 async function confirmRest(viewer, layers) {
   const left = () => viewer.progress.left(layers);
   if (left().length === 0) return true;
+  if (!isSampled(viewer) && anyAwaited(viewer, layers, left())) return false;
   if (isSampled(viewer)) {
     if (!left().includes(viewer.cursor[0])) goToUnconfirmed(viewer, 1, layers);
     toast(`${counted(left().length, "slice")} still to draw and confirm, starting with this one.`);
@@ -75,8 +96,7 @@ async function confirmRest(viewer, layers) {
   byId("finish-count").textContent = counted(left().length, "slice");
   if (!(await ask("finish-dialog"))) return false;
   if (unseen().length > 0) return confirmRest(viewer, layers);
-  confirmSlices(viewer, layers, left(), "Confirm viewed slices");
-  return true;
+  return confirmSlices(viewer, layers, left(), "Confirm viewed slices");
 }
 
 /**
@@ -123,9 +143,11 @@ export function addFinishing(viewer, workLog) {
       return false;
     }
     if (!(await confirmRest(viewer, layers))) return false;
-    const body = { based_on: await viewer.saved(), layers: only ?? layersToFinish(viewer) };
-    updateReading(viewer, standingOf(await api("POST", `/api/readings/${viewer.reading.id}/finish/`, body)));
-    await workLog.send();
+    await waitingFor(viewer, "Finishing…", async () => {
+      const body = { based_on: await viewer.saved(), layers: only ?? layersToFinish(viewer) };
+      updateReading(viewer, standingOf(await post(`/api/readings/${viewer.reading.id}/finish/`, body)));
+      await workLog.send();
+    });
     return true;
   };
   const finishAndGoOn = async () => {
@@ -133,7 +155,7 @@ export function addFinishing(viewer, workLog) {
     const { confirming, mainLeft } = viewer.progress;
     if (viewer.editable && (confirming.length > 0 || mainLeft.length === 0) && !(await finish())) return;
     if (viewer.editable && !(viewer.mayEdit() && (await leavesTheRest(viewer)))) return;
-    const next = await nextScan(viewer);
+    const next = await waitingFor(viewer, "Finding the next scan…", () => nextScan(viewer));
     location.assign(next === null ? `/projects/${viewer.scan.project.id}/` : `/scans/${next}/`);
   };
   for (const { name } of viewer.layers)

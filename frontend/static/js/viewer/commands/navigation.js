@@ -85,12 +85,14 @@ export function addNavigation(viewer) {
       run: maximise,
     },
   ];
-  for (const command of moving) viewer.addCommand({ ...command, group: "Moving" });
+  for (const command of moving) viewer.addCommand({ ...command, group: "Moving", repeats: command.id !== "maximise" });
   for (const [name, direction] of Object.entries({ Left: [-1, 0], Right: [1, 0], Up: [0, -1], Down: [0, 1] })) {
     viewer.addCommand({
       id: `nudge-${name}`,
       label: "Move the crosshair",
       key: `Shift+Arrow${name}`,
+      repeats: true,
+      keepsGesture: true,
       run: () => nudge(viewer, direction),
     });
   }
@@ -99,14 +101,16 @@ export function addNavigation(viewer) {
     label: "Use the tool at the crosshair",
     key: "Shift+Enter",
     group: "Tools",
+    keepsGesture: true,
     run: () => clickAtCrosshair(viewer),
   });
-  viewer.addCommand({ id: "accept", label: "Accept a preview", key: "Enter", group: "Editing", run: accept });
+  viewer.addCommand({ id: "accept", label: "Accept a preview", key: "Enter", group: "Editing", keepsGesture: true, run: accept });
   viewer.addCommand({
     id: "reject",
     label: "Reject it, or put the tool down",
     key: "Escape",
     group: "Editing",
+    keepsGesture: true,
     run: reject,
   });
 }

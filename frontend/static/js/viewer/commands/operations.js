@@ -103,7 +103,7 @@ export function addOperations(viewer) {
       const region = activeRegion(viewer);
       if (region) reshape(viewer, command.label, shape(region, viewer.activePane.plane));
     };
-    viewer.addCommand({ ...editing, ...command, run });
+    viewer.addCommand({ ...editing, ...command, repeats: true, run });
   }
   const commands = [
     {
@@ -125,6 +125,7 @@ export function addOperations(viewer) {
       id: "undo",
       label: "Undo",
       key: "Ctrl+Z",
+      repeats: true,
       run: () => viewer.step("undo"),
       icon: "M9 5L4 10l5 5M4 10h11a5 5 0 0 1 0 10h-3",
     },
@@ -133,6 +134,7 @@ export function addOperations(viewer) {
       label: "Redo",
       key: "Ctrl+Y",
       otherKey: "Ctrl+Shift+Z",
+      repeats: true,
       run: () => viewer.step("redo"),
       icon: "M15 5l5 5-5 5M20 10H9a5 5 0 0 0 0 10h3",
     },

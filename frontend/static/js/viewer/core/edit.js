@@ -8,6 +8,11 @@
 import { CONFIRMED, LABEL } from "./marks.js";
 
 /** @typedef {import("./marks.js").Marks} Marks */
+/** @typedef {{runs: import("./runs.js").Runs, edited: boolean}} Snapshot A slice at one moment. */
+/** @typedef {import("./marks.js").SliceName & {before: Snapshot, after: Snapshot}} ChangedSlice */
+
+/** @param {Snapshot} state */
+const snapshotOf = ({ runs, edited }) => ({ runs, edited });
 
 class SliceChange {
   /** Start, end and flipped bits of each run, one after the other. @type {number[]} */
@@ -23,6 +28,8 @@ class SliceChange {
     this.state = marks.states[layer][index];
     /** The slice's flag on the other side of this change. */
     this.otherEdited = this.state.edited;
+    /** The slice before this was last done or undone, until that has been announced. @type {Snapshot | null} */
+    this.before = snapshotOf(this.state);
   }
 
   /** @param {Uint8Array} voxels @param {number} offset @param {number} mark */
@@ -39,12 +46,20 @@ class SliceChange {
   /** @param {Marks} marks */
   flip(marks) {
     const { runs, state } = this;
+    this.before = snapshotOf(state);
     const voxels = marks.writable(this.layer, this.index);
     for (let run = 0; run < runs.length; run += 3) {
       for (let offset = runs[run]; offset < runs[run + 1]; offset++) voxels[offset] ^= runs[run + 2];
     }
     [state.edited, this.otherEdited] = [this.otherEdited, state.edited];
     marks.recount(this.layer, this.index);
+  }
+
+  /** Whether both change some voxel. @param {SliceChange} other Of the same slice. */
+  overlaps(other) {
+    const changed = new Uint8Array(this.state.runs.ends.at(-1) ?? 0);
+    for (let run = 0; run < other.runs.length; run += 3) changed.fill(1, other.runs[run], other.runs[run + 1]);
+    return this.runs.some((start, at) => at % 3 === 0 && changed.subarray(start, this.runs[at + 1]).includes(1));
   }
 }
 
@@ -128,6 +143,15 @@ export class Edit {
     if (!change) return;
     change.offScreen = change.relabelled;
     change.state.edited = edited;
+  }
+
+  /** What its slices held before it was last done or undone, and what they hold now. Ask once each time. @returns {ChangedSlice[]} */
+  changedSlices() {
+    return this.slices.map((change) => {
+      const { layer, index, state, before } = change;
+      change.before = null; // The history would otherwise keep a copy of the slice for each step.
+      return { layer, index, before: before ?? snapshotOf(state), after: snapshotOf(state) };
+    });
   }
 
   /** Nothing more will be written. */

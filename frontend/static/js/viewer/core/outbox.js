@@ -3,8 +3,15 @@
  * answered. It names the save that it follows, so any tab may send any stored save and the outcome is the same.
  */
 
-/** @typedef {{reading: number, body: {request_id: string} & Record<string, any>}} Save */
-/** @typedef {{status: number, number?: number, message?: string}} Answer Status 0: the server cannot be reached. */
+/**
+ * A write other than of masks. It must be safe to send twice.
+ * @typedef {{method: "POST" | "PUT" | "PATCH" | "DELETE", url: string, body?: object, what: string}} Write
+ */
+/**
+ * A write, or else a revision of a reading.
+ * @typedef {Partial<Omit<Write, "body">> & {reading?: number, scan?: {id: number, name: string}, body: {request_id: string} & Record<string, any>}} Save
+ */
+/** @typedef {{status: number, body?: any, message?: string}} Answer Status 0: the server cannot be reached. */
 /** @typedef {{add(save: Save): Promise<unknown>, remove(save: Save): Promise<unknown>}} Store */
 /** @typedef {"saved" | "saving" | "offline" | "logged-out" | "refused"} State */
 
@@ -22,6 +29,9 @@ export class Outbox {
   unstored = new Set();
   /** @type {Promise<void> | null} */
   #sending = null;
+  /** @type {(() => void)[]} */
+  #awaitingAnswer = [];
+  #storing = 0;
 
   /**
    * @param {{store: Store, send(save: Save): Promise<Answer>, pause(): Promise<unknown>}} means
@@ -34,7 +44,10 @@ export class Outbox {
 
   /** @param {Save} save */
   async add(save) {
+    if (this.state === "saved") this.#become("saving");
+    this.#storing++;
     await this.means.store.add(save).catch(() => this.unstored.add(save));
+    this.#storing--;
     this.resume([save]);
   }
 
@@ -60,28 +73,41 @@ export class Outbox {
     while (this.#sending) await this.#sending;
   }
 
+  /** Whether the last try went unanswered, or met an ended session. */
+  get isHeldUp() {
+    return this.state === "offline" || this.state === "logged-out";
+  }
+
+  /** Resolves once a save has been tried. Ask only while `sending`. @returns {Promise<void>} */
+  nextAnswer() {
+    return new Promise((resolve) => this.#awaitingAnswer.push(resolve));
+  }
+
   async #sendAll() {
     this.#become("saving");
     while (this.queue.length > 0 && this.state !== "refused") {
-      const [save] = this.queue;
-      const answer = await this.means.send(save);
-      if (answer.number !== undefined) {
-        await this.#remove(save);
-        this.listener.answered(save, answer);
-        this.#become(this.queue.length > 0 ? "saving" : "saved");
-      } else if (isFinalRefusal(answer.status)) {
-        this.#become("refused", answer.message);
-      } else {
-        this.#become([401, 403].includes(answer.status) ? "logged-out" : "offline", answer.message);
-        await this.means.pause();
-      }
+      await this.#send(this.queue[0]);
+      for (const resolve of this.#awaitingAnswer.splice(0)) resolve();
+      if (this.isHeldUp) await this.means.pause();
     }
     this.#sending = null;
+    for (const resolve of this.#awaitingAnswer.splice(0)) resolve();
   }
 
-  /** @param {Save} save The first in the queue. */
-  async #remove(save) {
-    await this.means.store.remove(save).catch(() => {}); // If it stays, it is sent again and applies once.
+  /** Later masks build on a refused revision, so it holds them back. Nothing builds on another write. @param {Save} save */
+  async #send(save) {
+    const answer = await this.means.send(save);
+    const { status, message } = answer;
+    const ended = [200, 409].includes(status) || (save.what && (status === 403 || isFinalRefusal(status)));
+    if (!ended) return this.#become(isFinalRefusal(status) ? "refused" : status === 401 ? "logged-out" : "offline", message);
+    await this.#remove(save, status === 409 && !save.what);
+    this.listener.answered(save, answer);
+    this.#become(this.queue.length + this.#storing > 0 ? "saving" : "saved");
+  }
+
+  /** @param {Save} save The first in the queue. @param {boolean} [staysStored] Until its conflict is settled. */
+  async #remove(save, staysStored = false) {
+    if (!staysStored) await this.means.store.remove(save).catch(() => {}); // If it stays, it is sent again and applies once.
     this.queue.shift();
     this.unstored.delete(save);
   }

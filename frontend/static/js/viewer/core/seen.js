@@ -11,6 +11,8 @@ export class Seen {
   /** @param {{seen: number[], to_revisit: number[]}} stored @param {string[]} layers */
   constructor({ seen, to_revisit }, layers) {
     this.ever = new Set(seen);
+    /** By layer, the slices that have been on screen only while it was hidden. */
+    this.hidden = Object.fromEntries(layers.map((layer) => [layer, new Set(/** @type {number[]} */ ([]))]));
     const again = new Set(to_revisit);
     /** By layer, the slices seen whole with the mask that they have now. */
     this.whole = Object.fromEntries(layers.map((layer) => [layer, new Set(seen.filter((slice) => !again.has(slice)))]));
@@ -21,9 +23,16 @@ export class Seen {
     return this.ever.has(slice) && layers.every((layer) => this.whole[layer].has(slice));
   }
 
-  /** Returns whether that was news. @param {number} slice @param {string[]} layers Those that were shown whole. */
-  add(slice, layers) {
+  /**
+   * Returns whether that was news.
+   * @param {number} slice @param {string[]} layers Those that were shown whole. @param {string[]} [hidden]
+   */
+  add(slice, layers, hidden = []) {
     const news = !this.has(slice, layers);
+    for (const [layer, slices] of Object.entries(this.hidden)) {
+      if (!hidden.includes(layer)) slices.delete(slice);
+      else if (!this.ever.has(slice)) slices.add(slice);
+    }
     this.ever.add(slice);
     for (const layer of layers) this.whole[layer].add(slice);
     return news;
@@ -39,7 +48,8 @@ export class Seen {
 
   /** The server keeps one list for all layers, so a slice seen with a layer hidden is to be seen again there. */
   toJSON() {
-    return { seen: [...this.ever], to_revisit: [...this.ever].filter((slice) => !this.has(slice)) };
+    const hidden = Object.fromEntries(Object.entries(this.hidden).map(([layer, slices]) => [layer, [...slices]]));
+    return { seen: [...this.ever], to_revisit: [...this.ever].filter((slice) => !this.has(slice)), hidden };
   }
 }
 

@@ -22,6 +22,17 @@ export class UndoHistory {
   redo() {
     return move(this.undone, this.done);
   }
+
+  /** Undoing must not change what was merged in from elsewhere, so it stops short of any step on the same voxels. @param {Edit} merged */
+  forgetUnder(merged) {
+    const theirs = new Map(merged.slices.map((change) => [change.state, change]));
+    /** @param {Edit} edit */
+    const overlaps = (edit) => edit.slices.some((change) => theirs.get(change.state)?.overlaps(change));
+    for (const steps of [this.done, this.undone]) {
+      steps.splice(0, steps.findLastIndex(overlaps) + 1);
+      for (const change of steps.flatMap((edit) => edit.slices)) change.otherEdited ||= theirs.has(change.state) && change.state.edited;
+    }
+  }
 }
 
 /** @param {Edit[]} from @param {Edit[]} to */

@@ -1,23 +1,24 @@
-/** Every edit goes to the server at once, by way of the browser's own store. */
+/** Every edit goes to the server at once, by way of the browser's own store. So do answers, scores and comments. */
 
 import { attempt, toast } from "../../lib/actions.js";
 import { api } from "../../lib/api.js";
 import { byId } from "../../lib/dom.js";
 import { pause } from "../../lib/pause.js";
-import { counted } from "../../lib/wording.js";
 import { Outbox } from "../core/outbox.js";
 import { packSlice } from "../transfer.js";
-import { ask } from "../ui/dialogs.js";
+import { catchUp } from "./catching-up.js";
+import { settleConflict } from "./conflicts.js";
 import { newId } from "./ids.js";
 import { Unsent } from "./unsent.js";
 
 /** @typedef {import("../core/outbox.js").Save} Save */
-/** @typedef {import("../core/marks.js").SliceName} SliceName */
+/** @typedef {import("../core/outbox.js").Answer} Answer */
+/** @typedef {import("../core/edit.js").ChangedSlice} ChangedSlice */
 
 const RETRY_MS = 1500;
 const SEEN_EVERY_MS = 2000;
 // A request that hangs is given up and sent again; the server applies it once.
-const ANSWER_WITHIN_MS = 60_000;
+export const ANSWER_WITHIN_MS = 60_000;
 const STATE_TEXTS = {
   saved: "Saved",
   saving: "Saving…",
@@ -27,33 +28,41 @@ const STATE_TEXTS = {
   conflict: "Conflict",
 };
 
-/** @param {Save} save @returns {Promise<import("../core/outbox.js").Answer>} */
-async function send({ reading, body }) {
-  const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
-  return api("POST", `/api/readings/${reading}/revisions/`, body, { signal }).then(
-    ({ number }) => ({ status: 201, number }),
-    (error) => ({
-      status: error.status ?? 0,
-      number: error.status === 409 ? error.body.number : undefined,
-      message: error.message,
-    }),
+/** @param {Save} save @returns {Promise<Answer>} */
+async function send({ reading, method = "POST", url = `/api/readings/${reading}/revisions/`, body }) {
+  return api(method, url, body, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).then(
+    (answer) => ({ status: 200, body: answer }),
+    (error) => {
+      // What is gone need not be deleted: an earlier try may have arrived.
+      if (method === "DELETE" && error.status === 404) return { status: 200 };
+      return { status: error.loggedOut ? 401 : (error.status ?? 0), message: error.message };
+    },
   );
 }
 
 export class Autosave {
-  /** The slices changed since the last save was packed. @type {Map<string, SliceName>} */
+  /** The slices changed since the last save was packed. @type {Map<string, ChangedSlice>} */
   #changed = new Map();
   /** @type {Set<string>} */
   #notes = new Set();
+  /** One save's result is the next one's `before`. @type {WeakMap<object, Promise<string>>} */
+  #packed = new WeakMap();
   /** @type {Promise<void> | null} */
   #packing = null;
   /** The request that the next save builds on. @type {string | null} */
   #previous = null;
-  /** @type {Save[]} */
+  /** This scan's saves that met a conflict. They stay stored until the reader has chosen. @type {Save[]} */
   #setAside = [];
+  /** The other scans that have such saves. @type {Set<string>} */
+  #setAsideElsewhere = new Set();
+  /** Whether a save was merged with work that this page does not show yet. */
+  #behind = false;
+  /** @type {Promise<void> | null} */
+  #catchingUp = null;
+  /** Who waits for the answer to a write. @type {Map<Save, (answer: Answer) => void>} */
+  #waiting = new Map();
   #seenIsNew = false;
-  /** @type {(value?: unknown) => void} */
-  #onRelease = () => {};
+  #asking = false;
 
   /** @param {import("../viewer.js").Viewer} viewer @param {string} owner */
   constructor(viewer, owner) {
@@ -65,9 +74,10 @@ export class Autosave {
       { store: this.unsent, send, pause: () => pause(RETRY_MS) },
       { answered: (save, answer) => this.#answered(save, answer), changed: () => this.#showState() },
     );
-    viewer.saved = () => this.#saved();
-    viewer.on("changed", ({ note, slices }) => this.#queue(note, slices));
-    viewer.on("released", () => this.#onRelease());
+    viewer.saved = (options) => this.#saved(options);
+    viewer.write = (write) => this.#write(write);
+    viewer.on("changed", ({ note, slices, merged }) => merged || this.#queue(note, slices));
+    viewer.on("reading", () => this.#askAboutConflict());
     viewer.on("seen", () => (this.#seenIsNew = true));
     setInterval(() => this.#sendSeen(), SEEN_EVERY_MS);
     addEventListener("pagehide", () => this.#sendSeen());
@@ -86,88 +96,130 @@ export class Autosave {
       toast(`An earlier edit could not be saved. ${this.outbox.message}`, "error");
       await this.outbox.skip();
     }
-    const conflicts = this.#setAside.splice(0).length;
-    this.#showState();
-    if (conflicts === 0) return;
-    toast(
-      `${counted(conflicts, "earlier edit")} met newer work on the same scan. Its History has both versions.`,
-      "warning",
-    );
+    for (const name of this.#setAsideElsewhere)
+      toast(`Earlier edits to ${name} conflict with newer work. They are kept: open that scan to choose.`, "warning");
   }
 
-  /** @param {string} note @param {SliceName[]} slices */
+  /** @param {string} note @param {ChangedSlice[]} slices */
   #queue(note, slices) {
-    for (const slice of slices) this.#changed.set(`${slice.layer}:${slice.index}`, slice);
+    for (const slice of slices) {
+      const key = `${slice.layer}:${slice.index}`;
+      this.#changed.set(key, { ...slice, before: (this.#changed.get(key) ?? slice).before });
+    }
     this.#notes.add(note);
     this.#packing ??= this.#packAll();
     this.#showState();
   }
 
+  /** @param {import("../core/edit.js").Snapshot} snapshot */
+  async #pack({ runs, edited }) {
+    if (!this.#packed.has(runs)) this.#packed.set(runs, packSlice(runs.toVoxels()));
+    return { marks: await this.#packed.get(runs), edited };
+  }
+
   async #packAll() {
-    const { viewer } = this;
-    while (this.#changed.size > 0) {
-      const [names, note] = [[...this.#changed.values()], [...this.#notes].join(", ")];
+    const { reading, marks, seen } = this.viewer;
+    do {
+      const [changed, note] = [[...this.#changed.values()], [...this.#notes].join(", ").slice(0, 200)];
       this.#changed.clear();
       this.#notes.clear();
       const slices = [];
-      for (const { layer, index } of names) {
-        // Half a stroke is not saved, since the reader may yet drop it.
-        while (viewer.edit) await new Promise((resolve) => (this.#onRelease = resolve));
-        const edited = viewer.marks.isEdited(layer, index);
-        slices.push({ layer, index, edited, marks: await packSlice(viewer.marks.slice(layer, index)) });
-      }
-      await this.#add({ note: note.slice(0, 200), slices, based_on: viewer.reading.head, follows: this.#previous });
-    }
+      for (const { layer, index, before, after } of changed)
+        slices.push({ layer, index, before: await this.#pack(before), ...(await this.#pack(after)) });
+      const standing = { not_awaited: marks.layers.filter((layer) => !reading.awaited_layers.includes(layer)), labels: this.labels };
+      await this.#add(reading.id, { note, slices, based_on: reading.head, follows: this.#previous, ...seen.toJSON(), ...standing });
+    } while (this.#changed.size > 0);
     this.#packing = null;
     this.#showState();
   }
 
-  /** @param {Record<string, unknown>} fields */
-  #add(fields) {
+  /** @param {number} reading @param {Record<string, unknown>} body */
+  #add(reading, body) {
+    const { id, name } = this.viewer.scan;
     this.#previous = newId();
-    const body = { ...fields, ...this.viewer.seen.toJSON(), labels: this.labels, request_id: this.#previous };
-    return this.outbox.add({ reading: this.viewer.reading.id, body });
+    return this.outbox.add({ reading, scan: { id, name }, body: { ...body, request_id: this.#previous } });
   }
 
-  /** @param {Save} save @param {import("../core/outbox.js").Answer} answer */
-  #answered(save, { status, number = 0 }) {
-    const { reading, ready } = this.viewer;
-    if (status === 409) {
-      if (this.#setAside.push(save) === 1 && ready) attempt(() => this.#resolveConflict());
-      return;
+  /** @param {import("../core/outbox.js").Write} write */
+  #write({ body, ...request }) {
+    const save = { ...request, body: { ...body, request_id: newId() } };
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(save, (answer) => (answer.status === 200 ? resolve(answer.body) : reject(refusalOf(save, answer))));
+      this.outbox.add(save);
+    });
+  }
+
+  /** @param {Save} save @param {Answer} answer */
+  #answered(save, answer) {
+    const { viewer } = this;
+    if (save.what) {
+      if (this.#waiting.has(save)) this.#waiting.get(save)?.(answer);
+      else if (answer.status !== 200) toast(refusalOf(save, answer).message, "error");
+      this.#waiting.delete(save);
+    } else if (answer.status === 409) {
+      const isHere = save.scan ? save.scan.id === viewer.scan.id : viewer.readings.some(({ id }) => id === save.reading);
+      if (isHere) this.#setAside.push(save);
+      else this.#setAsideElsewhere.add(save.scan?.name ?? "another scan");
+      this.#askAboutConflict();
+    } else if (viewer.ready) {
+      if (answer.body.merged) this.#behind = true;
+      else viewer.reading.head = answer.body.number;
+      if (this.#behind) this.#catchUp().catch(() => {}); // Saves go on being merged, and `saved` tries again.
+      viewer.emit("saved");
     }
-    if (!ready) return;
-    reading.head = number;
-    this.viewer.emit("saved");
   }
 
-  async #settled() {
-    while (this.#packing || this.outbox.sending) await (this.#packing ?? this.outbox.settled());
+  /** Resolves once nothing is left to send or, unless it `waits`, the server fails to answer again. */
+  async #settled(waits = true) {
+    const { outbox } = this;
+    while (this.#packing || outbox.sending) {
+      await (this.#packing ?? (waits ? outbox.settled() : outbox.nextAnswer()));
+      if (!waits && !this.#packing && outbox.isHeldUp) return;
+    }
   }
 
-  async #saved() {
-    await this.#settled();
-    if (this.outbox.state === "refused") throw new Error(`The latest edits are not saved. ${this.outbox.message}`);
-    if (this.#setAside.length > 0) throw new Error("This scan has been changed in another tab.");
+  #catchUp() {
+    const takeIn = async () => {
+      while (this.#behind) {
+        await this.viewer.idle();
+        await this.#settled();
+        if (this.outbox.state === "refused" || this.#setAside.length > 0) return;
+        const last = this.#previous;
+        if (await catchUp(this.viewer, () => !this.#packing && this.#previous === last)) [this.#behind, this.#previous] = [false, null];
+      }
+    };
+    return (this.#catchingUp ??= takeIn().finally(() => (this.#catchingUp = null)));
+  }
+
+  async #saved({ waits = false } = {}) {
+    const { outbox } = this;
+    await this.#settled(waits);
+    if (outbox.isHeldUp) {
+      const cause = outbox.state === "logged-out" ? "You are logged out" : "The server cannot be reached";
+      throw new Error(`${cause}, so this cannot be done yet. Your work is kept.`);
+    }
+    if (this.#behind) await this.#catchUp();
+    if (outbox.state === "refused") throw new Error(`The latest edits are not saved. ${outbox.message}`);
+    if (this.#setAside.length > 0) throw new Error("This scan has been changed elsewhere.");
     return this.viewer.reading.head;
   }
 
   /** Both versions are on the server by now; the reader says which to go on with. */
-  async #resolveConflict() {
-    let choice = "";
-    while (!(choice = await ask("conflict-dialog")));
+  async #askAboutConflict() {
+    if (this.#asking || !this.viewer.ready || this.#setAside.length === 0) return;
+    this.#asking = true;
+    await this.viewer.idle();
     await this.#settled();
-    if (choice === "mine") {
-      const kept = this.#setAside.flatMap(({ body }) => body.slices);
-      const layers = [...new Set(kept.map(({ layer }) => layer))];
-      const { head } = await api("POST", `/api/readings/${this.viewer.reading.id}/reopen/`, { layers });
-      const slices = kept.map((slice) => [`${slice.layer}:${slice.index}`, slice]);
-      await this.#add({
-        note: "Kept after a conflict",
-        slices: [...new Map(/** @type {[string, unknown][]} */ (slices)).values()],
-        based_on: head,
+    while (this.#setAside.length > 0) {
+      await attempt(async () => {
+        const saves = [...this.#setAside];
+        const again = await settleConflict(saves);
+        this.#setAside.splice(0, saves.length);
+        if (again) await this.#add(Number(saves[0].reading), again);
+        for (const save of saves) await this.unsent.remove(save).catch(() => {});
+        await this.#settled();
       });
-      await this.#settled();
+      if (this.#setAside.length > 0) await pause(RETRY_MS);
     }
     location.reload();
   }
@@ -184,12 +236,15 @@ export class Autosave {
     const { outbox } = this;
     const sent = this.#packing && outbox.state === "saved" ? "saving" : outbox.state;
     const state = this.#setAside.length > 0 ? "conflict" : sent;
-    const atRisk = outbox.unstored.size > 0 && ["offline", "logged-out"].includes(state);
     const element = byId("save-state");
     element.dataset.state = state;
-    element.textContent = atRisk ? "Not sent yet; keep this tab open" : STATE_TEXTS[state];
+    element.textContent = outbox.unstored.size > 0 && outbox.isHeldUp ? "Not sent yet; keep this tab open" : STATE_TEXTS[state];
     element.title = outbox.message;
-    byId("log-in-again").hidden = state !== "logged-out";
     if (state === "refused" && this.viewer.ready) toast(`The server refused the last edit. ${outbox.message}`, "error");
   }
+}
+
+/** @param {Save} save @param {Answer} answer */
+function refusalOf({ what }, { message }) {
+  return new Error(`${what} could not be saved. ${message}`);
 }

@@ -13,6 +13,8 @@ const INPUTS = ["pointerdown", "pointermove", "wheel", "keydown"];
 export class WorkLog {
   /** @type {WeakMap<object, string>} */
   #ids = new WeakMap();
+  /** What the server had counted when the page opened. Its later figures include this page's time. @type {number | null} */
+  #earlierSeconds = null;
   clock = new WorkClock((span) => this.#store(span));
 
   /** @param {import("../viewer.js").Viewer} viewer @param {string} owner */
@@ -49,7 +51,8 @@ export class WorkLog {
 
   #tick() {
     this.clock.tick(Date.now());
-    const seconds = Math.floor(this.viewer.reading.work_seconds + this.clock.totalMs / 1000);
+    if (this.viewer.reading.id) this.#earlierSeconds ??= this.viewer.reading.work_seconds;
+    const seconds = Math.floor((this.#earlierSeconds ?? 0) + this.clock.totalMs / 1000);
     const element = byId("clock");
     element.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
     element.dataset.running = String(this.clock.span !== null);

@@ -1,5 +1,6 @@
 /** Drawing round an area: freehand with the lasso, or corner by corner. */
 
+import { toast } from "../../lib/actions.js";
 import { inkRegion } from "../core/pen.js";
 import { polygon } from "../core/regions.js";
 import { penIsFree } from "./painting.js";
@@ -22,13 +23,16 @@ class Outline {
     this.viewer = viewer;
     this.note = note;
     this.pane = viewer.panes[0];
-    viewer.on("moved", () => this.corners.length > 0 && !this.pane.shows(this.corners[0]) && this.drop());
+    /** The cut of that pane in which it is drawn. */
+    this.index = 0;
+    viewer.on("moved", () => this.pane.index !== this.index && this.complete());
+    addEventListener("beforeunload", (event) => this.corners.length > 2 && event.preventDefault());
   }
 
   /** @param {At} at */
   begin({ point, pane, alt }) {
-    this.drop();
-    if (alt || penIsFree(this.viewer)) Object.assign(this, { corners: [point], pane, erasing: alt });
+    this.complete();
+    if (alt || penIsFree(this.viewer)) Object.assign(this, { corners: [point], pane, index: pane.index, erasing: alt });
     this.viewer.redraw([pane]);
   }
 
@@ -45,9 +49,16 @@ class Outline {
     return begun;
   }
 
+  /** The reader has gone on to something else. */
+  complete() {
+    if (this.corners.length === 0) return;
+    if (this.corners.length < 3) toast("The outline had fewer than three corners, so nothing was drawn.");
+    this.close();
+  }
+
   close() {
-    const { corners, viewer } = this;
-    const { plane, index } = this.pane;
+    const { corners, viewer, index } = this;
+    const { plane } = this.pane;
     this.drop();
     if (corners.length < 3 || !viewer.mayEdit()) return;
     const area = polygon(
@@ -87,6 +98,7 @@ export function addOutliningTools(viewer) {
     down: (at) => lasso.begin(at),
     move: (at) => lasso.extend(at),
     up: () => lasso.close(),
+    complete: () => lasso.complete(),
     cancel: () => lasso.drop(),
     draw: lasso.draw,
   });
@@ -113,6 +125,8 @@ export function addOutliningTools(viewer) {
       viewer.redraw([pane]);
     },
     finish: () => shape.close(),
+    complete: () => shape.complete(),
+    interrupt: () => shape.corners.pop(),
     cancel: () => shape.drop(),
     draw: shape.draw,
   });

@@ -86,8 +86,8 @@ export function addBrushes(viewer) {
   const sizes = [1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 30, 40, 50, 60];
   const smaller = () => viewer.set({ brushMm: sizes.findLast((mm) => mm < viewer.settings.brushMm) ?? sizes[0] });
   const larger = () => viewer.set({ brushMm: sizes.find((mm) => mm > viewer.settings.brushMm) ?? sizes.at(-1) });
-  viewer.addCommand({ id: "smaller", label: "Smaller brush", key: "[", group: "Tools", run: smaller });
-  viewer.addCommand({ id: "larger", label: "Larger brush", key: "]", group: "Tools", run: larger });
+  viewer.addCommand({ id: "smaller", label: "Smaller brush", key: "[", group: "Tools", repeats: true, run: smaller });
+  viewer.addCommand({ id: "larger", label: "Larger brush", key: "]", group: "Tools", repeats: true, run: larger });
 }
 
 /** @param {Viewer} viewer @param {At} at */

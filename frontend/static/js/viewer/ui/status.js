@@ -55,9 +55,12 @@ function notice(viewer) {
   }
   if (reading.status === "finished") return finishedNotice(viewer);
   if (unreviewedWords(viewer)) return ["Look at them, and confirm them again.", {}];
-  if (reading.proposal_pending) return ["The proposal is on its way. You can start now: it will not replace your work.", {}];
+  /** @type {Notice[1]} */
+  const decline = reading.awaited_layers.length > 0 ? { "decline-late": "Draw without it" } : {};
+  if (reading.proposal_pending)
+    return [`The proposal is on its way. You can start now: it will not replace your work. ${reading.proposal_delay}`, decline];
   if (lateSlices > 0)
-    return [`A proposal is ready for ${counted(lateSlices, "slice")}. What you have edited or confirmed stays as it is.`, { "take-late": "Take it" }];
+    return [`A proposal is ready for ${counted(lateSlices, "slice")}. What you have edited or confirmed stays as it is.`, { "take-late": "Take it", ...decline }];
   if (scan.held_out) {
     const unaided = viewer.marks.layers.filter((layer) => !reading.ai_layers.includes(layer));
     const why = `This ${scan.split} patient measures the model${unaided.length > 0 ? `, so there is no proposal or AI help for ${listed(unaided)}` : ""}.`;
@@ -81,7 +84,7 @@ function showStanding(viewer) {
   byId("finish-next").textContent = viewer.editable ? "Finish and open next" : "Next scan to read";
   byId("finish-next").classList.toggle("primary", viewer.reading.mine);
   byId("finish").hidden = byId("confirm-buttons").hidden = !viewer.editable;
-  byId("save-state").hidden = !viewer.reading.mine;
+  byId("save-state").classList.toggle("read-only", !viewer.reading.mine);
 }
 
 /** "Finished" is said of the scan alone. @param {Viewer} viewer @returns {[string, string]} A word and its tone. */
