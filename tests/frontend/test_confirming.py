@@ -38,8 +38,8 @@ def test_finishing_plays_the_unseen_slices_and_opens_the_next_scan(scan_with, si
     first, second = scan_with(name="first"), scan_with(name="second")
     with page.expect_request(f"**/api/scans/{second.pk}/voxels/*"):
         desk = sit_at(first)
-    desk.press("b")
-    desk.drag((2, 10, 10))
+        desk.press("b")
+        desk.drag((2, 10, 10))
 
     desk.press("f")
     desk.shows("#finish-dialog[open]", "6 slices")

@@ -170,7 +170,10 @@ export function addFinishing(viewer, workLog) {
   viewer.addCommand({ id: "finish", label: "Finish and stay", key: "Shift+F", group: "Scan", run: () => finish() });
   /** @param {Promise<unknown>} ownVoxels */
   const prepareNext = async (ownVoxels) => {
-    const next = viewer.editable ? await nextScan(viewer, true) : null;
+    if (!viewer.editable) return;
+    // A lead or a reviewer gets no scan ahead until a save shows that they are reading, and not only looking.
+    const firstSave = new Promise((resolve) => viewer.on("saved", resolve));
+    const next = (await nextScan(viewer, true)) ?? (await firstSave.then(() => nextScan(viewer, true)));
     await ownVoxels;
     if (next !== null) await fetchAhead(await api("GET", `/api/scans/${next}/`));
   };
