@@ -59,6 +59,7 @@ function decisionControls(viewer, stillReading) {
   const note = el("textarea", { rows: 2, maxLength: 2000, placeholder: "Note to the reader", ariaLabel: "Note to the reader" });
   /** @param {string} verdict @param {object} [options] */
   const decide = async (verdict, options) => {
+    await viewer.saved(); // The reader must find every comment with the decision.
     await api("POST", `/api/readings/${viewer.reading.id}/${verdict}/`, { revision: viewer.reading.head, note: note.value, ...options });
     await goToNextReview(viewer);
   };

@@ -146,8 +146,8 @@ export function addFinishing(viewer, workLog) {
     await waitingFor(viewer, "Finishing…", async () => {
       const body = { based_on: await viewer.saved(), layers: only ?? layersToFinish(viewer) };
       updateReading(viewer, standingOf(await post(`/api/readings/${viewer.reading.id}/finish/`, body)));
-      await workLog.send();
     });
+    await workLog.send();
     return true;
   };
   const finishAndGoOn = async () => {
