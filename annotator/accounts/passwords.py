@@ -1,7 +1,6 @@
 """Forgotten passwords. There may be no mail server, so an administrator hands over a link."""
 
 from axes.utils import reset
-from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db.models import Max
 from django.urls import reverse
@@ -17,7 +16,7 @@ from imaging.errors import InputError
 class ResetTokens(PasswordResetTokenGenerator):
     """A link does not say who made it, so deactivating anybody ends them all."""
 
-    def _make_hash_value(self, user: AbstractBaseUser, timestamp: int) -> str:
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         ended = User.objects.aggregate(last=Max("access_ended_at"))["last"]
         return f"{super()._make_hash_value(user, timestamp)}{ended.timestamp() if ended else ''}"
 
