@@ -1,6 +1,7 @@
 """An export, imported whole into another project."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ from imaging.readers.search import find
 from imaging.volume import Volume
 from imaging.writers.formats import FORMATS, write_scans
 from tests.annotator.imports.conftest import Importer, command  # noqa: F401
-from tests.cases import LESIONS, oblique_grid, random_case, tilted
+from tests.cases import LESIONS, assert_same_values, mr_volume, oblique_grid, random_case, tilted
 from tests.factories import add_scan, make_user
 from tests.scan_files import blocks, noise, write_nifti, write_series
 
@@ -65,14 +66,30 @@ def draw(reading, layer, state, rng):
     settle(reading.scan)
 
 
-def random_project(rng):
+def contrast_phases(grid, seed):
+    first, second = (Volume(noise(seed + n, grid.shape), grid, sequence=x) for n, x in enumerate(["plain", "portal"]))
+    return replace(first, others=(second,))
+
+
+# What a project's scans are, from a grid and a seed.
+KINDS = {
+    "ct": lambda grid, seed: Volume(noise(seed, grid.shape), grid),
+    "sequences": lambda grid, seed: mr_volume(grid, seed=seed),
+    "mr": lambda grid, seed: replace(mr_volume(grid, seed=seed).others[0], sequence=""),
+    "phases": contrast_phases,
+}
+ROUND_TRIPS = [
+    *((name, "ct") for name in [*FORMATS, *FORMATS]),
+    *((name, kind) for kind in ("sequences", "mr", "phases") for name in FORMATS),
+]
+
+
+def random_project(rng, kind):
     project, reader = create_project("Source", random_layers(rng)), make_user("drawer")
     for number, (name, site, state) in enumerate(zip(SCAN_NAMES, SITES, STATES, strict=True), rng.integers(3)):
         grid = random_grid(rng, number)
         split = list(Split)[number % 3]
-        scan = add_scan(
-            project, Volume(noise(number, grid.shape), grid), name=name, split=split, site=site, diagnosis=name
-        )
+        scan = add_scan(project, KINDS[kind](grid, number), name=name, split=split, site=site, diagnosis=name)
         reading = Reading.objects.create(scan=scan, reader=reader, iteration=project.iteration)
         draw(reading, project.layers[0], state, rng)
         if state != STATES[-1]:
@@ -85,13 +102,15 @@ def truths_of(scan):
     return {layer.name: (truth_mask(part, layer), part.is_finished) for layer, part in parts}
 
 
-def assert_same_truths(scan, again):
+def assert_same_truths(scan, again, *, in_16_bits):
     """Every voxel that comes back has the truth of the voxel it lies on, and padding has none."""
     points = again.grid.positions(np.stack(np.indices(again.grid.shape), axis=-1))
     index, inside = scan.grid.nearest_voxels(points)
     sources = tuple(index[inside].T)
     assert len(np.unique(index[inside], axis=0)) == np.prod(scan.grid.shape)
-    assert np.array_equal(np.asarray(again.volume().voxels)[inside], np.asarray(scan.volume().voxels)[sources])
+    for found, given in zip(again.volume().sequences, scan.volume().sequences, strict=True):
+        assert (found.sequence, found.modality, found.calibrated) == (given.sequence, given.modality, given.calibrated)
+        assert_same_values(found.voxels[:][inside], given.voxels[:][sources], in_16_bits=in_16_bits)
     before, after = truths_of(scan), truths_of(again)
     assert after.keys() == before.keys()
     for name, (mask, finished) in after.items():
@@ -100,13 +119,13 @@ def assert_same_truths(scan, again):
         assert finished == before[name][1]
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate([*FORMATS, *FORMATS])))
-def test_every_export_comes_back_as_it_left(seed, name, command, api, lead, tmp_path):  # noqa: F811
-    source, out = random_project(np.random.default_rng(seed)), tmp_path / "out"
+@pytest.mark.parametrize(("seed", "name", "kind"), [(seed, *each) for seed, each in enumerate(ROUND_TRIPS)])
+def test_every_export_comes_back_as_it_left(seed, name, kind, command, api, lead, tmp_path):  # noqa: F811
+    source, out = random_project(np.random.default_rng(seed), kind), tmp_path / "out"
     export_to_folder(source, plan_export(source, name, partly_confirmed=True), out, lambda *_: None)
     project = create_project("Again", source.layers)
 
-    if seed < len(FORMATS):
+    if seed // len(FORMATS) % 2 == 0:
         project.memberships.create(user=lead, role=Role.LEAD)
         importer = Importer(api, project)
         importer.send(out)
@@ -123,10 +142,11 @@ def test_every_export_comes_back_as_it_left(seed, name, command, api, lead, tmp_
         again = project.scans.get(diagnosis=scan.diagnosis)
         assert FORMATS[name].is_dicom or (again.name, again.patient.name) == (scan.name, scan.patient.name)
         assert (again.site, again.patient.split) == (scan.site, scan.patient.split)
-        assert (again.calibrated, again.measured) == (True, True)
+        assert (again.measured, again.plane) == (True, scan.plane)
         assert (again.status == Scan.Status.FINISHED) == (scan.status == Scan.Status.FINISHED)
-        assert again.checksum == scan.checksum or not scan.grid.is_regular
-        assert_same_truths(scan, again)
+        is_scaled = FORMATS[name].is_16_bit and any(each.has_fractions for each in scan.sequences)
+        assert again.checksum == scan.checksum or is_scaled or not scan.grid.is_regular
+        assert_same_truths(scan, again, in_16_bits=FORMATS[name].is_16_bit)
     with (out / "cases.csv").open(encoding="utf-8-sig") as table:
         assert not any(cell.startswith(("+", "=")) for row in csv.reader(table) for cell in row)
 

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.core.management import call_command
 from safetensors.numpy import save
 
 from annotator.annotation.finishing import store_confirmed
@@ -15,7 +16,7 @@ from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.annotation.truth import truths
 from annotator.cli import main
-from annotator.files import is_sound, store_file
+from annotator.files import is_sound, local_path, store_file
 from annotator.imports.importing import import_paths
 from annotator.iterations.models import LearnedTruth
 from annotator.iterations.scheduling import record_iteration
@@ -24,9 +25,11 @@ from annotator.jobs.models import Job
 from annotator.jobs.queueing import record_job
 from annotator.jobs.running import run_job
 from annotator.scans.models import Scan, Split
+from annotator.scans.storing import checksum_of, repair_voxels
 from imaging.header_files import read_headers
 from imaging.writers.nifti import write_nifti
 from tests.annotator.iterations.versions import offer
+from tests.cases import mr_volume, oblique_grid
 from tests.damage import HARMS, as_released, lose, truncate, zero
 from tests.factories import add_scan, phantom_case, run_jobs
 from tests.trained import models
@@ -145,6 +148,26 @@ def test_importing_the_original_again_repairs_a_scan_and_keeps_its_masks(project
     assert not default_storage.exists(scan.voxels_file)
     assert run("verify").exit_code == 0
     assert "repaired" not in run("import", tmp_path, "--project=Study").stdout
+
+
+def test_every_sequence_is_backed_up_restored_verified_and_repaired(project, tmp_path):
+    volume = mr_volume(oblique_grid(degrees=(0, 90, 0)))
+    scan = add_scan(project, volume)
+    assert run("backup", tmp_path / "backup.zip").exit_code == 0
+    call_command("flush", interactive=False)
+    lose(scan.voxels_file)
+    assert run("restore", tmp_path / "backup.zip").exit_code == 0
+    assert checksum_of(Scan.objects.get().volume()) == scan.checksum
+    content = bytearray((path := local_path(scan.voxels_file)).read_bytes())
+    content[-500] ^= 1  # In the last slice of the last sequence.
+    path.write_bytes(content)
+    assert np.array_equal(scan.volume().voxels, scan.to_acquired.inverse.array(volume.voxels))
+
+    assert run("verify", "--compress").exit_code == 1
+    assert repair_voxels(scan, volume)
+
+    assert run("verify").exit_code == 0
+    assert checksum_of(Scan.objects.get().volume()) == scan.checksum
 
 
 def test_importing_again_repairs_dicom_headers_as_they_were(project, tmp_path):
