@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import cycle
@@ -49,6 +50,10 @@ class DataSet:
         listed = [each for key in ("training", "test") if isinstance(stated.get(key), list) for each in stated[key]]
         files = (PurePosixPath(str(each.get("image") if isinstance(each, dict) else each)).name for each in listed)
         channels = _channels(stated.get("channel_names", stated.get("modality")))
+        # Our exports add them, since nnU-Net needs every channel in Hounsfield units to be called CT.
+        with suppress(InputError):
+            if len(sequences := _sequences(stated)) == len(channels):
+                channels = sequences
         return cls(data_set_legend(stated.get("labels")), channels, frozenset(files))
 
     def layer(self, name: str, colors: Sequence[str]) -> Layer:
@@ -90,9 +95,13 @@ def _read(path: Path, modified_ns: int) -> DataSet:
         return DataSet.from_json(stated)
     if "contourloop" not in stated:
         return DataSet({}, ())
+    channels = _sequences(stated)
+    return DataSet({}, channels, numbered=len(channels) > 1)
+
+
+def _sequences(stated: dict[str, Any]) -> tuple[SequenceRule, ...]:
     try:
-        channels = tuple(SequenceRule(str(x["name"]), Modality(x["modality"])) for x in stated.get("sequences", ()))
-        return DataSet({}, channels, numbered=len(channels) > 1)
+        return tuple(SequenceRule(str(x["name"]), Modality(x["modality"])) for x in stated.get("sequences", ()))
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"The sequences in the {MANIFEST} that describes it cannot be read.") from error
 

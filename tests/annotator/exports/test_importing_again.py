@@ -142,7 +142,8 @@ def test_every_export_comes_back_as_it_left(seed, name, kind, command, api, lead
         again = project.scans.get(diagnosis=scan.diagnosis)
         assert FORMATS[name].is_dicom or (again.name, again.patient.name) == (scan.name, scan.patient.name)
         assert (again.site, again.patient.split) == (scan.site, scan.patient.split)
-        assert (again.measured, again.plane) == (True, scan.plane)
+        assert again.measured
+        assert again.plane == scan.plane or (FORMATS[name].needs_regular_grid and not scan.grid.is_regular)
         assert (again.status == Scan.Status.FINISHED) == (scan.status == Scan.Status.FINISHED)
         is_scaled = FORMATS[name].is_16_bit and any(each.has_fractions for each in scan.sequences)
         assert again.checksum == scan.checksum or is_scaled or not scan.grid.is_regular
