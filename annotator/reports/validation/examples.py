@@ -62,7 +62,7 @@ def example_overlays(result: LayerResult) -> Drawing:
             draw_scan(grid[row * columns : (row + 1) * columns], result, rank, ranked[position])
     caption = (
         "Boundaries and regions on the slice where each scan's masks differ most: orange for the masks, blue for the "
-        "reference and green for both. The patient's right is on the left; in a sagittal slice, the front is."
+        "reference and green for both. In axial and coronal slices the patient's right is on the left."
     )
     long_axes = " Dashed lines are the long axes." if result.layer.recipe == LUNG_RECIPE else ""
     return Drawing("overlays", caption + long_axes, file.getvalue())

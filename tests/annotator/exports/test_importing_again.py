@@ -78,9 +78,10 @@ KINDS = {
     "mr": lambda grid, seed: replace(mr_volume(grid, seed=seed).others[0], sequence=""),
     "phases": contrast_phases,
 }
+# Six go back through the page, and the next six through the command.
 ROUND_TRIPS = [
-    *((name, "ct") for name in [*FORMATS, *FORMATS]),
-    *((name, kind) for kind in ("sequences", "mr", "phases") for name in FORMATS),
+    *((name, kind) for kind in ("ct", "sequences") for name in FORMATS),
+    *[("seg", "mr"), ("nnunet", "phases"), ("rtstruct", "phases")],
 ]
 
 

@@ -18,6 +18,7 @@ from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job
 from annotator.pacs import queries
 from annotator.pacs.models import Server
+from imaging.grid import Grid
 from tests.factories import log_in, run_jobs
 from tests.orthanc import ACCOUNT
 from tests.scan_files import mr_image, signal
@@ -160,6 +161,31 @@ def test_a_seg_sent_back_attaches_to_the_original_study_and_slices(admin_api, ur
     finish(scan, label=1)
     assert "of 1 scan" in outcome(admin_api.post(f"{url}send/")).message
     assert len(archive.segmentations()) == 2
+
+
+def test_a_seg_of_sagittal_mr_lies_on_the_original_slices_of_its_first_sequence(admin_api, url, archive, project):
+    project.sequences = [{"name": name, "modality": "MR"} for name in ("T2", "T1")]
+    project.save()
+    grid = Grid.from_affine((4, 24, 20), np.array([[-1, 0, 0, 9], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]]))
+    series = [
+        [mr_image(signal(n, grid.shape), index, grid, f"1.2.3.{n}", SeriesDescription=name) for index in range(4)]
+        for n, name in enumerate(["T2", "T1"], 1)
+    ]
+    for image in (*series[0], *series[1]):
+        image.preamble = bytes(128)
+        archive.add(image)
+    assert retrieve(admin_api, url, *series).message.startswith("Imported 1 scan.")
+    scan = project.scans.get()
+    mask = finish(scan)
+
+    assert outcome(admin_api.post(f"{url}send/")).message == "Sent the masks of 1 scan to Radiology."
+
+    seg = highdicom.seg.segread(BytesIO(*archive.segmentations()))
+    found = seg.get_pixels_by_source_instance(
+        [image.SOPInstanceUID for image in series[0]], combine_segments=True, assert_missing_frames_are_empty=True
+    )
+    assert (scan.plane, seg.SourceImageSequence[0].ReferencedSOPClassUID) == ("sagittal", series[0][0].SOPClassUID)
+    assert np.array_equal(found, mask[::-1])  # It was acquired from left to right.
 
 
 def test_only_finished_scans_are_sent_and_then_only_the_layers_that_changed(admin_api, url, archive, project, lead):
