@@ -34,6 +34,7 @@
  * @property {string | null} reader
  * @property {string} source
  * @property {string | null} edited_at
+ * @property {string | null} [finished_at]
  * @property {ReadingLayer[]} layers
  * @property {number} layers_revision
  * @property {string} scan_status
