@@ -73,15 +73,16 @@ def finish_reading(reading: Reading, *, based_on: int | None = None, layers: Seq
         # Whoever holds the scan takes over what another has reopened and left.
         reopened = scan.reading_layers.filter(is_truth=True, finished=False).values_list("layer", flat=True)
         mark_finished(reading, [layer for layer in wanted if layer.id in reopened], claim=True)
-    if reading.status == Reading.Status.FINISHED:
-        nothing_to_audit()
-    else:
-        audit(Action.CHANGED, f"Finished {in_words(reading, layers)} at revision {reading.head}", scan=scan)
     done |= {layer.id for layer in wanted} | {part.layer_id for part in parts if not part.own}
     main = main_layers(scan.project.layers)
     nothing_left = all(layer.id in done for layer in main) and not unconfirmed_slices(scan, parts, main)
-    if nothing_left and reading.status != Reading.Status.FINISHED:
-        close_reading(reading)
+    if reading.status == Reading.Status.FINISHED:
+        nothing_to_audit()
+    else:
+        finished = in_words(reading, () if nothing_left else layers)
+        audit(Action.CHANGED, f"Finished {finished} at revision {reading.head}", scan=scan)
+        if nothing_left:
+            close_reading(reading)
     settle(scan, reading)
 
 

@@ -48,6 +48,20 @@ def test_a_reviewer_returns_a_scan_with_a_pin_and_its_reader_finds_it(page, live
     assert reading.comments.get().resolved
 
 
+def test_a_reviewer_is_asked_before_deciding_without_a_reader(page, live_server, project, scan, lead, readers):
+    change_settings(project, {"readers_per_scan": 2})
+    reading, _ = read(scan, readers[0]), read(scan, readers[1], finish=False)
+    log_in(page, live_server, lead)
+    page.goto(f"{live_server.url}/scans/{scan.pk}/?reading={reading.pk}")
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
+
+    page.get_by_role("button", name="Approve").click()
+
+    page.wait_for_url("**/review/")
+    assert ("still with bob" in asked[0], truth_reading(scan)) == (True, reading)
+
+
 def test_a_reviewer_compares_blinded_readings_and_merges_them(page, live_server, project, scan, lead, readers):
     change_settings(project, {"readers_per_scan": 3})
     for reader, start in zip(readers, (0, 2, 4), strict=True):

@@ -67,10 +67,14 @@ def test_a_lead_pages_searches_assigns_and_starts_reading(page, live_server, pro
     page.get_by_label("Search").fill("case-0")
     expect(rows).to_have_count(1)
     page.get_by_label("Select case-0").check()
+    page.get_by_label("Move to split").focus()
+    for key in ("ArrowDown", "ArrowDown", "Escape"):
+        page.keyboard.press(key)
     page.get_by_role("button", name="Assign…").click()
     page.get_by_role("radio", name="ann").check()
     page.get_by_role("button", name="Assign", exact=True).click()
     expect(rows).to_contain_text("ann · assigned")
+    expect(rows).to_contain_text("Train")
     page.get_by_role("button", name="Start reading").click()
 
     page.wait_for_url(f"**/scans/{scans[1].pk}/*", wait_until="commit")
