@@ -63,7 +63,7 @@ def scans_open_to(project: Project, reader: User) -> QuerySet[Scan]:
     free = Q(status__in=UNFINISHED, taken__lt=project.readers_per_scan)
     if project.readers_per_scan > 1:
         not_blind = Q(status=Reading.Status.FINISHED) | Q(copied_from__isnull=False)
-        free &= ~Exists(Reading.objects.filter(not_blind, scan=OuterRef("pk"), reader=reader))
+        free &= Q(~Exists(Reading.objects.filter(not_blind, scan=OuterRef("pk"), reader=reader)))
     return scans.filter(Q(pk__in=own.values("scan")) | free)
 
 
@@ -134,9 +134,7 @@ class ScanState:
             return Scan.Status.EXCLUDED
         if needs_decision(self.project) and self.awaits_reviewer():
             return Scan.Status.IN_REVIEW
-        # An imported mask needs no approval, but a correction of it does.
-        being_corrected = needs_decision(self.project) and not self.approvals and any(p.at_work for p in self.people)
-        if not self.layers_left and not being_corrected and not self.awaits_second_opinion():
+        if not self.layers_left and not self.awaits_second_opinion():
             return Scan.Status.FINISHED
         begun = any(each.reading.source != Reading.Source.IMPORTED for each in self.standings)
         return Scan.Status.IN_PROGRESS if begun else Scan.Status.NEW
@@ -177,6 +175,8 @@ class ScanState:
 
     def state_after(self, hold: Hold, standing: Standing | None, acted: bool) -> str | None:
         """The next state of a hold that is not done, or None if it ends. `acted` is of the hold's own reader."""
+        if hold.state == State.RESERVED and not acted:
+            standing = None  # An earlier draft keeps no scan until it is worked on again.
         if standing and standing.returned:
             return State.RETURNED
         if self.status == Scan.Status.FINISHED:
@@ -221,9 +221,10 @@ def settle_holds(
     stored: dict[int, list[Hold]] = defaultdict(list)
     valid = Exists(in_force(project).filter(pk=OuterRef("pk")))
     lapsed = set()
-    for hold in Hold.objects.filter(scan__in=scans).annotate(valid=valid).order_by("pk"):
-        stored[hold.scan_id].append(hold)
-        lapsed |= set() if hold.valid else {hold.pk}
+    for row in Hold.objects.filter(scan__in=scans).annotate(valid=valid).order_by("pk"):
+        stored[row.scan_id].append(row)
+        if not row.valid:
+            lapsed.add(row.pk)
     moved, made = defaultdict(list), []
     for scan_id, scan in states.items():
         after = scan.states([hold for hold in stored[scan_id] if hold.pk not in lapsed], acting)

@@ -87,6 +87,16 @@ def test_a_reader_who_draws_on_in_a_scan_that_went_to_the_pool_takes_it_again(pr
     assert held(project) == {"ann": "reading"}
 
 
+def test_a_draft_that_is_only_offered_again_does_not_keep_its_scan(project, scan, ann, bob):
+    read(scan, ann, finish=False)
+    assign(project, project.scans.all(), [])
+    next_scan(project, ann)
+
+    read(scan, bob, finish=False)
+
+    assert held(project) == {"ann": "reserved"}
+
+
 def test_a_finished_scan_is_not_called_assigned(project, scan, ann, bob):
     read(scan, ann)
     with pytest.raises(InputError, match="Nothing was assigned"):

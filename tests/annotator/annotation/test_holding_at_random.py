@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from annotator.accounts.models import User
 from annotator.administration.settings_changes import change_settings
 from annotator.annotation.choosing_truth import settle_scans
-from annotator.annotation.finishing import finish_reading, reopen_reading
+from annotator.annotation.finishing import finish_reading, reopen_reading, store_confirmed
 from annotator.annotation.holding import UNFINISHED, holders, scans_open_to, team_of
 from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Hold, Reading
@@ -132,6 +132,10 @@ class Team(RuleBasedStateMachine):
         with suppress(InputError):
             if self.project.readers_per_scan == 1:
                 copy_reading(self.reading_of(original), self.person(name))
+
+    @rule(layers=SOME_LAYERS)
+    def import_masks(self, layers):
+        store_confirmed(self.scan, dict.fromkeys(layers, band(4, 8)), source=Reading.Source.IMPORTED)
 
     @rule(names=st.sets(READERS, max_size=2))
     def assign(self, names):

@@ -28,10 +28,11 @@ function standing(viewer, review) {
   const last = review.decisions.at(-1);
   const truths = viewer.marks.layers.filter((layer) => viewer.progress.parts[layer].is_truth);
   const names = review.taken_by.map((person) => person.name).join(" and ");
-  const superseded = viewer.editable && viewer.reading.edited_at && review.scan_status === "finished" && truths.length === 0 && last?.verdict !== "returned" && !viewer.reading.finished_at;
+  const isDraft = viewer.editable && viewer.reading.edited_at && truths.length === 0 && !last;
+  const superseded = isDraft && review.scan_status === "finished";
   const others = review.still_reading.filter((name) => name !== viewer.reading.reader);
   return [
-    superseded && el("p", { className: "message warning" }, "This scan is finished already. What you drew is kept."),
+    superseded && el("p", { className: "message warning" }, "This scan is finished already. What you draw is kept beside its ground truth."),
     names && viewer.editable && review.scan_status !== "finished" && el("p", { className: "message warning" }, `This scan is with ${names}.`),
     last &&
       el(
