@@ -40,7 +40,7 @@ def test_a_reviewer_returns_a_scan_with_a_pin_and_its_reader_finds_it(page, live
     page.goto(f"{live_server.url}/projects/{project.pk}/")
     expect(page.locator("#scan-rows")).to_contain_text("ann · returned")
     page.get_by_role("button", name="Start reading").click()
-    expect(page.locator("#review")).to_contain_text("Returned by lead")
+    page.locator("#review").get_by_text("Returned by lead").wait_for()
     page.get_by_role("button", name="<b>Vessel</b>, not lesion").click()
     assert ask(page, "viewer.cursor") == [index, 5, 11]
     with page.expect_response(re.compile("/comments/")):
