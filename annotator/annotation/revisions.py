@@ -270,7 +270,7 @@ def update_layers(reading: Reading, layer_ids: Sequence[int], of_scan: Sequence[
     scan = reading.scan
     parts = {part.layer_id: part for part in of_scan if part.reading_id == reading.pk}
     confirmed = confirmed_by_offer(reading=reading, layer__in=layer_ids)
-    matters = len(parts) < len(of_scan) or not all(part.held for part in of_scan)
+    matters = len(parts) < len(of_scan) or not all(part.held for part in of_scan)  # type: ignore[attr-defined]
     for layer_id in layer_ids:
         part = parts.get(layer_id) or ReadingLayer(reading=reading, layer_id=layer_id)
         before = (part.own, part.finished, part.any_confirmed)
