@@ -48,6 +48,18 @@ def probabilities(
     return smoothed
 
 
+class QuarterTurns(nn.Module):
+    """The mean answer to a picture's four quarter turns, for a segmenter that was trained at every angle."""
+
+    def __init__(self, segmenter: nn.Module) -> None:
+        super().__init__()
+        self.segmenter = segmenter
+
+    def forward(self, planes: Tensor) -> Tensor:
+        answers = [run(self.segmenter, planes.rot90(turns, (2, 3))).rot90(-turns, (2, 3)) for turns in range(4)]
+        return torch.stack(answers).softmax(dim=2).mean(dim=0).log()
+
+
 def _within_smoothing(depths_mm: NDArray[np.float64], span: slice, smoothing_mm: float) -> slice:
     reach_mm = 2.6 * smoothing_mm
     return slice(*np.searchsorted(depths_mm, [depths_mm[span][0] - reach_mm, depths_mm[span][-1] + reach_mm]))
@@ -72,6 +84,8 @@ def take_sides(planes: Tensor, layer: Layer, view: ScanView, unknown: Collection
 def slice_probabilities(model: "LayerModel", layer: Layer, view: ScanView) -> Iterator[Tensor]:
     """Each slice's (label, row, column) probabilities for `layer.values`, in turn, to spare memory."""
     network, indices = folded(model.segmenter_for(layer)), np.arange(len(view.depths_mm))
+    if model.settings.rotation_degrees >= 180:
+        network = QuarterTurns(network)
     for first in range(0, len(indices), SLICES_IN_MEMORY):
         near = _within_smoothing(view.depths_mm, slice(first, first + SLICES_IN_MEMORY), view.settings.smoothing_mm)
         found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near], view.settings.smoothing_mm)

@@ -18,15 +18,16 @@ from models_zoo.networks.scan_view import LONGEST_SIDE
 from models_zoo.networks.settings import Settings, settings_for
 from models_zoo.training.fingerprint import Fingerprint
 
-# The smallest label should be about this many pixels wide.
-LABEL_PIXELS = 28
+# Every label should be at least so many pixels wide, and so many thick.
+WIDTH_PIXELS, THICKNESS_PIXELS = 28, 7
 COARSEST_MM, MOST_ENLARGEMENT = 2.0, 2
 # Before anything is confirmed, a picture gets about this many pixels a side.
 FIELD_PIXELS = 224
 CROP_SIDES = (64, 80, 96, 112, 128)
 # Labels of one density need their surroundings to be seen too.
 LEAST_WIDTH_HU, MARGIN = 400, 0.15
-LEAST_ROTATION_DEGREES = 20
+# Anatomy that turns more than this between scans has no upright pose, as the heart in its short axis has none.
+UPRIGHT_DEGREES, LEAST_ROTATION_DEGREES = 10, 20
 SIDE_WORDS = re.compile(r"(?<![a-z])(left|right|lt|rt|l|r)(?![a-z])")
 # A renewed pixel size or window must differ by more than this share to replace the one that a model has learned.
 TOLERANCE = 0.25
@@ -56,7 +57,7 @@ def derive_settings(layer: Layer, architecture: str, fingerprints: Sequence[Fing
         channels=tuple(Channel(*sequence, _window_hu(scans, n)) for n, sequence in enumerate(sequences)),
         clearest=int(np.sum([each.contrasts for each in scans], axis=0).argmax()),
         pixel_mm=pixel_mm,
-        crop_pixels=min(CROP_SIDES, key=lambda side: abs(side - 1.5 * extent_pixels)),
+        crop_pixels=min(CROP_SIDES, key=lambda side: abs(side - min(1.5 * extent_pixels, max(96, extent_pixels)))),
         neighbour_mm=min(3.0, round(3 * pixel_mm, 1)),
         smoothing_mm=min(2.0, round(pixel_mm, 1)),
         rotation_degrees=_rotation_degrees(layer, labelled),
@@ -94,12 +95,12 @@ def _windows_agree(new: tuple[int, int] | None, old: tuple[int, int] | None) -> 
 def _pixel_mm(layer: Layer, scans: Sequence[Fingerprint]) -> float:
     """Finer than the scans' own for small structures, since the network works at half its input's resolution."""
     scan_mm, field_mm = median(each.pixel_mm for each in scans), median(each.field_mm for each in scans)
-    diameters_mm = [
-        median(found)
+    by_label = [
+        median(min(shape.diameter_mm / WIDTH_PIXELS, shape.thickness_mm / THICKNESS_PIXELS) for shape in shapes)
         for value in layer.values
-        if (found := [each.labels[value].diameter_mm for each in scans if value in each.labels])
+        if (shapes := [each.labels[value] for each in scans if value in each.labels])
     ]
-    wanted_mm = min(diameters_mm) / LABEL_PIXELS if diameters_mm else field_mm / FIELD_PIXELS
+    wanted_mm = min(by_label, default=field_mm / FIELD_PIXELS)
     return round(max(min(wanted_mm, max(COARSEST_MM, scan_mm)), scan_mm / MOST_ENLARGEMENT, field_mm / LONGEST_SIDE), 2)
 
 
@@ -132,7 +133,7 @@ def _has_sides(layer: Layer, scans: Sequence[Fingerprint]) -> bool:
 
 
 def _rotation_degrees(layer: Layer, scans: Sequence[Fingerprint]) -> float:
-    """Several times as far as the line between the two most distant labels turns from scan to scan."""
+    """Any angle, if the line between the two most distant labels turns from scan to scan."""
     lines = [
         np.array(found) @ (1j, 1)
         for first, second in combinations(layer.values, 2)
@@ -148,4 +149,4 @@ def _rotation_degrees(layer: Layer, scans: Sequence[Fingerprint]) -> float:
         return LEAST_ROTATION_DEGREES
     line = max(lines, key=lambda each: np.abs(each).mean())
     turns = np.abs(np.angle(line * line.sum().conjugate(), deg=True))
-    return int(np.clip(round(4 * np.percentile(turns, 90), -1), LEAST_ROTATION_DEGREES, 180))
+    return 180 if np.percentile(turns, 90) > UPRIGHT_DEGREES else LEAST_ROTATION_DEGREES

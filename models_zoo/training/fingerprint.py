@@ -20,10 +20,12 @@ SURROUNDINGS_PIXELS = 9
 class LabelShape:
     """In the plane of the slices. `centre_mm` is (down, across) from the middle of the picture.
 
-    `diameter_mm` is that of a disc as large as a typical piece, and `spread_mm` the standard deviation across.
+    `diameter_mm` is that of a disc as large as a typical piece, and `thickness_mm` that of a band with the same area
+    and outline. `spread_mm` is the standard deviation across.
     """
 
     diameter_mm: float
+    thickness_mm: float
     centre_mm: NDArray[np.float64]
     spread_mm: float
 
@@ -94,4 +96,9 @@ def _shape_of(region: NDArray[np.bool_], spacing_mm: NDArray[np.float64]) -> Lab
     # Weighed by area, so that specks and the tips of a structure count for little.
     area_mm2 = np.square(areas, dtype=float).sum() / areas.sum() * spacing_mm.prod()
     points_mm = (np.argwhere(region)[:, 1:] - (np.array(region.shape[1:]) - 1) / 2) * spacing_mm
-    return LabelShape(float(2 * np.sqrt(area_mm2 / np.pi)), points_mm.mean(axis=0), float(points_mm[:, 1].std()))
+    steps = [np.diff(region, axis=axis, prepend=False, append=False).sum() for axis in (2, 1)]
+    outline_mm = steps @ spacing_mm * np.pi / 4  # Steps along the pixels' edges are longer than a smooth outline.
+    thickness_mm = float(2 * areas.sum() * spacing_mm.prod() / outline_mm)
+    return LabelShape(
+        float(2 * np.sqrt(area_mm2 / np.pi)), thickness_mm, points_mm.mean(axis=0), float(points_mm[:, 1].std())
+    )

@@ -17,6 +17,7 @@ from imaging.metrics.overlap import dice
 from imaging.volume import Modality, Volume
 from models_zoo.cleaning import keep_largest_parts
 from models_zoo.example import Example
+from models_zoo.networks.inference import QuarterTurns
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.scan_view import ScanView
 from models_zoo.pipeline import Pipeline
@@ -153,9 +154,10 @@ def test_the_region_engine_finds_the_body_in_mr():
     assert np.isfinite(Canvas.of(volume, body, ORGAN.recipe).levels).all()
 
 
-def test_a_small_structure_gets_finer_pixels_than_the_scan_and_a_large_one_does_not():
+def test_a_small_or_thin_structure_gets_finer_pixels_than_the_scan_and_a_large_one_does_not():
     assert derived(ORGAN, disc(radius=3)).pixel_mm == 1
     assert derived(ORGAN, disc(radius=20)).pixel_mm == 2
+    assert derived(ORGAN, disc(radius=20) - disc(radius=17)).pixel_mm == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -185,6 +187,14 @@ def test_rotation_follows_how_much_the_anatomy_turns():
 
     assert derived(layer, upright, upright).rotation_degrees < 45
     assert derived(layer, upright, upright.swapaxes(1, 2)).rotation_degrees == 180
+
+
+def test_the_mean_of_quarter_turns_turns_with_the_picture():
+    network, planes = QuarterTurns(mr_model().segmenter), torch.randn((1, 6, 20, 28))
+
+    upright, turned = (network(each).exp() for each in (planes, planes.rot90(1, (2, 3))))
+
+    assert torch.allclose(upright.rot90(1, (2, 3)), turned, atol=1e-5)
 
 
 def single_parts(truths, layer=ORGAN):
