@@ -181,6 +181,6 @@ class LayerModel(Proposer):
             model._networks.load_state_dict(weights)
         except InputError:
             raise
-        except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        except (SafetensorError, AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(DAMAGED) from error
         return model

@@ -23,8 +23,8 @@ Box = tuple[slice, slice]
 
 CENTRE_HU, UNIT_HU = -500, 300
 AIR = (-1000 - CENTRE_HU) / UNIT_HU
-# Standardised values are kept within these standard deviations.
-DEVIATIONS = (-2.5, 5.0)
+# Standardised values are kept within so many standard deviations of the mean.
+BELOW, ABOVE = 2.5, 5.0
 FARTHEST_NEIGHBOUR_MM = 10.5
 LONGEST_SIDE = 512
 SLICES_AT_ONCE = 8
@@ -41,7 +41,7 @@ def scaling_for(channel: Channel, sequence: Volume) -> Callable[[Voxels], Tensor
         window, centre = channel.window_hu, sum(channel.window_hu) / 2
     else:
         found = Intensities.of(sequence.voxels)
-        centre, window = found.mean, tuple(found.mean + found.deviation * limit for limit in DEVIATIONS)  # type: ignore[assignment]
+        centre, window = found.mean, (found.mean - BELOW * found.deviation, found.mean + ABOVE * found.deviation)
     return partial(scaled, window=window, centre=centre, unit=(window[0] - centre) / AIR)
 
 

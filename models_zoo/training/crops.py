@@ -12,6 +12,9 @@ from models_zoo.networks.scan_view import AIR, Box, resize
 from models_zoo.networks.settings import Settings
 from models_zoo.training.slice_bank import SliceBank
 
+# The standard deviation of the warping, as a share of a crop's side.
+WARP_SHARE = 0.03
+
 
 def window(shape: tuple[int, ...], centre: NDArray[np.float64], side: int) -> tuple[Box, Box]:
     """The overlap of a plane and a square around `centre`, as a box in the plane and as a box in the square."""
@@ -34,8 +37,8 @@ def cut(planes: Tensor, centre: NDArray[np.float64], settings: Settings, rng: np
     by_column, by_row, offset = torch.from_numpy(to_planes.T).float()
     grid = (steps[:, None] * by_column + offset)[None] + (steps[:, None] * by_row)[:, None]
     if settings.channels and rng.random() < 0.5:
-        bends = _smooth_field(2, 5, grid.shape[:2], rng).permute(1, 2, 0)
-        grid += bends * torch.from_numpy(2 * 0.03 * settings.crop_pixels / size_xy).float()
+        warp = _smooth_field(2, 5, grid.shape[:2], rng).permute(1, 2, 0)
+        grid += warp * torch.from_numpy(2 * WARP_SHARE * settings.crop_pixels / size_xy).float()
     return functional.grid_sample(planes[None], grid[None], align_corners=False)[0]
 
 
@@ -57,7 +60,7 @@ def _without_unit(images: Tensor, contrast: float, rng: np.random.Generator) -> 
     level *= _smooth_field(1, 3, images.shape[1:], rng).mul_(0.15 * contrast * rng.random()).exp_()
     images = (level - 1) * float(-AIR * np.exp(gain - bend / 2)) + float(shift)
     if rng.random() < 0.25:
-        coarser = [max(2, round(side * scale)) for scale in [rng.uniform(0.35, 0.8)] for side in images.shape[1:]]
+        coarser = np.ceil(np.multiply(images.shape[1:], rng.uniform(0.35, 0.8))).astype(int).tolist()
         images = resize(resize(images[None], coarser), images.shape[1:])[0]
     if rng.random() < 0.25:
         images += torch.randn(images.shape) * rng.uniform(0, 0.2 * contrast)

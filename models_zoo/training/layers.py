@@ -58,9 +58,9 @@ LEAST_STEPS = 20
 class Schedule:
     """Divides a budget among the stages of a training, and reports its progress about once a second."""
 
-    def __init__(self, budget: Budget, tell: Progress) -> None:
+    def __init__(self, budget: Budget, tell: Progress, spent_seconds: float = 0) -> None:
         self.budget, self._tell = budget, tell
-        self._start = self._told = time.monotonic()
+        self._start = self._told = time.monotonic() - spent_seconds
         self._done = 0.0
 
     @property
@@ -147,14 +147,16 @@ def train_layers(
     warm_up()
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    plans = []
+    plans, fingerprinting = [], 0.0
     for layer in layers:
         patience = FINGERPRINT_SHARE * seconds / len(layers) if steps is None else math.inf
+        began = time.monotonic()
         settings = _settings(layer, architectures.get(layer.name, FAST), examples, patience)
+        fingerprinting += time.monotonic() - began if settings.channels else 0
         if previous := start_from.get(layer.name):
             settings = renewed(settings, previous.settings)
         plans.append(_plan(layer, replace(settings, **changes), previous, encoder_weights))
-    schedule = Schedule(Budget(seconds, steps), on_progress)
+    schedule = Schedule(Budget(seconds, steps), on_progress, fingerprinting)
     for read, position in enumerate(rng.permutation(len(examples))):
         schedule.report("Reading confirmed slices")
         late = steps is None and schedule.seconds > max(READING_SHARE * seconds, READING_SECONDS)
@@ -174,8 +176,8 @@ def _settings(layer: Layer, architecture: str, examples: Sequence[Example], seco
         for position in np.random.default_rng(0).permutation(len(examples)):
             if (truth := examples[position].truth(layer.name)) is not None and truth.min() != IGNORE:
                 fingerprints.append(Fingerprint.of(examples[position].volume(), layer, truth))
-            labelled = sum(bool(each.labels) for each in fingerprints)
-            if labelled >= (FEWEST_FINGERPRINTS if time.monotonic() > deadline else MOST_FINGERPRINTS):
+            labelled, late = sum(bool(each.labels) for each in fingerprints), time.monotonic() > deadline
+            if (late and labelled >= FEWEST_FINGERPRINTS) or (labelled and len(fingerprints) >= MOST_FINGERPRINTS):
                 break
     if fingerprints:
         return derive_settings(layer, architecture, fingerprints)

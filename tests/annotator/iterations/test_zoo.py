@@ -125,6 +125,27 @@ def test_a_model_that_would_mislead_is_not_imported(project):
     assert project.iterations.count() == 1
 
 
+def test_a_ct_model_is_not_imported_into_a_project_of_mr(project):
+    other = make_project("Other")
+    other.sequences = [{"name": "T2", "modality": "MR"}]
+    other.save()
+
+    job = record_import(other, as_file(bundle_of(add_version(project))))
+    run_jobs()
+
+    job.refresh_from_db()
+    assert "The model reads CT, not T2 (MR)." in job.message
+    assert not other.iterations.exists()
+
+
+def test_the_command_says_how_the_model_in_use_sees_scans(project):
+    add_version(project)
+
+    recipes = {each["layer"]: each["recipe"] for each in command("model", "list", "--project", project.name)["in_use"]}
+
+    assert (recipes["lungs"], recipes["lesions"]["Intensity"]) == ({}, "CT: -1024 to 250 HU.")
+
+
 def test_a_comparison_scores_seen_and_unseen_sites_and_leaves_test_patients_out(project, monkeypatch):
     monkeypatch.setattr("models_zoo.training.layers.LEAST_STEPS", 1)
     for seed, (site, split) in enumerate([("A", "train"), ("A", "validation"), ("B", "train"), ("B", "test")]):
