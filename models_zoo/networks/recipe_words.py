@@ -21,7 +21,7 @@ def describe_recipe(settings: Settings, label_names: Mapping[int, str]) -> dict[
     if settings.channels:
         single = ", ".join(label_names[value] for value in settings.single_parts if value in label_names)
         words["Cleaning"] = (
-            f"Only the largest part is proposed of {single}, as the confirmed masks have one."
+            f"Only the largest part is proposed for labels that are one part in the confirmed masks: {single}."
             if single
             else "Every part is proposed, as the confirmed masks do not show that a label has only one."
         )

@@ -64,7 +64,7 @@ class Settings:
             Channel(each["name"], each["modality"], each["window_hu"] and tuple(each["window_hu"]))
             for each in stored.get("channels", ())
         )
-        return cls(**stored | {"channels": channels, "single_parts": tuple(stored.get("single_parts", ()))})
+        return replace(cls(**stored), channels=channels, single_parts=tuple(stored.get("single_parts", ())))
 
 
 def settings_for(layer: Layer, architecture: str, scan_pixel_mm: float) -> Settings:

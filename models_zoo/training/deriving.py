@@ -19,7 +19,7 @@ from models_zoo.networks.settings import Settings, settings_for
 from models_zoo.training.fingerprint import Fingerprint
 
 # Every label should be at least so many pixels wide, and so many thick.
-WIDTH_PIXELS, THICKNESS_PIXELS = 28, 7
+WIDTH_PIXELS, THICKNESS_PIXELS = 28, 6.5
 COARSEST_MM, MOST_ENLARGEMENT = 2.0, 2
 # Before anything is confirmed, a picture gets about this many pixels a side.
 FIELD_PIXELS = 224

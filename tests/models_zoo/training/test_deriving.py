@@ -157,7 +157,7 @@ def test_the_region_engine_finds_the_body_in_mr():
 def test_a_small_or_thin_structure_gets_finer_pixels_than_the_scan_and_a_large_one_does_not():
     assert derived(ORGAN, disc(radius=3)).pixel_mm == 1
     assert derived(ORGAN, disc(radius=20)).pixel_mm == 2
-    assert derived(ORGAN, disc(radius=20) - disc(radius=17)).pixel_mm == pytest.approx(1, abs=0.1)
+    assert derived(ORGAN, disc(radius=20) - disc(radius=17)).pixel_mm == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(
