@@ -230,7 +230,7 @@ def cases_of(found: Inventory) -> dict[Candidate, CaseRow]:
 def face_notes(scans: Iterable[FoundScan]) -> list[str]:
     count = sum(map(may_show_a_face, scans))
     note = (
-        f"The head seems to be in {counted(count, 'scan')}. A face can be recognised from the voxels, and "
+        f"The head seems to be shown in {counted(count, 'scan')}. A face can be recognised from the voxels, and "
         "de-identification does not remove it. Unless they are defaced, treat them and their exports as identifiable."
     )
     return [note] if count else []

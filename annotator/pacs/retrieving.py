@@ -1,6 +1,7 @@
 """The job that imports series from a PACS, through the same reading and de-identification as any upload."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 from annotator.imports.importing import import_paths
@@ -65,15 +66,17 @@ def _said(project: Project, server: Server, together: list[Series]) -> SequenceC
     return SequenceChoice(tuple(SequenceRule(name, sources=tuple(each)) for name, each in sources.items()))
 
 
+def _fetch(server: Server, series: Series, folder: Path, progress: Progress, text: str) -> None:
+    progress(0, text)
+    download_series(server, series[0], series[1], folder, lambda done: progress(done, text))
+
+
 def import_series(project: Project, server: Server, together: list[Series], progress: Progress, which: str) -> Report:
     with scratch_folder() as scratch:
         for number, series in enumerate(together):
-            part = part_of(progress, 0.7 * number / len(together), 0.7 * (number + 1) / len(together))
-            part(0, f"Fetching {which}")
+            fetching = part_of(progress, 0.7 * number / len(together), 0.7 * (number + 1) / len(together))
             (folder := scratch / f"series{number + 1}").mkdir()
-            download_series(
-                server, series[0], series[1], folder, lambda done, part=part: part(done, f"Fetching {which}")
-            )
+            _fetch(server, series, folder, fetching, f"Fetching {which}")
         said = _said(project, server, together)
         report = import_paths(
             project, [scratch], lambda done, _: progress(0.7 + 0.3 * done, f"Importing {which}"), said

@@ -56,11 +56,9 @@ def why_not_a_scan(file: DicomFile) -> str:
     modality, image_type = modality_of(file), text(header, "ImageType").upper()
     if file.sop_class == uid.MediaStorageDirectoryStorage or "DirectoryRecordSequence" in header:
         return "A disc's directory file, which holds no image."
-    if (
-        "LOCALIZER" in image_type
-        or "SCOUT" in image_type
-        or (modality == "MR" and SURVEY.search(text(header, "SeriesDescription")))
-    ):
+    if modality == "MR" and SURVEY.search(text(header, "SeriesDescription")):
+        return "An MR localizer, going by its description."
+    if "LOCALIZER" in image_type or "SCOUT" in image_type:
         return "A localizer (scout), not a slice of the scan."
     if modality in XRAY_MODALITIES:
         if _is_capture(file, image_type):

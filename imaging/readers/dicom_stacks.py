@@ -28,6 +28,8 @@ def stacks(slices: Iterable[Slice], found: Found) -> Iterator[Stack]:
         for plane in planes:
             if has_volume and len(plane) == 1:
                 _skip(found, plane, "A lone image whose plane or size differs from the rest of its series.")
+            elif plane[0].weighting and len(planes) > 1 and not has_volume:
+                _skip(found, plane, "An MR localizer or projection: each image of its series lies in another plane.")
             elif plane[0].weighting:
                 yield from _mr_volumes(_without_copies(plane, found), found)
             else:

@@ -56,9 +56,8 @@ def test_a_scan_has_the_expected_values_when_inspected_and_when_imported(data, c
     assert np.allclose(scan["slice_origins_lps"][: len(origins)], origins, atol=1e-3)
     assert np.allclose(volume.grid.origins, scan["slice_origins_lps"])
     indices, inside = stored.grid.nearest_voxels(points)
-    scale = 0.001 if name == "oblique-series" else 1
     assert inside.all()
-    assert stored.volume().voxels[tuple(indices.T)] * scale == pytest.approx(values, abs=tolerance(expected))
+    assert stored.volume().voxels[tuple(indices.T)] == pytest.approx(values, abs=tolerance(expected))
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "transfer-syntaxes"])

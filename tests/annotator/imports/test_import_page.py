@@ -43,7 +43,7 @@ def test_a_lead_drops_a_study_chooses_a_series_and_maps_its_mask(import_page, tm
     drop(page, tmp_path / "study")
     work(page, "#review")
     expect(page.get_by_label("sharp", exact=True)).to_be_checked()
-    expect(page.get_by_label("soft")).not_to_be_checked()
+    expect(page.get_by_label("soft", exact=True)).not_to_be_checked()
     expect(page.locator("#scans")).to_contain_text("<b>Soft</b>")
     expect(page.locator("#left-out")).to_contain_text("study/readme.txt")
 

@@ -325,7 +325,7 @@ def test_mr_series_become_the_sequences_that_the_lead_names_once(page, live_serv
     job = outcome(api.post(f"{url}retrieve/", {"series": chosen}))
 
     assert [each["sequence"] for each in listed] == ["T2", "T1", ""]
-    assert job.message.startswith("Imported 1 scan. The head seems to be in 1 scan.")
+    assert job.message.startswith("Imported 1 scan. The head seems to be shown in 1 scan.")
     for study, scan in zip((1, 2), project.scans.order_by("pk"), strict=True):
         sequences = scan.to_acquired.volume(scan.volume()).sequences
         assert np.array_equal([each.voxels for each in sequences], [signal(study + 1), signal(study + 2)])
