@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
@@ -21,13 +22,16 @@ from annotator.naming import unused_name
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Scan
-from annotator.scans.reading import ScanFiles
+from annotator.scans.reading import DamagedScan, ScanFiles
 from annotator.scans.sequences import StoredSequence, fitted, sequences_of
 from annotator.scans.voxel_files import COMPRESSED, Image, corners_mm, digest_of, write_voxels
 from imaging.errors import InputError
 from imaging.intensities import INT16, as_int16, narrowed
 from imaging.layout import Layout
+from imaging.resampling import turned_onto
 from imaging.volume import Volume
+
+MAX_SHARE_OF_TIES = 0.1
 
 
 def checksum_of(volume: Volume) -> str:
@@ -39,10 +43,29 @@ def checksum_of(volume: Volume) -> str:
 def checksum_in(project: Project | None, volume: Volume) -> str:
     """`checksum_of`, unless the project holds the volume with its values rounded, as version 0.1 stored them."""
     if project and not volume.others and volume.voxels.dtype != np.int16:
-        rounded = checksum_of(_rounded(volume))
-        if any(not each for each in project.scans.filter(checksum=rounded).values_list("stored_sequences", flat=True)):
-            return rounded
+        earlier = project.scans.filter(stored_sequences=[], slices__in=volume.grid.shape)
+        if earlier.exists():
+            rounded = _rounded(volume)
+            scan = earlier.filter(checksum=checksum_of(rounded)).first()
+            if scan := scan or next((each for each in earlier if _differs_only_in_ties(each, rounded)), None):
+                return scan.checksum
     return checksum_of(volume)
+
+
+def _differs_only_in_ties(scan: Scan, rounded: Volume) -> bool:
+    """Version 0.1 rounded 64-bit values. As 32-bit ones, a few that lie next to a half round the other way."""
+    if not (turn := turned_onto(rounded.grid, scan.grid)):
+        return False
+    images, differing = turn(rounded.voxels), 0
+    with suppress(DamagedScan):
+        stored = scan.volume().voxels
+        for index, image in enumerate(images):
+            difference = np.abs(stored[index] - image.astype(np.int32))
+            if difference.max() > 1:
+                return False
+            differing += np.count_nonzero(difference)
+        return differing < MAX_SHARE_OF_TIES * images.size
+    return False
 
 
 def _rounded(volume: Volume) -> Volume:

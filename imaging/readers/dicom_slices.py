@@ -56,8 +56,6 @@ def why_not_a_scan(file: DicomFile) -> str:
     modality, image_type = modality_of(file), text(header, "ImageType").upper()
     if file.sop_class == uid.MediaStorageDirectoryStorage or "DirectoryRecordSequence" in header:
         return "A disc's directory file, which holds no image."
-    if modality == "MR" and SURVEY.search(text(header, "SeriesDescription")):
-        return "An MR localizer, going by its description."
     if "LOCALIZER" in image_type or "SCOUT" in image_type:
         return "A localizer (scout), not a slice of the scan."
     if modality in XRAY_MODALITIES:
@@ -71,10 +69,16 @@ def why_not_a_scan(file: DicomFile) -> str:
         return f"Not CT, MR or a chest X-ray: its modality is {modality[:16] or 'not given'}."
     if _is_capture(file, image_type):
         return "A secondary capture, such as a dose sheet or screenshot, not a slice."
-    if "MOSAIC" in image_type:
-        return "A mosaic of many slices in one picture; convert its series to NIfTI first, with dcm2niix for example."
     if file.pixel_span is None and file.sop_class and file.sop_class not in SLICE_CLASSES:
         return "A DICOM file that holds no image."
+    return _why_not_an_mr_slice(header, image_type) if modality == "MR" else ""
+
+
+def _why_not_an_mr_slice(header: Dataset, image_type: str) -> str:
+    if SURVEY.search(text(header, "SeriesDescription")):
+        return "An MR localizer, going by its description."
+    if "MOSAIC" in image_type:
+        return "A mosaic of many slices in one picture; convert its series to NIfTI first, with dcm2niix for example."
     return ""
 
 

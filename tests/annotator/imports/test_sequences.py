@@ -144,6 +144,19 @@ def test_a_seg_of_the_second_series_finds_the_stored_scan(command, tmp_path):
     assert np.array_equal(mask_of(Scan.objects.get()), blocks(1))
 
 
+def test_a_ct_that_was_stored_rounded_is_known_again(command, tmp_path):
+    values = noise() + np.float64(0.25)
+    values[0, 0, :2] = 500.5 + 1e-9, 501.5 - 1e-9
+    command("import", write_nifti(tmp_path / "rounded.nii", np.rint(values).astype(np.int16)), "--project", "P")
+    Scan.objects.update(stored_sequences=[])
+    paths = [write_nifti(tmp_path / f"{shift}.nii", values + shift) for shift in (0, 1)]
+
+    report = command("import", *paths, "--project", "P")
+
+    assert [scan["is_new"] for scan in report["scans"]] == [False, True]
+    assert np.allclose(acquired(Scan.objects.get(name="1")), values + 1, rtol=1e-7)
+
+
 def test_the_page_asks_which_series_is_which(page, live_server, transactional_db, lead, project, tmp_path):
     log_in(page, live_server, lead)
     page.goto(f"{live_server.url}/projects/{project.pk}/import/")

@@ -16,7 +16,7 @@ function sequenceField(series) {
   const list = byId("sequence-names", HTMLDataListElement);
   const [names, ariaLabel] = [[...list.options].map((option) => option.value), `Sequence of ${series.description}`];
   if (!["CT", "MR"].includes(series.modality)) return null;
-  if (!names.length) return "open" in list.dataset ? el("input", { maxLength: 64, placeholder: "Sequence, if one of several", ariaLabel }) : null;
+  if (!names.length) return "open" in list.dataset ? el("input", { maxLength: 64, placeholder: "Sequence", ariaLabel }) : null;
   if (names.length === 1) return null;
   const options = names.map((name) => new Option(name, name, false, name === series.sequence));
   return el("select", { ariaLabel }, new Option("Which sequence?", ""), ...options);
@@ -71,7 +71,7 @@ export class Study {
     const labels = series.map((each, index) => {
       const facts = [each.modality, each.number && `series ${each.number}`, each.images && counted(each.images, "image")];
       const label = el("label", {}, boxes[index], each.description || "No description", el("span", { className: "muted" }, facts.filter(Boolean).join(" · ")));
-      return el("div", { className: "row spread" }, label, this.sequences[index]);
+      return el("div", { className: "row" }, label, this.sequences[index]);
     });
     fill(this.series, ...labels, !labels.length && "The PACS lists no series for this study.");
     this.boxes = boxes;
