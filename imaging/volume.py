@@ -34,9 +34,9 @@ class Volume:
     others: tuple[Self, ...] = ()
 
     def __post_init__(self) -> None:
-        for each in (self, *self.others):
-            if each.voxels.shape != self.grid.shape:
-                raise ValueError(f"The voxels have shape {each.voxels.shape} but the grid has {self.grid.shape}.")
+        for voxels in (self.voxels, *(other.voxels for other in self.others)):
+            if voxels.shape != self.grid.shape:
+                raise ValueError(f"The voxels have shape {voxels.shape} but the grid has {self.grid.shape}.")
         if self.calibrated and self.modality is not Modality.CT:
             raise ValueError("Only CT can be in Hounsfield units.")
 

@@ -29,8 +29,9 @@ def window_for(image: Voxels, layer: Layer, mask: Mask, truth: Mask, *, calibrat
         return automatic_window(image[None])
     if chest_layers([layer]):
         return layer.recipe.window_hu
-    regions = (region for each in (truth, mask) if (region := np.isin(each, layer.values)).any())
-    if (region := next(regions, None)) is None:
+    region = np.isin(truth, layer.values)
+    region = region if region.any() else np.isin(mask, layer.values)
+    if not region.any():
         return SOFT_TISSUE_HU
     low, high = np.percentile(image[ndimage.binary_dilation(region, iterations=2)], [5, 95])
     return min(low, SOFT_TISSUE_HU[0]), max(high, SOFT_TISSUE_HU[1])

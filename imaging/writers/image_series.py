@@ -160,7 +160,7 @@ def window(scan: ContouredScan, number: int) -> dict[str, object]:
         return {}
     low, high = scan.windows[number]
     # The usual function takes the values for whole numbers, and no width below 1.
-    exact = {"VOILUTFunction": "LINEAR_EXACT"} if high - low < NARROW_WINDOW else {}
+    exact: dict[str, object] = {"VOILUTFunction": "LINEAR_EXACT"} if high - low < NARROW_WINDOW else {}
     return {"WindowCenter": decimal((low + high) / 2), "WindowWidth": decimal(high - low)} | exact
 
 

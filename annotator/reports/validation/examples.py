@@ -22,7 +22,7 @@ from imaging.recipes import LUNG_RECIPE
 
 
 def draw_long_axes(axes: Axes, mask: Mask, layer: Layer, grid: Grid, rgb: tuple[int, int, int]) -> None:
-    one_slice = replace(grid, shape=(1, *mask.shape), origins=grid.origins[:1])
+    one_slice = replace(grid, shape=(1, *grid.shape[1:]), origins=grid.origins[:1])
     # A sagittal slice passes through one lung.
     lungs = [np.isin(mask[None], layer.values)] if Plane.of(grid) is Plane.SAGITTAL else None
     for (lung,) in lungs or lung_sides(mask[None], layer, one_slice).values():
