@@ -11,14 +11,14 @@ from annotator.projects.access import require_role
 from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.scans.serializers import ScanSerializer
-from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
 # What main.js imports, directly or not. Naming them in the page lets the browser fetch them all at once.
 FIRST_MODULES = [
     *(f"js/lib/{name}.js" for name in ("actions", "dom", "pause")),
     *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels", "wording")),
     *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "progress", "seen", "undo", "marks", "runs")),
-    *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading")),
+    *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading", "windows", "chunks")),
+    *(f"js/viewer/{name}.js" for name in ("sequence", "preferences")),
 ]
 
 
@@ -50,7 +50,6 @@ def viewer(request: HttpRequest, scan_id: int) -> HttpResponse:
         "other_reading": shown.pk if shown else None,
         "slice": details["opening_slice"] if wanted_slice is None else min(wanted_slice, scan.slices - 1),
         "is_reviewer": role >= Role.REVIEWER,
-        "chest": any(layer.recipe in (LUNG_RECIPE, LUNG_LESION_RECIPE) for layer in scan.project.layers),
         "layers_revision": scan.project.layers_revision,
         # Unsent work waits in the browser under this name, which no account on another installation shares.
         "owner": f"{user.pk}-{user.date_joined.timestamp()}",

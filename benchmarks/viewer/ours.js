@@ -11,7 +11,7 @@ viewer.on("drawn", (drawn) => {
   onDrawn = null;
 });
 
-export const isLoaded = () => viewer.voxels.loaded === viewer.scan.shape[0];
+export const isLoaded = () => viewer.voxels.slices.every((_, index) => viewer.voxels.has(index));
 export const readingId = () => viewer.reading.id;
 export const hasLungs = () => viewer.marks.counts("lungs", viewer.cursor[0]).size > 0;
 

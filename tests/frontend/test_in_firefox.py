@@ -4,7 +4,7 @@ import pytest
 from django.conf import settings
 
 from tests.factories import client_of
-from tests.frontend import test_confirming, test_tools, test_viewing
+from tests.frontend import test_confirming, test_sequences, test_tools, test_viewing
 from tests.frontend.conftest import Desk
 from tests.frontend.firefox import running_firefox
 from tests.frontend.test_tools import block, same
@@ -17,6 +17,7 @@ test_areas = test_tools.test_lasso_polygon_and_flood_fill_areas
 test_islands = test_tools.test_islands_are_deleted_and_relabelled_in_3d
 test_shapes = test_tools.test_filling_growing_shrinking_smoothing_and_copying_change_the_active_label
 test_interpolation = test_tools.test_interpolation_is_previewed_and_changes_nothing_until_accepted
+test_planes = test_sequences.test_a_sagittal_acquisition_is_edited_and_confirmed_in_its_own_plane
 test_confirmation = test_confirming.test_only_what_has_been_on_screen_is_confirmed
 
 

@@ -111,14 +111,14 @@ def test_a_mark_on_the_patients_left_is_exported_on_the_patients_left(scan_with,
     assert up_mm == pytest.approx(-10)
 
 
-def test_a_picture_without_hounsfield_units_has_no_hu_tools(scan_with, sit_at, page):
+def test_a_picture_without_hounsfield_units_is_windowed_over_its_own_values(scan_with, sit_at, page):
     desk = sit_at(scan_with(replace(two_densities((1, 32, 32)), calibrated=False)))
 
     desk.press("b")
     page.mouse.move(*desk.position((0, 8, 24)))
 
     desk.shows("#pane-0 .probe", "Value 40")
-    expect(page.get_by_label("Limit to")).to_have_count(0)
+    expect(page.locator(".options")).not_to_contain_text("HU")
     expect(page.locator("#pane-1")).to_be_hidden()
     assert [grey_at(desk, (0, 20, column)) for column in (5, 24)] == [0, 255]
 

@@ -21,6 +21,17 @@ test("the reformats of coronal slices are turned head up too", () => {
   assert.deepEqual(scanOf([2, 4, 5], grid).planes.map(sides), ["Coronal R L S I", "Axial R L A P", "Sagittal A P S I"]);
 });
 
+test("sagittal slices have the front on the left, and their reformats the patient's left on the right", () => {
+  const grid = { origins: [[0, 0, 0], [2, 0, 0]], slice_step: [2, 0, 0], row_step: [0, 0, -1], column_step: [0, 1, 0] };
+  assert.deepEqual(scanOf([2, 4, 5], grid).planes.map(sides), ["Sagittal A P S I", "Axial R L A P", "Coronal R L S I"]);
+});
+
+test("slices far from every anatomical plane are called oblique", () => {
+  const normal = [0, 0.66, -0.75];
+  const { planes } = scanOf([2, 4, 5], { origins: [[0, 0, 0], normal], slice_step: normal, row_step: [0, 0.75, 0.66] });
+  assert.deepEqual(planes.map(sides), ["Oblique axial R L AI PS", "Oblique coronal R L SA IP", "Sagittal AI PS SA IP"]);
+});
+
 test("an oblique direction gets both its letters", () => {
   const { planes } = scanOf([2, 4, 5], { column_step: [0.8, 0.6, 0], row_step: [-0.6, 0.8, 0] });
   assert.equal(sides(planes[0]), "Axial RA LP AL PR");

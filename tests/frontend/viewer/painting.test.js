@@ -45,10 +45,7 @@ const RULES = {
   "a locked label is not painted over": [{ locked: new Set([2]) }, "12111"],
   "a locked label is not added to": [{ locked: new Set([1]) }, ".23.."],
   "a locked label is not erased": [{ value: 0, locked: new Set([3]) }, "..3.."],
-  "HU limits include both their ends": [
-    { limits: { hu: () => [-701, -700, -300, -299, -500], min: -700, max: -300 } },
-    ".11.1",
-  ],
+  "only the voxels that the limits allow are painted": [{ allows: (_, at) => at % 3 > 0 }, ".11.1"],
   "painting inside the lungs stops at their edge": [{ inside: "lungs" }, ".2111"],
 };
 for (const [name, [rules, expected]] of Object.entries(RULES)) {

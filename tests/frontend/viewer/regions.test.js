@@ -44,7 +44,7 @@ test("smoothing removes a speck and a pinhole, and keeps a straight edge", () =>
 });
 
 test("a flood stops at other labels and at other densities", () => {
-  const similar = { hu: Int16Array.from([0, 0, 40, 50, 51, 0]), tolerance: 50 };
+  const similar = { values: Int16Array.from([0, 0, 40, 50, 51, 0]), tolerance: 50 };
   assert.equal(
     shaped((marks, picture) => areaAround(1, marks, picture, similar), "2....."),
     ".111..",

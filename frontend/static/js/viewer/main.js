@@ -2,7 +2,6 @@
 
 import { attempt } from "../lib/actions.js";
 import { pageData } from "../lib/dom.js";
-import { PRESETS, windowOver } from "./settings.js";
 import { Viewer } from "./viewer.js";
 
 /** @type {import("./types.js").Start} */
@@ -10,13 +9,11 @@ const start = pageData("start");
 export const viewer = new Viewer(start);
 Object.assign(window, { viewer }); // For the console and for tests, whose imports Firefox would run anew.
 
-if (start.chest) {
-  viewer.set({ width: PRESETS[0].width, level: PRESETS[0].level });
-  viewer.cursor[2] = Math.floor(start.scan.shape[2] / 3); // Through the right lung, not the spine.
-}
-await viewer.voxels.load(start.slice, 1, true);
-if (!start.scan.calibrated) viewer.set(windowOver(viewer.voxels.slice(start.slice)));
-viewer.maximise(start.scan.shape[0] === 1 ? viewer.panes[0] : null);
+const { sequence = 0, sideBySide = false, window: kept, limits } = viewer.preferences.read();
+for (const each of viewer.sequences) if (each.unit === "HU") each.set({ ...kept, ...limits });
+viewer.open(viewer.sequences[sequence] ?? viewer.sequence);
+viewer.showSideBySide(sideBySide);
+await viewer.panes[0].sequence.voxels.load(start.slice, 1, true);
 viewer.drawNow([viewer.panes[0]]);
 performance.mark("first-image");
 

@@ -38,7 +38,7 @@ export class Painter {
     const widened = (by) => (resized ? [0, height] : [Math.max(changed[0] - by, 0), Math.min(changed[1] + by, height)]);
     // Smoothing and outlines reach into neighbouring rows, and those rows' own outlines depend on the next ones.
     const [shown, rows] = [widened(MARGIN_ROWS), widened(2 * MARGIN_ROWS)];
-    shade(this.#rowsOf(this.pixels, rows), this.#rowsOf(this.#values(), rows), scene.greys);
+    shade(this.#rowsOf(this.pixels, rows), this.#rowsOf(this.#values(), rows), pane.sequence.greys);
     const outlines = scene.settings.masksShown ? scene.layers.flatMap((layer) => this.#addLayer(layer, rows)) : [];
     this.picture.putImageData(this.imageData, 0, 0, 0, rows[0], width, rows[1] - rows[0]);
     const frame = this.#frame();
@@ -80,9 +80,9 @@ export class Painter {
 
   /** Gathering a reformat or a slab is slow, so it is kept while only the masks or the window change. */
   #values() {
-    const { plane, index } = this.pane;
-    const { voxels, settings } = this.scene;
-    const key = `${index} ${settings.slabMm} ${voxels.loaded}`;
+    const { plane, index, sequence } = this.pane;
+    const [{ voxels }, { settings }] = [sequence, this.scene];
+    const key = `${sequence.number} ${voxels.version} ${index} ${settings.slabMm}`;
     if (this.#image?.key !== key) {
       const values = settings.slabMm
         ? maximumIntensity(plane, voxels.slice, plane.within(index, settings.slabMm / 2))

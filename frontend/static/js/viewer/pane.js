@@ -1,4 +1,4 @@
-/** One of the three views: which part of its plane is on screen, and where. */
+/** One view: which part of its plane is on screen, and where. */
 
 import { byId } from "../lib/dom.js";
 import { clamp } from "./core/geometry.js";
@@ -9,18 +9,29 @@ import { Plane } from "./core/plane.js";
 const [MIN_ZOOM, MAX_ZOOM] = [0.5, 40];
 
 export class Pane {
-  /** Its size in CSS pixels; 0 while another pane is maximised. */
+  /** Its size in CSS pixels; 0 while it is hidden. */
   size = [0, 0];
-  /** 1 fits the picture. */
-  zoom = 1;
 
-  /** @param {import("./scene.js").Scene} scene @param {number} axis */
-  constructor(scene, axis) {
+  /**
+   * @param {import("./scene.js").Scene} scene @param {number} number @param {number} axis
+   * @param {{zoom: number, centreMm: number[]}} [view] Another pane's, with which this one pans and zooms.
+   */
+  constructor(scene, number, axis, view) {
     this.scene = scene;
+    this.sequence = scene.sequence;
     this.plane = new Plane(scene.geometry, axis);
-    this.element = byId(`pane-${axis}`);
+    this.element = byId(`pane-${number}`);
     this.boundsMm = this.plane.boundsMm();
-    this.centreMm = this.#middleMm();
+    this.view = view ?? { zoom: 1, centreMm: this.#middleMm() };
+  }
+
+  /** 1 fits the picture. */
+  get zoom() {
+    return this.view.zoom;
+  }
+
+  get centreMm() {
+    return this.view.centreMm;
   }
 
   get index() {
@@ -85,8 +96,8 @@ export class Pane {
   /** @param {number} zoom @param {number[]} centreMm */
   #look(zoom, centreMm) {
     const [first, last] = this.boundsMm;
-    this.zoom = clamp(zoom, MIN_ZOOM, MAX_ZOOM);
-    this.centreMm = centreMm.map((mm, along) => clamp(mm, first[along], last[along]));
+    this.view.zoom = clamp(zoom, MIN_ZOOM, MAX_ZOOM);
+    this.view.centreMm = centreMm.map((mm, along) => clamp(mm, first[along], last[along]));
     this.scene.redraw([this]);
   }
 

@@ -32,6 +32,10 @@ export function toolMayAct(viewer, pane) {
     toast(`${tool.label} works in the ${viewer.panes[0].plane.name.toLowerCase()} view.`);
     return false;
   }
+  if (tool?.edits && pane.plane.axis === 0 && !pane.sequence.voxels.has(pane.index)) {
+    toast("This slice is still loading.");
+    return false;
+  }
   if (tool?.edits && !viewer.settings.masksShown) viewer.set({ masksShown: true });
   return true;
 }
@@ -91,6 +95,7 @@ class PaneInput {
     if (event.pointerType === "touch" && !this.addFinger(event)) return;
     if (this.drag || this.viewer.edit) return;
     this.activate();
+    if (this.pane.sequence !== this.viewer.sequence) this.viewer.open(this.pane.sequence);
     if (event.button === MIDDLE_BUTTON) event.preventDefault();
     const drag = this.dragFor(event);
     if (!drag) return;

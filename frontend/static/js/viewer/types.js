@@ -14,7 +14,7 @@
  * @property {string} name
  * @property {number[]} shape
  * @property {import("./core/geometry.js").Grid} grid
- * @property {boolean} calibrated
+ * @property {{name: string, unit: string, slope: number, intercept: number, window: number[]}[]} sequences
  * @property {boolean} measured Whether the size of a voxel is known.
  * @property {boolean} held_out
  * @property {boolean} unassisted
@@ -56,7 +56,6 @@
  * @property {number | null} other_reading A reading to show as it is, instead of opening the user's own.
  * @property {number} slice
  * @property {boolean} is_reviewer
- * @property {boolean} chest Whether a layer has a chest recipe.
  * @property {number} layers_revision
  * @property {string} owner
  */

@@ -2,7 +2,7 @@
  * The scene, with a reading to edit. Tools, panels and other apps' modules work through this class.
  *
  * Events: "changed" (masks), "saved", "moved", "pen", "settings", "tool", "commands", "reading", "seen", "effort",
- * "offer", "late", "strip", "drawn", "layers" (where they stand, or which are chosen) and "adopted" (an inherited layer's
+ * "sequence", "arranged", "offer", "late", "strip", "drawn", "layers" (where they stand, or which are chosen) and "adopted" (an inherited layer's
  * first change).
  */
 
@@ -13,6 +13,7 @@ import { containerOf, inkFor, relabelSlice } from "./core/pen.js";
 import { Progress } from "./core/progress.js";
 import { Seen, encloses, showsWhole } from "./core/seen.js";
 import { UndoHistory } from "./core/undo.js";
+import { Preferences } from "./preferences.js";
 import { Scene } from "./scene.js";
 import { listed } from "./wording.js";
 
@@ -58,8 +59,10 @@ export class Viewer extends Scene {
   write = async () => null;
 
   /** @param {import("./types.js").Start} start */
-  constructor({ scan, slice, readings, is_reviewer: isReviewer, layers_revision: layersRevision }) {
+  constructor(start) {
+    const { scan, slice, readings, is_reviewer: isReviewer, layers_revision: layersRevision } = start;
     super(scan, slice);
+    this.preferences = new Preferences(start);
     this.readings = readings;
     this.isReviewer = isReviewer;
     this.layersRevision = layersRevision;
@@ -155,7 +158,7 @@ export class Viewer extends Scene {
    */
   boxOnScreen(layers) {
     const { masksShown, slabMm } = this.settings;
-    const drawn = this.ready && this.panes[0].visible && this.voxels.has(this.cursor[0]) && !document.hidden;
+    const drawn = this.ready && this.panes[0].visible && this.sliceHasArrived && !document.hidden;
     const veiled = layers.some((layer) => this.#isVeiled(layer));
     return drawn && masksShown && !veiled && !slabMm ? this.panes[0].shownBox() : null;
   }
@@ -195,12 +198,12 @@ export class Viewer extends Scene {
    */
   ink(edit, erasing) {
     const { layer, value } = this.pen;
-    const { huLimited, huMin, huMax, insideOnly } = this.settings;
+    const { insideOnly } = this.settings;
     return inkFor(edit, {
       layer,
       value: erasing ? 0 : value,
       locked: this.protectedIn(layer),
-      limits: huLimited && this.scan.calibrated ? { hu: this.voxels.slice, min: huMin, max: huMax } : null,
+      allows: this.sequence.allows,
       inside: insideOnly && !erasing ? this.penContainer : "",
     });
   }

@@ -1,12 +1,10 @@
-/** A scan's voxels, fetched nearest to the reader's slice first. */
+/** The voxels of one sequence, as 16-bit integers. */
 
 import { toast } from "../lib/actions.js";
 import { pause } from "../lib/pause.js";
+import { CHUNK } from "./core/chunks.js";
 
-const CHUNK = 8;
-const AT_ONCE = 2;
 const RETRY_MS = 2000;
-const YIELD_MS = 50;
 const REPEAT_REFUSAL_MS = 8000;
 
 let refusedAt = -Infinity;
@@ -22,11 +20,11 @@ function explain(error) {
 }
 
 /**
- * @param {number} scanId @param {number} start @param {number} count
+ * @param {number} scanId @param {number} sequence @param {number} start @param {number} count
  * @param {boolean} cached Only a scan's first slices are, so that no whole scan is left on the reader's disk.
  */
-async function fetchVoxels(scanId, start, count, cached) {
-  const url = `/api/scans/${scanId}/voxels/?start=${start}&count=${count}`;
+async function fetchVoxels(scanId, sequence, start, count, cached) {
+  const url = `/api/scans/${scanId}/voxels/?sequence=${sequence}&start=${start}&count=${count}`;
   const response = await fetch(url, { cache: cached ? "default" : "no-store" });
   if (response.status === 400) throw new Refusal((await response.json()).detail);
   if (!response.ok) throw new Error(`The server answered with status ${response.status}.`);
@@ -35,16 +33,23 @@ async function fetchVoxels(scanId, start, count, cached) {
 
 /** Have the browser hold what a scan opens on. @param {import("./types.js").Scan} scan */
 export async function fetchAhead({ id, opening_slice: slice }) {
-  await fetchVoxels(id, slice, 1, true);
-  await fetchVoxels(id, slice - (slice % CHUNK), CHUNK, true);
+  await fetchVoxels(id, 0, slice, 1, true);
+  await fetchVoxels(id, 0, slice - (slice % CHUNK), CHUNK, true);
 }
 
 export class Voxels {
-  loaded = 0;
+  /** Rises whenever slices come or go. */
+  version = 0;
+  /** The first slices of the chunks that are held. @type {Set<number>} */
+  #chunks = new Set();
 
-  /** @param {import("./types.js").Scan} scan @param {(first: number, last: number) => void} arrived */
-  constructor(scan, arrived) {
+  /**
+   * @param {import("./types.js").Scan} scan @param {number} sequence
+   * @param {(first: number, last: number) => void} arrived
+   */
+  constructor(scan, sequence, arrived) {
     this.scan = scan;
+    this.sequence = sequence;
     this.arrived = arrived;
     this.missing = new Int16Array(scan.shape[1] * scan.shape[2]).fill(-32768);
     /** @type {Int16Array[]} */
@@ -59,36 +64,30 @@ export class Voxels {
     return this.slices[index] !== this.missing;
   }
 
+  /** @param {number} start */
+  hasChunk(start) {
+    return this.#chunks.has(start);
+  }
+
   /** Keeps trying until the slices are there. @param {number} start @param {number} count @param {boolean} cached */
   async load(start, count, cached) {
+    const attempt = () => fetchVoxels(this.scan.id, this.sequence, start, count, cached).catch(explain);
     let values;
-    while (!(values = await fetchVoxels(this.scan.id, start, count, cached).catch(explain))) await pause(RETRY_MS);
+    while (!(values = await attempt())) await pause(RETRY_MS);
     const size = this.missing.length;
-    for (let at = 0; at * size < values.length; at++) {
-      if (!this.has(start + at)) this.loaded++;
-      this.slices[start + at] = values.subarray(at * size, (at + 1) * size);
-    }
+    for (let at = 0; at * size < values.length; at++) this.slices[start + at] = values.subarray(at * size, (at + 1) * size);
+    if (count === CHUNK) this.#chunks.add(start);
+    this.version++;
     this.arrived(start, start + values.length / size - 1);
   }
 
-  /**
-   * @param {() => number} near The slice that the reader is at now.
-   * @param {Promise<unknown>} urgent Until this settles, only the slices around that one are fetched.
-   */
-  async loadAll(near, urgent) {
-    let yielding = true;
-    urgent.catch(() => {}).then(() => (yielding = false));
-    const chunks = Math.ceil(this.slices.length / CHUNK);
-    const waiting = Array.from({ length: chunks }, (_, chunk) => chunk * CHUNK);
-    /** @param {number} start */
-    const away = (start) => Math.abs(start + (CHUNK - 1) / 2 - near());
-    const work = async () => {
-      while (waiting.length > 0) {
-        const [start] = waiting.sort((a, b) => away(a) - away(b));
-        if (yielding && away(start) > CHUNK) await pause(YIELD_MS);
-        else await this.load(waiting.splice(0, 1)[0], CHUNK, waiting.length === chunks - 1);
-      }
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, work));
+  /** Drop all chunks but these. @param {number[]} starts */
+  keepOnly(starts) {
+    for (const start of this.#chunks) {
+      if (starts.includes(start)) continue;
+      this.#chunks.delete(start);
+      this.slices.fill(this.missing, start, start + CHUNK);
+      this.version++;
+    }
   }
 }

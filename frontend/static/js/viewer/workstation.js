@@ -6,8 +6,11 @@ import { addFinishing } from "./commands/finishing.js";
 import { addNavigation } from "./commands/navigation.js";
 import { addOperations } from "./commands/operations.js";
 import { addReadingCommands } from "./commands/reading.js";
+import { addSequences } from "./commands/sequences.js";
+import { addWindows } from "./commands/windows.js";
 import { listenToKeys } from "./keyboard.js";
 import { awaitProposal } from "./late-proposal.js";
+import { keepVoxelsLoaded } from "./loading.js";
 import { followStanding, openReading, showReading, updateReading } from "./opening.js";
 import { listenToPointers } from "./pointer.js";
 import { Autosave } from "./saving/autosave.js";
@@ -37,7 +40,8 @@ const EXTENSIONS = [
 
 const PARTS = [
   ...[addWindowTool, addBrushes, addOutliningTools, addClickTools, addRuler],
-  ...[addOperations, addNavigation, addDisplay, addConfirming, addReadingCommands, addDialogs, followStanding],
+  ...[addOperations, addNavigation, addWindows, addSequences, addDisplay],
+  ...[addConfirming, addReadingCommands, addDialogs, followStanding],
   ...[showLayers, showHistory, showCaptions, showStrip, showStatus, bindControls, listenToKeys, listenToPointers],
 ];
 
@@ -75,7 +79,7 @@ export async function openWorkstation(viewer, start) {
   showToolbar(viewer);
   viewer.selectTool("window");
   const opened = openWork(viewer, start, [autosave.recover(), workLog.send()]);
-  const voxels = viewer.voxels.loadAll(() => viewer.cursor[0], opened);
+  const voxels = keepVoxelsLoaded(viewer, opened);
   await opened;
   document.body.dataset.ready = "";
   await Promise.all([awaitProposal(viewer), prepareNext(voxels)]);

@@ -62,7 +62,7 @@ function confirmCurrent(viewer, layers) {
   }
   reveal(viewer, layers);
   toast(
-    viewer.voxels.has(slice)
+    viewer.sliceHasArrived
       ? "This is the slice with all its masks. Confirm again if they are right."
       : "This slice is still loading.",
   );

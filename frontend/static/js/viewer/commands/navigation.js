@@ -61,7 +61,7 @@ export function addNavigation(viewer) {
   const step = (cuts) => () => viewer.goTo(viewer.activePane.index + cuts, viewer.activePane);
   /** @param {number} factor */
   const zoom = (factor) => () => viewer.activePane.zoomBy(factor, viewer.activePane.toScreen(viewer.cursor));
-  const maximise = () => viewer.maximise(viewer.panes.every((pane) => pane.visible) ? viewer.activePane : null);
+  const maximise = () => viewer.maximise(viewer.arrangement === "single" ? null : viewer.activePane);
   const accept = () => (viewer.offered ? viewer.offered.answer(true) : viewer.tool?.finish?.());
   const reject = () => {
     if (viewer.offered) viewer.offered.answer(false);

@@ -9,22 +9,19 @@ import { LABEL } from "./marks.js";
  * @property {string} layer
  * @property {number} value 0 erases.
  * @property {Set<number>} [locked] Labels that are neither changed nor added to.
- * @property {{hu: (slice: number) => Int16Array, min: number, max: number} | null} [limits]
+ * @property {((slice: number, offset: number) => boolean) | null} [allows] Whether a voxel's value is within the limits.
  * @property {string} [inside] The layer outside which nothing is written.
  */
 
 /** @param {import("./edit.js").Edit} edit @param {Rules} rules @returns {Ink} */
-export function inkFor(edit, { layer, value, locked = new Set(), limits = null, inside = "" }) {
+export function inkFor(edit, { layer, value, locked = new Set(), allows = null, inside = "" }) {
   const { marks } = edit;
   if (locked.has(value)) return () => {};
   return (slice, offset, onScreen) => {
     const label = marks.slice(layer, slice)[offset] & LABEL;
     if (label === value || (label !== 0 && locked.has(label))) return;
     if (inside && !(marks.slice(inside, slice)[offset] & LABEL)) return;
-    if (limits) {
-      const hu = limits.hu(slice)[offset];
-      if (hu < limits.min || hu > limits.max) return;
-    }
+    if (allows && !allows(slice, offset)) return;
     edit.label(layer, slice, offset, value, onScreen);
   };
 }

@@ -6,6 +6,8 @@
 const LETTERS = ["RL", "AP", "IS"];
 // A direction that leans further than this towards a second axis gets that axis's letter too.
 const OBLIQUE_FROM = 0.26;
+// A plane is oblique if its normal follows no axis this closely: see `Plane` in imaging/layout.py.
+const OBLIQUE_BELOW = 0.8;
 
 /** The LPS axes, the one that a direction follows most first. @param {number[]} direction */
 const axesOf = (direction) => [0, 1, 2].sort((a, b) => Math.abs(direction[b]) - Math.abs(direction[a]));
@@ -14,6 +16,13 @@ const axesOf = (direction) => [0, 1, 2].sort((a, b) => Math.abs(direction[b]) - 
 function lettersOf(direction, sign) {
   const axes = axesOf(direction).filter((axis) => Math.abs(direction[axis]) > OBLIQUE_FROM);
   return axes.map((axis) => LETTERS[axis][Number(direction[axis] * sign > 0)]).join("");
+}
+
+/** Such as "Axial", or "Oblique axial". @param {number[]} normal */
+function nameOf(normal) {
+  const [nearest] = axesOf(normal);
+  const name = ["Sagittal", "Coronal", "Axial"][nearest];
+  return Math.abs(normal[nearest]) < OBLIQUE_BELOW ? `Oblique ${name.toLowerCase()}` : name;
 }
 
 export class Plane {
@@ -30,9 +39,9 @@ export class Plane {
     this.height = shape[vAxis];
     this.uMm = spacingMm[uAxis];
     this.vMm = spacingMm[vAxis];
-    this.name = ["Sagittal", "Coronal", "Axial"][axesOf(directions[axis])[0]];
+    this.name = nameOf(directions[axis]);
     /** In reformats of coronal or sagittal slices, u runs down the screen so that the head or the front is up. */
-    this.turned = axesOf(directions[uAxis])[0] > axesOf(directions[vAxis])[0];
+    this.turned = axis !== 0 && axesOf(directions[uAxis])[0] > axesOf(directions[vAxis])[0];
     const [right, down] = (this.turned ? [vAxis, uAxis] : [uAxis, vAxis]).map((along) => directions[along]);
     this.letters = {
       left: lettersOf(right, -1),

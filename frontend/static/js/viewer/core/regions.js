@@ -99,11 +99,11 @@ export function smooth(region, { width, height, uMm, vMm }) {
 /**
  * The area around a voxel that has its label and, given `similar`, about its density.
  * @param {number} seed @param {Uint8Array} marks @param {Picture} picture
- * @param {{hu: Int16Array, tolerance: number} | null} similar
+ * @param {{values: Int16Array, tolerance: number} | null} similar
  */
 export function areaAround(seed, marks, picture, similar) {
   const label = marks[seed] & LABEL;
   /** @param {number} at */
-  const alike = (at) => !similar || Math.abs(similar.hu[at] - similar.hu[seed]) <= similar.tolerance;
+  const alike = (at) => !similar || Math.abs(similar.values[at] - similar.values[seed]) <= similar.tolerance;
   return flood([seed], (at) => (marks[at] & LABEL) === label && alike(at), picture);
 }

@@ -95,9 +95,9 @@ function floodFill(viewer, { point, pane, alt }) {
   if (!viewer.geometry.contains(point) || !(alt || penIsFree(viewer))) return;
   const { plane, index } = pane;
   const voxel = viewer.geometry.voxelAt(point);
-  const hu = plane.cut(viewer.voxels.slice, index, new Int16Array(plane.width * plane.height));
-  const similar =
-    viewer.settings.similar && viewer.scan.calibrated ? { hu, tolerance: viewer.settings.tolerance } : null;
+  const { voxels, slope, settings } = viewer.sequence;
+  const values = plane.cut(voxels.slice, index, new Int16Array(plane.width * plane.height));
+  const similar = viewer.settings.similar ? { values, tolerance: settings.tolerance / slope } : null;
   const area = areaAround(voxel[plane.vAxis] * plane.width + voxel[plane.uAxis], marksIn(viewer, pane), plane, similar);
   viewer.count({ clicks: 1 });
   viewer.perform("Flood fill", (edit) => inkRegion(viewer.ink(edit, alt), plane, index, area));

@@ -31,10 +31,11 @@ export function addWindowTool(viewer) {
       const [right, down] = pane.toScreen(point).map((pixels, along) => pixels - position[along]);
       start.dragged ||= Math.hypot(right, down) >= DRAG_FROM_PIXELS;
       if (!start.dragged) return;
-      const rate = Math.max(start.width, 50) / PIXELS_PER_WINDOW;
+      const { sequence } = viewer;
+      const rate = Math.max(start.width, 50 * sequence.step) / PIXELS_PER_WINDOW;
       viewer.set({
-        width: Math.max(Math.round(start.width + right * rate), 1),
-        level: Math.round(start.level + down * rate),
+        width: sequence.round(Math.max(start.width + right * rate, sequence.step)),
+        level: sequence.round(start.level + down * rate),
       });
     },
     up: ({ point }) => {

@@ -22,8 +22,8 @@ function place(element, [x, y]) {
 }
 
 /** @param {Viewer} viewer @returns {[string, string]} A state for the style sheet, and its words. */
-function standing({ marks, voxels, cursor: [slice], ready, scan, watched, progress, editable }) {
-  if (!ready || !voxels.has(slice)) return ["loading", "Loading…"];
+function standing({ marks, sliceHasArrived, cursor: [slice], ready, scan, watched, progress, editable }) {
+  if (!ready || !sliceHasArrived) return ["loading", "Loading…"];
   const limited = editable && marks.layers.some((layer) => !watched.includes(layer) && !progress.isDone(layer));
   if (marks.isConfirmed(slice, watched)) return ["confirmed", limited ? `Confirmed: ${listed(watched)}` : "Confirmed"];
   if (marks.hasConfirmed(slice, watched)) return ["partly", "Partly confirmed"];
@@ -33,8 +33,10 @@ function standing({ marks, voxels, cursor: [slice], ready, scan, watched, progre
 
 /** @param {Viewer} viewer @param {Pane} pane */
 function caption(viewer, pane) {
-  const { name, count, axis } = pane.plane;
-  const { width, level, slabMm, masksShown } = viewer.settings;
+  const { name, count } = pane.plane;
+  const [{ slabMm, masksShown }, { width, level }] = [viewer.settings, pane.sequence.settings];
+  write(pane, "sequence", viewer.sequences.length > 1 ? pane.sequence.name : "");
+  pane.element.classList.toggle("open", pane.sequence === viewer.sequence);
   write(pane, "title", `${name}  ${pane.index + 1}\u00a0/\u00a0${count}`);
   const barMm = SCALE_BARS_MM.findLast((mm) => mm * pane.scale <= pane.size[0] / 5) ?? SCALE_BARS_MM[0];
   write(pane, "scale-bar", `${barMm} mm`);
@@ -45,7 +47,7 @@ function caption(viewer, pane) {
     [slabMm && `MIP ${slabMm} mm`, !masksShown && "Masks hidden", `W ${width}  L ${level}`].filter(Boolean).join("\n"),
   );
   placeCrosshair(viewer, pane);
-  if (axis !== 0) return;
+  if (pane !== viewer.panes[0]) return;
   const [state, words] = standing(viewer);
   if (pane.element.dataset.state !== state) pane.element.dataset.state = state;
   write(pane, "standing", words);
@@ -72,9 +74,9 @@ function follow(viewer, pane, point) {
     ring.style.setProperty("--size", `${viewer.settings.brushMm * pane.scale}px`);
     place(ring, pane.toScreen(point));
     const [slice, row, column] = viewer.geometry.voxelAt(point);
-    const value = viewer.voxels.slice(slice)[row * viewer.scan.shape[2] + column];
-    if (viewer.geometry.contains(point) && viewer.voxels.has(slice))
-      probe = viewer.scan.calibrated ? `${value} HU` : `Value ${value}`;
+    const { sequence } = pane;
+    const value = sequence.round(sequence.valueFor(sequence.voxels.slice(slice)[row * viewer.scan.shape[2] + column]));
+    if (viewer.geometry.contains(point) && sequence.voxels.has(slice)) probe = sequence.unit ? `${value} ${sequence.unit}` : `Value ${value}`;
   }
   if (!viewer.edit) write(pane, "probe", probe);
 }
@@ -83,8 +85,12 @@ function follow(viewer, pane, point) {
 export function showCaptions(viewer) {
   /** @type {{pane: Pane, position: number[]} | null} */
   let pointer = null;
-  /** @param {Pane} pane */
-  const followIn = (pane) => follow(viewer, pane, pointer?.pane === pane ? pane.pointAt(pointer.position) : null);
+  /** Sequences side by side share the pointer. @param {Pane} pane */
+  const followIn = (pane) => {
+    const shared = pointer?.pane.visible && pane.visible && pointer.pane.plane.axis === pane.plane.axis;
+    follow(viewer, pane, pointer && shared ? pointer.pane.pointAt(pointer.position) : null);
+    pane.element.classList.toggle("beside-pointer", Boolean(shared) && pointer?.pane !== pane);
+  };
   const markActive = () =>
     viewer.panes.forEach((pane) => pane.element.classList.toggle("active", pane === viewer.activePane));
   for (const pane of viewer.panes) {
@@ -92,7 +98,7 @@ export function showCaptions(viewer) {
     for (const [side, letters] of Object.entries(pane.plane.letters)) write(pane, `letter.${side}`, letters);
   }
   markActive();
-  viewer.on("pane", markActive);
+  viewer.on("pane arranged", markActive);
   viewer.on("moved", () => viewer.panes.forEach((pane) => placeCrosshair(viewer, pane)));
   viewer.on("drawn", (pane) => {
     if (viewer.edit) return; // Laying out text would delay the stroke.
