@@ -1,6 +1,7 @@
 /** The voxels of one sequence, as 16-bit integers. */
 
 import { toast } from "../lib/actions.js";
+import { ApiError, request } from "../lib/api.js";
 import { pause } from "../lib/pause.js";
 import { CHUNK } from "./core/chunks.js";
 
@@ -9,12 +10,9 @@ const REPEAT_REFUSAL_MS = 8000;
 
 let refusedAt = -Infinity;
 
-/** The server has no sound voxels to give, as when the stored scan is damaged. */
-class Refusal extends Error {}
-
-/** Keeps the cause on screen for as long as it lasts. @param {Error} error */
+/** Keeps a refusal, as of a damaged scan, on screen for as long as it lasts. @param {Error} error */
 function explain(error) {
-  if (!(error instanceof Refusal) || performance.now() < refusedAt + REPEAT_REFUSAL_MS) return;
+  if (!(error instanceof ApiError && error.status === 400) || performance.now() < refusedAt + REPEAT_REFUSAL_MS) return;
   refusedAt = performance.now();
   toast(error.message, "error");
 }
@@ -25,9 +23,7 @@ function explain(error) {
  */
 async function fetchVoxels(scanId, sequence, start, count, cached) {
   const url = `/api/scans/${scanId}/voxels/?sequence=${sequence}&start=${start}&count=${count}`;
-  const response = await fetch(url, { cache: cached ? "default" : "no-store" });
-  if (response.status === 400) throw new Refusal((await response.json()).detail);
-  if (!response.ok) throw new Error(`The server answered with status ${response.status}.`);
+  const response = await request(url, { cache: cached ? "default" : "no-store" });
   return new Int16Array(await response.arrayBuffer());
 }
 
