@@ -63,7 +63,7 @@ def _differs_only_in_ties(scan: Scan, rounded: Volume) -> bool:
             difference = np.abs(stored[index] - image.astype(np.int32))
             if difference.max() > 1:
                 return False
-            differing += np.count_nonzero(difference)
+            differing += int(np.count_nonzero(difference))
         return differing < MAX_SHARE_OF_TIES * images.size
     return False
 

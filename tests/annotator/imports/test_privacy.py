@@ -91,6 +91,7 @@ def test_a_command_leaves_no_identifier_in_the_data_folder_or_an_export_and_the_
 def test_an_upload_leaves_no_identifier_readable_at_any_step(transactional_db, project, disc, importer, caplog):
     caplog.set_level(logging.DEBUG)
     began = disc.stat().st_mtime
+    of_other_tests = set(settings.HOME.glob("files/uploads/*/*"))
 
     importer.send(disc)
     assert secrets_in(settings.HOME, began) == set()
@@ -101,7 +102,7 @@ def test_an_upload_leaves_no_identifier_readable_at_any_step(transactional_db, p
     assert "Quixote.dcm" in report["skipped"][0]["path"]
     assert Scan.objects.values_list("site", "description").get() == ("North", "Lung 1.0")
     assert secrets_in(settings.HOME, began) == set()
-    assert not list(settings.HOME.glob("files/uploads/*/*")) + list(settings.HOME.glob("scratch/*"))
+    assert {*settings.HOME.glob("files/uploads/*/*"), *settings.HOME.glob("scratch/*")} <= of_other_tests
     with connection.cursor() as cursor:
         rows = [
             (cursor.execute(f'SELECT * FROM "{name}"'), cursor.fetchall())
