@@ -17,6 +17,7 @@ NAMES = [
     "peers",
     "selection",
     "speed",
+    "updates",
     "viewer",
     "zoo",
 ]

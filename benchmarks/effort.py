@@ -9,6 +9,7 @@ import numpy as np
 
 from active_learning.simulation.click_trials import GOAL_DICE, click_figures
 from active_learning.simulation.ways import SimulatedScan, simulate_scan, summary
+from benchmarks import updates
 from benchmarks.datasets import WITHOUT_LESIONS, Case, covid_volumes
 from benchmarks.fold_models import LAYERS, fold_models
 from benchmarks.places import ROOT, SCRATCH, peer_python
@@ -30,7 +31,7 @@ def measure() -> dict[str, Any]:
         scan = simulate_scan(case.example, Pipeline(LAYERS, fold_models(case.fold)), LAYER)
         assert scan, f"{case.example.name} has no lesions."
         scans.append(scan)
-    return summary(scans) | against_sam(cases, scans)
+    return summary(scans) | updates.measure() | against_sam(cases, scans)
 
 
 def against_sam(cases: list[Case], scans: list[SimulatedScan]) -> dict[str, Any]:

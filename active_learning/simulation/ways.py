@@ -11,6 +11,7 @@ from active_learning.in_scan.prior import Start
 from active_learning.simulation.click_trials import click_figures, dice_by_click, labelled_slices
 from active_learning.simulation.effort import Effort
 from active_learning.simulation.simulated_reader import GOALS, SimulatedReading, clicked
+from active_learning.simulation.updates import Outcome, harmful_share, head_to_feet, take_updates
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import IGNORE
@@ -29,7 +30,10 @@ SMALLEST_ML = 0.5
 
 @dataclass(frozen=True)
 class SimulatedScan:
-    """What was counted on one scan. `reached` is by way of working, then goal; `click_trials` is by slice."""
+    """What was counted on one scan. `reached` is by way of working, then goal; `click_trials` is by slice.
+
+    `updates` are from a reading of their own, head to feet.
+    """
 
     name: str
     slices: int
@@ -37,6 +41,7 @@ class SimulatedScan:
     estimates: list[tuple[float, float]]
     learning_seconds: list[float]
     click_trials: dict[int, list[float]]
+    updates: list[Outcome]
 
 
 def simulate(
@@ -93,7 +98,11 @@ def simulate_scan(
         else:
             reading.guided(helper, learning=way == "full_loop")
         reached[way] = reading.reached
-    return SimulatedScan(example.name, len(truth), reached, reading.estimates, reading.learning_seconds, trials)
+    report("head_to_feet")
+    updates = take_updates(helper, proposal, truth, head_to_feet(truth))
+    return SimulatedScan(
+        example.name, len(truth), reached, reading.estimates, reading.learning_seconds, trials, updates
+    )
 
 
 def summary(scans: Sequence[SimulatedScan]) -> dict[str, Any]:
@@ -105,6 +114,7 @@ def summary(scans: Sequence[SimulatedScan]) -> dict[str, Any]:
         "simulated": True,
         "slices_saved": round(fixed / guided, 3) if guided else None,
         "dice_at_3_clicks": clicks["dice_at_3_clicks"],
+        "harmful_updates": harmful_share(outcome for scan in scans for outcome in scan.updates),
         **_learning_time(scans),
         **_estimate_errors(scans),
         "clicks": clicks,

@@ -59,6 +59,7 @@ def _remarks(result: dict[str, Any]) -> list[str]:
     remarks = {
         "slices_saved": "To reach Dice 0.90, a fixed proposal takes {:.1f} times the slices of the full loop.",
         "dice_at_3_clicks": "Three AI clicks bring a slice to Dice {:.2f}.",
+        "harmful_updates": "Head to feet, {:.0%} of the updates on offer cost the other slices more than 0.02 Dice.",
         "dice_when_estimate_says_0.90": "Where the app's estimate says 0.90, the true Dice is {:.2f}.",
     }
     lists = {

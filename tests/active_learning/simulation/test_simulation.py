@@ -9,8 +9,10 @@ from active_learning.in_scan.review import Place, Review
 from active_learning.simulation.click_trials import click_figures
 from active_learning.simulation.effort import Effort, contour_to_draw_mm, effort_by_hand
 from active_learning.simulation.simulated_reader import SimulatedReading
+from active_learning.simulation.updates import Outcome, harmful_share, head_to_feet, take_updates
 from active_learning.simulation.ways import WAYS, simulate
 from imaging.errors import InputError
+from imaging.masks import labels_of
 from models_zoo.pipeline import Pipeline
 from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from tests.trained import LESIONS, UNSEEN, models, phantom
@@ -71,6 +73,22 @@ def test_the_guided_reader_goes_where_the_app_says_even_when_the_reference_knows
     assert (reading.reached[0.9].slices, reading.reached[0.9].clicks) == (10, 1)
 
 
+def test_an_update_is_harmful_by_what_it_does_to_the_untouched_slices_and_only_offers_count():
+    truth = squares([2, 3, 4, 5, 6, 7])
+
+    class ErasingSlice7:
+        def learn(self, marks):
+            return labels_of(marks) * (np.arange(10) != 7)[:, None, None]
+
+    rounds = head_to_feet(truth, 3)
+    outcomes = take_updates(ErasingSlice7(), truth, truth, rounds)
+
+    assert rounds == [[0, 1, 2], [3, 4], [5, 6]]
+    assert outcomes[0] == Outcome(True, 1, 1, pytest.approx(8 / 9))
+    assert [outcome.offered for outcome in outcomes] == [True, False, False]
+    assert harmful_share(outcomes) == 1
+
+
 def test_a_simulation_reports_every_way_of_working_and_skips_scans_without_a_reference(monkeypatch):
     monkeypatch.setattr(adaptation, "STEPS", 3)
     example = phantom(UNSEEN)
@@ -79,6 +97,7 @@ def test_a_simulation_reports_every_way_of_working_and_skips_scans_without_a_ref
     figures = json.loads(json.dumps(simulate([example, unlabelled], Pipeline([LESIONS], models()), LESIONS)))
 
     spent = {way: figures["effort"][way]["0.90"] for way in WAYS}
+    assert figures["harmful_updates"] is not None
     assert figures["skipped"] == ["unlabelled"]
     assert figures["slices_saved"] == pytest.approx(
         spent["fixed_proposal"]["slices"] / spent["full_loop"]["slices"], abs=1e-3
