@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -43,7 +44,11 @@ class Volume:
     @property
     def sequences(self) -> tuple[Self, ...]:
         """Each sequence as a volume of its own."""
-        return (replace(self, others=()), *self.others) if self.others else (self,)
+        return (self._first, *self.others) if self.others else (self,)
+
+    @cached_property
+    def _first(self) -> Self:
+        return replace(self, others=())
 
     def regridded(self, grid: Grid, moved: Callable[[Voxels], Voxels]) -> Self:
         """Every sequence on another grid, to which `moved` takes one sequence's voxels."""

@@ -19,7 +19,7 @@ from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import Queue
 
 PATIENCE_SECONDS = 10
-POLL_SECONDS = 0.002
+POLL_SECONDS = 0.001
 # Generous, because the worker compares it with its own clock.
 EXPIRES_SECONDS = 120
 

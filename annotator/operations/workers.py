@@ -2,14 +2,16 @@
 
 import os
 import socket
+import sys
 import threading
 import time
 import warnings
 from importlib import import_module
 
 from celery.exceptions import SecurityWarning
-from celery.signals import worker_shutdown
+from celery.signals import task_prerun, worker_shutdown
 from django.conf import settings
+from django.db import close_old_connections
 from django.utils import timezone
 
 from annotator.jobs.celery_app import app
@@ -21,7 +23,7 @@ from annotator.outages import riding_out_outages
 
 BEAT_SECONDS = 3
 # A reader waits on these queues, so their workers look for messages more often and load torch before it is needed.
-EAGER_POLL_SECONDS = {Queue.INTERACTIVE: 0.005, Queue.ADAPTATION: 0.05}
+EAGER_POLL_SECONDS = {Queue.INTERACTIVE: 0.003, Queue.ADAPTATION: 0.05}
 THREADS = ["--pool=threads", "--concurrency=2", "--prefetch-multiplier=0"]
 
 
@@ -48,6 +50,10 @@ def run_worker(queue: Queue) -> None:
     name = worker_name(queue, os.getpid())
     if settings.CELERY_BROKER_URL == "filesystem://" and queue in EAGER_POLL_SECONDS:
         app.conf.broker_transport_options["polling_interval"] = EAGER_POLL_SECONDS[queue]
+    if queue == Queue.INTERACTIVE:
+        # Celery would connect to the database anew for every click. Keep the connection, as the web server does.
+        app.conf["CELERY_DB_REUSE_MAX"] = sys.maxsize
+        task_prerun.connect(lambda **_: close_old_connections(), weak=False)
     threading.Thread(target=beat, args=[name, queue], daemon=True).start()
     worker_shutdown.connect(lambda **_: Worker.objects.filter(name=name).delete(), weak=False)
     send_again(Job.objects.filter(queue=queue))

@@ -1,11 +1,14 @@
 """A scan as networks see it: at their pixel size, with values scaled to about -2..2, and a chest cut to the body."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from cachetools import cached
 from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
@@ -34,13 +37,19 @@ def scaled(voxels: Voxels, window: tuple[float, float], centre: float, unit: flo
     return torch.from_numpy(voxels.astype(np.float32)).clamp_(*window).sub_(centre).div_(unit)
 
 
+@cached(WeakKeyDictionary(), key=lambda sequence: sequence, lock=threading.Lock())
+def _intensities_of(sequence: Volume) -> Intensities:
+    """Kept, since every click makes a view of its own."""
+    return Intensities.of(sequence.voxels)
+
+
 def scaling_for(channel: Channel, sequence: Volume) -> Callable[[Voxels], Tensor]:
     """The darkest value that is kept becomes `AIR`, as all that lies beyond a picture's edge is."""
     window: tuple[float, float]
     if channel.window_hu:
         window, centre = channel.window_hu, sum(channel.window_hu) / 2
     else:
-        found = Intensities.of(sequence.voxels)
+        found = _intensities_of(sequence)
         centre, window = found.mean, (found.mean - BELOW * found.deviation, found.mean + ABOVE * found.deviation)
     return partial(scaled, window=window, centre=centre, unit=(window[0] - centre) / AIR)
 

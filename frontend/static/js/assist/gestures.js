@@ -13,6 +13,7 @@ import { packSlice, unpackSlice } from "../viewer/transfer.js";
 
 // A hand that moves less than this between pressing and letting go has clicked.
 const DRAG_PX = 5;
+const MARKER_PX = 5;
 // The server's limits.
 const MAX_POINTS = 4096;
 const MAX_EARLIER = 20;
@@ -131,13 +132,16 @@ function handlers(viewer, refiner, whenDragged) {
       if (refusal) return toast(`AI help is off. ${refusal}`, "warning");
       if (!alt && !penIsFree(viewer)) return;
       shown.add((stroke = { path: [point], add: !alt, dragged: false }));
-      viewer.redraw([viewer.panes[0]]);
+      // Only the rows of the marker, since the click is not sent while a frame is being drawn.
+      const rows = Math.ceil(MARKER_PX / viewer.panes[0].scale / viewer.geometry.spacingMm[1]) + 2;
+      viewer.redraw([viewer.panes[0]], [Math.round(point[1]) - rows, Math.round(point[1]) + rows]);
     },
     move({ point, pane }) {
       if (!stroke) return;
       const [from, to] = [pane.toScreen(stroke.path[0]), pane.toScreen(point)];
       stroke.dragged ||= Math.hypot(to[0] - from[0], to[1] - from[1]) > DRAG_PX;
-      if (stroke.dragged) stroke.path[whenDragged === "box" ? 1 : Math.min(stroke.path.length, MAX_POINTS - 1)] = point;
+      if (!stroke.dragged) return;
+      stroke.path[whenDragged === "box" ? 1 : Math.min(stroke.path.length, MAX_POINTS - 1)] = point;
       viewer.redraw([viewer.panes[0]]);
     },
     up() {
@@ -159,7 +163,7 @@ function handlers(viewer, refiner, whenDragged) {
         const corners = path.map((point) => pane.toScreen(point));
         const [x, y] = corners[0];
         context.beginPath();
-        if (!dragged) context.arc(x, y, 4, 0, 2 * Math.PI);
+        if (!dragged) context.arc(x, y, MARKER_PX - 1, 0, 2 * Math.PI);
         else if (whenDragged === "box") context.rect(x, y, corners[1][0] - x, corners[1][1] - y);
         else for (const corner of corners) context.lineTo(corner[0], corner[1]);
         Object.assign(context, { strokeStyle: add ? COLORS.add : COLORS.remove, lineWidth: 2, lineJoin: "round" });
