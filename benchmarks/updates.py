@@ -1,8 +1,8 @@
 """Whether better proposals are better: a simulated reader confirms slices in many orders, and takes every offer."""
 
-import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from active_learning.simulation import updates
 from active_learning.simulation.click_trials import labelled_slices
 from active_learning.simulation.updates import Outcome, Rounds, harmful_share, take_updates, through_labels
 from active_learning.simulation.ways import start_from
-from benchmarks.datasets import WITHOUT_LESIONS, Case, covid_volumes
+from benchmarks.datasets import FOLDS, WITHOUT_LESIONS, covid_volumes
 from benchmarks.fold_models import LAYERS, fold_models
+from benchmarks.selection.workers import side_by_side
 from imaging.layers import LESIONS
 from imaging.masks import Mask
 from models_zoo.pipeline import Pipeline
@@ -27,12 +28,14 @@ Trials = Mapping[str, list[Outcome]]
 
 
 def measure() -> dict[str, Any]:
-    began, cases = time.monotonic(), [case for case in covid_volumes() if case.example.name != WITHOUT_LESIONS]
-    ways: dict[str, dict[str, Trials]] = {"without_model": {}, "with_model": {}}
-    for case in cases:
-        print(f"Updating {case.example.name}", file=sys.stderr)
-        ways["without_model"][case.example.name] = trials(case, Pipeline(LAYERS))
-        ways["with_model"][case.example.name] = trials(case, Pipeline(LAYERS, fold_models(case.fold)))
+    for fold in FOLDS:
+        fold_models(fold)  # Any training gets the machine to itself.
+    began, names = time.monotonic(), sorted({case.example.name for case in covid_volumes()} - {WITHOUT_LESIONS})
+    calls = ([partial(trials, name, with_model=with_model) for name in names] for with_model in (False, True))
+    ways = {
+        way: dict(zip(names, found, strict=True))
+        for way, found in zip(("without_model", "with_model"), side_by_side("Updates", *calls), strict=True)
+    }
     sweeps = (outcome for scans in ways.values() for each in scans.values() for outcome in each["head_to_feet"])
     return {
         "harmful_updates": harmful_share(sweeps),
@@ -41,10 +44,11 @@ def measure() -> dict[str, Any]:
     }
 
 
-def trials(case: Case, pipeline: Pipeline) -> Trials:
+def trials(name: str, *, with_model: bool) -> Trials:
+    case = next(case for case in covid_volumes() if case.example.name == name)
     volume, truth = case.example.volume(), case.example.truth(LESIONS)
     assert truth is not None
-    start = start_from(pipeline, volume, LAYER)
+    start = start_from(Pipeline(LAYERS, fold_models(case.fold) if with_model else None), volume, LAYER)
     helper = OpenScan(volume, LAYER, lambda: start, start.model)
     return read_in_every_order(helper, start.mask, truth)
 
