@@ -64,7 +64,7 @@ class Updates:
 
     def offer(self, belief: Belief, marks: Mask, untouched: Sequence[int]) -> Mask:
         """Labels for the whole scan, which are those of `marks` but on the `untouched` slices."""
-        known = {index: np.count_nonzero(truth_of(marks[index]) != IGNORE) for index in belief.learned}
+        known = {index: int(np.count_nonzero(truth_of(marks[index]) != IGNORE)) for index in belief.learned}
         withdrawn = any(known.get(index, 0) < count for index, count in self._known.items())
         if withdrawn:
             self._forget()
