@@ -260,6 +260,7 @@ def test_a_retired_label_whose_name_was_taken_comes_back_under_another(project, 
 
 
 def test_the_audit_log_says_who_changed_which_from_what_to_what(api, project, readings, layers):
+    last_before = Event.objects.latest("pk").pk
     layers("patch", "lesions/labels/3/", name="Fluid", color="#000000", role="effusion")
     layers("patch", "lungs/", name="chest")
     layers("patch", "lesions/", recipe="general", within="")
@@ -268,7 +269,7 @@ def test_the_audit_log_says_who_changed_which_from_what_to_what(api, project, re
     layers("post", "lesions/labels/4/absent/", scans=[readings[1].scan_id])
     api.patch(f"/api/projects/{project.pk}/", {"name": "Trial", "auto_train": True})
 
-    events = Event.objects.filter(project=project).exclude(text__startswith="Finished").order_by("pk")
+    events = Event.objects.filter(project=project, pk__gt=last_before).order_by("pk")
     assert {event.user.username for event in events} == {"lead"}
     assert [event.text for event in events] == [
         "Renamed label 3 of lesions from 'Pleural effusion' to 'Fluid'. "

@@ -284,7 +284,7 @@ def test_an_administrator_adds_a_pacs_imports_from_it_and_sends_back(
     page.get_by_role("button", name="Search").click()
     expect(page.locator("#studies")).to_contain_text("<b>CT chest</b>")
     page.get_by_label("Choose Quillfeather, Zelda").check()
-    expect(page.get_by_label("Lung 1.0")).to_be_checked()
+    expect(page.get_by_role("checkbox", name="Lung 1.0")).to_be_checked()
     page.get_by_role("button", name="Import 1 series").click()
     expect(page.locator("#pacs-jobs")).to_contain_text("queued")
     run_jobs(Queue.IMPORTS, Queue.EXPORTS)

@@ -19,7 +19,7 @@ NODULE = {"value": 1, "name": "Nodule", "color": "#e69f00"}
         ({"name": "x", "layers": [{"name": "../up", "labels": [NODULE]}]}, "lower-case"),
         ({"name": "x", "layers": [{"name": "a", "labels": [NODULE, NODULE | {"name": "Mass"}]}]}, "value may be used"),
         ({"name": "x", "layers": [{"name": "a", "labels": [NODULE | {"value": 127}]}]}, "126"),
-        ({"name": "x", "layers": [{"name": "a", "labels": [NODULE | {"role": "nodule"}]}]}, "no coded meaning"),
+        ({"name": "x", "layers": [{"name": "a", "labels": [NODULE | {"role": "blob"}]}]}, "no coded meaning"),
         ({"name": "x", "labels": "lesion"}, "no field 'labels'"),
     ],
 )
