@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from skimage.filters import threshold_otsu
 
-from imaging.volume import Volume
+from imaging.volume import Volume, Voxels
 
 AIR_HU, SOFT_TISSUE_HU = -1000, 40
 # Where a soft-tissue window (width 400, level 40) turns black, and what a chest mostly holds below that.
@@ -25,22 +24,18 @@ def in_hounsfield(volume: Volume) -> Volume:
     split = threshold_otsu(np.minimum(sample, np.percentile(sample, 95)))
     dark, bright = sample[sample <= split], sample[sample > split]
     air, tissue = np.percentile(dark, 10), np.percentile(bright, 65)
-    values = np.arange(2**16).astype(np.int16).astype(float)
-    if _lungs_are_clipped(volume.voxels, air):
-        hu = SOFT_WINDOW_FLOOR_HU + (values - air) * (SOFT_TISSUE_HU - SOFT_WINDOW_FLOOR_HU) / (tissue - air)
-        hu[values <= air] = LUNG_HU
-    else:
-        hu = AIR_HU + (values - air) * (SOFT_TISSUE_HU - AIR_HU) / (tissue - air)
-    table = np.clip(hu, -1024, 3071).astype(np.int16)
+    is_clipped = _lungs_are_clipped(volume.voxels, air)
+    black_hu = SOFT_WINDOW_FLOOR_HU if is_clipped else AIR_HU
     converted = np.empty(volume.voxels.shape, dtype=np.int16)
-    for index, voxels in enumerate(volume.voxels):
-        converted[index] = table[
-            voxels if voxels.dtype == np.int16 else voxels.round().clip(-(2**15), 2**15 - 1).astype(int)
-        ]
+    for index, image in enumerate(volume.voxels):
+        hu = black_hu + (image - np.float64(air)) * (SOFT_TISSUE_HU - black_hu) / (tissue - air)
+        if is_clipped:
+            hu[image <= air] = LUNG_HU
+        converted[index] = hu.clip(-1024, 3071)
     return replace(volume, voxels=converted, calibrated=True)
 
 
-def _field_of_view(voxels: NDArray[np.int16], reach: float = 0.95) -> NDArray[np.int16]:
+def _field_of_view(voxels: Voxels, reach: float = 0.95) -> Voxels:
     """A sample from the middle disc of a few slices. Scanners pad the corners with values that mean nothing."""
     sparse = voxels[
         tuple(slice(None, None, max(1, n // most)) for n, most in zip(voxels.shape, (16, 128, 128), strict=True))
@@ -49,7 +44,7 @@ def _field_of_view(voxels: NDArray[np.int16], reach: float = 0.95) -> NDArray[np
     return sparse[:, np.hypot(rows[:, None], columns) <= reach].ravel()
 
 
-def _lungs_are_clipped(voxels: NDArray[np.int16], black: float) -> bool:
+def _lungs_are_clipped(voxels: Voxels, black: float) -> bool:
     """Whether the picture was saved in a soft-tissue window, in which the lungs are as black as the room."""
     middle = _field_of_view(voxels, reach=0.45)
     return bool(black == middle.min() and np.mean(middle == black) > 0.15)

@@ -91,6 +91,14 @@ def test_lungs_are_found_however_the_values_were_stored(voxels, calibrated):
     assert dice(proposed(voxels, calibrated=calibrated)["lungs"], PHANTOM.lungs) > 0.94
 
 
+@pytest.mark.parametrize(("middle", "unit"), [(-1024, 4095), (-500, 450)], ids=["0 to 1", "standardised"])
+def test_lungs_are_found_in_fractions(middle, unit):
+    voxels = (PHANTOM.hu - np.float32(middle)) / unit
+    volume = Volume(voxels, Grid.axial(voxels.shape, PHANTOM.spacing_mm), calibrated=False)
+
+    assert dice(propose(volume, preset("covid"), "threshold")["lungs"], PHANTOM.lungs) > 0.94
+
+
 @pytest.mark.parametrize(
     "part",
     [np.s_[12:13], np.s_[:, 38:90, 26:102], np.s_[:, ::-1, ::-1]],
