@@ -63,4 +63,4 @@ class Commands(click.Group):
 @click.group(cls=Commands)
 @click.version_option(package_name="contourloop")
 def main() -> None:
-    """Turn chest CT into ground-truth masks. A research tool, not a medical device."""
+    """Turn CT and MR into ground-truth masks. A research tool, not a medical device."""

@@ -15,12 +15,14 @@ from imaging.layers import Label, Layer
 from imaging.masks import MAX_LABEL
 from imaging.meanings import MEANINGS
 from imaging.readers import limits
+from imaging.readers.found import FoundScan
 from imaging.readers.sequence_names import SequenceRule, modality_named
 from imaging.readers.side_files import DATA_SET, MANIFEST, NOT_REVIEWED, Legend, data_set_legend, read_side_file
 from imaging.readers.vocabulary import words_of
 from imaging.volume import Modality
 
 MAX_NAME_LENGTH = 64
+TEST_SET = "imagesTs"
 
 
 @dataclass(frozen=True)
@@ -64,20 +66,16 @@ class DataSet:
         if len({text.casefold() for text in names.values()} - {""}) < len(names):
             raise InputError(f"Each label in the {DATA_SET} needs a name of its own.")
         values = sorted(names) if max(names) <= MAX_LABEL else range(1, len(names) + 1)
-        roles = {frozenset(words_of(meaning.title)): role for role, meaning in MEANINGS.items()}
+        roles = {frozenset(words_of(text)): role for role, x in MEANINGS.items() for text in (x.title, *x.other_names)}
         labels = (
             Label(value, text, color, roles.get(frozenset(words_of(text)), ""))
             for value, (_, text), color in zip(values, sorted(names.items()), cycle(colors), strict=False)
         )
         return Layer(name, tuple(labels))
 
-    @property
-    def sequences(self) -> list[dict[str, str]]:
-        """As a project keeps them. Empty for plain CT, and where a modality is not known: the first import decides."""
-        modalities = [channel.modality for channel in self.channels]
-        if None in modalities or modalities == [Modality.CT]:
-            return []
-        return [{"name": channel.name, "modality": str(channel.modality)} for channel in self.channels]
+
+def is_in_test_set(scan: FoundScan) -> bool:
+    return scan.location.parent.name == TEST_SET
 
 
 def data_set_around(file: Path) -> DataSet | None:

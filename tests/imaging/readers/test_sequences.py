@@ -7,6 +7,7 @@ import pytest
 
 from imaging.errors import InputError
 from imaging.grid import Grid
+from imaging.layers import PRESETS, preset
 from imaging.layout import Layout
 from imaging.readers.data_sets import DataSet
 from imaging.readers.search import find
@@ -180,7 +181,16 @@ def test_a_dataset_json_gives_a_layer(labels, expected):
     data_set = DataSet.parse(json.dumps({"labels": labels, "channel_names": {"0": "CT", "1": "T2"}}).encode())
 
     assert {label.value: label.name for label in data_set.layer("organs", ["#ffffff"]).labels} == expected
-    assert data_set.sequences == [{"name": "CT", "modality": "CT"}, {"name": "T2", "modality": "MR"}]
+    assert [(each.name, each.modality) for each in data_set.channels] == [("CT", "CT"), ("T2", "MR")]
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_dataset_json_with_a_presets_names_gets_its_meanings(name):
+    for layer in preset(name):
+        labels = {label.name.lower(): label.value for label in layer.labels}
+        read = DataSet.parse(json.dumps({"labels": labels}).encode()).layer("organs", ["#ffffff"])
+
+        assert [label.role for label in read.labels] == [label.role for label in layer.labels]
 
 
 @pytest.mark.parametrize("content", [b"{", b"[]", b'{"labels": {"background": 0}}', b'{"channel_names": {"1": "T1"}}'])
