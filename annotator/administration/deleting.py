@@ -62,6 +62,9 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
     delete_with_files(Report.objects.filter(pk__in=patients.values("reports")))
     delete_with_files(Classifier.objects.filter(pk__in=patients.values("classifiers")))
     patients.delete()
+    if not (project.scans.exists() or project.model_versions.exists()):  # The next scan may be of any kind again.
+        project.sequences, project.sequence_sources = [], {}
+        project.save(update_fields=["sequences", "sequence_sources"])
     project.imports.exclude(report=None).delete()  # Their reports name the files that the scans came from.
     enqueue(ERASE_FILES, project, folders=folders)
 

@@ -22,7 +22,7 @@ from annotator.imports.storing import repair_found, store_found, store_masks, st
 from annotator.imports.taking_inventory import Sources, scan_id, take_inventory
 from annotator.outages import explain_outage, full_disk
 from annotator.projects.models import Project
-from annotator.scans.models import Scan
+from annotator.scans.models import Scan, Split
 from annotator.scans.sequence_choices import remembering
 from annotator.scans.storing import checksum_in
 from annotator.wording import counted
@@ -34,6 +34,7 @@ from imaging.layout import Layout
 from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseRow
 from imaging.readers.composing import Composition
+from imaging.readers.data_sets import TEST_SET, is_in_test_set
 from imaging.readers.evidence import Candidate
 from imaging.readers.found import FoundScan, Skipped
 from imaging.readers.label_mapping import Destination, destination_names, label_words
@@ -47,6 +48,8 @@ NOT_CHOSEN = "It was not chosen."
 OTHER_SERIES_CHOSEN = "Another series of its study was chosen."
 NO_LABEL = "A mask of something that was given no label."
 UNCALIBRATED = "Its values are not Hounsfield units, so tools that need them are off."
+IN_TEST_SET = f"It is in {TEST_SET}, so no model learns from it. The worklist can move it to another split."
+NOT_IN_TEST_SET = f"It is in {TEST_SET}, but its patient has another split already, and keeps it."
 MODALITY_UNKNOWN = (
     "Nothing says whether it is CT or MR, so it counts as CT. To say so, import it into a new project with --modality, "
     "or choose under Sequences on the Import page."
@@ -265,8 +268,10 @@ def _import_one(
         data = source.read()
         # Masks are worked out first, so that a scan is not stored without those it came with.
         incoming = composed_masks(project.layers, found, each, source.grid, choices)
-        scan, is_new = store_found(project, source, data, case)
+        scan, is_new = store_found(project, source, data, case, found.splits_for(source))
         notes = [*source.notes, *_value_notes(source, data.volume), *incoming.notes]
+        if is_new and is_in_test_set(source) and not (case and case.split):
+            notes.append(IN_TEST_SET if scan.patient.split == Split.TEST else NOT_IN_TEST_SET)
         notes += [] if is_new else repair_found(scan, data)
     else:
         scan, is_new = project.scans.get(pk=found.stored[each]), False

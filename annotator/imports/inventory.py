@@ -3,11 +3,15 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from annotator.scans.models import Split
+from annotator.scans.patients import ANY_SPLIT
 from imaging.grid import Grid
 from imaging.readers.case_table import CaseTable
+from imaging.readers.data_sets import is_in_test_set
 from imaging.readers.evidence import Candidate
 from imaging.readers.found import Found, FoundMask, FoundScan, PlacedMask, SourceFile
 from imaging.readers.label_mapping import MaskGroup
@@ -63,6 +67,16 @@ class Inventory:
         return hashlib.sha256(
             f"{source.files[0].shown} {source.files[-1].shown} {source.variant} {source.grid.origins[0]}".encode()
         ).hexdigest()[:16]
+
+    @cached_property
+    def has_test_set(self) -> bool:
+        return any(map(is_in_test_set, self.new.values()))
+
+    def splits_for(self, scan: FoundScan) -> tuple[Split, ...]:
+        """Those that its patient may be assigned. A data set's own test set is kept as it is."""
+        if not self.has_test_set:
+            return ANY_SPLIT
+        return (Split.TEST,) if is_in_test_set(scan) else (Split.TRAIN, Split.VALIDATION)
 
     @property
     def scans_by_name(self) -> dict[str, Candidate]:

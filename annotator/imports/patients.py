@@ -1,7 +1,7 @@
 """Deciding whose a scan is, in the same way at every import."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -47,8 +47,8 @@ def name_for(project: Project, file_name: str, checksum: str) -> str:
 
 
 @transaction.atomic
-def patient_for(project: Project, origin: Origin, checksum: str, split: str) -> Patient:
-    """The patient of a new scan."""
+def patient_for(project: Project, origin: Origin, checksum: str, split: str, among: Sequence[Split]) -> Patient:
+    """The patient of a new scan. `split` is the case table's; without it a new patient gets one from `among`."""
     lock_project(project)
     stated = stated_patient(origin)
     patient = _by_name(project, stated) if stated else None
@@ -62,7 +62,7 @@ def patient_for(project: Project, origin: Origin, checksum: str, split: str) -> 
         wanted = unused_name(own, project.patients.all())
     else:
         wanted = free_name(project, name_for(project, origin.name, checksum))
-    return patient_named(project, patient.name if patient else wanted, Split(split) if split else None)
+    return patient_named(project, patient.name if patient else wanted, Split(split) if split else None, among)
 
 
 def _called(project: Project, written: str) -> list[Patient]:

@@ -1,6 +1,6 @@
 """Storing one scan that has been read, with its headers, its link and its masks."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.scans.damage import record_damage
-from annotator.scans.models import Patient, Scan
+from annotator.scans.models import Patient, Scan, Split
 from annotator.scans.storing import checksum_in, repair_voxels, replace_file, store_scan
 from imaging.deidentify.people import Person
 from imaging.layers import Layer
@@ -38,7 +38,9 @@ from imaging.readers.found import FoundScan, ScanData
 from imaging.readers.names import patient_in_name
 
 
-def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRow | None) -> tuple[Scan, bool]:
+def store_found(
+    project: Project, found: FoundScan, data: ScanData, case: CaseRow | None, splits: Sequence[Split]
+) -> tuple[Scan, bool]:
     """The stored scan, and whether it is new to the project."""
     checksum = checksum_in(project, data.volume)
     origin, instance_uids = _origin(found, data, case)
@@ -48,7 +50,7 @@ def store_found(project: Project, found: FoundScan, data: ScanData, case: CaseRo
         must_be_sure = is_new and not stated_patient(origin)
         origin = replace(origin, pseudonym=pseudonym_for(project, origin.header, person, must_be_sure=must_be_sure))
     if scan is None:
-        patient = patient_for(project, origin, checksum, case.split if case else "")
+        patient = patient_for(project, origin, checksum, case.split if case else "", splits)
         try:
             scan = _store(patient, found, data, checksum, case, origin.pseudonym)
         finally:

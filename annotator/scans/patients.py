@@ -1,6 +1,7 @@
 """Patients and their splits."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
@@ -12,22 +13,30 @@ from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Split
 from imaging.errors import InputError
 
+ANY_SPLIT = (Split.TRAIN, Split.VALIDATION, Split.TEST)
 
-def next_split(project: Project) -> Split:
-    """Keep about 15% of patients for validation, from the fourth on, and 10% for testing, from the tenth."""
+
+def next_split(project: Project, among: Sequence[Split]) -> Split:
+    """Keep about 15% of patients for validation, from the fourth on, and 10% for testing, from the tenth.
+
+    Test patients beyond that share came as a test set, and ask for no more validation patients.
+    """
     counts = Counter(dict(project.patients.values_list("split").annotate(Count("pk"))))
     total = counts.total() + 1
-    if counts[Split.VALIDATION] < (15 * total + 40) // 100:
+    surplus = max(0, counts[Split.TEST] - total // 10)
+    if Split.VALIDATION in among and counts[Split.VALIDATION] < (15 * (total - surplus) + 40) // 100:
         return Split.VALIDATION
-    return Split.TEST if counts[Split.TEST] < total // 10 else Split.TRAIN
+    return Split.TEST if Split.TEST in among and counts[Split.TEST] < total // 10 else among[0]
 
 
 @transaction.atomic
-def patient_named(project: Project, name: str, split: Split | None = None) -> Patient:
-    """Find or create a patient. Without a `split`, a new patient is assigned one."""
+def patient_named(
+    project: Project, name: str, split: Split | None = None, among: Sequence[Split] = ANY_SPLIT
+) -> Patient:
+    """Find or create a patient. Without a `split`, a new one is assigned one from `among`, by default the first."""
     patient = lock_project(project).patients.filter(name=name).first()
     if patient is None:
-        return project.patients.create(name=name, split=split or next_split(project))
+        return project.patients.create(name=name, split=split or next_split(project, among))
     if split:
         set_split(patient, split)
     return patient

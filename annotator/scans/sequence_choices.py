@@ -26,7 +26,11 @@ def choice_for(project: Project | None, said: SequenceChoice | None = None) -> S
     if not project.sequences:
         if len(said.rules) > 1:
             raise InputError(f"The scans of {project.name} have one sequence each. Several need a new project.")
-        return said
+        # Version 0.1 took MR files for CT that is not in Hounsfield units. Its models read only more of the same.
+        may_hold_mr = (
+            project.scans.filter(stored_sequences=[]).exists() and not project.scans.filter(calibrated=True).exists()
+        )
+        return replace(said, reads_channel_name=not may_hold_mr)
     sources = {usual_name(rule.name): rule.sources for rule in said.rules}
     rules = []
     for each in project.sequences:

@@ -68,8 +68,7 @@ def fitted(project: Project, volume: Volume) -> Volume:
         if len({each["name"].casefold() for each in wanted}) < len(wanted):
             raise InputError(f"Two of its sequences have the same name: {_listed(wanted)}.")
     if not wanted:
-        # Version 0.1 took MR files for CT that is not in Hounsfield units, and such a project may be given more.
-        if volume.others or (volume.modality is Modality.MR and project.scans.filter(calibrated=True).exists()):
+        if volume.others or volume.modality is Modality.MR:
             raise _misfit(volume, "one CT series")
         return volume
     if len(wanted) != len(volume.sequences):

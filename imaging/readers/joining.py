@@ -41,6 +41,8 @@ def join_sequences(found: Found, choice: SequenceChoice, data_set: DataSet | Non
     xrays = [scan for scan in found.scans if scan.is_xray]
     found.scans = [scan for scan in found.scans if not scan.is_xray]
     parts = parts_of(found, data_set, expect_channels=len(choice.rules) > 1)
+    if not choice.reads_channel_name:
+        parts = [replace(part, listed=UNNAMED) if len(part.listed) == 1 else part for part in parts]
     sizes = Counter(part.case for part in parts)
     # T2* is a name where a series is called that, and otherwise a pattern.
     written_out = {part.source.casefold() for part in parts}

@@ -41,13 +41,15 @@ class SequenceRule:
 class SequenceChoice:
     """With no `rules`, the files' own layout decides. `modality` is that of the files which do not state theirs.
 
-    The sources that are `left_out` are no sequence, whatever they are called.
+    The sources that are `left_out` are no sequence, whatever they are called. Unless it `reads_channel_name`, what a
+    data set calls its only channel says nothing of the modality.
     """
 
     rules: tuple[SequenceRule, ...] = ()
     modality: Modality | None = None
     left_out: tuple[str, ...] = ()
     digest: Callable[[str], str] = str
+    reads_channel_name: bool = True
 
     def __post_init__(self) -> None:
         if len({usual_name(rule.name) for rule in self.rules}) < len(self.rules):

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import highdicom
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from pydicom import dcmread
 from pydicom.sr.codedict import codes
 
+from annotator.administration.deleting import delete_patients
 from annotator.annotation.truth import truth_mask, truths
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
@@ -60,6 +62,45 @@ def test_a_data_set_makes_a_project_and_the_frames_of_a_patient_share_a_split(co
     assert [label.name for label in project.layer("structures").labels] == ["wall", "cavity"]
     assert dict(project.scans.values_list("name", "patient__name")) == {case: case[:8] for case in cases}
     assert np.array_equal(mask_of(project.scans.get(name=cases[0])), blocks(1, 2))
+
+
+def cine(folder, part, seeds):
+    for seed in seeds:
+        write_nifti(folder / f"images{part}/patient{seed:02}_0000.nii.gz", signal(seed))
+    (folder / "dataset.json").write_text(json.dumps({"channel_names": {"0": "cine"}}))
+    return folder
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_data_sets_test_set_is_kept_and_takes_no_patient_from_training(command, tmp_path, together):
+    cine(tmp_path, "Ts", range(20, 26))
+    if not together:
+        command("import", tmp_path, "--project", "P")
+    command("import", cine(tmp_path, "Tr", range(10)), "--project", "P")
+
+    splits = list(Scan.objects.order_by("name").values_list("patient__split", flat=True))
+    assert splits[10:] == ["test"] * 6
+    assert Counter(splits[:10]) in ({"train": 9, "validation": 1}, {"train": 8, "validation": 2})
+
+
+def test_a_project_whose_only_scan_was_the_wrong_kind_takes_any_once_that_is_deleted(command, tmp_path):
+    command("import", cine(tmp_path / "mr", "Tr", [0]), "--project", "P", "--labels", "covid")
+    project = Project.objects.get()
+    delete_patients(project, project.patients.all())
+
+    command("import", write_nifti(tmp_path / "chest.nii", noise()), "--project", "P")
+
+    assert Scan.objects.get().calibrated
+
+
+def test_mr_joins_ct_only_where_the_first_release_may_have_taken_it_for_ct(command, tmp_path):
+    command("import", write_nifti(tmp_path / "first.nii", signal(5)), "--project", "P")
+    assert "one CT series" in command("import", cine(tmp_path / "mr", "Tr", [0]), "--project", "P", fails=True)
+    Scan.objects.update(stored_sequences=[])
+
+    command("import", tmp_path / "mr", "--project", "P")
+
+    assert [scan.modality for scan in Scan.objects.all()] == ["CT", "CT"]
 
 
 def test_the_lead_says_once_which_series_is_which(command, tmp_path):
