@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from imaging.masks import CONFIRMED, Mask, confirm, labels_of
+from imaging.masks import CONFIRMED, UNSURE, Mask, confirm, labels_of
 
 
 class Side(StrEnum):
@@ -25,6 +25,21 @@ class SliceState:
     @property
     def is_only_proposed(self) -> bool:
         return not self.edited and bool(self.marks.max() < CONFIRMED)
+
+
+def common_base(before: SliceState, mine: SliceState, ancestor: SliceState, others: SliceState) -> SliceState:
+    """The base for a save whose sender has not seen how their earlier ones were merged.
+
+    Where the `others` have changed the `ancestor` too, what the sender had `before` is no common ground: taking a
+    stroke back must not erase the same voxels from another's stroke.
+    """
+    if others.is_only_proposed:
+        return before
+    marks = before.marks
+    for bits in map(np.uint8, (UNSURE, CONFIRMED)):
+        by_both = ((mine.marks ^ before.marks) & bits != 0) & ((others.marks ^ ancestor.marks) & bits != 0)
+        marks = np.where(by_both, (marks & ~bits) | (ancestor.marks & bits), marks)
+    return SliceState(marks, before.edited)
 
 
 def merge_slice(

@@ -15,8 +15,8 @@ from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_row, settle
 from annotator.annotation.confirmation import COUNTS, confirmed_by_offer, count
 from annotator.annotation.holding import is_held_by
-from annotator.annotation.marks import ShownSlice, as_shown, saved_slices
-from annotator.annotation.merging import MergeConflict, Side, SliceState, merge_slice
+from annotator.annotation.marks import ShownSlice, as_shown, saved_slices, shown_slices
+from annotator.annotation.merging import MergeConflict, Side, SliceState, common_base, merge_slice
 from annotator.annotation.models import Reading, ReadingLayer, Revision, SliceVersion
 from annotator.annotation.offered_labels import offered_text
 from annotator.audit.models import Action
@@ -189,15 +189,33 @@ def merged_versions(
     for layer in map(scan.project.layer_by_id, {version.layer_id for version in versions}):
         indices = [index for layer_id, index in sent if layer_id == layer.id]
         newer = saved_slices(reading, layer).filter(index__in=indices, revision__number__gt=based_on)
+        forks = merged_unseen(reading, layer, indices, based_on)
         for index, theirs in as_shown(reading, layer, newer).items():
             edit, offered = sent[layer.id, index], merged[layer.id, index].offered
-            base = state_of(layer, edit.before) if edit.before else None
-            result = merge_slice(base, state_of(layer, edit), state_of(layer, theirs), prefer)
+            base, mine = state_of(layer, edit.before) if edit.before else None, state_of(layer, edit)
+            if base and index in forks:
+                base = common_base(base, mine, *(state_of(layer, each) for each in forks[index]))
+            result = merge_slice(base, mine, state_of(layer, theirs), prefer)
             version = checked_version(scan, SliceEdit(edit.layer, index, pack_slice(result.marks), result.edited))
             version.offered, merged[layer.id, index] = offered, version
             revisit |= {index} & set(reading.seen)
     reading.to_revisit = sorted(revisit)
     return list(merged.values())
+
+
+def merged_unseen(
+    reading: Reading, layer: Layer, indices: Sequence[int], based_on: int
+) -> dict[int, tuple[ShownSlice, ShownSlice]]:
+    """The slices in which earlier saves `based_on` that revision were merged with others': as then, and as theirs."""
+    since = reading.slices.filter(layer=layer.id, revision__applied=True, revision__number__gt=based_on)
+    senders = Q(revision__merged=True, revision__based_on=based_on)
+    theirs = since.filter(index__in=since.filter(senders, index__in=indices).values("index")).exclude(senders)
+    latest = as_shown(reading, layer, since.filter(pk__in=theirs.values("index").annotate(n=Max("pk")).values("n")))
+    if not latest:
+        return {}
+    then = shown_slices(reading, layer, at=based_on)
+    blank = ShownSlice(pack_slice(np.zeros(reading.scan.grid.shape[1:], dtype=np.uint8)))
+    return {index: (then.get(index, blank), content) for index, content in latest.items()}
 
 
 def require_seen(reading: Reading, versions: Sequence[SliceVersion], hidden: Mapping[str, Collection[int]]) -> None:

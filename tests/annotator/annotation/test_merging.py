@@ -98,6 +98,24 @@ def test_offline_strokes_and_their_undo_merge_once_however_often_they_are_sent(s
     assert (stored(reading), reading.to_revisit) == ([1, 0, 0, 2], [0])
 
 
+@pytest.mark.parametrize(
+    ("theirs", "first", "then", "answer", "left"),
+    [
+        ((1, 1, 0, 0), (0, 1, 1, 0), BLANK, 201, [1, 1, 0, 0]),
+        ((C, C, 0, 0), (C, C, C, C), BLANK, 201, [C, C, 0, 0]),
+        ((1, 1, 0, 0), (0, 1, 1, 0), (0, 2, 2, 0), 409, [1, 1, 1, 0]),
+    ],
+)
+def test_taking_back_an_offline_edit_spares_the_same_edit_made_elsewhere(
+    save, reading, theirs, first, then, answer, left
+):
+    save(piece(theirs))
+    save(piece(first), request_id=(earlier := uuid.uuid4()))
+
+    assert save(piece(then, first), follows=earlier).status_code == answer
+    assert stored(reading) == left
+
+
 def test_a_conflict_sets_aside_the_saves_that_follow_it_until_a_side_is_preferred(save, reading):
     save(piece((2, 0, 0, 2)))
     first = uuid.uuid4()
