@@ -210,7 +210,7 @@ export class Viewer extends Scene {
 
   /** Start a stroke, which lasts until `commit` or `discard`. @param {string} note */
   begin(note) {
-    this.edit = new Edit(this.marks, note);
+    this.edit = new Edit(this.marks, note, true, this.seen);
     return this.edit;
   }
 
@@ -235,7 +235,7 @@ export class Viewer extends Scene {
     // Edits must not interleave, so a stroke is split around an answer from the server that comes in its middle.
     const stroke = this.edit;
     if (stroke) this.commit();
-    const edit = new Edit(this.marks, note, byReader);
+    const edit = new Edit(this.marks, note, byReader, this.seen);
     change(edit);
     const kept = this.#record(edit);
     if (stroke) this.begin(stroke.note);

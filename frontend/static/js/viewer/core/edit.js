@@ -70,11 +70,15 @@ export class Edit {
   /** @type {SliceChange | undefined} */
   #latest;
 
-  /** @param {Marks} marks @param {string} note What was done. @param {boolean} [byReader] False for proposals. */
-  constructor(marks, note, byReader = true) {
+  /**
+   * @param {Marks} marks @param {string} note What was done. @param {boolean} [byReader] False for proposals.
+   * @param {Pick<import("./seen.js").Seen, "hasShown">} [seen] By default every slice has been on screen.
+   */
+  constructor(marks, note, byReader = true, seen = { hasShown: () => true }) {
     this.marks = marks;
     this.note = note;
     this.byReader = byReader;
+    this.seen = seen;
   }
 
   get slices() {
@@ -93,7 +97,7 @@ export class Edit {
   }
 
   /**
-   * Give a voxel a label. It stays confirmed only if the reader sees it change.
+   * Give a voxel a label. It stays confirmed only if the reader sees it change, in a slice that they have looked at.
    * @param {string} layer @param {number} index @param {number} offset @param {number} value @param {boolean} onScreen
    */
   label(layer, index, offset, value, onScreen) {
@@ -101,7 +105,8 @@ export class Edit {
     const mark = voxels[offset];
     if ((mark & LABEL) === value) return;
     const change = this.#change(layer, index);
-    change.write(voxels, offset, onScreen ? (mark & CONFIRMED) | value : value);
+    const staysConfirmed = onScreen && mark >= CONFIRMED && this.seen.hasShown(index, layer);
+    change.write(voxels, offset, staysConfirmed ? CONFIRMED | value : value);
     change.offScreen ||= !onScreen;
     change.state.edited ||= this.byReader;
   }

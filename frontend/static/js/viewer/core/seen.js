@@ -23,6 +23,11 @@ export class Seen {
     return this.ever.has(slice) && layers.every((layer) => this.whole[layer].has(slice));
   }
 
+  /** Whether any of it was ever on screen with this layer. The server takes no confirmation without. @param {number} slice @param {string} layer */
+  hasShown(slice, layer) {
+    return this.ever.has(slice) && !this.hidden[layer].has(slice);
+  }
+
   /**
    * Returns whether that was news.
    * @param {number} slice @param {string[]} layers Those that were shown whole. @param {string[]} [hidden]
