@@ -3,7 +3,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 
-from annotator.accounts.access import user_of
+from annotator.accounts.access import account_key, user_of
 from annotator.annotation.access import reading_for
 from annotator.annotation.serializers import ReadingSummarySerializer
 from annotator.annotation.showing import default_reading, readings_on_offer
@@ -51,8 +51,7 @@ def viewer(request: HttpRequest, scan_id: int) -> HttpResponse:
         "slice": details["opening_slice"] if wanted_slice is None else min(wanted_slice, scan.slices - 1),
         "is_reviewer": role >= Role.REVIEWER,
         "layers_revision": scan.project.layers_revision,
-        # Unsent work waits in the browser under this name, which no account on another installation shares.
-        "owner": f"{user.pk}-{user.date_joined.timestamp()}",
+        "owner": account_key(user),
     }
     context = {"scan": scan, "project": scan.project, "start": start, "first_modules": FIRST_MODULES}
     return render(request, "viewer/viewer.html", context)

@@ -74,7 +74,7 @@ export async function request(url, options = {}) {
  * @returns {Promise<any>}
  */
 export async function api(method, url, body, options = {}) {
-  const headers = { "Content-Type": "application/json" };
+  const headers = { "Content-Type": "application/json", ...options.headers };
   const response = await request(url, { ...options, method, headers, body: JSON.stringify(body) });
   return response.status === 204 ? null : response.json();
 }

@@ -28,9 +28,9 @@ const STATE_TEXTS = {
   conflict: "Conflict",
 };
 
-/** @param {Save} save @returns {Promise<Answer>} */
-async function send({ reading, method = "POST", url = `/api/readings/${reading}/revisions/`, body }) {
-  return api(method, url, body, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).then(
+/** @param {Save} save @param {string} owner @returns {Promise<Answer>} */
+async function send({ reading, method = "POST", url = `/api/readings/${reading}/revisions/`, body }, owner) {
+  return api(method, url, body, { headers: { "X-Account": owner }, signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).then(
     (answer) => ({ status: 200, body: answer }),
     (error) => {
       // What is gone need not be deleted: an earlier try may have arrived.
@@ -71,7 +71,7 @@ export class Autosave {
     /** What this page offers. It is stored with each save, so work sent later says nothing of a label added since. */
     this.labels = Object.fromEntries(viewer.scan.project.layers.map(({ name, labels }) => [name, labels.map(({ value }) => value)]));
     this.outbox = new Outbox(
-      { store: this.unsent, send, pause: () => pause(RETRY_MS) },
+      { store: this.unsent, send: (save) => send(save, owner), pause: () => pause(RETRY_MS) },
       { answered: (save, answer) => this.#answered(save, answer), changed: () => this.#showState() },
     );
     viewer.saved = (options) => this.#saved(options);
