@@ -6,7 +6,9 @@ import { el, byId } from "./dom.js";
 export function toast(text, tone = "") {
   const message = el("div", { className: `message ${tone}` }, text);
   // A modal dialog covers the rest of the page, so a message about its form goes inside it.
-  (document.querySelector("dialog:modal") ?? byId("toasts")).append(message);
+  const parent = document.querySelector("dialog:modal") ?? byId("toasts");
+  for (const earlier of parent.querySelectorAll(":scope > .message")) if (earlier.isEqualNode(message)) earlier.remove();
+  parent.append(message);
   setTimeout(() => message.remove(), tone ? 8000 : 3500);
 }
 
