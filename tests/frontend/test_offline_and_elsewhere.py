@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 
-from annotator.annotation.models import Proposal
+from annotator.annotation.finishing import store_confirmed
+from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import enqueue_once
+from annotator.projects.models import Role
 from imaging.masks import CONFIRMED
-from tests.factories import log_in
+from tests.factories import log_in, make_user
 
 ONES = np.ones((6, 32, 32), np.uint8)
 
@@ -95,8 +97,16 @@ def test_a_layer_is_not_confirmed_before_its_proposal_is_taken(scan_with, sit_at
     desk.press("c")
     assert (desk.saved("lesions")[2].min(), desk.saved("lungs").max()) == (CONFIRMED, 0)
 
-    page.get_by_role("button", name="Take it").dblclick()
+    lock, take = page.locator("[data-label='lungs:1'] [title=Lock]"), page.get_by_role("button", name="Take it")
+    lock.click()
+    take.click()
+    desk.shows("#toasts", "Unlock or show it first")
+    lock.click()
+    take.dblclick()
     desk.shows("#toasts", "Took the proposal for 6 slices")
+    desk.press("Control+z", "c")
+    desk.shows("#toasts", "Not confirmed: lungs. Take the proposal")
+    desk.press("Control+y")
     assert desk.saved("lungs")[2].max() == 1
     desk.press("c")
     assert desk.saved("lungs")[2].min() == CONFIRMED | 1
@@ -150,6 +160,44 @@ def test_answers_scores_and_comments_wait_offline_and_finishing_says_that_it_can
     assert len(reading.findings.get().answered) == 2
     assert desk.scan.severities.get().lobes[0] == 2
     assert ([comment.text for comment in reading.comments.all()], reading.status) == (["Look here"], "open")
+
+
+def test_unsent_work_is_not_sent_in_the_name_of_whoever_logs_in_next(
+    scan_with, sit_at, page, live_server, project, lead
+):
+    desk = sit_at(scan_with())
+    page.locator("#burden summary").click()
+    log_in(page, live_server, make_user("bob", project, Role.READER))
+    page.locator("#burden select").first.select_option(index=3)
+    desk.save_state_is("logged-out")
+
+    log_in(page, live_server, lead)
+    desk.save_state_is("saved")
+    assert desk.scan.severities.get().reader == lead
+
+
+def test_drawing_in_a_reformat_on_a_copied_mask_is_saved_and_confirms_no_unseen_slice(scan_with, sit_at, page):
+    scan = scan_with()
+    store_confirmed(scan, {"lesions": ONES}, source=Reading.Source.IMPORTED)
+    desk = sit_at(scan)
+    with page.expect_navigation():
+        page.get_by_role("button", name="Correct this mask").click()
+    desk.ready()
+    desk.press("e")
+    row = desk.value("viewer.cursor[1]")
+    desk.drag((0, row, 10), (5, row, 10), axis=1)
+
+    page.wait_for_selector("#save-state:not([data-state=saving])")
+    assert page.inner_text("#save-state") == "Saved"
+    assert desk.saved()[:, row, 10].tolist() == [0, 0, CONFIRMED, 0, 0, 0]
+
+
+def test_a_double_click_that_closes_a_dialog_does_not_paint(scan_with, sit_at, page):
+    desk = sit_at(scan_with())
+    desk.press("b", "Shift+Space", "Shift+C")
+    page.locator("#range-dialog .primary").dblclick()
+
+    assert np.unique(desk.saved()[2]).tolist() == [CONFIRMED]
 
 
 def test_an_open_polygon_is_closed_by_what_comes_next_and_a_held_key_acts_once(scan_with, sit_at, page):

@@ -18,6 +18,15 @@ function similarCases(cases) {
   return figureTable(["Most alike", "Class"], cases.map((each) => [each.scan ? link(each) : each.name, each.label]));
 }
 
+/** The first call is kept for good, so arrow keys only move among the classes, and Space chooses. @param {KeyboardEvent} event */
+function moveWithoutChoosing(event) {
+  const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const radios = [.../** @type {Element} */ (event.currentTarget).querySelectorAll("input")];
+  radios.at((radios.findIndex((radio) => radio === event.target) + step) % radios.length)?.focus();
+}
+
 /** @param {import("../viewer/viewer.js").Viewer} viewer @param {any} state */
 export function addClassPanel(viewer, state) {
   const url = `/api/scans/${viewer.scan.id}/diagnosis/`;
@@ -88,6 +97,7 @@ export function addClassPanel(viewer, state) {
   }
 
   fill(calls, ...state.classes.map(choice));
+  calls.addEventListener("keydown", moveWithoutChoosing);
   viewer.addPanel({ id: "class", title: "Class" }).append(el("div", { className: "diagnosis" }, calls, advice, working));
   viewer.on("moved", showSlice);
   show(state);

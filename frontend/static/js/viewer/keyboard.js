@@ -12,6 +12,8 @@ const OWN_KEYS = [
   ["input[type=range], input[type=radio]", /^(Arrow|Page|Home|End)/],
 ];
 
+const [DOUBLE_CLICK_MS, DOUBLE_CLICK_PIXELS] = [500, 5];
+
 /** The names that a key press may have been given, the likeliest first. @param {KeyboardEvent} event */
 function namesOf(event) {
   const isSymbol = /^[^a-z0-9 ]$/i.test(event.key);
@@ -44,7 +46,8 @@ const commandAt = (viewer, target) => viewer.commands.get(target.closest("[data-
 
 /**
  * A double click, or Enter held down, presses a button once. The second press would land on whatever took the first
- * button's place, such as the next question or a dialog. Switches and commands that repeat are the exceptions.
+ * button's place: the next question, a dialog, or the image under a brush. Switches and commands that repeat are the
+ * exceptions.
  * @param {Viewer} viewer
  */
 function pressButtonsOnce(viewer) {
@@ -58,6 +61,17 @@ function pressButtonsOnce(viewer) {
   };
   addEventListener("click", (event) => event.detail > 1 && ignore(event), { capture: true });
   addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && ignore(event), { capture: true });
+  /** The last press on a button. A pointer event does not say that it is a second click. @type {PointerEvent | null} */
+  let onButton = null;
+  /** @param {MouseEvent} event */
+  const keepFromImage = (event) => {
+    if (!onButton || event.timeStamp > onButton.timeStamp + DOUBLE_CLICK_MS) return;
+    if (Math.hypot(event.x - onButton.x, event.y - onButton.y) <= DOUBLE_CLICK_PIXELS) event.stopImmediatePropagation();
+  };
+  /** @param {PointerEvent} event */
+  const pressed = (event) => (/** @type {Element} */ (event.target).closest("button") ? (onButton = event) : keepFromImage(event));
+  addEventListener("pointerdown", pressed, { capture: true });
+  addEventListener("dblclick", keepFromImage, { capture: true });
 }
 
 /** @param {Viewer} viewer */

@@ -18,7 +18,10 @@ export async function awaitProposal(viewer) {
   const { reading, history } = viewer;
   if (!viewer.editable) return;
   const awaited = reading.proposal_pending || reading.awaited_layers.length > 0;
+  /** The layers that wait for as long as their proposal is on offer. */
+  const waiting = new Set(reading.awaited_layers);
   const decline = () => {
+    waiting.clear();
     reading.awaited_layers = [];
     viewer.emit("late");
   };
@@ -30,13 +33,13 @@ export async function awaitProposal(viewer) {
     reading.proposal_delay = latest.proposal_delay;
     viewer.emit("late");
   }
-  if (reading.edited_at || viewer.busy || history.done.length + history.undone.length > 0) return offerProposal(viewer);
+  if (reading.edited_at || viewer.busy || history.done.length + history.undone.length > 0) return offerProposal(viewer, waiting);
   if (!awaited) return;
   viewer.ready = reading.proposal_pending = false;
   const { head } = reading;
   await showReading(viewer, await openOwn(viewer.scan.id).catch(() => reading));
   if (reading.head !== head) toast("The proposal has arrived.");
-  if (reading.awaited_layers.length > 0) await offerProposal(viewer); // Work has begun in another tab.
+  if (reading.awaited_layers.length > 0) await offerProposal(viewer, waiting); // Work has begun in another tab.
 }
 
 /**
@@ -62,21 +65,24 @@ async function fetchProposal(readingId) {
   }
 }
 
-/** Taking it is one undo step, and undoing that puts it on offer again. @param {Viewer} viewer */
-async function offerProposal(viewer) {
+/** Taking it is one undo step, and undoing that puts it on offer again. @param {Viewer} viewer @param {Set<string>} waiting */
+async function offerProposal(viewer, waiting) {
   const { reading } = viewer;
   /** @type {PackedSlice[]} */
   const slices = await fetchProposal(reading.id);
   const announce = () => {
     const wanted = stillWanted(viewer, slices);
     viewer.lateSlices = new Set(wanted.map(({ index }) => index)).size;
-    reading.awaited_layers = reading.awaited_layers.filter((name) => wanted.some(({ layer }) => layer === name));
+    reading.awaited_layers = [...waiting].filter((name) => wanted.some(({ layer }) => layer === name));
     viewer.emit("late");
   };
   const take = async () => {
     const wanted = stillWanted(viewer, slices);
     const unpacked = await Promise.all(wanted.map(async ({ layer, index, marks }) => ({ layer, index, labels: await unpackSlice(marks) })));
     await viewer.idle();
+    // A layer takes its proposal only once, so none of it may be left out.
+    if (wanted.some(({ layer }) => viewer.protectedIn(layer).size > 0))
+      return toast("The proposal would change a layer with a locked or hidden label. Unlock or show it first.");
     toast(`Took the proposal for ${counted(viewer.applySlices("Proposal", unpacked, { edited: false }), "slice")}.`);
   };
   await viewer.idle(); // The notice moves the images, which must not happen under a stroke.
