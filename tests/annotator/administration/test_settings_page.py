@@ -171,6 +171,12 @@ def test_an_arrow_key_changes_no_role_until_it_is_confirmed(page, live_server, p
         expect(page.get_by_role("button", name="Apply")).to_be_visible()
         leave()
         expect(role).to_have_value("2")
+    for dismiss in (lambda: page.keyboard.press("Escape"), lambda: page.mouse.click(700, 700)):
+        role.click()
+        page.wait_for_selector("select:open")
+        page.keyboard.press("ArrowDown")
+        dismiss()
+        expect(role).to_have_value("2")
     role.press("ArrowUp")
     assert member.get().role == Role.REVIEWER
     role.press("Enter")

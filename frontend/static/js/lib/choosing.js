@@ -13,13 +13,18 @@ export function onChosen(select, apply) {
   const button = el("button", { type: "button", className: "small primary apply", onclick: choose }, "Apply");
   /** The option to go back to while another is shown but not applied. @type {string | null} */
   let former = null;
-  let byKeys = false;
+  /** A touch screen's picker, like assistive technology, changes nothing but on purpose. @type {"keys" | "mouse" | ""} */
+  let means = "";
+  /** An open list reports the option under the arrow keys even when it is dismissed. Only a pick is followed by a click. */
+  let awaitsClick = false;
 
   function remember() {
+    awaitsClick = false;
     if (!button.isConnected) former = select.value;
   }
 
   function withdraw() {
+    awaitsClick = false;
     if (document.activeElement === button) select.focus();
     button.remove();
   }
@@ -43,13 +48,15 @@ export function onChosen(select, apply) {
     });
   }
 
-  select.addEventListener("pointerdown", () => {
+  select.addEventListener("pointerdown", ({ pointerType }) => {
     remember();
-    byKeys = false;
+    means = pointerType === "touch" ? "" : "mouse";
   });
+  select.addEventListener("click", () => awaitsClick && choose());
+  select.addEventListener("keyup", ({ key }) => key === "Escape" && awaitsClick && restore());
   select.addEventListener("keydown", (event) => {
     remember();
-    byKeys = true;
+    means = "keys";
     if (!button.isConnected || !["Enter", "Escape"].includes(event.key)) return;
     event.preventDefault();
     event.stopPropagation();
@@ -57,16 +64,17 @@ export function onChosen(select, apply) {
     else restore();
   });
   select.addEventListener("change", () => {
-    if (!byKeys) choose();
-    else if (select.value === former) withdraw();
-    else select.after(button);
+    if (!means) return choose();
+    if (select.value === former) return withdraw();
+    select.after(button);
+    awaitsClick = means === "mouse";
   });
   // Safari gives a clicked button no focus, which would look like leaving the list.
   button.addEventListener("pointerdown", (event) => event.preventDefault());
   for (const each of /** @type {HTMLElement[]} */ ([select, button])) {
     each.addEventListener("blur", ({ relatedTarget }) => {
       if (relatedTarget === select || relatedTarget === button) return;
-      byKeys = false;
+      means = "";
       if (button.isConnected) restore();
     });
   }
