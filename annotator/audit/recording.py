@@ -35,6 +35,13 @@ def acting(who: Callable[[], tuple[int | None, Source]]) -> Iterator[Actor]:
         CURRENT.reset(before)
 
 
+@contextmanager
+def automatically() -> Iterator[None]:
+    """For what nobody asked for, even if it comes up in someone's request or command."""
+    with acting(lambda: (None, Source.JOB)):
+        yield
+
+
 def audit(
     action: Action,
     text: str | Mapping[int, str],

@@ -13,7 +13,7 @@ from annotator.audit.models import Action
 from annotator.audit.recording import audit, nothing_to_audit
 from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import JobKind
-from annotator.jobs.models import SILENCE, Job
+from annotator.jobs.models import SILENCE, Job, JobQuerySet
 from annotator.outages import BROKER_AWAY, no_worker
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
@@ -66,6 +66,16 @@ def enqueue_once(kind: JobKind, project: Project) -> Job:
     """Queue a job that takes no arguments, unless one is waiting already."""
     waiting = lock_project(project).jobs.of_kind(kind).filter(state=Job.State.QUEUED).first()
     return waiting or enqueue(kind, project)
+
+
+@transaction.atomic
+def record_outcome(job: Job, row: JobQuerySet, outcome: dict[str, Any]) -> bool:
+    """False if `row`, which selects the job as it was last seen, no longer does."""
+    recorded = bool(row.update(**outcome))
+    if recorded and outcome["state"] == Job.State.FAILED:
+        # The cause may name a scan or a file, so it stays on the Jobs page.
+        audit(Action.FAILED, f"Job {job.pk} ({job.title}) failed", project=job.project)
+    return recorded
 
 
 def cancel(job: Job) -> bool:

@@ -5,10 +5,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from annotator.audit.recording import automatically
 from annotator.jobs.kinds import JobKind
 from annotator.jobs.models import SILENCE, Job, JobQuerySet, Worker
 from annotator.jobs.presence import is_abandoned, lock_path
-from annotator.jobs.queueing import cancel, publish
+from annotator.jobs.queueing import cancel, publish, record_outcome
 from annotator.outages import no_worker
 from annotator.projects.models import Project
 
@@ -33,7 +34,9 @@ def release_dead_jobs(*, on_purpose: bool = False) -> None:
     for job in Job.objects.filter(state=Job.State.RUNNING):
         if is_abandoned(job):
             unchanged = Job.objects.filter(pk=job.pk, state=job.state, attempt=job.attempt, alive_at=job.alive_at)
-            if unchanged.update(**after_death(job, on_purpose=on_purpose)):
+            with automatically():
+                released = record_outcome(job, unchanged, after_death(job, on_purpose=on_purpose))
+            if released:
                 lock_path(job).unlink(missing_ok=True)
 
 

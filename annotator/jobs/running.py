@@ -6,16 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from annotator.audit.models import Action, Source
-from annotator.audit.recording import acting, audit
+from annotator.audit.models import Source
+from annotator.audit.recording import acting
 from annotator.jobs.delays import CoreShare
 from annotator.jobs.kinds import KINDS, OVER_MANY_SCANS, WITHOUT_DAMAGED_SCANS
 from annotator.jobs.models import Job
 from annotator.jobs.presence import present
+from annotator.jobs.queueing import record_outcome
 from annotator.outages import DATABASE_AWAY, explain_outage, riding_out_outages
 from imaging.errors import InputError
 from imaging.progress import Progress
@@ -87,10 +88,7 @@ def run_job(job_id: int, watch: Progress | None = None, handler: Handler | None 
             outcome = outcome_of(job, heartbeat.report, handler)
         finally:
             heartbeat.stop()
-        with transaction.atomic():
-            if heartbeat.row.update(finished_at=timezone.now(), **outcome) and outcome["state"] == Job.State.FAILED:
-                # The cause may name a scan or a file, so it stays on the Jobs page.
-                audit(Action.FAILED, f"Job {job.pk} ({job.title}) failed", project=job.project)
+        record_outcome(job, heartbeat.row, {"finished_at": timezone.now(), **outcome})
         logger.info("Job ended.", extra={"job": job.pk, "title": job.title, "state": outcome["state"]})
 
 

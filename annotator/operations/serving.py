@@ -13,8 +13,7 @@ from django.db import connection
 
 from annotator.accounts.first_account import first_account_path
 from annotator.administration.erasing import erase_deleted_projects
-from annotator.audit.models import Source
-from annotator.audit.recording import acting
+from annotator.audit.recording import automatically
 from annotator.home import note_address
 from annotator.imports.batches import forget_abandoned_imports
 from annotator.iterations.scheduling import start_due_iterations
@@ -39,7 +38,7 @@ class Housekeeping:
         self.trouble = ""
         self.rounds = itertools.count()
 
-    @acting(lambda: (None, Source.JOB))
+    @automatically()
     def __call__(self) -> None:
         try:
             connection.close_if_unusable_or_obsolete()

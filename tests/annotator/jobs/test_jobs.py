@@ -6,6 +6,7 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
+from annotator.audit.models import Event
 from annotator.iterations.scheduling import record_iteration
 from annotator.jobs import delays
 from annotator.jobs.kinds import KINDS, PROPOSE, RANK, REPORT, STUDY, TRAIN, JobKind, Queue
@@ -91,6 +92,7 @@ def test_a_job_that_loses_its_process_or_its_database_is_run_again_but_not_for_e
         states.append(Job.objects.get().state)
 
     assert states == ["queued", "queued", "failed"]
+    assert Event.objects.get(action="failed").text == f"Job {job.pk} ({job.title}) failed"
 
 
 def test_stopping_the_server_is_not_held_against_a_job(project):
