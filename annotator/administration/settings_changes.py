@@ -5,6 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from annotator.annotation.choosing_truth import settle_scans
+from annotator.annotation.models import ReadingLayer
 from annotator.audit.models import Action
 from annotator.audit.recording import audit, nothing_to_audit
 from annotator.jobs import kinds
@@ -37,6 +38,18 @@ def worded(value: object) -> str:
     return ("on" if value else "off") if isinstance(value, bool) else repr(value)
 
 
+def apply_review_rules(project: Project) -> None:
+    """They hold for scans that are read already too, whose ground truth can change by it."""
+    truths = ReadingLayer.objects.filter(scan__project=project, is_truth=True)
+    before = set(truths.values_list("scan", "pk"))
+    settle_scans(project, project.scans.exclude(status=Scan.Status.NEW, holds=None))
+    after = set(truths.values_list("scan", "pk"))
+    lost, gained = {scan for scan, _ in before - after}, {scan for scan, _ in after - before}
+    verbs = dict.fromkeys(lost, "Withdrew") | dict.fromkeys(gained, "Set") | dict.fromkeys(lost & gained, "Replaced")
+    texts = {pk: f"{verbs[pk]} ground truth of the scan, by the change of settings" for pk in sorted(verbs)}
+    audit(Action.CHANGED, texts, project=project, scans=texts)
+
+
 @transaction.atomic
 def change_settings(project: Project, values: dict[str, Any]) -> Project:
     project = lock_project(project)
@@ -49,7 +62,7 @@ def change_settings(project: Project, values: dict[str, Any]) -> Project:
         nothing_to_audit()
     project.save(update_fields=changed)
     if changed & {"readers_per_scan", "needs_review"}:
-        settle_scans(project, project.scans.exclude(status=Scan.Status.NEW, holds=None))
+        apply_review_rules(project)
     if "assist_held_out" in changed:
         enqueue_once(kinds.PROPOSE, project)
     return project

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from annotator.annotation.choosing_truth import lock_scan, settle
 from annotator.annotation.confirmation import unconfirmed_slices
-from annotator.annotation.holding import holders
+from annotator.annotation.holding import holders, names_holding
 from annotator.annotation.marks import saved_slices
 from annotator.annotation.models import Reading, SliceVersion
 from annotator.annotation.revisions import SliceEdit, append_revision, checked_version
@@ -29,6 +30,13 @@ def in_words(reading: Reading, layers: Sequence[Layer] = ()) -> str:
     whose = f"{reading.reader}'s" if reading.reader else f"the {reading.source}"
     within = f"{', '.join(layer.name for layer in layers)} in " if layers else ""
     return f"{within}{whose} reading {reading.pk}"
+
+
+def is_finished_elsewhere(reading: Reading) -> bool:
+    """Whether finishing it would compete with the truth of a finished scan."""
+    scan, settled = reading.scan, reading.layers.filter(Q(finished=True) | Q(own=False) | Q(is_truth=True))
+    main = {layer.id for layer in main_layers(scan.project.layers)}
+    return scan.status == Scan.Status.FINISHED and bool(main - set(settled.values_list("layer", flat=True)))
 
 
 def mark_finished(reading: Reading, layers: Sequence[Layer], *, claim: bool = False) -> None:
@@ -78,12 +86,27 @@ def finish_reading(reading: Reading, *, based_on: int | None = None, layers: Seq
     nothing_left = all(layer.id in done for layer in main) and not unconfirmed_slices(scan, parts, main)
     if reading.status == Reading.Status.FINISHED:
         nothing_to_audit()
-    else:
-        finished = in_words(reading, () if nothing_left else layers)
-        audit(Action.CHANGED, f"Finished {finished} at revision {reading.head}", scan=scan)
-        if nothing_left:
-            close_reading(reading)
+        return settle(scan, reading)
+    if nothing_left:
+        close_reading(reading)
+    finished, effects = in_words(reading, () if nothing_left else layers), settle_and_tell(reading)
+    audit(Action.CHANGED, f"Finished {finished} at revision {reading.head}{effects}", scan=scan)
+
+
+def settle_and_tell(reading: Reading) -> str:
+    """Settle its scan, and say for the audit log what others lost by that, as in ", which took the scan from bob"."""
+    scan, others = reading.scan, names_holding(reading.scan, besides=reading.reader_id)
+    truths = scan.reading_layers.filter(is_truth=True, finished=True, layer__retired=False).exclude(reading=reading)
+    before = list(truths.values_list("pk", flat=True))
     settle(scan, reading)
+    effects = []
+    if others and (ended := sorted(set(others) - set(names_holding(scan)))):
+        effects.append(f"took the scan from {' and '.join(ended)}")
+    replaced = scan.reading_layers.filter(pk__in=before, is_truth=False).select_related("reading__reader")
+    for other, parts in groupby(replaced.order_by("reading", "layer"), lambda part: part.reading):
+        layers = [scan.project.layer_by_id(part.layer_id) for part in parts]
+        effects.append(f"replaced {in_words(other, layers)} as the truth")
+    return f", which {' and '.join(effects)}" if effects else ""
 
 
 @transaction.atomic
@@ -93,13 +116,14 @@ def reopen_reading(reading: Reading, layers: Sequence[Layer] = ()) -> None:
     mark_open(reading, layers)
 
 
-def mark_open(reading: Reading, layers: Sequence[Layer] = ()) -> None:
+def mark_open(reading: Reading, layers: Sequence[Layer] = (), *, acting: bool = True) -> None:
+    """Unless `acting`, its reader takes no place by it."""
     lock_scan(reading.scan)
     parts = reading.layers.filter(layer__in=[layer.id for layer in layers]) if layers else reading.layers.all()
     parts.update(finished=False)
     reading.status = Reading.Status.OPEN
     reading.save(update_fields=["status"])
-    settle(reading.scan, reading)
+    settle(reading.scan, reading if acting else None)
 
 
 def differing(reading: Reading, layer: Layer, versions: Sequence[SliceVersion], unread: bytes) -> list[SliceVersion]:

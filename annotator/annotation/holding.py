@@ -49,6 +49,16 @@ def holders(project: Project) -> QuerySet[Hold]:
     return in_force(project).exclude(state=State.DONE)
 
 
+def reservations_of(project: Project, reader: User) -> QuerySet[Hold]:
+    return holders(project).filter(scan__project=project, reader=reader, state=State.RESERVED)
+
+
+def names_holding(scan: Scan, besides: int | None = None) -> list[str]:
+    """Of those who have yet to finish the scan, `besides` the reader with that id."""
+    holds = holders(scan.project).filter(scan=scan).exclude(reader=besides or 0).order_by("reader__username")
+    return list(holds.values_list("reader__username", flat=True))
+
+
 def is_held_by(reading: Reading) -> Exists:
     return Exists(Hold.objects.filter(scan=reading.scan_id, reader=reading.reader_id, state__in=BEGUN))
 

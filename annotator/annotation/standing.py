@@ -50,7 +50,11 @@ class Standing:
 
     @property
     def returned(self) -> bool:
-        return self.decision is not None and self.decision.verdict == Decision.Verdict.RETURNED and self.at_work
+        """Until it is finished again; reopening it after that is its reader's own doing."""
+        last, finished_at = self.decision, self.reading.finished_at
+        if last is None or last.verdict != Decision.Verdict.RETURNED:
+            return False
+        return self.at_work and not (finished_at and finished_at > last.created_at)
 
     @property
     def finished_parts(self) -> list[ReadingLayer]:

@@ -11,7 +11,8 @@ from active_learning.selection.region import Region as Figures
 from active_learning.selection.selectors import SELECTORS
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
-from annotator.annotation.holding import UNFINISHED, reserve, scans_open_to
+from annotator.annotation.holding import UNFINISHED, release, reservations_of, reserve, scans_open_to
+from annotator.audit.recording import automatically
 from annotator.guidance.models import Policy, Region
 from annotator.guidance.outcomes import Outcome, outcomes_of
 from annotator.guidance.sources import assessments_of, ranked_versions
@@ -63,7 +64,7 @@ def _offered(project: Project, layer: Layer) -> list[tuple[int, Figures]]:
 
 @transaction.atomic
 def next_region(project: Project, reader: User, *, after: int | None = None) -> Region | None:
-    """Reserve the scan of the first region left that is open to the reader.
+    """Reserve the scan of the first region left that is open to the reader, instead of whatever they had reserved.
 
     The region `after` is skipped, unless its saved marks are confirmed. The other regions of its scan come next, since
     that is loaded already.
@@ -79,6 +80,7 @@ def next_region(project: Project, reader: User, *, after: int | None = None) -> 
     left = [region for region in regions if outcomes[region.pk] == Outcome.OPEN]
     if last and not left and Outcome.CONFIRMED in outcomes.values():
         _learn_from_queue(project)
+    release(reservations_of(project, reader))
     scans = scans_open_to(project, reader).filter(pk__in=[region.assessment.scan_id for region in left])
     open_to_reader, loaded = set(scans.values_list("pk", flat=True)), last and last.assessment.scan_id
     for region in sorted(left, key=lambda each: each.assessment.scan_id != loaded):
@@ -91,5 +93,5 @@ def next_region(project: Project, reader: User, *, after: int | None = None) -> 
 def _learn_from_queue(project: Project) -> None:
     """Regions are not whole slices, so they never make an iteration fall due by themselves."""
     if project.auto_train:
-        with suppress(InputError):  # One is running already.
+        with automatically(), suppress(InputError):  # One is running already.
             send(record_iteration(project))

@@ -9,6 +9,8 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
+from annotator.annotation.finishing import is_finished_elsewhere
+from annotator.annotation.holding import names_holding
 from annotator.annotation.models import Reading
 from annotator.api import validated
 from annotator.jobs.api import JobSerializer
@@ -17,7 +19,7 @@ from annotator.projects.models import Role
 from annotator.review import serializers
 from annotator.review.agreement import agreement_by_pair, measure_scan
 from annotator.review.comments import delete_comment, pin_comment, resolve_comment
-from annotator.review.decisions import approve, ask_for_consensus, send_back, still_reading, why_not_approvable
+from annotator.review.decisions import approve, ask_for_consensus, send_back, why_not_approvable
 from annotator.review.waiting import review_queue
 from annotator.scans.access import scan_for
 from annotator.worklist.listing import others_holding
@@ -82,11 +84,12 @@ class Review(APIView):
         reading = reading_for(request, reading_id)
         reviews = require_role(request, reading.scan.project) >= Role.REVIEWER
         review = {
-            "still_reading": still_reading(reading.scan) if reviews else [],
+            "still_reading": names_holding(reading.scan) if reviews else [],
             "not_approvable": why_not_approvable(reading, user_of(request)) if reviews else "",
             "scan_status": reading.scan.status,
             "is_truth": set(reading.layers.filter(own=True, layer__retired=False).values_list("is_truth", flat=True))
             == {True},
+            "finished_elsewhere": is_finished_elsewhere(reading),
             "blinded": reading.scan.project.readers_per_scan > 1,
             "decisions": reading.decisions.select_related("reviewer"),
             "comments": reading.comments.select_related("author"),

@@ -60,4 +60,6 @@ def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
             audit(Action.CHANGED, merging_in_words(method, readings, merged, masks), scan=scan)
             ends = job.arguments.get("end_readings", False)
             approve(merged, job.requested_by, revision=merged.head, note=note, end_readings=ends)
-    return {"summary": f"{note}: now the ground truth.", "reading": merged.pk}
+    # Blinded readers see the Jobs page too, so it names nobody.
+    summary = f"{CONSENSUS_METHODS[method].title} of {len(readings)} readings: now the ground truth."
+    return {"summary": summary, "reading": merged.pk}

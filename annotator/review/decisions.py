@@ -5,7 +5,7 @@ from django.db import transaction
 from annotator.accounts.models import User
 from annotator.annotation.choosing_truth import lock_scan, settle
 from annotator.annotation.finishing import in_words, mark_open
-from annotator.annotation.holding import BEGUN, holders, release, team_of
+from annotator.annotation.holding import BEGUN, holders, names_holding, release, team_of
 from annotator.annotation.models import Decision, Reading
 from annotator.annotation.standing import Standing
 from annotator.audit.models import Action
@@ -53,12 +53,6 @@ def why_not_approvable(reading: Reading, reviewer: User) -> str:
     return f"You cannot approve your own reading, and there is no other reviewer. Invite one in Team, {otherwise}."
 
 
-def still_reading(scan: Scan, besides: int | None = None) -> list[str]:
-    """The names of those who hold the scan, `besides` the reader with that id."""
-    holds = holders(scan.project).filter(scan=scan).exclude(reader=besides or 0).order_by("reader__username")
-    return list(holds.values_list("reader__username", flat=True))
-
-
 def require_nobody_reading(names: list[str], end_readings: bool) -> None:
     if names and not end_readings:
         raise InputError(
@@ -73,7 +67,7 @@ def approve(reading: Reading, reviewer: User, *, revision: int, note: str = "", 
     if reason := why_not_approvable(reading, reviewer):
         raise InputError(reason)
     parts = [] if standing.finished else [p for p in standing.parts if p.finished or standing.approved_at(p)]
-    layer_ids, others = sorted(part.layer_id for part in parts), still_reading(scan, besides=reading.reader_id)
+    layer_ids, others = sorted(part.layer_id for part in parts), names_holding(scan, besides=reading.reader_id)
     decision = reading.decisions.create(
         verdict=Decision.Verdict.APPROVED, reviewer=reviewer, revision=revision, note=note, layer_ids=layer_ids
     )
@@ -92,7 +86,7 @@ def ask_for_consensus(scan: Scan, reviewer: User, *, method: str, end_readings: 
     title, min_readers = CONSENSUS_METHODS[method]
     if opinions().filter(scan=scan).count() < min_readers:
         raise InputError(f"{title} needs at least {min_readers} finished readings.")
-    require_nobody_reading(still_reading(scan), end_readings)
+    require_nobody_reading(names_holding(scan), end_readings)
     audit(Action.ASKED, f"Asked for a consensus by {title}", scan=scan)
     return enqueue(BUILD_CONSENSUS, scan.project, by=reviewer, scan=scan.pk, method=method, end_readings=end_readings)
 
@@ -113,7 +107,7 @@ def send_back(reading: Reading, reviewer: User, *, revision: int, note: str = ""
     decision = reading.decisions.create(
         verdict=Decision.Verdict.RETURNED, reviewer=reviewer, revision=revision, note=note
     )
-    mark_open(reading)
+    mark_open(reading, acting=present)
     gone = "" if present else ", whose reader has left"
     audit(Action.CHANGED, f"Returned {in_words(reading)} at revision {revision}{gone}", scan=scan)
     return decision

@@ -56,6 +56,7 @@ class ResolvedSerializer(serializers.Serializer):
 class ReviewSerializer(serializers.Serializer):
     scan_status = serializers.CharField()
     is_truth = serializers.BooleanField(help_text="It holds the ground truth of every layer that it has drawn.")
+    finished_elsewhere = serializers.BooleanField(help_text="The scan is, in a main layer that is still open here.")
     blinded = serializers.BooleanField()
     decisions = DecisionSerializer(many=True)
     comments = CommentSerializer(many=True)

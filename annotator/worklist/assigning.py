@@ -56,7 +56,8 @@ def assign(project: Project, scans: QuerySet[Scan], reader_ids: list[int]) -> di
     notes = []
     begun = {name for pk in given for name, state in before[pk].items() if state in holding.BEGUN} - set(names)
     if begun:
-        notes.append(f"What {' and '.join(sorted(begun))} had begun is kept, and can be continued from a copy.")
+        use = "but blinded readers start afresh" if project.readers_per_scan > 1 else "and can be continued from a copy"
+        notes.append(f"What {' and '.join(sorted(begun))} had begun is kept, {use}.")
     if left := scans.count() - len(given):
         notes.append(f"Left out {counted(left, 'scan')}: {NO_PLACE}.")
     return {"summary": f"Gave {counted(len(given), 'scan')} to {to}.", "notes": notes}

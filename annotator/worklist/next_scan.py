@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotator.accounts.models import User
-from annotator.annotation.holding import UNFINISHED, holders, release, reserve, scans_open_to
+from annotator.annotation.holding import UNFINISHED, holders, release, reservations_of, reserve, scans_open_to
 from annotator.annotation.models import Hold, Proposal, Reading, ReadingLayer
 from annotator.projects.access import role_in
 from annotator.projects.models import Project, Role
@@ -86,7 +86,7 @@ def next_scan(
     if after and reading and scans.filter(pk=after).exists():
         reserve(project, after, reader)
     scans = scans.exclude(pk=after or 0)
-    reservations = own.filter(state=Hold.State.RESERVED).exclude(scan=after or 0)
+    reservations = reservations_of(project, reader).exclude(scan=after or 0)
     earlier = scans.filter(pk__in=reservations.filter(follows=after).values("scan")).values_list("pk", flat=True)
     # A lead's assignment, or a reading that a reviewer has returned, goes ahead of a mere reservation.
     chosen = None if scans.filter(Q(begun=True) | Q(assigned=True)).exists() else earlier.first()

@@ -97,6 +97,39 @@ def test_a_draft_that_is_only_offered_again_does_not_keep_its_scan(project, scan
     assert held(project) == {"ann": "reserved"}
 
 
+def test_the_log_says_what_others_lost_by_a_finish(project, scan, ann, bob):
+    draft = read(scan, ann, finish=False)
+    assign(project, project.scans.all(), [bob.pk])
+    finish_reading(draft)
+    assert logged()[0].endswith("at revision 1, which took the scan from bob")
+
+    read(scan, bob)
+
+    assert logged()[0].endswith(f"which replaced lungs, lesions in ann's reading {draft.pk} as the truth")
+
+
+def test_returning_the_reading_of_someone_who_left_takes_the_scan_from_nobody(api, project, scan, lead, ann, bob):
+    reading = open_reading(scan, ann)
+    save(reading, "lungs", band(0, 8))
+    finish_reading(reading, layers=[project.layer("lungs")])
+    api.delete(f"/api/projects/{project.pk}/members/{ann.pk}/")
+    read(scan, bob, finish=False)
+
+    send_back(reading, lead, revision=reading.head, note="Too narrow")
+
+    assert held(project) == {"bob": "reading"}
+
+
+def test_a_reading_that_was_returned_and_finished_again_is_not_returned_by_reopening(project, scan, lead, ann):
+    reading = read(scan, ann)
+    send_back(reading, lead, revision=reading.head, note="Too narrow")
+    finish_reading(reading)
+
+    reopen_reading(reading)
+
+    assert (held(project), truth_reading(scan)) == ({"ann": "reading"}, reading)
+
+
 def test_a_finished_scan_is_not_called_assigned(project, scan, ann, bob):
     read(scan, ann)
     with pytest.raises(InputError, match="Nothing was assigned"):
@@ -151,6 +184,19 @@ def test_a_reading_returned_after_a_consensus_reaches_its_reader(project, scan, 
         f"{merged['reading']} at revision 1: lungs with 0 voxels marked and 0 unsure, "
         "lesions with 64 voxels marked and 32 unsure"
     ) in logged()
+
+
+def test_the_log_names_the_scans_whose_truth_a_setting_changed(project, scan, lead, ann, bob):
+    add_tiny_scans(project, 1)
+    first = read(scan, ann)
+    project = change_settings(project, {"readers_per_scan": 2})
+    approve(first, lead, revision=first.head)
+    read(scan, bob)
+
+    change_settings(project, {"readers_per_scan": 1})
+
+    events = Event.objects.filter(text__endswith="by the change of settings").values_list("scan", "text")
+    assert [(pk, text.split()[0]) for pk, text in events] == [(scan.pk, "Replaced"), (scan.pk, "Withdrew")]
 
 
 def test_a_decision_ends_others_readings_only_on_purpose(project, scan, lead, ann, bob):

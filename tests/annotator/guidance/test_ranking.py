@@ -7,9 +7,11 @@ from PIL import Image
 
 from active_learning.regions.lattice import window
 from annotator.annotation.finishing import set_exclusion
+from annotator.annotation.holding import holders
 from annotator.annotation.marks import read_marks
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
+from annotator.audit.models import Event
 from annotator.guidance.machine_labels import machine_examples
 from annotator.guidance.maps import emphasis_for
 from annotator.guidance.models import Assessment, ErrorData, LearnedEngine, Region
@@ -121,6 +123,8 @@ def test_the_queue_keeps_readers_apart_and_its_last_region_starts_an_iteration(s
     assert client_of(other).post(url, {"after": theirs["id"]}).json()["region"] is None
     assert outcomes(study, api) == ["confirmed", "skipped"]
     assert study.project.jobs.of_kind(TRAIN).count() == 1
+    assert Event.objects.filter(text__startswith="Asked for iteration").first().user is None
+    assert [hold.scan_id for hold in holders(study.project)] == [mine["scan"]]
 
 
 def test_a_regions_outcome_follows_the_masks(study, api, lead):

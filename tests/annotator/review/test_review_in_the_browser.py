@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from annotator.administration.settings_changes import change_settings
 from annotator.jobs.kinds import Queue
 from benchmarks.harness.waiting import wait_for
+from tests.at_viewer import AtViewer
 from tests.factories import log_in, run_jobs
 from tests.teamwork import band, read, truth_reading
 
@@ -60,6 +61,26 @@ def test_a_reviewer_is_asked_before_deciding_without_a_reader(page, live_server,
 
     page.wait_for_url("**/review/")
     assert ("still with bob" in asked[0], truth_reading(scan)) == (True, reading)
+
+
+def test_a_reader_is_asked_before_replacing_what_another_finished_meanwhile(page, live_server, scan, readers):
+    draft = read(scan, readers[0], finish=False)
+    log_in(page, live_server, readers[0])
+    desk = AtViewer(page, f"{live_server.url}/scans/{scan.pk}/")
+    page.locator("#review").wait_for()
+    other = read(scan, readers[1], band(0, 4))
+
+    with page.expect_event("dialog") as asked:
+        page.keyboard.press("Shift+F")
+    asked.value.dismiss()
+    desk.shows("#review", "If you finish yours, it replaces the ground truth.")
+    expect(page.locator("#run-through")).to_be_hidden()
+    assert truth_reading(scan) == other
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    desk.press("Shift+F")
+    desk.shows("#reading-state", "Finished")
+    assert truth_reading(scan) == draft
 
 
 def test_a_reviewer_compares_blinded_readings_and_merges_them(page, live_server, project, scan, lead, readers):

@@ -4,6 +4,7 @@ import { attempt, onClick, toast } from "../lib/actions.js";
 import { api } from "../lib/api.js";
 import { addStyles, byId, el, fill } from "../lib/dom.js";
 import { when } from "../lib/wording.js";
+import { ANSWER_WITHIN_MS } from "../viewer/saving/autosave.js";
 import { listed } from "../viewer/wording.js";
 import { showComparison } from "./comparing.js";
 import { Pins } from "./pins.js";
@@ -14,6 +15,7 @@ import { mayEndReadings, reviewUrl, verdictOf } from "./wording.js";
  * @typedef {object} Review
  * @property {string} scan_status
  * @property {boolean} is_truth
+ * @property {boolean} finished_elsewhere
  * @property {boolean} blinded
  * @property {import("./wording.js").Decision[]} decisions
  * @property {import("./pins.js").Comment[]} comments
@@ -22,18 +24,26 @@ import { mayEndReadings, reviewUrl, verdictOf } from "./wording.js";
  * @property {string} not_approvable
  */
 
+/** What a reader must know before finishing: that others have the scan, or have finished it. @param {Viewer} viewer @param {Review} review */
+function othersClaim(viewer, review) {
+  const { needs_review: needsReview, readers_per_scan: places } = viewer.scan.project;
+  if (review.scan_status !== "finished") {
+    return review.taken_by.length > 0 ? `This scan is with ${review.taken_by.map((person) => person.name).join(" and ")}.` : "";
+  }
+  const outcome = needsReview || places > 1 ? "a reviewer decides between them" : "it replaces the ground truth";
+  return review.finished_elsewhere ? `This scan is finished already, in another reading. If you finish yours, ${outcome}.` : "";
+}
+
 /** @param {Viewer} viewer @param {Review} review */
 function standing(viewer, review) {
   const finished = viewer.reading.status === "finished";
   const last = review.decisions.at(-1);
   const truths = viewer.marks.layers.filter((layer) => viewer.progress.parts[layer].is_truth);
-  const names = review.taken_by.map((person) => person.name).join(" and ");
-  const isDraft = viewer.editable && viewer.reading.edited_at && truths.length === 0 && !last;
-  const superseded = isDraft && review.scan_status === "finished";
+  const isDraft = (viewer.reading.edited_at || viewer.history.done.length > 0) && last?.verdict !== "returned";
+  const claim = viewer.editable && (isDraft || review.scan_status !== "finished") && othersClaim(viewer, review);
   const others = review.still_reading.filter((name) => name !== viewer.reading.reader);
   return [
-    superseded && el("p", { className: "message warning" }, "This scan is finished already. What you draw is kept beside its ground truth."),
-    names && viewer.editable && review.scan_status !== "finished" && el("p", { className: "message warning" }, `This scan is with ${names}.`),
+    claim && el("p", { className: "message warning" }, claim),
     last &&
       el(
         "p",
@@ -76,7 +86,8 @@ function decisionControls(viewer, stillReading) {
     const whole = viewer.reading.status === "finished";
     const layers = viewer.marks.layers.filter((layer) => viewer.progress.parts[layer].finished);
     const settled = review.is_truth && review.scan_status === "finished" && review.decisions.at(-1)?.verdict === "approved";
-    const irrelevant = review.not_approvable ? review.scan_status !== "in_review" : settled && !viewer.reading.reader;
+    const undecided = review.scan_status === "in_review" || (review.blinded && review.scan_status === "in_progress");
+    const irrelevant = review.not_approvable ? !undecided : settled && !viewer.reading.reader;
     element.hidden = !viewer.isReviewer || viewer.scan.project.archived || !(whole || layers.length > 0) || irrelevant;
     approve.textContent = whole ? "Approve" : `Approve ${listed(layers)}`;
     if (review.not_approvable) fill(element, el("p", { className: "message" }, review.not_approvable));
@@ -89,7 +100,7 @@ function decisionControls(viewer, stillReading) {
 export async function install(viewer) {
   addStyles("review");
   /** @returns {Promise<Review>} */
-  const load = () => api("GET", `/api/readings/${viewer.reading.id}/review/`);
+  const load = () => api("GET", `/api/readings/${viewer.reading.id}/review/`, undefined, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) });
   const refresh = async () => show(await load());
   const stillReading = async () => (await load()).still_reading;
   const pins = new Pins(viewer, refresh);
@@ -111,6 +122,13 @@ export async function install(viewer) {
   if (reviewing || news) byId("panels").prepend(byId("review"));
   show(review);
   viewer.on("reading", () => attempt(refresh));
+  const known = othersClaim(viewer, review);
+  viewer.mayFinish = async () => {
+    const latest = await load();
+    const claim = othersClaim(viewer, latest);
+    show(latest);
+    return !claim || claim === known || confirm(`${claim} That has happened since you opened it. Finish all the same?`);
+  };
   // A reviewer who is reading the scan blind themselves is not shown the others' work until they have finished.
   const readingBlind = review.blinded && viewer.reading.mine && viewer.reading.status === "open" && review.scan_status !== "in_review";
   if (viewer.isReviewer && !readingBlind) await attempt(() => showComparison(viewer, comparison, stillReading));

@@ -52,6 +52,8 @@ export class Viewer extends Scene {
   saved = async () => this.reading.head;
   /** Cancels the reader's last action if its answer is still awaited, and says whether it did. AI help takes this over. */
   cancelAwaited = () => false;
+  /** Whether the reader still wants to finish, given what others have done meanwhile. The review panel takes this over. */
+  mayFinish = async () => true;
   /**
    * Keep a write in this browser until the server has it. Resolves with the answer, however long that takes.
    * @type {(write: import("./core/outbox.js").Write) => Promise<any>}

@@ -143,12 +143,14 @@ export function addFinishing(viewer, workLog) {
       return false;
     }
     if (!(await confirmRest(viewer, layers))) return false;
-    await waitingFor(viewer, "Finishing…", async () => {
+    const finished = await waitingFor(viewer, "Finishing…", async () => {
       const body = { based_on: await viewer.saved(), layers: only ?? layersToFinish(viewer) };
+      if (!(await viewer.mayFinish())) return false;
       updateReading(viewer, standingOf(await post(`/api/readings/${viewer.reading.id}/finish/`, body)));
+      return true;
     });
     await workLog.send();
-    return true;
+    return finished;
   };
   const finishAndGoOn = async () => {
     if (!viewer.ready || viewer.scan.project.archived) return;
