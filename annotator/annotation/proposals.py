@@ -18,7 +18,8 @@ from imaging.masks import Mask, pack_slice, unpack_slice, unpack_slices
 def store_proposal(scan: Scan, layer: Layer, mask: Mask, *, source: Proposal.Source, **origin: Any) -> Proposal:
     """Make `mask` the layer's current proposal. Readings that have begun keep the one they started from.
 
-    `origin` holds the other fields of `Proposal` that say where it came from.
+    `origin` holds the other fields of `Proposal` that say where it came from. Only an import replaces an imported one,
+    which is otherwise returned.
     """
 
     def write(file: IO[bytes]) -> None:
@@ -35,6 +36,10 @@ def store_proposal(scan: Scan, layer: Layer, mask: Mask, *, source: Proposal.Sou
             default_storage.delete(file)
             raise
         earlier = scan.proposals.filter(layer=layer.id)
+        imported = earlier.filter(current=True, source=Proposal.Source.IMPORTED).first()
+        if imported and source != Proposal.Source.IMPORTED:
+            default_storage.delete(file)
+            return imported
         earlier.update(current=False)
         for unused in earlier.filter(readings=None):
             transaction.on_commit(partial(default_storage.delete, unused.file))

@@ -49,8 +49,6 @@ def propose_scan(scan: Scan, layers: Sequence[Layer], proposers: Mapping[str, In
     """Returns the cautions."""
     predictions = pipeline_for(proposers).run(scan.volume(), [layer.name for layer in layers])
     for layer in layers:
-        if scan.proposals.filter(layer=layer.id, current=True, source=Proposal.Source.IMPORTED).exists():
-            continue  # Imported meanwhile.
         used, prediction = proposers[layer.name], predictions[layer.name]
         source = (
             Proposal.Source.MODEL

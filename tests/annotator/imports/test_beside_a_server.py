@@ -2,12 +2,14 @@
 
 import pytest
 
+from annotator.annotation import proposals
 from annotator.imports import importing
+from annotator.imports.storing import store_proposals
 from annotator.iterations.scheduling import start_due_iterations
-from annotator.jobs.kinds import IMPORT, TRAIN, Queue
+from annotator.jobs.kinds import IMPORT, PROPOSE, TRAIN, Queue
 from annotator.jobs.queueing import retry
 from annotator.jobs.recovery import release_dead_jobs
-from tests.factories import phantom_case, run_jobs
+from tests.factories import add_scan, phantom_case, run_jobs
 from tests.scan_files import write_nifti
 
 
@@ -61,3 +63,18 @@ def test_a_command_that_dies_holds_up_no_iteration(run_import, project):
     retry(project.jobs.of_kind(IMPORT).get())
     run_jobs(Queue.IMPORTS)
     assert project.jobs.of_kind(IMPORT).get().message == "A command began this import; run that again."
+
+
+def test_a_proposal_that_is_imported_while_a_method_stores_its_own_is_kept(project, monkeypatch):
+    volume, masks = phantom_case()
+    scan, store_file = add_scan(project, volume), proposals.store_file
+
+    def import_first(*arguments):
+        monkeypatch.undo()
+        store_proposals(scan, masks)
+        return store_file(*arguments)
+
+    monkeypatch.setattr(proposals, "store_file", import_first)
+    run_jobs(PROPOSE.queue)
+
+    assert list(scan.proposals.values_list("source", "current")) == [("imported", True)] * 2
