@@ -29,6 +29,7 @@ def reports(request: HttpRequest, project_id: int) -> HttpResponse:
     confirmed, name = confirmed_layers(project), "reading__reader__username"
     readers = confirmed.exclude(reading__reader=None).order_by(name).values_list(name, flat=True)
     context = {"readers": readers.distinct(), "has_masks": confirmed.exists(), "layer": chosen_layer(project, None)}
+    context["has_classical"] = any(each.recipe.first_proposer for each in project.layers)
     return render_project_page(request, project, "reports/reports.html", **context)
 
 

@@ -78,6 +78,6 @@ export function addBurdenPanel(viewer, state) {
   }
   viewer.on("changed", () => report.hidden || outdate());
   const actions = el("div", { className: "row spread" }, measure, report);
-  const contents = state.no_burden ? [note(state.no_burden)] : [actions, working, found, severity(viewer, state)];
+  const contents = [actions, working, found, severity(viewer, state)];
   viewer.addPanel({ id: "burden", title: "Burden", open: false }).append(el("div", { className: "diagnosis" }, ...contents));
 }
