@@ -24,6 +24,7 @@ from annotator.outages import explain_outage, full_disk
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
 from annotator.scans.sequence_choices import remembering
+from annotator.scans.sequences import fitted
 from annotator.scans.storing import checksum_in
 from annotator.wording import counted
 from imaging.deidentify.faces import may_show_a_face
@@ -310,7 +311,10 @@ def _try_one(
     source, scans = found.new.get(each), Scan.objects.filter(project=project)
     scan: Scan | None
     if source:
-        scan, grid = scans.filter(checksum=checksum_in(project, source.read().volume)).first(), source.grid
+        volume = source.read().volume
+        scan, grid = scans.filter(checksum=checksum_in(project, volume)).first(), source.grid
+        if project and scan is None and scans.exists():
+            fitted(project, volume)
     else:
         scan = scans.get(pk=found.stored[each])
         grid = scan.to_acquired.grid(scan.grid)

@@ -36,7 +36,8 @@ def segment_files(
     layers = pipeline.layers.values()
     with find(paths, pictures, sequences) as found:
         if not found.scans:
-            cause = f" {found.skipped[0].path}: {found.skipped[0].reason}" if found.skipped else ""
+            worst = max(found.skipped, key=lambda skipped: skipped.failed, default=None)
+            cause = f" {worst.path}: {worst.reason}" if worst else ""
             raise InputError(f"No scan was found.{cause}")
         for target in (mask_path(out, layer, scan) for layer in layers for scan in found.scans):
             # The folder may hold someone's ground truth, which has this very layout.

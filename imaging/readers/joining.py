@@ -12,11 +12,10 @@ from imaging.readers.found import Found, FoundScan, OtherSequence, ScanData, Seq
 from imaging.readers.sequence_layouts import Part, parts_of
 from imaging.readers.sequence_names import (
     OTHER_MODALITIES,
-    USUAL_NAMES,
     SequenceChoice,
     SequenceRule,
+    are_different_sequences,
     modality_named,
-    usual_name,
 )
 from imaging.readers.values import stated_as
 from imaging.resampling import on_grid, share_within, turned_onto
@@ -89,8 +88,7 @@ def _place(part: Part, choice: SequenceChoice, written_out: set[str]) -> tuple[P
         return part, part.index if channels <= len(rules) else None
     if len(rules) > 1 or channels > 1 or ((rules[0].sources or rules[0].known) and (part.source or rules[0].sources)):
         return part, None
-    is_another = {usual_name(part.stated.name), usual_name(rules[0].name)} <= USUAL_NAMES.keys()
-    return part, None if is_another else 0
+    return part, None if are_different_sequences(part.stated.name, rules[0].name) else 0
 
 
 def _scans(case: dict[int, list[Part]], rules: Rules, modality: Modality | None) -> list[FoundScan]:

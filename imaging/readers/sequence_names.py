@@ -105,7 +105,25 @@ def series_source(description: str, number: str) -> str:
 
 
 def modality_named(name: str) -> Modality | None:
-    return Modality.CT if CT_WORDS.search(name) else Modality.MR if MR_WORDS.search(name) else None
+    words = _spaced(name)
+    return Modality.CT if CT_WORDS.search(words) else Modality.MR if MR_WORDS.search(words) else None
+
+
+def are_different_sequences(one: str, other: str) -> bool:
+    """Both names say which kind of MR sequence they mean, and they share none."""
+    ours, theirs = _kinds(one), _kinds(other)
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
+def _kinds(name: str) -> set[str]:
+    if usual_name(name) in USUAL_NAMES:
+        return {usual_name(name)}
+    return {usual_name(match[0]) for match in MR_WORDS.finditer(_spaced(name))} - {"mr", "mri", "cmr", "cmri"}
+
+
+def _spaced(name: str) -> str:
+    """nnU-Net calls ACDC's channel cineMRI."""
+    return re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)
 
 
 def fits(source: str, pattern: str) -> bool:

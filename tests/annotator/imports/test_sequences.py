@@ -64,10 +64,10 @@ def test_a_data_set_makes_a_project_and_the_frames_of_a_patient_share_a_split(co
     assert np.array_equal(mask_of(project.scans.get(name=cases[0])), blocks(1, 2))
 
 
-def cine(folder, part, seeds):
+def cine(folder, part, seeds, channel="cineMRI"):
     for seed in seeds:
         write_nifti(folder / f"images{part}/patient{seed:02}_0000.nii.gz", signal(seed))
-    (folder / "dataset.json").write_text(json.dumps({"channel_names": {"0": "cine"}}))
+    (folder / "dataset.json").write_text(json.dumps({"channel_names": {"0": channel}}))
     return folder
 
 
@@ -83,6 +83,22 @@ def test_a_data_sets_test_set_is_kept_and_takes_no_patient_from_training(command
     assert Counter(splits[:10]) in ({"train": 9, "validation": 1}, {"train": 8, "validation": 2})
 
 
+@pytest.mark.parametrize(("channel", "fits"), [("ADC", False), ("T1", False), ("MRI", True), ("cine SAX", True)])
+def test_a_channel_named_as_another_sequence_is_not_taken_for_the_projects_only_one(command, tmp_path, channel, fits):
+    command("import", cine(tmp_path / "a", "Tr", [0]), "--project", "P")
+
+    command("import", cine(tmp_path / "b", "Tr", [1], channel), "--project", "P", fails=not fits)
+
+    assert [scan.modality for scan in Scan.objects.all()] == ["MR"] * (1 + fits)
+
+
+def test_segment_names_the_sequence_that_is_missing(command, tmp_path):
+    cine(tmp_path / "in", "Tr", [0])
+    (tmp_path / "in/dataset.json").write_text(json.dumps({"channel_names": {"0": "T1", "1": "FLAIR"}}))
+
+    assert "lacks FLAIR" in command("segment", tmp_path / "in", "--out", tmp_path / "out", fails=True)
+
+
 def test_a_project_whose_only_scan_was_the_wrong_kind_takes_any_once_that_is_deleted(command, tmp_path):
     command("import", cine(tmp_path / "mr", "Tr", [0]), "--project", "P", "--labels", "covid")
     project = Project.objects.get()
@@ -95,7 +111,9 @@ def test_a_project_whose_only_scan_was_the_wrong_kind_takes_any_once_that_is_del
 
 def test_mr_joins_ct_only_where_the_first_release_may_have_taken_it_for_ct(command, tmp_path):
     command("import", write_nifti(tmp_path / "first.nii", signal(5)), "--project", "P")
-    assert "one CT series" in command("import", cine(tmp_path / "mr", "Tr", [0]), "--project", "P", fails=True)
+    for options in ((), ("--dry-run",)):
+        refusal = command("import", cine(tmp_path / "mr", "Tr", [0]), "--project", "P", *options, fails=True)
+        assert "one CT series" in refusal
     Scan.objects.update(stored_sequences=[])
 
     command("import", tmp_path / "mr", "--project", "P")
