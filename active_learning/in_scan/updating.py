@@ -50,10 +50,11 @@ class Updates:
     """The labels on offer for one reading, which began from `proposal`.
 
     Each correction is evidence for one update. An update that is not taken stays on offer, and the next adds to it.
+    If updates were taken before this object was made, as before a restart, the corrections so far count as used.
     """
 
     def __init__(self, proposal: Mask) -> None:
-        self._proposal = proposal
+        self._proposal, self._is_new = proposal, True
         self._forget()
 
     def _forget(self) -> None:
@@ -73,6 +74,9 @@ class Updates:
             if self._checksums.get(index) != (checksum := zlib.crc32(np.ascontiguousarray(marks[index]).data)):
                 self._checksums[index], self._expected[index] = checksum, labels_of(marks[index])
         allowances = self._use_evidence(marks, untouched)
+        if self._is_new and any((self._expected[index] != self._proposal[index]).any() for index in untouched):
+            allowances = []
+        self._is_new = False
         if known and untouched and (withdrawn or any(allowances)):
             self._update(belief, marks, untouched, allowances, withdrawn)
         labels = labels_of(marks)

@@ -86,6 +86,7 @@ def test_a_correction_is_evidence_once_whether_or_not_its_update_is_taken():
 
     assert np.array_equal(asked_again, first)
     assert np.array_equal(once_taken, first)
+    assert np.array_equal(offer(Updates(PROPOSAL), 0.9 + FALLING, corrected(first, 0, 12)), first)  # After a restart.
 
 
 def test_withdrawing_a_wrong_slice_offers_the_way_back_from_its_update():

@@ -160,6 +160,11 @@ def test_the_offer_says_what_it_would_change_whatever_is_locked_taken_or_undone(
     expect(news).to_have_text(offer)
     reader.press_and_save("Control+y")
     expect(page.locator("#assist-take")).to_be_hidden()
+    reader.press_and_save("Control+z")
+    with page.expect_request(lambda request: request.method == "POST" and request.url.endswith("/advice/")):
+        reader.value(f"viewer.goTo({index})")
+        reader.press_and_save("u")
+    expect(page.locator("#assist-take")).to_be_hidden(**PATIENTLY)
 
 
 def test_one_key_leads_from_the_most_doubtful_place_to_the_next(workers, case, read, page, api):

@@ -30,7 +30,7 @@ export class Adviser extends EventTarget {
   layer = "";
   /** Whether the marks have changed in a way that the server has not been asked about. */
   #outdated = true;
-  /** Slices confirmed on this page, so that withdrawing one is unlearnt. @type {Set<number>} */
+  /** The layer's confirmed slices, so that withdrawing one is unlearnt. @type {Set<number>} */
   #taught = new Set();
   #askedAt = 0;
   /** The number of the last answer that is of no further use: it is held already, or predates this page. */
@@ -78,6 +78,8 @@ export class Adviser extends EventTarget {
 
   #restart() {
     Object.assign(this, { layer: this.viewer.pen.layer, status: null, advice: null });
+    const states = this.viewer.marks.states[this.layer];
+    this.#taught = new Set([...states.keys()].filter((index) => states[index].confirmed > 0));
     [this.#outdated, this.#spent] = [true, Infinity];
     this.dispatchEvent(new Event("advice"));
     this.dispatchEvent(new Event("status"));
