@@ -47,6 +47,8 @@ def test_from_labelling_to_a_heat_map(page, live_server, project, lead, add_case
 
     open_scan(page, live_server, new)
     expect(page.locator("#class")).to_contain_text("Make your own call")
+    page.get_by_label("Typical", exact=True).press("ArrowDown")
+    expect(page.locator("#class input:checked")).to_have_count(0)
     page.get_by_label("Negative", exact=True).check()
     press_and_work(page, "Show the suggestion", Queue.ADAPTATION)
     expect(page.locator("#class")).to_contain_text("high risk", **PATIENTLY)
