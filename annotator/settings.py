@@ -240,7 +240,12 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "ContourLoop",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"RoleEnum": "annotator.projects.models.Role", "MeaningEnum": list(MEANINGS)},
+    "ENUM_NAME_OVERRIDES": {
+        "RoleEnum": "annotator.projects.models.Role",
+        "MeaningEnum": list(MEANINGS),
+        "ModalityEnum": "imaging.volume.Modality",
+        "ImportableModalityEnum": "annotator.pacs.serializers.IMPORTABLE",
+    },
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
 }
 

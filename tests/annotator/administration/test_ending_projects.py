@@ -90,7 +90,9 @@ def test_any_member_but_the_last_lead_can_leave(command, api, project, readings,
     assert "needs a lead" in api.delete(url).json()["detail"]
     assert "not a member" in command("project", "leave", "--user", "bob", fails=True)
     assert (listed(client_of(ann)), project.memberships.count(), ann.readings.count()) == ([], 1, 3)
-    assert Event.objects.get(project=project, user=ann).text == "ann left the project."
+    assert (
+        Event.objects.filter(project=project, user=ann).latest("pk").text == "Removed ann, a reader, from the project"
+    )
 
 
 def test_deleting_a_project_leaves_only_its_audit_events(transactional_db, api, project, readings, lead):

@@ -24,7 +24,7 @@ def model(monkeypatch):
     known = {volume.voxels.tobytes(): masks for volume, masks in map(phantom_case, range(8))}
 
     def propose(self, scan, layer, *, with_probability=False):
-        mask = known[scan.volume.voxels.tobytes()]["lungs" if layer.recipe.auxiliary else "lesions"].copy()
+        mask = known[scan.stored.voxels.tobytes()]["lungs" if layer.recipe.auxiliary else "lesions"].copy()
         mask[: self.record.get("missed", 4)] = 0
         mask[2:6, :3, :3] = 1
         return Prediction(mask, (mask > 0).astype("uint8") * 255 if with_probability else None)
