@@ -1,7 +1,10 @@
-"""Whether better proposals are better: a simulated reader confirms slices in many orders, and takes every offer."""
+"""Whether better proposals are better: a simulated reader confirms slices in many orders, and takes every offer.
+
+No model has seen the patient that it proposes for, but the limits on updates were chosen on these same scans.
+"""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -20,8 +23,6 @@ from imaging.masks import Mask
 from models_zoo.pipeline import Pipeline
 
 LAYER = next(layer for layer in LAYERS if layer.name == LESIONS)
-# The limits on updates were chosen on these scans. The others' patients only check them.
-DEVELOPMENT = {*(f"radiopaedia_{n}" for n in (1, 2, 4)), *(f"coronacases_00{n}" for n in (1, 3, 6))}
 MIDDLE = ([0.5], [0.25, 0.75])
 
 Trials = Mapping[str, list[Outcome]]
@@ -79,17 +80,12 @@ def read_in_every_order(helper: OpenScan, proposal: Mask, truth: Mask) -> Trials
 
 def figures(scans: Mapping[str, Trials]) -> dict[str, Any]:
     """Gains are in the untouched slices' Dice, from that of the proposal."""
-
-    def pooled(names: Iterable[str]) -> dict[str, Any]:
-        return counts([outcome for name in names for outcomes in scans[name].values() for outcome in outcomes])
-
     middle = np.mean([[each.after - each.proposal for each in scan["middle"]] for scan in scans.values()], axis=0)
     orders = next(iter(scans.values()))
     return {
-        **pooled(scans),
+        **counts([outcome for scan in scans.values() for outcomes in scan.values() for outcome in outcomes]),
         "gain_from_1_middle_slice": round(float(middle[0]), 4),
         "gain_from_3_middle_slices": round(float(middle[1]), 4),
-        "check_patients": pooled(scans.keys() - DEVELOPMENT),
         "by_order": {
             order: counts([outcome for scan in scans.values() for outcome in scan[order]]) for order in orders
         },

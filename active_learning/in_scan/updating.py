@@ -4,12 +4,13 @@ A network that has learned from a few slices is often right near them and wrong 
 
 - changes only voxels about which the belief is clear;
 - removes from the proposal only near where the reader has removed from it;
+- adds to a model's proposal only near where the reader has added to it, and farther the more was missing there;
 - adds, removes and relabels about the share of the mask that the reader has just had to, the clearest voxels first.
 """
 
 import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,15 +21,18 @@ from scipy import ndimage
 
 from active_learning.in_scan.belief import Belief
 from active_learning.in_scan.weighing import typical_area
-from imaging.masks import CONFIRMED, IGNORE, Mask, labels_of, truth_of
+from imaging.masks import IGNORE, Mask, labels_of, truth_of
 
 # How far past one half a probability must be.
 MARGIN = 0.05
-# A model's false findings are more often one of a kind than those of other proposers.
-REMOVAL_REACH_MM, MODEL_REMOVAL_REACH_MM = 20.0, 12.0
+# How far a correction reaches, and how much farther an addition does for each unit of the odds of having to add.
+REACH_MM, FARTHER_MM = 20.0, 60.0
 # When changes are ranked, this distance from the nearest confirmed slice counts as much as a whole unit of probability.
 RANKING_MM = 200.0
 ADDED, REMOVED, RELABELLED = KINDS = range(3)
+
+# For a slice, the voxels that one kind of change may reach.
+Reach = Callable[[int], NDArray[np.bool_]]
 
 
 def kinds_of(before: Mask, after: Mask) -> NDArray[np.intp]:
@@ -73,18 +77,18 @@ class Updates:
         for index in untouched:
             if self._checksums.get(index) != (checksum := zlib.crc32(np.ascontiguousarray(marks[index]).data)):
                 self._checksums[index], self._expected[index] = checksum, labels_of(marks[index])
-        allowances = self._use_evidence(marks, untouched)
+        odds = self._use_evidence(marks, untouched)
         if self._is_new and any((self._expected[index] != self._proposal[index]).any() for index in untouched):
-            allowances = []
+            odds = [0.0] * len(KINDS)
         self._is_new = False
-        if known and untouched and (withdrawn or any(allowances)):
-            self._update(belief, marks, untouched, allowances, withdrawn)
+        if known and untouched and (withdrawn or any(odds)):
+            self._update(belief, marks, untouched, odds, withdrawn)
         labels = labels_of(marks)
         labels[untouched] = self._expected[untouched]
         return labels
 
     def _use_evidence(self, marks: Mask, untouched: Sequence[int]) -> list[float]:
-        """How many voxels may be added, removed and relabelled, by the corrections made since the last update.
+        """The odds of having to add, remove and relabel a voxel, by the corrections made since the last update.
 
         The share that was corrected is counted as if a typical slice had been found right too, so that one which
         holds little says little.
@@ -97,25 +101,28 @@ class Updates:
                 corrected += np.bincount(kinds_of(expected[wrong], truth[wrong]), minlength=len(KINDS))
                 checked += np.count_nonzero(expected[truth != IGNORE])
                 expected[wrong] = truth[wrong]
-        rest = areas[untouched].sum()
-        return [_allowance(count, checked, rest) for count in corrected]
+        return [_odds(count, checked, areas[untouched].sum()) for count in corrected]
 
     def _update(
-        self, belief: Belief, marks: Mask, untouched: Sequence[int], allowances: list[float], withdrawn: bool
+        self, belief: Belief, marks: Mask, untouched: Sequence[int], odds: list[float], withdrawn: bool
     ) -> None:
         """Once a confirmation is `withdrawn`, going back to the proposal needs no evidence."""
-        near_removal = self._near_removal(belief, marks)
-        changes = {index: self._changes(belief, index, near_removal) for index in untouched}
+        reaches = {REMOVED: self._reach(belief, marks, REMOVED, REACH_MM)}
+        # Far from the corrections, an adapted model mostly adds what the model was right to doubt.
+        if belief.from_model and odds[ADDED] < math.inf:
+            reaches[ADDED] = self._reach(belief, marks, ADDED, REACH_MM + FARTHER_MM * odds[ADDED])
+        changes = {index: self._changes(belief, index, reaches) for index in untouched}
+        rest = max(1, sum(int(np.count_nonzero(self._expected[index])) for index in untouched))
         kinds = np.concatenate([each.kinds for each in changes.values()])
         scores = np.concatenate([each.scores for each in changes.values()])
-        bars = np.array([_bar(scores[kinds == kind], allowances[kind]) for kind in KINDS])
+        bars = np.array([_bar(scores[kinds == kind], rest * odds[kind]) for kind in KINDS])
         for index, each in changes.items():
             taken = each.scores > bars[each.kinds]
             if withdrawn:
                 taken |= each.labels == self._proposal[index].flat[each.offsets]
             self._expected[index].flat[each.offsets[taken]] = each.labels[taken]
 
-    def _changes(self, belief: Belief, index: int, near_removal: Callable[[int], NDArray[np.bool_]]) -> Changes:
+    def _changes(self, belief: Belief, index: int, reaches: Mapping[int, Reach]) -> Changes:
         view, before, after = belief.view, self._expected[index], belief.labels(index)
         offsets = np.flatnonzero(before != after)
         kinds, margins = kinds_of(before.flat[offsets], after.flat[offsets]), np.zeros(before.shape, np.float32)
@@ -123,20 +130,24 @@ class Updates:
             margins[view.box] = view.enlarged(belief.probability[index][None])[0] - 0.5
         scores = np.where(kinds == REMOVED, -1, 1).astype(np.float32) * margins.flat[offsets]
         supported = scores > MARGIN
-        if (from_proposal := supported & (kinds == REMOVED) & (self._proposal[index].flat[offsets] != 0)).any():
-            supported[from_proposal] = near_removal(index).flat[offsets[from_proposal]]
+        as_proposed = (self._proposal[index].flat[offsets] == 0) == (before.flat[offsets] == 0)
+        for kind, reach in reaches.items():
+            if (limited := supported & as_proposed & (kinds == kind)).any():
+                supported[limited] = reach(index).flat[offsets[limited]]
         scores -= np.abs(view.depths_mm[belief.learned] - view.depths_mm[index]).min() / RANKING_MM
         return Changes(offsets[supported], after.flat[offsets[supported]], kinds[supported], scores[supported])
 
-    def _near_removal(self, belief: Belief, marks: Mask) -> Callable[[int], NDArray[np.bool_]]:
-        """For a slice, the voxels within reach of something that the reader removed from the proposal."""
-        view, reach_mm = belief.view, MODEL_REMOVAL_REACH_MM if belief.from_model else REMOVAL_REACH_MM
+    def _reach(self, belief: Belief, marks: Mask, kind: int, reach_mm: float) -> Reach:
+        """Around the reader's own changes of this `kind` to the proposal."""
+        view = belief.view
         pixel_mm = np.multiply(view.volume.grid.spacing_mm[1:], view.box_shape) / view.shape
 
         @cache
         def in_plane_mm(index: int) -> NDArray[np.float64]:
-            removed = view.coverage((marks[index] == CONFIRMED) & (self._proposal[index] != 0)).numpy() > 127
-            return ndimage.distance_transform_edt(~removed, pixel_mm) if removed.any() else np.full(view.shape, np.inf)
+            truth, proposed = truth_of(marks[index]), self._proposal[index]
+            wrong = (truth != IGNORE) & (truth != proposed)
+            changed = view.coverage(wrong & (kinds_of(proposed, truth) == kind)).numpy() > 127
+            return ndimage.distance_transform_edt(~changed, pixel_mm) if changed.any() else np.full(view.shape, np.inf)
 
         def near(index: int) -> NDArray[np.bool_]:
             within, voxels = np.zeros(view.shape, dtype=bool), np.zeros(marks.shape[1:], dtype=bool)
@@ -149,11 +160,11 @@ class Updates:
         return near
 
 
-def _allowance(corrected: float, checked: float, rest: float) -> float:
+def _odds(corrected: float, checked: float, rest: float) -> float:
     """There is nothing to protect if the `rest` is empty, or if the mask was wrong by as much as it held."""
     if not corrected:
         return 0.0
-    return rest * corrected / (checked - corrected) if rest and corrected < checked else math.inf
+    return corrected / (checked - corrected) if rest and corrected < checked else math.inf
 
 
 def _bar(scores: NDArray[np.float32], allowance: float) -> float:

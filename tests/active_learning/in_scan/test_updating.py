@@ -26,16 +26,16 @@ FALLING = torch.linspace(0.1, 0, int(np.prod(SHAPE))).reshape(SHAPE)
 class Believing:
     probability: torch.Tensor
     learned: list[int]
+    from_model: bool
     view = VIEW
-    from_model = False
 
     def labels(self, index):
         return (self.probability[index] > 0.5).byte().numpy()
 
 
-def offer(updates, probability, marks):
+def offer(updates, probability, marks, from_model=False):
     confirmed = marks.max(axis=(1, 2)) >= CONFIRMED
-    belief = Believing(probability, np.flatnonzero(confirmed).tolist())
+    belief = Believing(probability, np.flatnonzero(confirmed).tolist(), from_model)
     return updates.offer(belief, marks, np.flatnonzero(~confirmed).tolist())
 
 
@@ -69,6 +69,20 @@ def test_removal_reaches_only_as_far_as_20_mm_from_what_the_reader_removed():
     assert not labels[:4, :10, :10].any()
     assert labels[4:, :10, :10].all()
     assert labels[:, 30:, 30:].all()
+
+
+# Slices are 5 mm apart. Odds of 1 to 9 reach 27 mm, those of 3 to 7 reach 46 mm, and infinite ones have no limit.
+@pytest.mark.parametrize(
+    ("from_model", "rows", "last_slice"), [(True, 12, 5), (True, 16, 9), (True, 30, 19), (False, 12, 19)]
+)
+def test_additions_to_a_models_proposal_reach_farther_the_more_the_reader_added(from_model, rows, last_slice):
+    wanted = PROPOSAL.copy()
+    wanted[:, 10, :10] = 1
+
+    labels = offer(Updates(PROPOSAL), 0.8 * torch.from_numpy(wanted), corrected(PROPOSAL, 0, rows), from_model)
+
+    assert np.array_equal(labels[1 : last_slice + 1], wanted[1 : last_slice + 1])
+    assert np.array_equal(labels[last_slice + 1 :], PROPOSAL[last_slice + 1 :])
 
 
 def test_an_empty_proposal_takes_all_that_is_clear_and_nothing_doubtful():
