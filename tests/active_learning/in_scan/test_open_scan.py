@@ -17,8 +17,8 @@ from imaging.layers import Label, Layer
 from imaging.masks import IGNORE, UNSURE, confirm, labels_of
 from imaging.metrics.overlap import dice
 from models_zoo.networks.scan_view import ScanView
+from models_zoo.networks.settings import REACH_MM
 from models_zoo.pipeline import Pipeline
-from models_zoo.prompts.clicker import REACH_MM
 from models_zoo.prompts.gestures import Gesture, Prompt
 from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from models_zoo.proposer import Classical, GivenMask
