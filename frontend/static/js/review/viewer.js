@@ -31,7 +31,8 @@ function othersClaim(viewer, review) {
     return review.taken_by.length > 0 ? `This scan is with ${review.taken_by.map((person) => person.name).join(" and ")}.` : "";
   }
   const outcome = needsReview || places > 1 ? "a reviewer decides between them" : "it replaces the ground truth";
-  return review.finished_elsewhere ? `This scan is finished already, in another reading. If you finish yours, ${outcome}.` : "";
+  const step = viewer.reading.finished_at ? "change and finish" : "finish";
+  return review.finished_elsewhere ? `This scan is finished already, in another reading. If you ${step} yours, ${outcome}.` : "";
 }
 
 /** @param {Viewer} viewer @param {Review} review */
@@ -122,12 +123,12 @@ export async function install(viewer) {
   if (reviewing || news) byId("panels").prepend(byId("review"));
   show(review);
   viewer.on("reading", () => attempt(refresh));
-  const known = othersClaim(viewer, review);
   viewer.mayFinish = async () => {
     const latest = await load();
     const claim = othersClaim(viewer, latest);
     show(latest);
-    return !claim || claim === known || confirm(`${claim} That has happened since you opened it. Finish all the same?`);
+    const isKnown = latest.scan_status === "finished" ? review.scan_status === "finished" : claim === othersClaim(viewer, review);
+    return !claim || isKnown || confirm(`${claim} That has happened since you opened it. Finish all the same?`);
   };
   // A reviewer who is reading the scan blind themselves is not shown the others' work until they have finished.
   const readingBlind = review.blinded && viewer.reading.mine && viewer.reading.status === "open" && review.scan_status !== "in_review";

@@ -149,7 +149,7 @@ export function addFinishing(viewer, workLog) {
       updateReading(viewer, standingOf(await post(`/api/readings/${viewer.reading.id}/finish/`, body)));
       return true;
     });
-    await workLog.send();
+    if (finished) await workLog.send();
     return finished;
   };
   const finishAndGoOn = async () => {
