@@ -154,7 +154,7 @@ def test_lung_measures_and_baselines_go_by_recipe_and_not_by_name(lead, tmp_path
         ("No proposal", None, 0)
     ] * 2
     measures = {(row["Part"], row["Measure"]) for row in rows_of(tmp_path, "lungs-agreement")}
-    assert ("All labels", "Lesion-wise sensitivity") in measures
+    assert ("All labels", "Dice") in measures
     assert not [pair for pair in measures if "Long axis" in pair[1] or pair[0] == "Both lungs"]
 
 
