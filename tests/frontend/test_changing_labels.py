@@ -9,6 +9,7 @@ from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.marks import read_marks
 from annotator.annotation.models import Reading
 from annotator.annotation.unreviewed import send_back
+from annotator.jobs.models import Job
 from imaging.masks import CONFIRMED
 from tests.frontend.test_layers import NODES, ONES, status_of
 from tests.teamwork import read, truth_reading
@@ -16,8 +17,14 @@ from tests.teamwork import read, truth_reading
 ADDED = "Pneumothorax was added after these slices were confirmed."
 
 
+def await_no_proposal():
+    Job.objects.all().delete()
+
+
 def add_pneumothorax(project):
-    return add_label(project, project.layer("lesions"), name="Pneumothorax", color="#ff00ff")
+    value = add_label(project, project.layer("lesions"), name="Pneumothorax", color="#ff00ff")
+    await_no_proposal()
+    return value
 
 
 def test_a_scan_that_is_sent_back_for_a_new_label_is_looked_at_and_finished_again(
@@ -61,6 +68,7 @@ def test_a_reader_reopens_only_what_a_new_label_or_layer_has_left(scan_with, sit
     desk.shows("#reading-state", "Finished")
 
     add_layer(project, NODES)
+    await_no_proposal()
     desk = sit_at(scan)
     desk.shows("#notice", "Nodes: still to be read")
     page.get_by_role("button", name="Reopen and go on").click()
