@@ -21,7 +21,7 @@ def network_removing(monkeypatch):
 
     def opened(radius_mm):
         monkeypatch.setattr(open_scan, "refine", lambda *_: LESION * (radius_mm <= FROM_CLICK_MM))
-        model = SimpleNamespace(clicker=True, unknown_labels=lambda layer: [])
+        model = SimpleNamespace(clicker=True, unknown_labels=lambda layer: [], refusal=lambda volume: "")
         return open_scan.OpenScan(VOLUME, LESIONS, None, model)
 
     return opened

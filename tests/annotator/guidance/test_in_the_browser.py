@@ -53,6 +53,7 @@ def test_a_reader_works_through_the_queue_and_describes_a_lesion_and_the_lead_ac
     click_voxel(page, list(deepest(study.masks[second.assessment.scan_id][LESIONS]).values()))
     page.locator("#finding-question").get_by_role("button", name="ground glass").click(**PATIENTLY)
     expect(page.locator("#findings select[name=pattern]")).to_have_value("ground glass")
+    page.wait_for_selector("#save-state[data-state=saved]")
     assert (Finding.objects.get().answered, "side" in Finding.objects.get().inferred) == (
         {"pattern": "ground glass"},
         True,

@@ -79,4 +79,4 @@ def test_a_save_on_a_full_disk_is_refused_in_words_and_can_be_sent_again(transac
         refused = api.post(url, save)
 
     assert (refused.status_code, "disk is full" in refused.json()["detail"]) == (503, True)
-    assert api.post(url, save).json() == {"number": 1, "applied": True}
+    assert api.post(url, save).json() == {"number": 1, "applied": True, "merged": False}
