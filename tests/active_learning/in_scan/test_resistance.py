@@ -7,6 +7,7 @@ from active_learning.in_scan import open_scan
 from imaging.grid import Grid
 from imaging.volume import Volume
 from models_zoo.prompts.gestures import Gesture, Prompt
+from models_zoo.training.deriving import settings_for_scan
 from tests.trained import LESIONS
 
 FROM_CLICK_MM = np.hypot(*np.indices((100, 100)) - 50)
@@ -21,7 +22,12 @@ def network_removing(monkeypatch):
 
     def opened(radius_mm):
         monkeypatch.setattr(open_scan, "refine", lambda *_: LESION * (radius_mm <= FROM_CLICK_MM))
-        model = SimpleNamespace(clicker=True, unknown_labels=lambda layer: [], refusal=lambda volume: "")
+        model = SimpleNamespace(
+            clicker=True,
+            unknown_labels=lambda layer: [],
+            refusal=lambda volume: "",
+            settings=settings_for_scan(LESIONS, VOLUME),
+        )
         return open_scan.OpenScan(VOLUME, LESIONS, None, model)
 
     return opened

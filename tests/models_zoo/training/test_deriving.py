@@ -115,7 +115,7 @@ def test_the_classical_methods_refuse_mr():
 @pytest.mark.parametrize("with_model", [True, False])
 def test_clicks_and_learning_in_the_scan_work_on_mr(with_model):
     (volume, truth), model = mr_case(9), mr_model() if with_model else None
-    scan = OpenScan(volume, ORGAN, lambda: Start(proposal(volume).mask * with_model, model), model)
+    scan = OpenScan(volume, ORGAN, lambda: Start(np.zeros_like(truth), model), model)
     click = Prompt(
         gesture=Gesture.CLICK,
         slice_index=4,
