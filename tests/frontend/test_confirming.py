@@ -139,3 +139,17 @@ def test_a_reason_to_distrust_the_proposal_is_shown_above_the_images(scan_with, 
     scan.proposals.update(caution="No lungs were found.")
 
     expect(sit_at(scan).page.locator("#notice")).to_have_text("No lungs were found.")
+
+
+def test_a_key_pressed_the_moment_a_dialog_closes_reaches_the_viewer(scan_with, sit_at, page):
+    desk = sit_at(scan_with(lesions=ONES), "slice=0")
+    desk.press("Shift+C")
+    page.focus("#range-last")
+
+    # The browser leaves the focus in a closed dialog's field until some later frame.
+    page.evaluate("""() => {
+      document.querySelector("#range-dialog").close();
+      document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "c", bubbles: true }));
+    }""")
+
+    assert confirmed_share(desk.saved()) == [1, 0, 0, 0, 0, 0]

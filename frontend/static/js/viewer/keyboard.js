@@ -74,11 +74,22 @@ function pressButtonsOnce(viewer) {
   addEventListener("dblclick", keepFromImage, { capture: true });
 }
 
+/**
+ * A closed dialog's field keeps the focus for a frame or more. It would swallow the key, and `Enter` would send its form.
+ * @param {KeyboardEvent} event
+ */
+function targetOf(event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (!target.closest("dialog:not([open])")) return target;
+  target.blur();
+  return document.body;
+}
+
 /** @param {Viewer} viewer */
 export function listenToKeys(viewer) {
   pressButtonsOnce(viewer);
   document.addEventListener("keydown", (event) => {
-    const target = /** @type {Element} */ (event.target);
+    const target = targetOf(event);
     if (event.defaultPrevented || document.querySelector("dialog[open]") || target.matches(TYPING)) return;
     const commands = [...viewer.commands.values()];
     for (const name of namesOf(event)) {
