@@ -14,11 +14,11 @@ from annotator.scans.serializers import ScanSerializer
 
 # What main.js imports, directly or not. Naming them in the page lets the browser fetch them all at once.
 FIRST_MODULES = [
-    *(f"js/lib/{name}.js" for name in ("actions", "api", "dom", "pause")),
+    *(f"js/lib/{name}.js" for name in ("actions", "api", "dom", "pause", "wording")),
     *(f"js/viewer/{name}.js" for name in ("viewer", "scene", "pane", "painter", "settings", "voxels", "wording")),
     *(f"js/viewer/core/{name}.js" for name in ("edit", "pen", "progress", "seen", "undo", "marks", "runs")),
     *(f"js/viewer/core/{name}.js" for name in ("geometry", "plane", "outline", "shading", "windows", "chunks")),
-    *(f"js/viewer/{name}.js" for name in ("sequence", "preferences")),
+    *(f"js/viewer/{name}.js" for name in ("sequence", "preferences", "core/difference")),
 ]
 
 

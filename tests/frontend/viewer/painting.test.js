@@ -75,7 +75,7 @@ test("a proposal spares locked labels and leaves the slice untouched", () => {
   const scan = scanOf([1, 1, 4]);
   scan.put(0, "12..");
   scan.change(
-    (edit) => relabelSlice(edit, { layer: "lesions", index: 0, labels: bytesOf("..21") }, new Set([2]), true),
+    (edit) => relabelSlice(edit, { layer: "lesions", index: 0, labels: bytesOf("..21") }, new Set([2]), null),
     false,
   );
   assert.equal(scan.picture(0), ".2.1");

@@ -1,8 +1,7 @@
 /** Better proposals for untouched slices. They are only an offer until the reader takes them. */
 
 import { attempt, toast } from "../lib/actions.js";
-import { counted } from "../lib/wording.js";
-import { describe, differenceOf } from "./difference.js";
+import { changesAny, differenceOf } from "../viewer/core/difference.js";
 
 /** @typedef {import("./adviser.js").OfferedSlice} OfferedSlice */
 
@@ -39,7 +38,7 @@ export class Proposals extends EventTarget {
     return advice.slices
       .filter(({ index }) => viewer.takesProposal(layer, index))
       .map((slice) => ({ ...slice, ...differenceOf(viewer.marks.states[layer][slice.index].runs, slice.runs, kept) }))
-      .filter(({ added, removed, relabelled }) => added + removed + relabelled > 0);
+      .filter(changesAny);
   }
 
   /** Whether anything would be waiting if no label were locked or hidden. */
@@ -49,11 +48,7 @@ export class Proposals extends EventTarget {
 
   /** "3 slices: 12 ml added, 0.4 ml removed". @param {ReturnType<Proposals["waiting"]>} slices */
   summary(slices) {
-    const { scan, geometry } = this.viewer;
-    const total = (/** @type {"added" | "removed" | "relabelled"} */ kind) =>
-      slices.reduce((sum, slice) => sum + slice[kind] * (scan.measured ? geometry.voxelMl(slice.index) : 1), 0);
-    const amounts = { added: total("added"), removed: total("removed"), relabelled: total("relabelled") };
-    return `${counted(slices.length, "slice")}: ${describe(amounts, scan.measured ? "ml" : "pixels")}`;
+    return this.viewer.describe(slices);
   }
 
   /** Whether slices out of view take their proposals unasked. The choice is kept in this browser. */

@@ -101,7 +101,8 @@ export class Painter {
     const { marks, settings, comparison, pen, hidden } = this.scene;
     const cut = marks.cut(name, plane, index);
     if (comparison) {
-      const other = plane.cut((slice) => comparison[name].get(slice), index, cut.slice());
+      const other = cut.slice();
+      for (const [slice, runs] of comparison[name]) runs.readInto(other, plane, index, slice);
       tintDifference(this.#rowsOf(this.pixels, rows), this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
     }
     // A filled organ would veil the findings in it, so it is filled only while it is being edited.

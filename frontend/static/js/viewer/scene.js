@@ -1,9 +1,9 @@
 /** What is on screen: the scan, its masks, the panes and the reader's place in them. */
 
 import { byId } from "../lib/dom.js";
+import { asRuns, changesAny, differenceOf } from "./core/difference.js";
 import { Geometry } from "./core/geometry.js";
 import { Marks, UNSURE } from "./core/marks.js";
-import { labelsDiffer } from "./core/shading.js";
 import { LUNG, presetFor } from "./core/windows.js";
 import { Painter } from "./painter.js";
 import { Pane } from "./pane.js";
@@ -11,7 +11,7 @@ import { Sequence } from "./sequence.js";
 import { DEFAULTS } from "./settings.js";
 
 /** @typedef {import("./types.js").Point} Point */
-/** @typedef {import("./core/marks.js").MaskSlice} MaskSlice */
+/** @typedef {import("./core/difference.js").AnySlice} AnySlice */
 
 const UNSURE_LABEL = { value: UNSURE, name: "Unsure", color: "#b9a8ff" };
 // Reformats take in arriving slices this often, and leave the frames between to the reader.
@@ -35,7 +35,7 @@ export class Scene {
   overlays = [];
   /**
    * Other labels to show the difference from, by layer and slice.
-   * @type {Record<string, Map<number, Uint8Array>> | null}
+   * @type {Record<string, Map<number, import("./core/runs.js").Runs>> | null}
    */
   comparison = null;
   /** The stroke being drawn. @type {import("./core/edit.js").Edit | null} */
@@ -253,13 +253,13 @@ export class Scene {
     for (const pane of panes) this.#measure(pane);
   }
 
-  /** Show how these slices differ from the masks, or with null stop. @param {MaskSlice[] | null} slices */
+  /** Show how these slices differ from the masks, or with null stop. @param {AnySlice[] | null} slices */
   compare(slices) {
     const comparison = this.byLayer(() => new Map());
-    const different = (slices ?? []).filter(({ layer, index, labels }) =>
-      labelsDiffer(this.marks.slice(layer, index), labels),
+    for (const slice of slices ?? []) comparison[slice.layer].set(slice.index, asRuns(slice));
+    const different = (slices ?? []).filter(({ layer, index }) =>
+      changesAny(differenceOf(this.marks.states[layer][index].runs, comparison[layer].get(index))),
     );
-    for (const { layer, index, labels } of slices ?? []) comparison[layer].set(index, labels);
     this.comparison = slices && comparison;
     this.markStrip("different", new Map(different.map(({ index }) => [index, 1])));
     this.set({ masksShown: true });

@@ -60,6 +60,15 @@
  * @property {string} owner
  */
 
+/**
+ * A preview that waits for Enter or Esc.
+ * @typedef {object} Offer
+ * @property {string} text
+ * @property {(accepted: boolean) => void} answer
+ * @property {(text: string, slices: import("./core/difference.js").AnySlice[] | null, working?: boolean) => void} update
+ * With null the slices stay. Accepting a preview that is still `working` waits for its last update.
+ */
+
 /** @typedef {{point: Point, pane: Pane, alt: boolean, shift: boolean}} At Where a pointer is. */
 /** @typedef {(context: CanvasRenderingContext2D, pane: Pane) => void} Overlay Draws in CSS pixels, over the masks. */
 

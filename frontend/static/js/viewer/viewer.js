@@ -8,6 +8,8 @@
 
 import { toast } from "../lib/actions.js";
 import { byId, el } from "../lib/dom.js";
+import { counted } from "../lib/wording.js";
+import { describe } from "./core/difference.js";
 import { Edit } from "./core/edit.js";
 import { containerOf, inkFor, relabelSlice } from "./core/pen.js";
 import { Progress } from "./core/progress.js";
@@ -17,7 +19,7 @@ import { Preferences } from "./preferences.js";
 import { Scene } from "./scene.js";
 import { listed } from "./wording.js";
 
-/** @typedef {import("./core/marks.js").MaskSlice} MaskSlice */
+/** @typedef {import("./core/difference.js").AnySlice} AnySlice */
 /** @typedef {import("./types.js").Tool} Tool */
 
 export class Viewer extends Scene {
@@ -28,7 +30,7 @@ export class Viewer extends Scene {
   tools = [];
   /** @type {Tool | null} */
   tool = null;
-  /** The preview that waits for Enter or Esc. @type {{text: string, answer(accepted: boolean): void} | null} */
+  /** The preview that waits for Enter or Esc. @type {import("./types.js").Offer | null} */
   offered = null;
   /** How many slices a proposal that came late is on offer for. */
   lateSlices = 0;
@@ -283,15 +285,16 @@ export class Viewer extends Scene {
 
   /**
    * Give slices new labels as one undo step. A proposal (`edited` false) changes only untouched slices.
-   * @param {string} note @param {MaskSlice[]} slices @param {{edited?: boolean}} [options]
+   * @param {string} note @param {AnySlice[]} slices @param {{edited?: boolean}} [options]
    */
   applySlices(note, slices, { edited = true } = {}) {
     if (!this.editable) return 0;
     const allowed = slices.filter(({ layer, index }) => edited || this.takesProposal(layer, index));
-    const shown = this.panes[0].visible ? this.cursor[0] : -1;
+    /** @param {AnySlice} slice */
+    const shown = ({ layer, index }) => (index === this.cursor[0] ? this.boxOnScreen([layer]) : null);
     /** @param {Edit} edit */
     const apply = (edit) => {
-      for (const slice of allowed) relabelSlice(edit, slice, this.protectedIn(slice.layer), slice.index === shown);
+      for (const slice of allowed) relabelSlice(edit, slice, this.protectedIn(slice.layer), shown(slice));
     };
     return this.perform(note, apply, edited);
   }
@@ -310,22 +313,42 @@ export class Viewer extends Scene {
 
   /**
    * Preview slices until the reader accepts or rejects them.
-   * @param {string} text @param {MaskSlice[]} slices @returns {Promise<boolean>}
+   * @param {string} text @param {AnySlice[]} slices @returns {Promise<boolean>}
    */
   offer(text, slices) {
     this.offered?.answer(false);
     return new Promise((resolve) => {
+      let [isWorking, acceptedEarly] = [false, false];
       /** @param {boolean} accepted */
       const answer = (accepted) => {
+        acceptedEarly = accepted && isWorking;
+        if (acceptedEarly) return;
         this.offered = null;
         this.compare(null);
         this.emit("offer");
         resolve(accepted);
       };
-      this.offered = { text, answer };
-      this.compare(slices);
-      this.emit("offer");
+      /** @type {import("./types.js").Offer["update"]} */
+      const update = (words, shown, working = false) => {
+        if (this.offered !== offer) return;
+        [offer.text, isWorking] = [words, working];
+        if (shown) this.compare(shown);
+        this.emit("offer");
+        if (acceptedEarly) answer(true);
+      };
+      const offer = { text, answer, update };
+      this.offered = offer;
+      update(text, slices);
     });
+  }
+
+  /** "3 slices: 12 ml added, 0.4 ml removed". @param {({index: number} & import("./core/difference.js").Difference)[]} slices */
+  describe(slices) {
+    const { measured } = this.scan;
+    const total = (/** @type {"added" | "removed" | "relabelled"} */ kind) =>
+      slices.reduce((sum, slice) => sum + slice[kind] * (measured ? this.geometry.voxelMl(slice.index) : 1), 0);
+    const amounts = { added: total("added"), removed: total("removed"), relabelled: total("relabelled") };
+    return `${counted(slices.length, "slice")}: ${describe(amounts, measured ? "ml" : "pixels")}`;
   }
 
   /** @param {import("./core/clock.js").Effort} effort */
@@ -346,11 +369,11 @@ export class Viewer extends Scene {
     this.addCommand({ id, label, key, icon, edits, group: "Tools", run: () => this.selectTool(id) });
   }
 
-  /** @param {string} id */
-  selectTool(id) {
+  /** @param {string | Tool} wanted One of the toolbar by its id, or a tool that serves one command. */
+  selectTool(wanted) {
     this.tool?.complete?.();
     this.tool?.cancel?.();
-    this.tool = this.tools.find((tool) => tool.id === id) ?? null;
+    this.tool = typeof wanted === "string" ? (this.tools.find(({ id }) => id === wanted) ?? null) : wanted;
     this.emit("tool");
     this.redraw();
   }

@@ -32,15 +32,15 @@ class SliceChange {
     this.before = snapshotOf(this.state);
   }
 
-  /** @param {Uint8Array} voxels @param {number} offset @param {number} mark */
-  write(voxels, offset, mark) {
+  /** @param {Uint8Array} voxels @param {number} offset @param {number} mark @param {number} [end] Of a run of equal marks. */
+  write(voxels, offset, mark, end = offset + 1) {
     const { runs } = this;
     const flipped = voxels[offset] ^ mark;
-    voxels[offset] = mark;
+    for (let at = offset; at < end; at++) voxels[at] = mark;
     if (flipped & LABEL) this.relabelled = true;
     const last = runs.length - 1;
-    if (last > 0 && runs[last] === flipped && runs[last - 1] === offset) runs[last - 1]++;
-    else runs.push(offset, offset + 1, flipped);
+    if (last > 0 && runs[last] === flipped && runs[last - 1] === offset) runs[last - 1] = end;
+    else runs.push(offset, end, flipped);
   }
 
   /** @param {Marks} marks */
@@ -99,14 +99,15 @@ export class Edit {
   /**
    * Give a voxel a label. It stays confirmed only if the reader sees it change, in a slice that they have looked at.
    * @param {string} layer @param {number} index @param {number} offset @param {number} value @param {boolean} onScreen
+   * @param {number} [end] Of a run of voxels that all have the same mark.
    */
-  label(layer, index, offset, value, onScreen) {
+  label(layer, index, offset, value, onScreen, end = offset + 1) {
     const voxels = this.marks.slice(layer, index);
     const mark = voxels[offset];
     if ((mark & LABEL) === value) return;
     const change = this.#change(layer, index);
     const staysConfirmed = onScreen && mark >= CONFIRMED && this.seen.hasShown(index, layer);
-    change.write(voxels, offset, staysConfirmed ? CONFIRMED | value : value);
+    change.write(voxels, offset, staysConfirmed ? CONFIRMED | value : value, end);
     change.offScreen ||= !onScreen;
     change.state.edited ||= this.byReader;
   }

@@ -71,10 +71,7 @@ export class Marks {
     if (plane.axis === 0) return this.slice(layer, index);
     const states = this.states[layer];
     const picture = plane.cut((slice) => states[slice].voxels, index, new Uint8Array(plane.width * plane.height));
-    const { first, stride } = plane.lineOf(index);
-    states.forEach(({ voxels, runs }, v) => {
-      if (!voxels) runs.read(picture.subarray(v * plane.width, (v + 1) * plane.width), first, stride);
-    });
+    states.forEach(({ voxels, runs }, slice) => voxels ?? runs.readInto(picture, plane, index, slice));
     return picture;
   }
 

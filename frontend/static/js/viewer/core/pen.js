@@ -1,5 +1,6 @@
 /** The rules by which every tool writes a label. */
 
+import { asRuns, eachDifference } from "./difference.js";
 import { LABEL } from "./marks.js";
 
 /** @typedef {(slice: number, offset: number, onScreen: boolean) => void} Ink Writes one voxel, if the rules allow. */
@@ -48,15 +49,21 @@ export function inkRegion(ink, plane, index, region) {
 
 /**
  * Give a slice new labels, except where that would change or add to a locked one.
- * @param {import("./edit.js").Edit} edit @param {import("./marks.js").MaskSlice} slice
- * @param {Set<number>} locked @param {boolean} onScreen
+ * @param {import("./edit.js").Edit} edit @param {import("./difference.js").AnySlice} slice
+ * @param {Set<number>} locked @param {import("./seen.js").Box | null} shown The part of it that is on screen.
  */
-export function relabelSlice(edit, { layer, index, labels }, locked, onScreen) {
-  const before = edit.marks.slice(layer, index);
-  for (let offset = 0; offset < labels.length; offset++) {
-    const old = before[offset] & LABEL;
-    const value = labels[offset] & LABEL;
-    if (old !== value && !locked.has(old) && !locked.has(value)) edit.label(layer, index, offset, value, onScreen);
-  }
+export function relabelSlice(edit, slice, locked, shown) {
+  const { layer, index } = slice;
+  const { shape, states } = edit.marks;
+  /** @param {number} at */
+  const isShown = (at) => {
+    const [row, column] = [Math.floor(at / shape[2]), at % shape[2]];
+    return shown !== null && shown.top <= row && row < shown.bottom && shown.left <= column && column < shown.right;
+  };
+  edit.leave(layer, index); // Its runs must hold what this edit has written so far.
+  eachDifference(states[layer][index].runs, asRuns(slice), locked, (start, end, _, value) => {
+    if (!shown) edit.label(layer, index, start, value, false, end);
+    else for (let at = start; at < end; at++) edit.label(layer, index, at, value, isShown(at));
+  });
   edit.leave(layer, index);
 }

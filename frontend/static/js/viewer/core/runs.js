@@ -45,12 +45,18 @@ export class Runs {
     return voxels;
   }
 
-  /** Read a row or a column. @param {Uint8Array} line Is filled. @param {number} first @param {number} stride */
-  read(line, first, stride) {
+  /**
+   * Write what cut `index` shows of this slice: all of it, a row, a column or nothing.
+   * @param {Uint8Array} picture @param {import("./plane.js").Plane} plane @param {number} index @param {number} slice
+   */
+  readInto(picture, plane, index, slice) {
+    if (plane.axis === 0) return void (slice === index && picture.set(this.toVoxels()));
     const { ends, marks } = this;
-    for (let at = 0, run = 0; at < line.length; at++) {
+    const { width } = plane;
+    const { first, stride } = plane.lineOf(index);
+    for (let at = 0, run = 0; at < width; at++) {
       while (ends[run] <= first + at * stride) run++;
-      line[at] = marks[run];
+      picture[slice * width + at] = marks[run];
     }
   }
 }

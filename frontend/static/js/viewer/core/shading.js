@@ -60,13 +60,6 @@ export function tintDifference(pixels, marks, other) {
   }
 }
 
-/** @param {Uint8Array} marks @param {Uint8Array} other */
-export function labelsDiffer(marks, other) {
-  if (marks === other) return false;
-  for (let at = 0; at < marks.length; at++) if ((marks[at] ^ other[at]) & LABEL) return true;
-  return false;
-}
-
 /**
  * The brightest value through the cuts from `first` to `last`.
  * @param {import("./plane.js").Plane} plane @param {(slice: number) => Int16Array} volume @param {number[]} range

@@ -11,15 +11,19 @@ import { penIsFree } from "./painting.js";
 
 const CLOSE_WITHIN_PIXELS = 8;
 
-class Outline {
+export class Outline {
   /** @type {Point[]} */
   corners = [];
   /** Where the next corner would go. @type {Point[]} */
   ahead = [];
   erasing = false;
 
-  /** @param {Viewer} viewer @param {string} note */
-  constructor(viewer, note) {
+  /**
+   * @param {Viewer} viewer @param {string} note
+   * @param {(area: Uint8Array, pane: At["pane"], index: number, corners: Point[]) => unknown} [use] In place of filling it.
+   */
+  constructor(viewer, note, use) {
+    this.use = use;
     this.viewer = viewer;
     this.note = note;
     this.pane = viewer.panes[0];
@@ -66,7 +70,8 @@ class Outline {
       plane,
     );
     viewer.count({ strokes: 1, contour_mm: viewer.geometry.lengthMm([...corners, corners[0]]) });
-    viewer.perform(this.note, (edit) => inkRegion(viewer.ink(edit, this.erasing), plane, index, area));
+    if (this.use) this.use(area, this.pane, index, corners);
+    else viewer.perform(this.note, (edit) => inkRegion(viewer.ink(edit, this.erasing), plane, index, area));
   }
 
   /** @param {At} at @param {Point} corner */
