@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from annotator.accounts.access import user_of
 from annotator.annotation.access import own_reading_for, reading_for
-from annotator.annotation.awaiting import refuse_blank_confirmations, stop_awaiting
+from annotator.annotation.awaiting import change_awaiting, refuse_blank_confirmations
 from annotator.annotation.finishing import finish_reading, reopen_reading, set_exclusion
 from annotator.annotation.history import revisions_of, slices_at
 from annotator.annotation.mask_runs import encoded_runs
@@ -116,7 +116,7 @@ class ReadingRevisions(ListAPIView):
         reading = own_reading_for(request, reading_id)
         body = validated(SaveSerializer, request.data)
         edits = [SliceEdit(**edit) for edit in body.pop("slices")]
-        stop_awaiting(reading, body.pop("not_awaited"))
+        change_awaiting(reading, stopped=body.pop("not_awaited"), resumed=body.pop("awaited"))
         refuse_blank_confirmations(reading, edits)
         revision = save_revision(reading, edits, author=user_of(request), **body)
         outcome = status.HTTP_201_CREATED if revision.applied else status.HTTP_409_CONFLICT

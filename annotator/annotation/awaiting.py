@@ -46,10 +46,12 @@ def start_awaiting(reading: Reading, newly_helped: Collection[int]) -> None:
     keep_awaiting(reading, [layer.id for layer in awaited])
 
 
-def stop_awaiting(reading: Reading, names: Iterable[str]) -> None:
-    """The reader has taken these layers' proposals, or chosen to draw without."""
-    done = {reading.scan.project.layer(name, retired_too=True).id for name in names}
-    keep_awaiting(reading, [each for each in reading.awaited_layer_ids if each not in done])
+def change_awaiting(reading: Reading, *, stopped: Iterable[str], resumed: Iterable[str]) -> None:
+    """A layer stops waiting when its proposal is taken or turned down, and resumes when taking it is undone."""
+    project = reading.scan.project
+    done, again = ({project.layer(name, retired_too=True).id for name in names} for names in (stopped, resumed))
+    waiting = [*reading.awaited_layer_ids, *(each for each in reading.ai_layer_ids if each in again)]
+    keep_awaiting(reading, [each for each in dict.fromkeys(waiting) if each not in done])
 
 
 def keep_awaiting(reading: Reading, layer_ids: list[int]) -> None:

@@ -109,6 +109,9 @@ class SaveSerializer(SeenSerializer):
     not_awaited = serializers.ListField(
         child=serializers.CharField(), default=list, help_text="Layers whose proposal was taken, or is not wanted."
     )
+    awaited = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="Layers that wait again, as when taking was undone."
+    )
 
 
 class SavedSerializer(serializers.ModelSerializer):

@@ -104,9 +104,17 @@ def test_a_layer_is_not_confirmed_before_its_proposal_is_taken(scan_with, sit_at
     lock.click()
     take.dblclick()
     desk.shows("#toasts", "Took the proposal for 6 slices")
+    desk.saved("lungs")
     desk.press("Control+z", "c")
     desk.shows("#toasts", "Not confirmed: lungs. Take the proposal")
-    desk.press("Control+y")
+    desk.saved("lungs")
+    page.reload()
+    desk.ready()
+    desk.shows("#notice", "A proposal is ready")
+    desk.press("c")
+    desk.shows("#toasts", "Not confirmed: lungs. Take the proposal")
+    take.click()
+    desk.shows("#toasts", "Took the proposal for 6 slices")
     assert desk.saved("lungs")[2].max() == 1
     desk.press("c")
     assert desk.saved("lungs")[2].min() == CONFIRMED | 1

@@ -126,7 +126,8 @@ export class Autosave {
       const slices = [];
       for (const { layer, index, before, after } of changed)
         slices.push({ layer, index, before: await this.#pack(before), ...(await this.#pack(after)) });
-      const standing = { not_awaited: marks.layers.filter((layer) => !reading.awaited_layers.includes(layer)), labels: this.labels };
+      const awaited = reading.awaited_layers;
+      const standing = { awaited, not_awaited: marks.layers.filter((layer) => !awaited.includes(layer)), labels: this.labels };
       await this.#add(reading.id, { note, slices, based_on: reading.head, follows: this.#previous, ...seen.toJSON(), ...standing });
     } while (this.#changed.size > 0);
     this.#packing = null;
