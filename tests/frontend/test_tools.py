@@ -83,31 +83,59 @@ def test_islands_are_deleted_and_relabelled_in_3d(scan_with, sit_at):
     same(desk.saved(), block((0, 6), (20, 24), (20, 24), 2))
 
 
-def test_filling_growing_shrinking_smoothing_and_copying_change_the_active_label(scan_with, sit_at):
-    square = block((2, 3), (8, 16), (8, 16))
-    desk = sit_at(scan_with(lesions=square - block((2, 3), (11, 13), (11, 13))))
+def test_copying_replaces_the_active_label_in_the_next_slice(scan_with, sit_at):
+    desk = sit_at(scan_with(lesions=block((2, 3), (8, 16), (8, 16)) + block((3, 4), (20, 22), (8, 16))))
 
-    counts = []
-    for key in ("Shift+O", "+", "-", "s"):
-        desk.press(key)
-        counts.append(int(desk.saved().sum()))
     desk.press("d")
 
-    assert counts == [64, 64 + 4 * 8, 64, 64 - 4]
+    same(desk.saved(), block((2, 4), (8, 16), (8, 16)))
+
+
+def test_operations_in_3d_are_previewed_undone_at_once_and_leave_slices_to_be_seen_again(scan_with, sit_at, page):
+    large, small = block((1, 4), (8, 16), (8, 16)), block((2, 3), (24, 26), (24, 26))
+    neighbours = block((2, 3), (7, 8), (8, 12), 2) + block((2, 3), (7, 8), (12, 16), UNSURE)
+    first = large + small + neighbours
+    desk = sit_at(scan_with(lesions=first), "slice=3")
+    desk.press("c", "ArrowUp", "c", "b", "Shift+K")
+    desk.shows("#offer", "1 slice: 0 ml added, 0.06 ml removed. 1 whole island goes.")
+    desk.press("c")
+    desk.shows("#toasts", "Answer the preview first")
+
+    desk.press("+")
+    desk.drag((2, 10, 10))
+    desk.shows("#offer", "3 slices: 1.4 ml added, 0 ml removed. The next slice, 4 mm away, is not reached.")
+    desk.press("Enter")
+    page.wait_for_selector("#stage[data-tool=brush]")
+    grown = block((1, 4), (7, 17), (8, 16)) | block((1, 4), (8, 16), (7, 17))
     saved = desk.saved()
-    same(saved[3], saved[2])
+    same(labels_of(saved), np.where(first, first, grown))
+    assert saved[1:4, 16, 10].tolist() == [1, CONFIRMED | 1, 1]
+    assert desk.reading.to_revisit == [3]
+
+    desk.press("Control+z", "Shift+Delete")
+    desk.shows("#offer", "3.1 ml removed")
+    desk.press("Escape", "Shift+S")
+    same(labels_of(desk.saved()), first)
+    page.get_by_label("Last slice to cut").fill("12")
+    desk.drag((0.5, 16, 4), (0.5, 16, 11.5), (2.5, 16, 11.5), (2.5, 16, 4), axis=1)
+    desk.shows("#offer", "2 slices")
+    desk.press("Enter")
+    desk.shows("#toasts", "Scissors")
+    same(labels_of(desk.saved()), first - block((1, 3), (8, 12), (8, 12)))
 
 
 def test_interpolation_is_previewed_and_changes_nothing_until_accepted(scan_with, sit_at):
     ends = block((1, 2), (8, 16), (8, 16)) + block((4, 5), (8, 16), (8, 16))
-    desk = sit_at(scan_with(lesions=ends), "slice=1")
+    proposed = ends + block((2, 4), (8, 12), (4, 16))
+    desk = sit_at(scan_with(lesions=proposed), "slice=1")
     desk.press("c", "ArrowDown", "ArrowDown", "ArrowDown", "c", "i")
-    desk.shows("#offer", "2 slices between 2 and 5")
+    desk.shows("#offer", "2 slices: 1 ml added, 0.51 ml removed. Between axial slices 2 and 5")
 
     desk.press("Escape")
-    same(labels_of(desk.saved()), ends)
+    same(labels_of(desk.saved()), proposed)
 
     desk.press("i", "Enter")
+    desk.shows("#toasts", "Interpolate")
     saved = desk.saved()
     same(labels_of(saved), block((1, 5), (8, 16), (8, 16)))
     assert saved[2:4].max() < CONFIRMED

@@ -133,7 +133,7 @@ def test_keys_protocol_exclusion_and_other_series_work_by_keyboard(scan_with, si
 
     desk.press("b", "Shift+ArrowLeft", "Shift+Enter", "?")
     assert desk.saved()[2, 16, 9] == 1
-    desk.shows("#keys-dialog", "Interpolate between confirmed slices")
+    desk.shows("#keys-dialog", "Remove small islands")
     desk.press("Escape", "p")
     desk.shows("#protocol-dialog[open]", "Leave out <b>vessels</b>")
     desk.press("Escape", "Shift+E")

@@ -45,3 +45,11 @@ export const pictureOf = (bytes, width) =>
 export function randomFrom(seed) {
   return (limit) => (seed = (seed * 48271) % 2147483647) % limit;
 }
+
+/** A region as 0 and 1, slice after slice. */
+export function voxelsOf(region) {
+  const columns = region.shape[2];
+  const voxels = Array(region.lines * columns).fill(0);
+  region.eachRun((line, start, end) => voxels.fill(1, line * columns + start, line * columns + end));
+  return voxels;
+}

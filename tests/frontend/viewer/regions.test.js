@@ -1,21 +1,13 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { distanceTo } from "../../../frontend/static/js/viewer/core/distance.js";
-import { gapAround, interpolate } from "../../../frontend/static/js/viewer/core/interpolation.js";
 import { BOTTOM, LEFT, RIGHT, TOP, edgesOf, runsOf } from "../../../frontend/static/js/viewer/core/outline.js";
-import {
-  areaAround,
-  fillHoles,
-  grow,
-  polygon,
-  shrink,
-  smooth,
-} from "../../../frontend/static/js/viewer/core/regions.js";
-import { bytesOf, pictureOf, randomFrom, scanOf } from "./drawing.js";
+import { areaAround, polygon } from "../../../frontend/static/js/viewer/core/regions.js";
+import { bytesOf, pictureOf, randomFrom } from "./drawing.js";
 
-function shaped(operation, text, spacing = {}) {
+function shaped(operation, text) {
   const rows = text.split(" ");
-  const picture = { width: rows[0].length, height: rows.length, uMm: 1, vMm: 1, ...spacing };
+  const picture = { width: rows[0].length, height: rows.length };
   return pictureOf(operation(bytesOf(text), picture), picture.width);
 }
 
@@ -26,21 +18,6 @@ test("a polygon holds the voxels whose centres are inside it, even where it leav
     [-3, 6.3],
   ];
   assert.equal(pictureOf(polygon(corners, { width: 5, height: 4 }), 5), "1111. 111.. 11... 1....");
-});
-
-test("filling holes leaves bays open", () => {
-  assert.equal(shaped(fillHoles, "111.1.1 1.1.1.1 111.111"), "111.1.1 111.1.1 111.111");
-});
-
-test("growing and shrinking move the edge by a voxel, but not across thick slices", () => {
-  assert.equal(shaped(grow, "... .1. ..."), ".1. 111 .1.");
-  assert.equal(shaped(grow, "... .1. ...", { vMm: 5 }), "... 111 ...");
-  assert.equal(shaped(shrink, "..... .111. .111. .111. ....."), "..... ..... ..1.. ..... .....");
-});
-
-test("smoothing removes a speck and a pinhole, and keeps a straight edge", () => {
-  const rough = "1111.... 1111.... 1.11..1. 1111.... 1111....";
-  assert.equal(shaped(smooth, rough, { uMm: 2, vMm: 2 }), Array(5).fill("1111....").join(" "));
 });
 
 test("a flood stops at other labels and at other densities", () => {
@@ -89,35 +66,4 @@ test("an outline is exactly the sides of voxels that face another label", () => 
       found.push([side, u, v].join());
   }
   assert.deepEqual(found.sort(), expected.sort());
-});
-
-test("interpolation follows true depth, and spares slices that the reader has edited", () => {
-  const scan = scanOf([4, 1, 13], { depths: [0, 3, 3.5, 4] });
-  scan.put(0, "....22222....");
-  scan.put(3, ".22222222222.");
-  [0, 3].forEach(scan.confirm);
-  scan.change((edit) => edit.label("lesions", 2, 0, 1, true));
-  const slices = interpolate(scan.marks, scan.planes[0], "lesions", gapAround(scan.marks, "lesions", 1));
-  assert.deepEqual(
-    slices.map(({ index, labels }) => [index, pictureOf(labels, 13)]),
-    [[1, "..222222222.."]],
-  );
-});
-
-test("a lesion that ends within the gap dwindles", () => {
-  const scan = scanOf([5, 1, 11]);
-  scan.put(0, ".111111111.");
-  const sizes = interpolate(scan.marks, scan.planes[0], "lesions", [0, 4]).map(
-    ({ labels }) => labels.filter(Boolean).length,
-  );
-  assert.deepEqual(sizes, [5, 0, 0]);
-});
-
-test("there is no gap without a confirmed slice on each side", () => {
-  const scan = scanOf([6, 1, 1]);
-  [0, 1, 4].forEach(scan.confirm);
-  assert.deepEqual(
-    [0, 1, 3, 4, 5].map((slice) => gapAround(scan.marks, "lesions", slice)),
-    [undefined, [1, 4], [1, 4], [1, 4], undefined],
-  );
 });

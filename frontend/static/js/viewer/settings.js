@@ -11,6 +11,12 @@ export const DEFAULTS = {
   fingerDraws: false,
   insideOnly: false,
   similar: true,
+  marginMm: 2,
+  smoothMm: 2,
+  largestKept: 1,
+  smallestKept: 0.1,
+  gapMm: 50,
+  takesOver: false,
 };
 
 /** @typedef {typeof DEFAULTS & import("./sequence.js").SequenceSettings} Settings With the open sequence's. */

@@ -102,6 +102,7 @@
  * @property {string} [group] Its heading in the list of keys; without one it is not listed.
  * @property {string} [icon]
  * @property {boolean} [edits]
+ * @property {boolean} [previews] It edits by way of a preview, and may take the place of one that is open.
  * @property {boolean} [repeats] Holding its key, or a double click, runs it again. Any other runs once.
  * @property {boolean} [keepsGesture] It leaves a half-drawn outline open.
  * @property {() => unknown} run

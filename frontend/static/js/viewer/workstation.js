@@ -7,6 +7,7 @@ import { addNavigation } from "./commands/navigation.js";
 import { addOperations } from "./commands/operations.js";
 import { addReadingCommands } from "./commands/reading.js";
 import { addSequences } from "./commands/sequences.js";
+import { addShaping } from "./commands/shaping.js";
 import { addWindows } from "./commands/windows.js";
 import { listenToKeys } from "./keyboard.js";
 import { awaitProposal } from "./late-proposal.js";
@@ -40,7 +41,7 @@ const EXTENSIONS = [
 
 const PARTS = [
   ...[addWindowTool, addBrushes, addOutliningTools, addClickTools, addRuler],
-  ...[addOperations, addNavigation, addWindows, addSequences, addDisplay],
+  ...[addShaping, addOperations, addNavigation, addWindows, addSequences, addDisplay],
   ...[addConfirming, addReadingCommands, addDialogs, followStanding],
   ...[showLayers, showHistory, showCaptions, showStrip, showStatus, bindControls, listenToKeys, listenToPointers],
 ];

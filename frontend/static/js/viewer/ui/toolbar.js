@@ -26,8 +26,8 @@ function refresh(viewer) {
       button.ariaLabel = command.label;
       button.append(icon(command.icon));
     }
-    if (command.group === "Tools") button.ariaPressed = String(command.id === viewer.tool?.id);
-    if (command.edits) button.disabled = !viewer.editable;
+    if (command.group === "Tools" || command.previews) button.ariaPressed = String(command.id === viewer.tool?.id);
+    if (command.edits || command.previews) button.disabled = !viewer.editable;
     if (command.id === "undo") button.disabled ||= viewer.history.done.length === 0;
     if (command.id === "redo") button.disabled ||= viewer.history.undone.length === 0;
   }
