@@ -11,11 +11,14 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from annotator.projects.models import Project
+from annotator.projects.services import Archived
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 
 
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Archived):
+        return Response({"detail": str(error), "code": "archived"}, status=status.HTTP_400_BAD_REQUEST)
     if isinstance(error, InputError):
         return Response({"detail": str(error)}, status=status.HTTP_400_BAD_REQUEST)
     if isinstance(error, NotAuthenticated):

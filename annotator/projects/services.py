@@ -81,9 +81,13 @@ def project_named(name: str) -> Project:
     return project
 
 
+class Archived(InputError):
+    """The same request may succeed later."""
+
+
 def require_active(project: Project) -> None:
     if project.archived:
-        raise InputError(f"The project {project.name} is archived, so nothing in it changes. A lead can unarchive it.")
+        raise Archived(f"The project {project.name} is archived, so nothing in it changes. A lead can unarchive it.")
 
 
 def lock_project(project: Project) -> Project:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from annotator.administration.settings_changes import set_archived
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import store_proposal
@@ -82,6 +83,22 @@ def test_a_conflict_left_behind_asks_on_reopening_and_says_that_the_scan_was_fin
 
     assert here.saved()[2, 5, [5, 25]].tolist() == [CONFIRMED | 2, 1]
     assert page.locator("dialog[open]").count() == 0
+
+
+def test_offline_work_outlasts_the_projects_being_archived(scan_with, sit_at, page, project, live_server):
+    desk = sit_at(scan_with())
+    cut_off(page)
+    dab(desk, 2, 5, 5)
+    desk.save_state_is("offline")
+    page.goto("about:blank")
+    set_archived(project, True)
+
+    page.goto(f"{live_server.url}/scans/{desk.scan.pk}/", wait_until="commit")
+    desk.shows("#toasts", "is archived")
+    page.get_by_role("button", name="Keep it").click()
+    set_archived(project, False)
+
+    assert sit_at(desk.scan).saved()[2, 5, 5] == 1
 
 
 def test_a_layer_is_not_confirmed_before_its_proposal_is_taken(scan_with, sit_at, page, project):

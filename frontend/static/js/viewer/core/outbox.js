@@ -1,6 +1,7 @@
 /**
  * Saves on their way to the server. Each is stored before it is sent, never changes, and is sent in order until it is
  * answered. It names the save that it follows, so any tab may send any stored save and the outcome is the same.
+ * One that is refused stays stored, since the reason may pass: a project is unarchived, or a reader invited again.
  */
 
 /**
@@ -32,10 +33,14 @@ export class Outbox {
   /** @type {(() => void)[]} */
   #awaitingAnswer = [];
   #storing = 0;
+  /** The saves of this page that have yet to be tried. @type {Set<Save>} */
+  #untried = new Set();
+  /** Refused writes other than of masks, which hold back nothing. @type {Save[]} */
+  #passedOver = [];
 
   /**
    * @param {{store: Store, send(save: Save): Promise<Answer>, pause(): Promise<unknown>}} means
-   * @param {{answered(save: Save, answer: Answer): void, changed(): void}} listener
+   * @param {{answered(save: Save, answer: Answer): void, kept(save: Save, answer: Answer): void, changed(): void}} listener
    */
   constructor(means, listener) {
     this.means = means;
@@ -48,24 +53,29 @@ export class Outbox {
     this.#storing++;
     await this.means.store.add(save).catch(() => this.unstored.add(save));
     this.#storing--;
+    if (!this.isHeldUp) this.#untried.add(save);
     this.resume([save]);
   }
 
-  /** Send saves that are already stored. @param {Save[]} saves */
+  /** Send saves that are already stored, after another try of those that were refused. @param {Save[]} saves */
   resume(saves) {
+    if (!this.#sending) this.queue.unshift(...this.#passedOver.splice(0));
     this.queue.push(...saves);
-    if (this.queue.length > 0 && this.state !== "refused") this.#sending ??= this.#sendAll();
+    if (this.queue.length > 0) this.#sending ??= this.#sendAll();
+  }
+
+  /** Try each of the saves that earlier pages left. Those refused are left in the store. @param {Save[]} saves */
+  async recover(saves) {
+    for (const save of saves) {
+      this.resume([save]);
+      await this.settled();
+      [this.queue, this.#passedOver] = [[], []];
+    }
+    this.#become("saved");
   }
 
   get sending() {
     return this.#sending !== null;
-  }
-
-  /** Give up the save that was refused, and go on with the others. */
-  async skip() {
-    await this.#remove(this.queue[0]);
-    this.#become("saved");
-    this.resume([]);
   }
 
   /** Resolves when nothing is left to send, or a save has been refused. */
@@ -94,14 +104,28 @@ export class Outbox {
     for (const resolve of this.#awaitingAnswer.splice(0)) resolve();
   }
 
-  /** Later masks build on a refused revision, so it holds them back. Nothing builds on another write. @param {Save} save */
+  /**
+   * Later masks build on a refused revision, so it holds them back. Nothing builds on another write, and one that is
+   * refused as it is made is given up: its author is there to be told.
+   * @param {Save} save
+   */
   async #send(save) {
     const answer = await this.means.send(save);
     const { status, message } = answer;
-    const ended = [200, 409].includes(status) || (save.what && (status === 403 || isFinalRefusal(status)));
-    if (!ended) return this.#become(isFinalRefusal(status) ? "refused" : status === 401 ? "logged-out" : "offline", message);
-    await this.#remove(save, status === 409 && !save.what);
-    this.listener.answered(save, answer);
+    const refused = isFinalRefusal(status) || (status === 403 && Boolean(save.what));
+    if (!refused && ![200, 409].includes(status)) {
+      this.#untried.clear();
+      return this.#become(status === 401 ? "logged-out" : "offline", message);
+    }
+    const isFirstTry = this.#untried.delete(save);
+    if (refused && !(save.what && isFirstTry)) {
+      this.listener.kept(save, answer);
+      if (!save.what) return this.#become("refused", message);
+      this.#passedOver.push(...this.queue.splice(0, 1));
+    } else {
+      await this.#remove(save, status === 409 && !save.what);
+      this.listener.answered(save, answer);
+    }
     this.#become(this.queue.length + this.#storing > 0 ? "saving" : "saved");
   }
 

@@ -8,6 +8,7 @@ import { Outbox } from "../core/outbox.js";
 import { packSlice } from "../transfer.js";
 import { catchUp } from "./catching-up.js";
 import { settleConflict } from "./conflicts.js";
+import { offerToDiscard } from "./discarding.js";
 import { newId } from "./ids.js";
 import { Unsent } from "./unsent.js";
 
@@ -24,7 +25,7 @@ const STATE_TEXTS = {
   saving: "Saving…",
   offline: "Not sent yet; kept in this browser",
   "logged-out": "Logged out; kept in this browser",
-  refused: "Not saved",
+  refused: "Refused; kept in this browser",
   conflict: "Conflict",
 };
 
@@ -55,6 +56,8 @@ export class Autosave {
   #setAside = [];
   /** The other scans that have such saves. @type {Set<string>} */
   #setAsideElsewhere = new Set();
+  /** What earlier pages left and the server refuses, by what the reader is told. @type {Map<string, Save[]>} */
+  #refusedEarlier = new Map();
   /** Whether a save was merged with work that this page does not show yet. */
   #behind = false;
   /** @type {Promise<void> | null} */
@@ -72,7 +75,11 @@ export class Autosave {
     this.labels = Object.fromEntries(viewer.scan.project.layers.map(({ name, labels }) => [name, labels.map(({ value }) => value)]));
     this.outbox = new Outbox(
       { store: this.unsent, send: (save) => send(save, owner), pause: () => pause(RETRY_MS) },
-      { answered: (save, answer) => this.#answered(save, answer), changed: () => this.#showState() },
+      {
+        answered: (save, answer) => this.#answered(save, answer),
+        kept: (save, answer) => this.#kept(save, answer),
+        changed: () => this.#showState(),
+      },
     );
     viewer.saved = (options) => this.#saved(options);
     viewer.write = (write) => this.#write(write);
@@ -80,6 +87,7 @@ export class Autosave {
     viewer.on("reading", () => this.#askAboutConflict());
     viewer.on("seen", () => (this.#seenIsNew = true));
     setInterval(() => this.#sendSeen(), SEEN_EVERY_MS);
+    addEventListener("focus", () => viewer.ready && this.outbox.resume([]));
     addEventListener("pagehide", () => this.#sendSeen());
     addEventListener("beforeunload", (event) => {
       if (this.#packing || this.outbox.unstored.size > 0) event.preventDefault();
@@ -90,12 +98,8 @@ export class Autosave {
   async recover() {
     const saves = await this.unsent.all().catch(() => []);
     if (saves.length === 0) return;
-    this.outbox.resume(saves);
-    // A save that is refused again, as when its patient has been deleted, must not hold up the others for ever.
-    for (await this.outbox.settled(); this.outbox.state === "refused"; await this.outbox.settled()) {
-      toast(`An earlier edit could not be saved. ${this.outbox.message}`, "error");
-      await this.outbox.skip();
-    }
+    await this.outbox.recover(saves);
+    for (const [text, kept] of this.#refusedEarlier) offerToDiscard(text, () => Promise.all(kept.map((save) => this.unsent.remove(save))));
     for (const name of this.#setAsideElsewhere)
       toast(`Earlier edits to ${name} conflict with newer work. They are kept: open that scan to choose.`, "warning");
   }
@@ -170,6 +174,14 @@ export class Autosave {
     }
   }
 
+  /** @param {Save} save @param {Answer} answer */
+  #kept(save, { message }) {
+    const what = save.what ?? `Work on ${save.scan?.name ?? "a scan"}`;
+    const text = `${what} is not saved yet. ${message} It is kept in this browser, and sent again later.`;
+    if (this.viewer.ready) toast(text, "error");
+    else this.#refusedEarlier.set(text, [...(this.#refusedEarlier.get(text) ?? []), save]);
+  }
+
   /** Resolves once nothing is left to send or, unless it `waits`, the server fails to answer again. */
   async #settled(waits = true) {
     const { outbox } = this;
@@ -194,6 +206,7 @@ export class Autosave {
 
   async #saved({ waits = false } = {}) {
     const { outbox } = this;
+    if (outbox.state === "refused") outbox.resume([]);
     await this.#settled(waits);
     if (outbox.isHeldUp) {
       const cause = outbox.state === "logged-out" ? "You are logged out" : "The server cannot be reached";
@@ -239,9 +252,9 @@ export class Autosave {
     const state = this.#setAside.length > 0 ? "conflict" : sent;
     const element = byId("save-state");
     element.dataset.state = state;
-    element.textContent = outbox.unstored.size > 0 && outbox.isHeldUp ? "Not sent yet; keep this tab open" : STATE_TEXTS[state];
+    const isOnlyHere = outbox.unstored.size > 0 && (outbox.isHeldUp || state === "refused");
+    element.textContent = isOnlyHere ? "Not sent yet; keep this tab open" : STATE_TEXTS[state];
     element.title = outbox.message;
-    if (state === "refused" && this.viewer.ready) toast(`The server refused the last edit. ${outbox.message}`, "error");
   }
 }
 

@@ -76,6 +76,7 @@ export class WorkLog {
       const failure = await api("POST", `/api/readings/${reading}/work/`, body, { keepalive: true }).catch(
         (error) => error,
       );
+      if (failure?.body?.code === "archived") continue;
       if (failure && !isFinalRefusal(failure.status)) return;
       if (localStorage.getItem(key) === stored) localStorage.removeItem(key);
     }
