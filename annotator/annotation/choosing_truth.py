@@ -33,17 +33,24 @@ def lock_scan(scan: Scan) -> None:
 def choose_truths(project: Project, standings: list[Standing]) -> dict[int, ReadingLayer]:
     """The one rule, by layer id: the one approved or finished last or, while there is none, the one furthest on.
 
-    A returned reading never counts. Where scans are reviewed or read blind, a person's counts only once approved.
+    A returned reading never counts. A person's counts only once approved where scans are reviewed or read blind, and
+    wherever it would replace an approved one.
     """
     ranked = []
     for standing in standings:
         for part in standing.parts:
             approved_at = standing.approved_at(part)
-            allowed = approved_at or not (standing.by_person and needs_decision(project))
-            if part.any_confirmed and allowed and not standing.returned:
+            if part.any_confirmed and not standing.returned:
                 final_at = max(filter(None, (approved_at, part.finished_at)), default=None)
-                ranked.append((final_at.timestamp() if final_at else 0, part.confirmed_slices, part.pk, part))
-    return {part.layer_id: part for *_, part in sorted(ranked)}
+                rank = (final_at.timestamp() if final_at else 0, part.confirmed_slices, part.pk)
+                ranked.append((rank, part, bool(approved_at), standing.by_person))
+    chosen, guarded = {}, {}
+    for _, part, approved, by_person in sorted(ranked):
+        if approved or not by_person:
+            chosen[part.layer_id], guarded[part.layer_id] = part, approved
+        elif not (needs_decision(project) or guarded.get(part.layer_id)):
+            chosen[part.layer_id] = part
+    return chosen
 
 
 @transaction.atomic

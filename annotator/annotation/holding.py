@@ -142,7 +142,7 @@ class ScanState:
     def status(self) -> Scan.Status:
         if self.excluded:
             return Scan.Status.EXCLUDED
-        if needs_decision(self.project) and self.awaits_reviewer():
+        if self.awaits_reviewer() if needs_decision(self.project) else self.would_replace_approved():
             return Scan.Status.IN_REVIEW
         if not self.layers_left and not self.awaits_second_opinion():
             return Scan.Status.FINISHED
@@ -170,6 +170,21 @@ class ScanState:
         # A reading that was passed over can still be approved, once the truth that was preferred is reopened.
         ready = {part.layer_id for each in self.people if each.finished for part in each.parts if part.is_finished}
         return self.has_all_opinions and bool(waiting or ready & self.layers_left)
+
+    def would_replace_approved(self) -> bool:
+        """Whether a layer was handed in after another reading's was approved, which takes a reviewer even so."""
+        approved = {
+            part.layer_id: at
+            for each in self.standings
+            for part in each.parts
+            if part is self.truths.get(part.layer_id) and (at := each.approved_at(part))
+        }
+        return any(
+            part.finished_at > approved[part.layer_id]
+            for each in self.people
+            for part in (() if each.at_work else each.parts)
+            if part.layer_id in approved and part.finished_at and not each.approved_at(part)
+        )
 
     def awaits_lead(self) -> bool:
         """All that is left is a label or a layer added since, which a lead sends back or declares absent."""

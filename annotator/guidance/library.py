@@ -20,7 +20,7 @@ from annotator.annotation.truth import load_reading, truths
 from annotator.guidance.models import ErrorData, Finding, Region
 from annotator.guidance.sources import engines_of
 from annotator.projects.models import Project
-from annotator.review.agreement import opinions
+from annotator.review.agreement import opinions, taken_over
 from annotator.scans.models import Scan
 from imaging.layers import Layer
 from imaging.masks import Mask, truth_of, unpack_slice
@@ -73,7 +73,8 @@ def similar_regions(region: Region, *, with_diagnosis: bool) -> dict[str, Any]:
 def _describe(layer: Layer, reading_id: int, index: int, box: Box, *, with_diagnosis: bool) -> dict[str, Any]:
     reading = load_reading(reading_id)
     scan, truth = reading.scan, _truth_in(reading, layer, index, box)
-    drawn = [_truth_in(opinion, layer, index, box) for opinion in opinions().filter(scan=scan)]
+    independent = opinions().filter(scan=scan).exclude(pk__in=taken_over().filter(layer=layer.id).values("reading"))
+    drawn = [_truth_in(opinion, layer, index, box) for opinion in independent]
     return {
         "scan": scan.pk,
         "name": scan.name,

@@ -1,13 +1,15 @@
 """Agreement between the readers of a scan."""
 
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations, product
 from typing import Any
 
-from django.db.models import Avg, Count, F, QuerySet
+from django.db.models import Avg, Count, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Greatest, Least
 
 from annotator.annotation.marks import as_shown, saved_slices
-from annotator.annotation.models import Reading
+from annotator.annotation.models import Reading, ReadingLayer
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
 from annotator.review.models import Agreement
@@ -24,10 +26,17 @@ def opinions() -> QuerySet[Reading]:
     return finished.filter(copied_from=None).order_by("pk")
 
 
+def taken_over() -> QuerySet[ReadingLayer]:
+    """The layers that began as another reading's, and so agree with it whatever their reader thinks."""
+    return ReadingLayer.objects.filter(Q(own=False) | ~Q(inherited=[]))
+
+
 def current_agreements() -> QuerySet[Agreement]:
     finished: dict[str, object] = {"first__status": Reading.Status.FINISHED, "second__status": Reading.Status.FINISHED}
     finished |= {"layer__retired": False}
-    return Agreement.objects.filter(first_revision=F("first__head"), second_revision=F("second__head"), **finished)
+    either = Q(reading=OuterRef("first")) | Q(reading=OuterRef("second"))
+    independent = Agreement.objects.filter(~Exists(taken_over().filter(either, layer=OuterRef("layer"))))
+    return independent.filter(first_revision=F("first__head"), second_revision=F("second__head"), **finished)
 
 
 def confusion_of(first: Reading, second: Reading, layer: Layer) -> Confusion:
@@ -39,27 +48,34 @@ def confusion_of(first: Reading, second: Reading, layer: Layer) -> Confusion:
     return confusion
 
 
+def unmeasured(scans: QuerySet[Scan], layers: Sequence[Layer]) -> dict[int, list[tuple[int, int, Layer]]]:
+    """By scan, the pairs of readings whose agreement in a layer is not known as they are now."""
+    known = set(current_agreements().filter(first__scan__in=scans).values_list("first", "second", "layer"))
+    left_out = set(taken_over().filter(scan__in=scans).values_list("reading", "layer"))
+    readings, missing = defaultdict(list), defaultdict(list)
+    for scan_id, pk in opinions().filter(scan__in=scans).values_list("scan", "pk"):
+        readings[scan_id].append(pk)
+    for scan_id, of_scan in readings.items():
+        for (first, second), layer in product(combinations(of_scan, 2), layers):
+            if (first, second, layer.id) not in known and not left_out & {(first, layer.id), (second, layer.id)}:
+                missing[scan_id].append((first, second, layer))
+    return missing
+
+
 def measure_scan(scan: Scan) -> QuerySet[Agreement]:
     """Every pair's agreement in every layer, measuring only what has changed."""
+    for one, other, layer in unmeasured(Scan.objects.filter(pk=scan.pk), scan.project.layers)[scan.pk]:
+        first, second = scan.readings.get(pk=one), scan.readings.get(pk=other)
+        confusion = confusion_of(first, second, layer)
+        revisions = {"first_revision": first.head, "second_revision": second.head}
+        scores = {"dice": confusion.dice, "kappa": confusion.kappa}
+        first.agreements.update_or_create(second=second, layer_id=layer.id, defaults=revisions | scores)
     current = current_agreements().filter(first__scan=scan)
-    known = set(current.values_list("first", "second", "layer"))
-    for first, second in combinations(scan.readings.filter(pk__in=opinions()).order_by("pk"), 2):
-        for layer in scan.project.layers:
-            if (first.pk, second.pk, layer.id) not in known:
-                confusion = confusion_of(first, second, layer)
-                revisions = {"first_revision": first.head, "second_revision": second.head}
-                scores = {"dice": confusion.dice, "kappa": confusion.kappa}
-                first.agreements.update_or_create(second=second, layer_id=layer.id, defaults=revisions | scores)
     return current.select_related("first__reader", "second__reader", "layer").order_by("layer", "first", "second")
 
 
 def measure_project(job: Job, progress: Progress) -> dict[str, Any]:
-    in_project = opinions().filter(scan__project=job.project).order_by()
-    readers = dict(in_project.values_list("scan").annotate(Count("pk")))
-    in_project_pairs = current_agreements().filter(first__scan__project=job.project)
-    measured = dict(in_project_pairs.values_list("first__scan").annotate(Count("pk")))
-    layers = len(job.project.layers)
-    stale = [scan for scan, count in readers.items() if measured.get(scan, 0) < layers * count * (count - 1) // 2]
+    stale = list(unmeasured(job.project.scans.all(), job.project.layers))
     for done, scan in enumerate(job.project.scans.filter(pk__in=stale)):
         progress(done / len(stale), "Comparing readers")
         measure_scan(scan)

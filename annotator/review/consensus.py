@@ -43,7 +43,9 @@ def build_consensus(job: Job, progress: Progress) -> dict[str, Any]:
     masks = {}
     for done, layer in enumerate(scan.project.layers):
         progress(done / len(scan.project.layers), f"Merging the {layer.name}")
-        drawn = [truth for reading in readings if (truth := read_truth(reading, layer, reading.head)) is not None]
+        # A layer that a reader took over and left as it was would give its author a second vote.
+        voters = [reading for reading in readings if not reading.layers.filter(layer=layer.id, own=False).exists()]
+        drawn = [truth for reading in voters if (truth := read_truth(reading, layer, reading.head)) is not None]
         # A layer that too few of them drew has no consensus, and keeps whatever truth it has.
         if len(drawn) >= CONSENSUS_METHODS[method].min_readers:
             masks[layer.name] = MERGERS[method](drawn)

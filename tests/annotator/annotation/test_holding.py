@@ -190,13 +190,12 @@ def test_the_log_names_the_scans_whose_truth_a_setting_changed(project, scan, le
     add_tiny_scans(project, 1)
     first = read(scan, ann)
     project = change_settings(project, {"readers_per_scan": 2})
-    approve(first, lead, revision=first.head)
     read(scan, bob)
 
     change_settings(project, {"readers_per_scan": 1})
 
     events = Event.objects.filter(text__endswith="by the change of settings").values_list("scan", "text")
-    assert [(pk, text.split()[0]) for pk, text in events] == [(scan.pk, "Replaced"), (scan.pk, "Withdrew")]
+    assert [(pk, text.split()[0]) for pk, text in events] == [(scan.pk, "Set"), (scan.pk, "Withdrew")]
 
 
 def test_a_decision_ends_others_readings_only_on_purpose(project, scan, lead, ann, bob):

@@ -1,15 +1,17 @@
 import pytest
 
 from annotator.administration.settings_changes import change_settings
-from annotator.annotation.finishing import reopen_reading
+from annotator.annotation.finishing import finish_reading, reopen_reading
 from annotator.annotation.marks import read_truth
 from annotator.annotation.models import Decision
-from annotator.jobs.kinds import Queue
+from annotator.annotation.readings import open_reading
+from annotator.jobs.kinds import BUILD_CONSENSUS, Queue
 from annotator.jobs.models import Job
+from annotator.jobs.running import run_job
 from imaging.layers import LESIONS
 from imaging.masks import IGNORE
 from tests.factories import run_jobs
-from tests.teamwork import band, read, truth_reading
+from tests.teamwork import band, read, save, truth_reading
 
 
 @pytest.fixture
@@ -58,3 +60,22 @@ def test_where_two_readers_disagree_the_consensus_is_unsure(api, scan, readings)
 
     expected = band(0, 2, IGNORE) + band(2, 8) + band(8, 10, IGNORE)
     assert (read_truth(truth_reading(scan), scan.project.layer(LESIONS)) == expected).all()
+
+
+def test_layers_taken_over_before_blinding_count_in_no_agreement_and_cast_no_vote(api, project, scan, readers):
+    first = open_reading(scan, readers[0])
+    save(first, "lungs", band(0, 8))
+    finish_reading(first, layers=[project.layer("lungs")])
+    second = open_reading(project.scans.get(), readers[1])
+    save(second, LESIONS, band(0, 4))
+    change_settings(project, {"readers_per_scan": 2})
+    save(first, LESIONS, band(0, 2))
+    for reading in project.scans.get().readings.all():
+        finish_reading(reading)
+
+    measured = api.get(f"/api/scans/{scan.pk}/agreement/").json()
+    api.post(f"/api/scans/{scan.pk}/consensus/", {"method": "majority", "end_readings": True})
+    run_job(Job.objects.of_kind(BUILD_CONSENSUS).get().pk)
+
+    assert [(each["layer"], each["dice"]) for each in measured] == [(LESIONS, pytest.approx(2 / 3))]
+    assert (truth_reading(scan).source, truth_reading(scan, "lungs")) == ("consensus", None)

@@ -88,3 +88,21 @@ def test_an_imported_mask_needs_no_approval_and_stands_until_a_correction_gets_o
     assert state(scan) == ("in_review", imported)
     approve(correction, lead, revision=correction.head)
     assert state(scan) == ("finished", correction)
+
+
+@pytest.mark.parametrize("read_before", [True, False])
+def test_only_an_approval_replaces_an_approved_reading_even_with_review_off(project, scan, lead, readers, read_before):
+    change_settings(project, {"needs_review": True})
+    first = read(scan, readers[0])
+    approve(first, lead, revision=first.head)
+    if read_before:
+        later = read(scan, readers[1], band(0, 4))
+    change_settings(project, {"needs_review": False})
+    if not read_before:
+        assert state(scan) == ("finished", first)
+        later = read(scan, readers[1], band(0, 4))
+
+    assert state(scan) == ("in_review", first)
+    later = Reading.objects.get(pk=later.pk)
+    approve(later, lead, revision=later.head)
+    assert state(scan) == ("finished", later)
