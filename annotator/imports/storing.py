@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from django.core.files.storage import default_storage
 
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Proposal, Reading
@@ -24,6 +23,7 @@ from annotator.imports.sealing import pseudonyms
 from annotator.imports.taking_inventory import origin_of_found
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.queueing import enqueue_once
+from annotator.locks import one_at_a_time
 from annotator.projects.models import Project
 from annotator.scans.damage import record_damage
 from annotator.scans.models import Patient, Scan, Split
@@ -43,6 +43,14 @@ def store_found(
 ) -> tuple[Scan, bool]:
     """The stored scan, and whether it is new to the project."""
     checksum = checksum_in(project, data.volume)
+    # Whose a scan is follows from the scans and links of all projects, so none may be half stored meanwhile.
+    with one_at_a_time("patients"):
+        return _store_with_patient(project, found, data, checksum, case, splits)
+
+
+def _store_with_patient(
+    project: Project, found: FoundScan, data: ScanData, checksum: str, case: CaseRow | None, splits: Sequence[Split]
+) -> tuple[Scan, bool]:
     origin, instance_uids = _origin(found, data, case)
     scan = project.scans.filter(checksum=checksum).first()
     is_new, person = scan is None, Person.of(origin.header, checksum)
@@ -95,10 +103,7 @@ def _store(
         details |= {"site": case.site, "diagnosis": case.diagnosis}
     if data.headers:
         details |= _dicom_details(patient, data, checksum, pseudonym)
-    scan = store_scan(data.volume, patient=patient, checksum=checksum, measured=found.measured, **details)
-    if scan.headers_file != details.get("headers_file", ""):  # Another import stored it meanwhile.
-        default_storage.delete(details["headers_file"])
-    return scan
+    return store_scan(data.volume, patient=patient, checksum=checksum, measured=found.measured, **details)
 
 
 def _dicom_details(patient: Patient, data: ScanData, checksum: str, pseudonym: str) -> dict[str, Any]:

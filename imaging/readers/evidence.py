@@ -96,10 +96,14 @@ class Match:
 
 @dataclass(frozen=True)
 class Context:
-    """`label_words` name the project's layers and labels. `given` is the path under which the user named the masks."""
+    """`label_words` name the project's layers and labels. `given` is the path under which the user named the masks.
+
+    `scan_keys` are the names of all scans, and `scan_folders` those of the folders that they lie in.
+    """
 
     label_words: Collection[str]
     scan_keys: Collection[Words]
+    scan_folders: Collection[Words]
     given: PurePosixPath | None
     is_only_mask: bool
 
@@ -142,7 +146,7 @@ def contradiction(mask: FoundMask, match: Match, context: Context) -> str:
     named = match.evidence in (Evidence.NAME, Evidence.FOLDER_NAME)
     if named and _lies_with_another_case(context.cases(mine[match.depth + 1 :]), match, context):
         return "its folder is another case's"
-    if named and _lies_in_another_group(mine[match.depth + 1 :], theirs, context):
+    if named and _lies_in_another_group(mine[match.depth + 1 :], theirs, scan, context):
         return "its folder seems to be another site's or group's, whose cases may be numbered alike"
     if match.evidence is Evidence.NAME:
         return ""
@@ -175,11 +179,13 @@ def _lies_with_another_case(folders: Sequence[Words], match: Match, context: Con
     return is_only_a_visit or folders[0] in context.scan_keys or _renumbered(folders[0], own[:2])
 
 
-def _lies_in_another_group(folders: Sequence[PurePosixPath], theirs: Sequence[PurePosixPath], context: Context) -> bool:
+def _lies_in_another_group(
+    folders: Sequence[PurePosixPath], theirs: Sequence[PurePosixPath], scan: Candidate, context: Context
+) -> bool:
     """siteB/001 is not the mask of siteA/001, nor masks/bonn/001 that of images/oslo/001.
 
-    But mine/001 may be that of raw/001. `folders` are those above the mask's name, and `theirs` the parts of
-    the scan's path that the mask's has not.
+    But mine/001 may be that of raw/001, unless other scans lie in a folder called mine. `folders` are those above the
+    mask's name, and `theirs` the parts of the scan's path that the mask's has not.
     """
     above = theirs[1 + next((depth for depth, part in enumerate(theirs) if name_key(stem(part))), 0) :]
     said, own = context.cases(folders), context.cases(above)
@@ -188,6 +194,13 @@ def _lies_in_another_group(folders: Sequence[PurePosixPath], theirs: Sequence[Pu
     one, other = "".join(said[0]), "".join(own[0])
     is_lettered = len(one) == len(other) and one[:-1] == other[:-1]
     if is_lettered or (GROUP_WORDS.match(one) and GROUP_WORDS.match(other)):
+        return True
+    if said[0] in context.scan_folders and said[0] not in context.cases(upwards(scan.location)):
+        return True
+    # Whoever names such a folder says that it holds masks, and not whose.
+    naming = [[bool(context.cases([part])) for part in parts] for parts in (folders, above)]
+    is_a_number = all(map(str.isdigit, identity(scan.location)))
+    if naming[0] == naming[1] and (naming[0] == [True, False] or (naming[0] == [False, True] and is_a_number)):
         return True
     is_vouched_for = context.given.is_relative_to(folders[0]) if context.given else len(folders) == 1
     return not is_vouched_for and len(above) > 1 and len(context.cases([folders[0], above[0]])) == 2

@@ -41,6 +41,8 @@ class Matcher:
         self._by_slice: dict[tuple[Words | None, Words], list[tuple[Candidate, int]]] = defaultdict(list)
         self._by_folder: dict[PurePosixPath, list[Candidate]] = defaultdict(list)
         scans = list(scans)
+        folders = {folder for parent in {scan.location.parent for scan in scans} for folder in upwards(parent)}
+        self._folders = {case_words(stem(folder), label_words) for folder in folders}
         arriving = [scan for scan in scans if not scan.stored] or scans
         suggested = [scan for scan in arriving if scan.suggested]
         self._only = suggested[0] if len(suggested) == 1 else None
@@ -67,7 +69,7 @@ class Matcher:
         self, masks: Sequence[FoundMask], given: PurePosixPath | None = None
     ) -> dict[FoundMask, Match | Unmatched]:
         """For masks that came together, under the path `given` if the user named one."""
-        context = Context(self._label_words, self._by_name, given, is_only_mask=len(masks) == 1)
+        context = Context(self._label_words, self._by_name, self._folders, given, is_only_mask=len(masks) == 1)
         # The pictures of every stack are called 1, 2, 3, so with masks for several stacks their folders must agree.
         stacks = {identity(mask.location.parent) for mask in masks if mask.format is Format.PICTURES}
         found = {mask: self._decide(mask, context, any_stack=len(stacks) == 1) for mask in masks}

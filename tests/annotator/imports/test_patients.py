@@ -1,12 +1,15 @@
 """Who is one patient, and that nothing beside a pseudonym says who it is."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import import_module
 from itertools import count
 
 import pytest
 from django.apps import apps
+from django.db import connection
 
+from annotator.imports import storing
 from annotator.imports.importing import import_paths
 from annotator.imports.links import link_rows
 from annotator.imports.models import Import, Link
@@ -223,3 +226,29 @@ def test_the_link_table_names_no_scratch_folder(project):
         import_paths(project, [folder])
 
     assert [row["source"] for row in link_rows(project)] == ["PACS"]
+
+
+@pytest.mark.parametrize("as_dicom", [True, False])
+def test_imports_at_the_same_time_keep_people_apart(transactional_db, project, visit, tmp_path, monkeypatch, as_dicom):
+    files = [write_nifti(tmp_path / f"{site}/001.nii", noise(seed)) for seed, site in enumerate(("oslo", "bonn"))]
+    one, other = (visit(ANN), visit(BOB)) if as_dicom else files
+    store_scan, second = storing.store_scan, []
+
+    def import_other():
+        try:
+            import_paths(Project.objects.get(), [other])
+        finally:
+            connection.close()
+
+    def store_after_the_other_has_had_its_chance(*arguments, **details):
+        if not second:
+            second.append(pool.submit(import_other))
+            wait(second, timeout=1)
+        return store_scan(*arguments, **details)
+
+    monkeypatch.setattr(storing, "store_scan", store_after_the_other_has_had_its_chance)
+    with ThreadPoolExecutor(1) as pool:
+        import_paths(project, [one])
+    second[0].result()
+
+    assert len(set(patients())) == 2

@@ -132,3 +132,22 @@ def test_a_crop_or_a_resampled_mask_fits_and_a_larger_one_does_not(shape, spacin
         return Grid.from_affine(shape, np.array([[0, 0, mm, 0], [0, mm, 0, 0], [mm, 0, 0, 0]], float))
 
     assert (not grid_contradiction(mask_at("m.nii", grid(shape, spacing)), grid((8, 8, 8), 1), evidence)) is fits
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    ("scans", "mask", "expected"),
+    [
+        (["images/bonn/001.nii"], "masks/oslo/001.nii", None),
+        (["images/bonn/001.nii", "images/bonn/002.nii"], "masks/oslo/001.nii", None),
+        (["bonn/images/001.nii", "bonn/images/002.nii"], "oslo/masks/001.nii", None),
+        (["bonn/001.nii", "oslo/002.nii"], "oslo/001_seg.nii", None),
+        (["bonn/001.nii", "oslo/002.nii"], "drawn/oslo/001.nii", None),
+        (["images/bonn/001.nii", "images/oslo/001.nii"], "masks/oslo/001.nii", "images/oslo/001.nii"),
+        (["raw/001.nii", "raw/002.nii"], "mine/001.nii", "raw/001.nii"),
+    ],
+)
+def test_naming_a_sites_folder_does_not_make_its_masks_another_sites(scans, mask, expected, stored):
+    given = str(PurePosixPath(mask).parent)
+
+    assert scans_of([mask_at(mask)], [scan_at(each, stored=stored) for each in scans], given) == [expected]
