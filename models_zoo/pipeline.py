@@ -4,12 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from imaging.errors import InputError
+from imaging.grid import Grid
 from imaging.layers import Layer, layer_with
+from imaging.layout import Layout, Plane
 from imaging.masks import Mask
 from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 from imaging.volume import Modality, Volume
 from models_zoo.classical.methods import NO_LUNGS
 from models_zoo.proposer import AnalysedScan, Empty, GivenMask, Prediction, Proposer, first_proposer
+
+# Turned to axial, the spacing of a scan's slices becomes a side of the pixels, and their number that of the picture.
+SHARP_WITHIN_MM, THICKEST_TO_TURN_MM, FEWEST_SLICES_TO_TURN = 3.1, 6.1, 16
+COARSE_WHEN_TURNED = "The model knows only axial slices, and those cut from these thick {} ones are coarse."
 
 
 class Pipeline:
@@ -52,7 +58,27 @@ class Pipeline:
     def sample(self, volume: Volume, name: str, indices: Sequence[int]) -> Mask:
         """A quick estimate of some slices of a mask, without the smoothing and cleaning that need the whole scan."""
         proposer = Empty() if self.proposers[name].refusal(volume) else self.proposers[name]
+        if _needs_turning(proposer, volume.grid):
+            return _propose(proposer, AnalysedScan(volume), self.layers[name]).mask[list(indices)]
         return proposer.propose_slices(AnalysedScan(volume), self.layers[name], indices)
+
+
+def _needs_turning(proposer: Proposer, grid: Grid) -> bool:
+    """Whether it knows only axial slices, and these are coronal or sagittal ones from which such can be cut."""
+    is_dense = grid.is_regular and grid.shape[0] >= FEWEST_SLICES_TO_TURN and grid.spacing_mm[0] <= THICKEST_TO_TURN_MM
+    return proposer.planes == [Plane.AXIAL] and Plane.of(grid) in (Plane.CORONAL, Plane.SAGITTAL) and is_dense
+
+
+def _propose(proposer: Proposer, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
+    if not _needs_turning(proposer, scan.grid):
+        return proposer.propose(scan, layer, with_probability=with_probability)
+    found, back = (
+        proposer.propose(scan.axial, layer, with_probability=with_probability),
+        Layout.to_axial(scan.grid).inverse,
+    )
+    probability = None if found.probability is None else back.array(found.probability).copy()
+    coarse = COARSE_WHEN_TURNED.format(Plane.of(scan.grid)) if scan.grid.spacing_mm[0] > SHARP_WITHIN_MM else ""
+    return Prediction(back.array(found.mask).copy(), probability, f"{coarse} {found.caution}".strip())
 
 
 class _Run:
@@ -70,7 +96,7 @@ class _Run:
     def predict(self, layer: Layer, proposer: Proposer) -> Prediction:
         if refusal := proposer.refusal(self._scan.stored):
             return replace(Empty().propose(self._scan, layer), caution=f"{refusal} Nothing is proposed.")
-        prediction = proposer.propose(self._scan, layer, with_probability=layer.name in self._with_probability)
+        prediction = _propose(proposer, self._scan, layer, with_probability=layer.name in self._with_probability)
         if proposer.needs_cleaning:
             from models_zoo.cleaning import can_clean, clean, keep_largest_parts
 

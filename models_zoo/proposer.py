@@ -10,6 +10,7 @@ import numpy as np
 
 from imaging.errors import InputError
 from imaging.layers import Layer
+from imaging.layout import Layout
 from imaging.masks import Mask
 from imaging.volume import Modality, Volume
 from models_zoo.classical.methods import METHODS, methods_for
@@ -50,6 +51,10 @@ class AnalysedScan:
 
         return ChestAnalysis(self._in_hounsfield)
 
+    @cached_property
+    def axial(self) -> "AnalysedScan":
+        return AnalysedScan(Layout.to_axial(self.grid).volume(self.stored))
+
     def view(self, settings: "Settings") -> "ScanView":
         from models_zoo.networks.scan_view import ScanView
 
@@ -68,6 +73,11 @@ class Proposer(ABC):
 
     @abstractmethod
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction: ...
+
+    @property
+    def planes(self) -> list[str]:
+        """Those of the slices that it learned from. Empty if it takes any."""
+        return []
 
     def refusal(self, volume: Volume) -> str:
         """A sentence if the scan is not of a kind that it can read."""

@@ -27,7 +27,7 @@ class _Recorder(Proposer):
 
     def __init__(self, model: LayerModel, indices: Iterable[int]) -> None:
         self.model, self.indices = model, set(indices)
-        self.planes: dict[int, Tensor] = {}
+        self.kept: dict[int, Tensor] = {}
 
     @property
     def name(self) -> str:
@@ -42,13 +42,13 @@ class _Recorder(Proposer):
         for index, planes in enumerate(slice_probabilities(self.model, layer, self.view)):
             mask[index] = self.view.labels(planes, layer.values)
             if index in self.indices:
-                self.planes[index] = planes[by_value]
-        self.uncleaned = {index: np.packbits(mask[index]) for index in self.planes}
+                self.kept[index] = planes[by_value]
+        self.uncleaned = {index: np.packbits(mask[index]) for index in self.kept}
         return Prediction(mask)
 
     def probabilities(self, index: int, cleaned: Mask) -> Planes:
-        whole = np.zeros((len(self.planes[index]), *cleaned.shape), dtype=np.float32)
-        whole[:, *self.view.box] = self.view.enlarged(self.planes[index])
+        whole = np.zeros((len(self.kept[index]), *cleaned.shape), dtype=np.float32)
+        whole[:, *self.view.box] = self.view.enlarged(self.kept[index])
         if not np.array_equal(self.uncleaned[index], np.packbits(cleaned)):
             removed = np.unpackbits(self.uncleaned[index], count=cleaned.size).reshape(cleaned.shape) > cleaned
             pieces, _ = ndimage.label(whole.sum(axis=0) > HALO)
@@ -70,7 +70,7 @@ def label_probabilities(
         nothing = np.zeros((len(pipeline.layers[name].labels), *volume.grid.shape[1:]), dtype=np.float32)
         return np.zeros(volume.grid.shape, dtype=np.uint8), (nothing.copy() for _ in recorder.indices)
     mask = next(pipeline.compare(volume, name, [recorder])).mask
-    return mask, (recorder.probabilities(index, mask[index]) for index in recorder.planes)
+    return mask, (recorder.probabilities(index, mask[index]) for index in recorder.kept)
 
 
 def predict(pipeline: Pipeline, name: str, volume: Volume, canvas: Canvas) -> CanvasPrediction:

@@ -9,7 +9,7 @@ import pytest
 from imaging.errors import InputError
 from imaging.grid import Grid
 from imaging.layers import Label, Layer
-from imaging.layout import Layout
+from imaging.layout import Layout, Plane
 from imaging.metrics.overlap import dice
 from imaging.volume import Volume
 from models_zoo.catalogue import offered_for
@@ -177,3 +177,32 @@ def test_a_general_layer_with_a_chest_name_gets_no_lung_logic(name):
 def test_neighbours_are_about_3_mm_away_and_never_across_a_gap():
     assert neighbours(np.arange(9.0))[4].tolist() == [1, 4, 7]
     assert neighbours(np.array([0.0, 8, 16, 60])).tolist() == [[0, 0, 1], [0, 1, 2], [1, 2, 2], [3, 3, 3]]
+
+
+class KnowsOnlyAxial(Proposer):
+    """Marks what is bright, if it is shown axial slices."""
+
+    name, planes = "axial", ["axial"]
+
+    def propose(self, scan, layer, *, with_probability=False):
+        mask = ((scan.stored.voxels > 0) & (Plane.of(scan.grid) is Plane.AXIAL)).astype(np.uint8)
+        return Prediction(mask, mask * 200 if with_probability else None)
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+@pytest.mark.parametrize(("slice_mm", "turned", "cautioned"), [(2, True, False), (5, True, True), (10, False, False)])
+def test_a_model_of_axial_slices_gets_them_from_coronal_and_sagittal_ones(axis, slice_mm, turned, cautioned):
+    voxels, layer = (
+        np.random.default_rng(0).integers(-9, 9, (18, 20, 22), np.int16),
+        Layer("organ", (Label(1, "Organ", "#ff0000"),)),
+    )
+    grid = Grid.axial(voxels.shape, [slice_mm if each == axis else 1 for each in range(3)])
+    volume = Layout.to_standard(grid).volume(Volume(voxels, grid))
+    pipeline = Pipeline([layer], {"organ": KnowsOnlyAxial()})
+
+    found = pipeline.run(volume, with_probability=True)["organ"]
+
+    assert np.array_equal(found.mask, (volume.voxels > 0) & turned)
+    assert np.array_equal(found.probability, found.mask * 200)
+    assert np.array_equal(pipeline.sample(volume, "organ", [1, 4]), found.mask[[1, 4]])
+    assert ("are coarse" in found.caution) == cautioned
