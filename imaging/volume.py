@@ -19,6 +19,20 @@ class Modality(StrEnum):
     MR = "MR"
 
 
+@dataclass(frozen=True)
+class SequenceKind:
+    """A sequence that each scan of a project has."""
+
+    name: str
+    modality: Modality
+
+    def __str__(self) -> str:
+        return self.name if self.name.startswith(self.modality) else f"{self.name} ({self.modality})"
+
+
+ONE_CT = SequenceKind("CT", Modality.CT)
+
+
 @dataclass(frozen=True, eq=False)
 class Volume:
     """One or more sequences on one grid. `voxels` are those of the first, indexed (slice, row, column).

@@ -1,6 +1,7 @@
 """The classes that a project tells apart, and the risk that their probabilities add up to."""
 
 import json
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -22,6 +23,11 @@ PRESETS = {
     name: [ScanClass(**each) for each in classes]
     for name, classes in json.loads(files("fixtures").joinpath("class_presets.json").read_text()).items()
 }
+
+
+def risk_names(classes: Iterable[ScanClass], among: Collection[str]) -> list[str]:
+    """Of a classifier's classes, those that make up the risk, sorted."""
+    return sorted(each.name for each in classes if each.positive and each.name in among)
 
 
 def risk_level(risk: float) -> str:

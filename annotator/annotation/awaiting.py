@@ -5,12 +5,17 @@ from collections.abc import Collection, Iterable
 from annotator.annotation.models import Proposal, Reading
 from annotator.annotation.proposals import proposal_slices
 from annotator.annotation.revisions import SliceEdit
-from annotator.jobs.delays import behind, running_by_queue
+from annotator.jobs.delays import doing_or_awaiting, running_by_queue
 from annotator.jobs.kinds import PROPOSE
 from annotator.jobs.models import Job
+from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import CONFIRMED, unpack_slice
+
+
+def proposing_job(project: Project) -> Job | None:
+    return Job.objects.filter(project=project).of_kind(PROPOSE).unfinished().order_by("pk").first()
 
 
 def awaited_layers(reading: Reading, among: Collection[int]) -> list[Layer]:
@@ -21,7 +26,7 @@ def awaited_layers(reading: Reading, among: Collection[int]) -> list[Layer]:
     had = set(reading.proposals.exclude(source=Proposal.Source.NONE).values_list("layer", flat=True))
     had |= {part.layer_id for part in reading.layers.all() if part.inherited}
     made = {proposal.layer_id: proposal for proposal in scan.proposals.filter(current=True)}
-    being_made = Job.objects.filter(project=scan.project).of_kind(PROPOSE).unfinished().exists()
+    being_made = proposing_job(scan.project) is not None
     return [
         layer
         for layer in scan.project.layers
@@ -33,11 +38,8 @@ def awaited_layers(reading: Reading, among: Collection[int]) -> list[Layer]:
 
 def proposal_delay(reading: Reading) -> str:
     """What the job that makes the proposals is doing, or waiting for."""
-    jobs = Job.objects.filter(project=reading.scan.project).of_kind(PROPOSE).unfinished().order_by("pk")
-    if not reading.awaited_layer_ids or not (job := jobs.first()):
-        return ""
-    ahead = running_by_queue().get(job.queue)
-    return job.message or behind(job, None if ahead == job else ahead)
+    job = proposing_job(reading.scan.project) if reading.awaited_layer_ids else None
+    return doing_or_awaiting(job, running_by_queue()) if job else ""
 
 
 def start_awaiting(reading: Reading, newly_helped: Collection[int]) -> None:

@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from annotator.accounts.models import User
 from annotator.annotation.assistance import ai_layers_of
-from annotator.annotation.awaiting import start_awaiting
+from annotator.annotation.awaiting import proposing_job, start_awaiting
 from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.confirmation import recount
 from annotator.annotation.finishing import in_words, reopen_reading
@@ -18,8 +18,6 @@ from annotator.annotation.models import Reading, ReadingLayer, SliceVersion
 from annotator.annotation.revisions import append_revision, record_seen
 from annotator.audit.models import Action
 from annotator.audit.recording import audit
-from annotator.jobs.kinds import PROPOSE
-from annotator.jobs.models import Job
 from annotator.scans.models import Scan
 from imaging.errors import InputError
 from imaging.layers import Layer, main_layers
@@ -122,7 +120,7 @@ def proposal_pending(reading: Reading) -> bool:
     """Whether a layer's first proposal is on its way."""
     missing = {layer.id for layer in reading.scan.project.layers} & set(reading.ai_layer_ids)
     missing -= set(reading.scan.proposals.values_list("layer", flat=True))
-    return bool(missing) and Job.objects.filter(project=reading.scan.project).of_kind(PROPOSE).unfinished().exists()
+    return bool(missing) and proposing_job(reading.scan.project) is not None
 
 
 @transaction.atomic

@@ -17,7 +17,7 @@ from annotator.audit.models import Action
 from annotator.audit.recording import audit
 from annotator.diagnosis import labelling, ordering
 from annotator.diagnosis import serializers as shapes
-from annotator.diagnosis.models import Classifier
+from annotator.diagnosis.models import Classifier, classes_of
 from annotator.diagnosis.scan_table import FIGURES, scan_table
 from annotator.diagnosis.stamps import current_burden
 from annotator.jobs.api import JobSerializer
@@ -39,7 +39,7 @@ class Overview(APIView):
     def get(self, request: Request, project_id: int) -> Response:
         """The project's classes and its classifier."""
         project = project_for(request, project_id, Role.LEAD)
-        classes = labelling.classes_of(project)
+        classes = classes_of(project)
         overview = {
             "classes": classes,
             "labelled": Counter(each.name for each in labelling.reference_classes(project, classes).values()),
@@ -92,7 +92,7 @@ class ScanDiagnosis(APIView):
         suggestion, severity = ordering.suggestion_shown_to(user, scan), scan.severities.filter(reader=user).first()
         no_heat_map = ordering.why_no_heat_map(scan)
         state = {
-            "classes": labelling.classes_of(scan.project),
+            "classes": classes_of(scan.project),
             "call": scan.calls.filter(reader=user).first(),
             "lobes": severity.lobes if severity else [None] * len(LOBES),
             "lobe_names": LOBES,
@@ -127,8 +127,13 @@ class ScanSeverity(APIView):
     def put(self, request: Request, scan_id: int) -> Response:
         """Score the five lobes."""
         scan, scores = scan_for(request, scan_id), validated(shapes.SeveritySerializer, request.data)
-        labelling.score_severity(scan, user_of(request), scores["lobes"])
-        return Response(scores)
+        return Response({"lobes": labelling.score_severity(scan, user_of(request), dict(enumerate(scores["lobes"])))})
+
+    @extend_schema(request=shapes.LobeScoreSerializer, responses=shapes.SeveritySerializer)
+    def patch(self, request: Request, scan_id: int) -> Response:
+        """Score one lobe, and leave the others as they are."""
+        scan, given = scan_for(request, scan_id), validated(shapes.LobeScoreSerializer, request.data)
+        return Response({"lobes": labelling.score_severity(scan, user_of(request), {given["lobe"]: given["score"]})})
 
 
 class ReadingBurden(APIView):

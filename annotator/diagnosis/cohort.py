@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from active_learning.diagnosis.classes import ScanClass
 from active_learning.diagnosis.pictures import sampled_slices, shows_soft_tissue
 from annotator.diagnosis.features import rows_of
-from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
+from annotator.diagnosis.labelling import counted_scans, reference_classes
+from annotator.diagnosis.models import classes_of
 from annotator.projects.models import Project
 from annotator.scans.models import Scan, Split
 from annotator.wording import counted
@@ -20,6 +21,7 @@ from imaging.deidentify.pseudonyms import PSEUDONYM
 from imaging.errors import InputError
 from imaging.layout import Plane
 from imaging.progress import Progress
+from imaging.volume import ONE_CT
 from models_zoo.classifiers.calibrated import TrainingSet
 
 # An SVM's memory grows with the square of its rows, so past this each scan gives fewer slices.
@@ -89,16 +91,17 @@ def limits_of(project: Project, scans: list[Scan]) -> list[str]:
     if len(planes := sorted(set(map(plane_of, scans)))) > 1:
         notes.append(f"The scans lie in different planes ({', '.join(planes)}), which the classifier may have learned.")
     if len(project.sequences) > 1:
-        notes.append(f"The classifier sees only the first sequence, {project.sequences[0]['name']}.")
+        notes.append(f"The classifier sees only the first sequence, {project.sequence_kinds[0].name}.")
     return notes
 
 
 def require_same_sequence(project: Project, outside: Project) -> None:
     """A lone sequence is often named by chance, so only its modality is compared."""
-    here, there = ((each.sequences or [{"modality": "CT"}])[0] for each in (project, outside))
-    key = "name" if min(len(project.sequences), len(outside.sequences)) > 1 else "modality"
-    if here["modality"] != there["modality"] or here[key].casefold() != there[key].casefold():
-        raise InputError(f"The classifier sees {here[key]}, and the scans of {outside.name} begin with {there[key]}.")
+    here, there = ((each.sequence_kinds or [ONE_CT])[0] for each in (project, outside))
+    by_name = min(len(project.sequences), len(outside.sequences)) > 1
+    ours, theirs = (each.name if by_name else each.modality for each in (here, there))
+    if here.modality != there.modality or ours.casefold() != theirs.casefold():
+        raise InputError(f"The classifier sees {ours}, and the scans of {outside.name} begin with {theirs}.")
 
 
 def cohorts(project: Project, folds: int, outside: Project | None) -> tuple[Cohort, list[Cohort], list[str]]:

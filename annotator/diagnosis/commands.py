@@ -49,7 +49,8 @@ def classify(
     if classes and positive:
         raise InputError("Give --classes or --positive, not both.")
     project = open_project(project_name)
-    from annotator.diagnosis.labelling import classes_of, set_classes, table_names
+    from annotator.diagnosis.labelling import set_classes, table_names
+    from annotator.diagnosis.models import classes_of
     from annotator.diagnosis.ordering import Order, record_training
     from annotator.projects.services import project_named
     from annotator.reports.validation.storing import write_to_folder

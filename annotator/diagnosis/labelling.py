@@ -1,7 +1,7 @@
 """A project's classes, the readers' calls, and the class that each scan is taken to have."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from django.db import transaction
@@ -13,7 +13,7 @@ from annotator.annotation.choosing_truth import lock_scan
 from annotator.audit.changes import changes_between
 from annotator.audit.models import Action
 from annotator.audit.recording import audit, nothing_to_audit
-from annotator.diagnosis.models import Call, ClassList
+from annotator.diagnosis.models import Call, ClassList, classes_of
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan
@@ -21,11 +21,6 @@ from imaging.burden.severity import LOBES
 from imaging.errors import InputError
 
 MAX_CLASSES = 20
-
-
-def classes_of(project: Project) -> list[ScanClass]:
-    stored = ClassList.objects.filter(project=project).first()
-    return [ScanClass(**each) for each in stored.classes] if stored else []
 
 
 def counted_scans(project: Project) -> QuerySet[Scan]:
@@ -72,13 +67,16 @@ def make_call(scan: Scan, reader: User, name: str) -> None:
 
 
 @transaction.atomic
-def score_severity(scan: Scan, reader: User, lobes: Sequence[int | None]) -> None:
+def score_severity(scan: Scan, reader: User, scores: Mapping[int, int | None]) -> list[int | None]:
+    """`scores` are by the lobe's position. The other lobes stay as they are, and all five are returned."""
     lock_scan(scan)
-    before = scan.severities.filter(reader=reader).values_list("lobes", flat=True).first() or ()
-    if changed := changes_between(dict(zip(LOBES, before, strict=False)), dict(zip(LOBES, lobes, strict=True))):
+    before = scan.severities.filter(reader=reader).values_list("lobes", flat=True).first() or [None] * len(LOBES)
+    lobes = [scores.get(position, score) for position, score in enumerate(before)]
+    if changed := changes_between(dict(zip(LOBES, before, strict=True)), dict(zip(LOBES, lobes, strict=True))):
         audit(Action.CHANGED, f"Changed their severity score: {changed}", scan=scan)
     nothing_to_audit()
     scan.severities.update_or_create(reader=reader, defaults={"lobes": lobes})
+    return lobes
 
 
 def table_classes(project: Project, classes: Sequence[ScanClass]) -> dict[int, ScanClass]:

@@ -3,7 +3,7 @@ from functools import cached_property
 from django.db import models
 
 from active_learning.diagnosis.choices import ClassifierRecipe
-from active_learning.diagnosis.classes import risk_level
+from active_learning.diagnosis.classes import ScanClass, risk_level, risk_names
 from annotator.accounts.models import User
 from annotator.annotation.models import Reading
 from annotator.projects.models import Project
@@ -19,6 +19,11 @@ MAX_CLASS_NAME = 200
 class ClassList(models.Model):
     project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
     classes = models.JSONField(help_text="The fields of each ScanClass.")
+
+
+def classes_of(project: Project | int) -> list[ScanClass]:
+    stored = ClassList.objects.filter(project=project).first()
+    return [ScanClass(**each) for each in stored.classes] if stored else []
 
 
 class Call(models.Model):
@@ -94,10 +99,13 @@ class Classifier(models.Model):
         return ""
 
     @cached_property
+    def risk_names(self) -> list[str]:
+        """Its classes that count as risk in the project's present list."""
+        return risk_names(classes_of(self.project_id), self.classes)
+
+    @property
     def positive_now(self) -> list[int]:
-        """The positions of the classes that count as risk in the project's present list."""
-        ticked = {each["name"] for each in ClassList.objects.get(project=self.project_id).classes if each["positive"]}
-        return [position for position, name in enumerate(self.classes) if name in ticked]
+        return sorted(map(self.classes.index, self.risk_names))
 
     @property
     def gives_risk(self) -> bool:

@@ -11,8 +11,7 @@ from annotator.annotation.choosing_truth import lock_scan
 from annotator.annotation.models import Reading
 from annotator.audit.models import Action
 from annotator.audit.recording import audit, repeated
-from annotator.diagnosis.labelling import classes_of
-from annotator.diagnosis.models import Classifier, Suggestion
+from annotator.diagnosis.models import Classifier, Suggestion, classes_of
 from annotator.jobs.kinds import CLASSIFY, MEASURE, SUGGEST, TABULATE, JobKind
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import ask_for, enqueue, enqueue_once

@@ -4,8 +4,8 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from annotator.diagnosis.labelling import classes_of, counted_scans, reference_classes
-from annotator.diagnosis.models import Burden, Classifier, Severity
+from annotator.diagnosis.labelling import counted_scans, reference_classes
+from annotator.diagnosis.models import Burden, Classifier, Severity, classes_of
 from annotator.diagnosis.ordering import why_no_burden
 from annotator.diagnosis.stamps import truth_stamps
 from annotator.projects.models import Project

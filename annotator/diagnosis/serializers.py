@@ -67,6 +67,11 @@ class SeveritySerializer(serializers.Serializer):
     )
 
 
+class LobeScoreSerializer(serializers.Serializer):
+    lobe = serializers.IntegerField(min_value=0, max_value=len(LOBES) - 1, help_text=f"From 0: {', '.join(LOBES)}")
+    score = serializers.IntegerField(min_value=0, max_value=5, allow_null=True)
+
+
 class SuggestionOrderSerializer(serializers.Serializer):
     index = IdField(required=False, help_text="The slice to make a heat map of.")
 

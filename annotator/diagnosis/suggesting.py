@@ -102,7 +102,7 @@ def run_suggesting(job: Job, progress: Progress) -> dict[str, Any]:
         explain_slice(suggestion, scan, index)
     scan.calls.filter(reader=job.requested_by, asked=True, shown_risk=None).update(
         shown_risk=suggestion.risk,
-        shown_positive=sorted(classifier.classes[position] for position in classifier.positive_now),
+        shown_positive=classifier.risk_names,
         shown_fairly=suggestion.standing != Suggestion.Standing.SEEN,
     )
     return {"summary": "The suggestion is ready."}

@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from active_learning.diagnosis.classes import RISK_LEVELS, risk_level
-from annotator.diagnosis.labelling import classes_of, table_classes
-from annotator.diagnosis.models import Burden, Call
+from active_learning.diagnosis.classes import RISK_LEVELS, risk_level, risk_names
+from annotator.diagnosis.labelling import table_classes
+from annotator.diagnosis.models import Burden, Call, classes_of
 from annotator.diagnosis.scan_table import FIGURES
 from annotator.diagnosis.trials import Trial
 from annotator.projects.models import Project
@@ -61,7 +61,7 @@ def readers_table(project: Project) -> Table:
     """Only a table's diagnosis can judge the readers, since the other classes are their own calls."""
     classes = classes_of(project)
     reference, positive = table_classes(project, classes), {each.name for each in classes if each.positive}
-    learned = sorted(each.name for each in classes if each.positive and each.learned)
+    learned = risk_names(classes, [each.name for each in classes if each.learned])
     shown = Call.objects.filter(scan__project=project, shown_fairly=True)
     calls = [call for call in shown if call.scan_id in reference and call.shown_positive == learned]
     called = {

@@ -21,6 +21,7 @@ class Outcome(StrEnum):
     CONFIRMED = "confirmed"
     SKIPPED = "skipped"
     CLOSED = "closed"  # Its scan was finished or excluded without it.
+    TAKEN = "taken"  # It is open, but other readers have its scan. Only the queue says so.
 
 
 def outcomes_of(project: Project, regions: Collection[Region]) -> dict[int, Outcome]:

@@ -1,5 +1,6 @@
 """The region queue: the squares, across many scans, that are most worth correcting before the next iteration."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from math import ceil
 
@@ -35,6 +36,15 @@ def regions_of(project: Project) -> QuerySet[Region]:
 
 def queued(project: Project) -> QuerySet[Region]:
     return regions_of(project).filter(position__isnull=False).order_by("position")
+
+
+def outcomes_for(reader: User, project: Project, regions: Collection[Region]) -> dict[int, Outcome]:
+    """A region is open to a reader only if they could be given its scan."""
+    outcomes = outcomes_of(project, regions)
+    scans = scans_open_to(project, reader).filter(pk__in=[region.assessment.scan_id for region in regions])
+    free = set(scans.values_list("pk", flat=True))
+    taken = [x.pk for x in regions if outcomes[x.pk] == Outcome.OPEN and x.assessment.scan_id not in free]
+    return outcomes | dict.fromkeys(taken, Outcome.TAKEN)
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from annotator.jobs.delays import behind, running_by_queue
+from annotator.jobs.delays import doing_or_awaiting, running_by_queue
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import cancel_on_request, retry
 from annotator.projects.access import project_for, require_role
@@ -28,7 +28,7 @@ class JobSummarySerializer(serializers.ModelSerializer):
         return running_by_queue()
 
     def get_message(self, job: Job) -> str:
-        return job.message or (behind(job, self.running.get(job.queue)) if job.state == Job.State.QUEUED else "")
+        return doing_or_awaiting(job, self.running)
 
 
 class JobSerializer(JobSummarySerializer):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 
 from annotator.jobs.models import Job
 
@@ -31,10 +32,11 @@ def running_by_queue() -> dict[str, Job]:
     return {job.queue: job for job in running.defer("arguments", "result")}
 
 
-def behind(job: Job, running: Job | None) -> str:
-    """What a queued job waits for. Another project's work is not described."""
-    if running is None:
-        return ""
+def doing_or_awaiting(job: Job, by_queue: Mapping[str, Job]) -> str:
+    """Its message, or the job of `running_by_queue` that it waits for. Another project's work is not described."""
+    running = by_queue.get(job.queue)
+    if job.message or job.state != Job.State.QUEUED or running is None:
+        return job.message
     if running.project_id != job.project_id:
         return "Waiting for another project's job to finish."
     return f"Waiting for {running.title}, which is {running.progress:.0%} done."

@@ -60,7 +60,7 @@ def _said(project: Project, server: Server, together: list[Series]) -> SequenceC
     if not named:
         return SequenceChoice()
     listed = series_of(server, named[0][0])
-    sources: dict[str, list[str]] = {each["name"]: [] for each in project.sequences}
+    sources: dict[str, list[str]] = {each.name: [] for each in project.sequence_kinds}
     for _, series_uid, name in named:
         sources.setdefault(name, []).extend([source_of(listed[series_uid])] if series_uid in listed else [])
     return SequenceChoice(tuple(SequenceRule(name, sources=tuple(each)) for name, each in sources.items()))

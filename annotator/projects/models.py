@@ -9,6 +9,7 @@ from annotator.accounts.models import User
 from imaging.errors import InputError
 from imaging.layers import Label, Layer
 from imaging.recipes import RECIPES
+from imaging.volume import Modality, SequenceKind
 from models_zoo.networks.architectures import ARCHITECTURES, FAST
 from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
@@ -68,6 +69,10 @@ class Project(models.Model):
     def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
         self.__dict__.pop("all_layers", None)
         super().refresh_from_db(*arguments, **options)
+
+    @property
+    def sequence_kinds(self) -> list[SequenceKind]:
+        return [SequenceKind(each["name"], Modality(each["modality"])) for each in self.sequences]
 
     @cached_property
     def all_layers(self) -> dict["ProjectLayer", Layer]:

@@ -10,7 +10,6 @@ from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.readers.found import SequenceSource
 from imaging.readers.sequence_names import SequenceChoice, SequenceRule, usual_name
-from imaging.volume import Modality
 
 
 def _digest(source: str) -> str:
@@ -33,10 +32,10 @@ def choice_for(project: Project | None, said: SequenceChoice | None = None) -> S
         return replace(said, reads_channel_name=not may_hold_mr)
     sources = {usual_name(rule.name): rule.sources for rule in said.rules}
     rules = []
-    for each in project.sequences:
-        known = project.sequence_sources.get(each["name"], [])
-        stated = sources.pop(usual_name(each["name"]), ())
-        rules.append(SequenceRule(each["name"], Modality(each["modality"]), stated, tuple(known)))
+    for each in project.sequence_kinds:
+        known = project.sequence_sources.get(each.name, [])
+        stated = sources.pop(usual_name(each.name), ())
+        rules.append(SequenceRule(each.name, each.modality, stated, tuple(known)))
     if unknown := [rule.name for rule in said.rules if usual_name(rule.name) in sources]:
         raise InputError(f"{project.name} has no sequence {unknown[0]!r}; it has {', '.join(x.name for x in rules)}.")
     return replace(said, rules=tuple(rules), digest=_digest)
@@ -64,6 +63,6 @@ def remembering(project: Project, said: SequenceChoice, found: Iterable[Sequence
         project.sequence_sources = {
             name: [x for x in project.sequence_sources.get(name, []) if x not in restated]
             + stated.get(usual_name(name), [])
-            for name in (each["name"] for each in project.sequences)
+            for name in (each.name for each in project.sequence_kinds)
         }
         project.save(update_fields=["sequence_sources"])

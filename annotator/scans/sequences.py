@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from annotator.projects.models import Project
 from imaging.errors import InputError
 from imaging.intensities import as_int16, automatic_window, int16_scaling
-from imaging.volume import Modality, Volume, Voxels
+from imaging.volume import ONE_CT, Modality, SequenceKind, Volume, Voxels
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ class StoredSequence:
         return as_int16(voxels, self.slope, self.intercept)
 
 
-def sequences_of(volume: Volume) -> list[dict[str, str]]:
-    """What `Project.sequences` is for a project of scans like this one."""
+def sequences_of(volume: Volume) -> list[SequenceKind]:
+    """The sequences of a project of scans like this one."""
     if not volume.others and not volume.sequence and volume.modality is Modality.CT:
         return []
     numbers = [f" {number + 1}" * bool(volume.others) for number in range(len(volume.sequences))]
     return [
-        {"name": each.sequence or f"{each.modality}{number}", "modality": str(each.modality)}
+        SequenceKind(each.sequence or f"{each.modality}{number}", each.modality)
         for each, number in zip(volume.sequences, numbers, strict=True)
     ]
 
@@ -62,31 +62,28 @@ def fitted(project: Project, volume: Volume) -> Volume:
     Sequences go by their order, and a name that one has must be the project's. A project that has neither sequences
     nor scans takes any.
     """
-    wanted = project.sequences
+    wanted, given = project.sequence_kinds, sequences_of(volume)
     if not wanted and not project.scans.exists():
-        wanted = sequences_of(volume)
-        if len({each["name"].casefold() for each in wanted}) < len(wanted):
+        wanted = given
+        if len({each.name.casefold() for each in wanted}) < len(wanted):
             raise InputError(f"Two of its sequences have the same name: {_listed(wanted)}.")
+    pairs = list(zip(volume.sequences, wanted or [ONE_CT], strict=False))
+    is_misnamed = wanted and any(x.sequence.casefold() not in ("", to.name.casefold()) for x, to in pairs)
+    if is_misnamed or [x.modality for x in volume.sequences] != [to.modality for to in wanted or [ONE_CT]]:
+        raise InputError(misfit(given, wanted))
     if not wanted:
-        if volume.others or volume.modality is Modality.MR:
-            raise _misfit(volume, "one CT series")
         return volume
-    if len(wanted) != len(volume.sequences):
-        raise _misfit(volume, _listed(wanted))
-    pairs = list(zip(volume.sequences, wanted, strict=True))
-    if any(x.modality != to["modality"] or x.sequence.casefold() not in ("", to["name"].casefold()) for x, to in pairs):
-        raise _misfit(volume, _listed(wanted))
-    first, *others = (replace(each, sequence=to["name"]) for each, to in pairs)
+    first, *others = (replace(each, sequence=to.name) for each, to in pairs)
     return replace(first, others=tuple(others))
 
 
-def _listed(sequences: list[dict[str, str]]) -> str:
-    named = [x["name"] if x["name"].startswith(x["modality"]) else f"{x['name']} ({x['modality']})" for x in sequences]
-    return f"one {named[0]} series" if len(named) == 1 else f"{len(named)} sequences: {', '.join(named)}"
-
-
-def _misfit(volume: Volume, wanted: str) -> InputError:
-    given = _listed(sequences_of(volume) or [{"name": "CT", "modality": "CT"}])
-    return InputError(
-        f"It has {given}. Each scan of this project has {wanted}. Give it those, or import it into another project."
+def misfit(given: Sequence[SequenceKind], wanted: Sequence[SequenceKind]) -> str:
+    return (
+        f"It has {_listed(given)}. Each scan of this project has {_listed(wanted)}. "
+        "Give it those, or import it into another project."
     )
+
+
+def _listed(sequences: Sequence[SequenceKind]) -> str:
+    named = [*map(str, sequences or [ONE_CT])]
+    return f"one {named[0]} series" if len(named) == 1 else f"{len(named)} sequences: {', '.join(named)}"

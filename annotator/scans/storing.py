@@ -111,7 +111,7 @@ def store_scan(
             default_storage.delete(voxels_file)
             raise
         if not project.sequences and not project.scans.exists():
-            project.sequences = patient.project.sequences = sequences_of(standard)
+            project.sequences = patient.project.sequences = [*map(asdict, sequences_of(standard))]
             project.save(update_fields=["sequences"])
         enqueue_once(PROPOSE, project)
         scan = project.scans.create(

@@ -21,7 +21,7 @@ from annotator.guidance.library import similar_regions
 from annotator.guidance.maps import heat_map
 from annotator.guidance.models import Region
 from annotator.guidance.outcomes import Outcome, outcomes_of
-from annotator.guidance.queue import next_region, queued, regions_of
+from annotator.guidance.queue import next_region, outcomes_for, queued, regions_of
 from annotator.guidance.serializers import (
     AfterRegionSerializer,
     NextRegionSerializer,
@@ -31,7 +31,7 @@ from annotator.guidance.serializers import (
 from annotator.guidance.sources import assessments_of
 from annotator.guidance.status import ranking_status, ranking_status_of_all
 from annotator.projects.access import project_for, require_role
-from annotator.projects.models import Project, Role
+from annotator.projects.models import Role
 from annotator.scans.models import Scan
 from imaging.layers import Layer
 
@@ -53,9 +53,8 @@ def regions_in(scan: Scan) -> QuerySet[Region]:
     return regions_of(scan.project).filter(assessment__scan=scan).order_by("pk")
 
 
-def listed(project: Project, ranking: str, regions: QuerySet[Region]) -> Any:
-    context = {"outcomes": outcomes_of(project, regions)}
-    return RegionsSerializer({"ranking": ranking, "regions": regions}, context=context).data
+def listed(ranking: str, regions: QuerySet[Region], outcomes: dict[int, Outcome]) -> Any:
+    return RegionsSerializer({"ranking": ranking, "regions": regions}, context={"outcomes": outcomes}).data
 
 
 class Queue(APIView):
@@ -63,8 +62,8 @@ class Queue(APIView):
     def get(self, request: Request, project_id: int) -> Response:
         """The region queue, in order. It mixes the main layers."""
         project = project_for(request, project_id)
-        ranking = ranking_status_of_all(project)
-        return Response(listed(project, ranking, queued(project)))
+        ranking, regions = ranking_status_of_all(project), queued(project)
+        return Response(listed(ranking, regions, outcomes_for(user_of(request), project, regions)))
 
 
 class NextInQueue(APIView):
@@ -86,7 +85,7 @@ class ScanRegions(APIView):
         reading, layer = guided_reading(request, reading_id)
         regions = regions_in(reading.scan).filter(assessment__layer=layer.id)
         ranking = ranking_status(reading.scan.project, layer)
-        return Response(listed(reading.scan.project, ranking, regions))
+        return Response(listed(ranking, regions, outcomes_of(reading.scan.project, regions)))
 
 
 class SimilarRegions(APIView):

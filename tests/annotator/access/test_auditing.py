@@ -48,7 +48,7 @@ def bodies(ids, pacs):
         "findings/": {"slice_index": 1, "row": 4, "column": 4},
         "findings/*/": {"answers": {}},
         "PUT api/projects/*/diagnosis/": {"classes": CLASSES},
-        "severity/": {"lobes": [1] * 5},
+        "severity/": {"lobes": [1] * 5, "lobe": 0, "score": 2},
         "exports/": {"format": "nifti"},
         "choices/": {"chosen": {"lesions": "threshold"}},
         "learning/": {"target_dice": 0.9},

@@ -14,9 +14,9 @@ from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
 from annotator.cli import main
 from annotator.diagnosis.cohort import cohorts
-from annotator.diagnosis.labelling import classes_of, make_call, reference_classes, set_classes
+from annotator.diagnosis.labelling import make_call, reference_classes, set_classes
 from annotator.diagnosis.measuring import measure
-from annotator.diagnosis.models import Classifier
+from annotator.diagnosis.models import Classifier, classes_of
 from annotator.diagnosis.ordering import why_no_suggestion
 from annotator.diagnosis.tables import readers_table
 from annotator.jobs.kinds import Queue

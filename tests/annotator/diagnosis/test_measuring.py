@@ -92,3 +92,12 @@ def test_layers_that_are_only_called_lungs_and_lesions_get_no_burden(api, lead):
     assert api.get(f"/api/scans/{reading.scan_id}/diagnosis/").json()["no_burden"] == refused.json()["detail"]
     assert refused.json()["detail"] in api.get(f"/reports/readings/{reading.pk}/").text
     assert "lesion_ml" not in row(liver)
+
+
+def test_lobes_scored_in_two_tabs_are_both_kept(api, project):
+    url = f"/api/scans/{add_tiny_scans(project, 1)[0].pk}/severity/"
+
+    api.patch(url, {"lobe": 0, "score": 2})
+
+    assert api.patch(url, {"lobe": 3, "score": 5}).json() == {"lobes": [2, None, None, 5, None]}
+    assert api.patch(url, {"lobe": 5, "score": 1}).status_code == 400

@@ -115,6 +115,7 @@ def test_the_queue_keeps_readers_apart_and_its_last_region_starts_an_iteration(s
     other, url = make_user("other", study.project, Role.READER), f"/api/projects/{study.project.pk}/regions/next/"
 
     mine, theirs = api.post(url).json()["region"], client_of(other).post(url).json()["region"]
+    assert (outcomes(study, api), outcomes(study, client_of(other))) == (["open", "taken"], ["taken", "open"])
     confirm_region(study, lead, mine)
 
     assert mine["scan"] != theirs["scan"]

@@ -20,25 +20,37 @@ const total = (scores) => `${scores.reduce((sum, score) => sum + score)} of 25`;
 /** @param {Viewer} viewer @param {{lobes: (number | null)[], lobe_names: string[]}} state */
 function severity(viewer, { lobes, lobe_names: names }) {
   const sum = el("strong");
-  const showSum = () => fill(sum, lobes.includes(null) ? "–" : total(lobes.map(Number)));
   const url = `/api/scans/${viewer.scan.id}/severity/`;
-  let byMouse = false;
-  const rows = names.map((name, lobe) => {
-    const select = el("select", { ariaLabel: `${name} lobe` }, el("option", {}, "–"), ...SCORES.map((text) => el("option", {}, text)));
+  const selects = names.map((name) => el("select", { ariaLabel: `${name} lobe` }, el("option", {}, "–"), ...SCORES.map((text) => el("option", {}, text))));
+  const showSum = () => fill(sum, lobes.includes(null) ? "–" : total(lobes.map(Number)));
+  let [byMouse, unanswered] = [false, 0];
+  /** @param {(number | null)[]} scores */
+  function show(scores) {
+    for (const [lobe, select] of selects.entries()) if (scores[lobe] !== lobes[lobe]) select.selectedIndex = (scores[lobe] ?? -1) + 1;
+    lobes = scores;
+    showSum();
+  }
+  const rows = selects.map((select, lobe) => {
     select.selectedIndex = (lobes[lobe] ?? -1) + 1;
     onChosen(select, async () => {
       // After a choice with the mouse, an arrow key is meant for the slices.
       if (byMouse) select.blur();
-      const before = lobes[lobe];
-      lobes[lobe] = select.selectedIndex ? select.selectedIndex - 1 : null;
+      const [before, score] = [lobes[lobe], select.selectedIndex ? select.selectedIndex - 1 : null];
+      lobes[lobe] = score;
       showSum();
-      await viewer.write({ method: "PUT", url, body: { lobes: [...lobes] }, what: "A severity score" }).catch((error) => {
+      unanswered++;
+      try {
+        const saved = await viewer.write({ method: "PATCH", url, body: { lobe, score }, what: "A severity score" });
+        if (unanswered === 1) show(saved.lobes); // With what another tab has scored.
+      } catch (error) {
         lobes[lobe] = before;
         showSum();
         throw error;
-      });
+      } finally {
+        unanswered--;
+      }
     });
-    return [name, select];
+    return [names[lobe], select];
   });
   showSum();
   const watching = { onpointerdown: () => (byMouse = true), onkeydown: () => (byMouse = false) };

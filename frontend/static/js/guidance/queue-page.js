@@ -9,28 +9,28 @@ import { kindOf, percent, regionAddress, whyChosen } from "./wording.js";
 
 /** @typedef {import("./wording.js").Region} Region */
 
-const TONES = /** @type {const} */ ({ open: "", confirmed: "good", skipped: "warning", closed: "" });
+const TONES = /** @type {const} */ ({ open: "", confirmed: "good", skipped: "warning", closed: "", taken: "" });
 const start = byId("start", HTMLButtonElement);
 
 /** @param {Region} region @param {number} index */
 function row(region, index) {
   const scan = el("a", { href: regionAddress(region) }, region.scan_name);
   const probability = region.calibrated && percent(region.wrong);
-  return tableRow(index + 1, scan, region.layer, region.slice + 1, kindOf(region), whyChosen(region), probability, badge(region.outcome, TONES[region.outcome]));
+  return tableRow(index + 1, scan, region.layer, region.slice + 1, kindOf(region), whyChosen(region), probability, badge(region.outcome === "taken" ? "with a colleague" : region.outcome, TONES[region.outcome]));
 }
 
 async function refresh() {
   /** @type {{ranking: string, regions: Region[]}} */
   const { ranking, regions } = await api("GET", `${projectApi()}regions/`);
-  const left = regions.filter(({ outcome }) => outcome === "open").length;
+  const [left, taken] = ["open", "taken"].map((wanted) => regions.filter(({ outcome }) => outcome === wanted).length);
   fill(byId("ranking"), ...ranking.split("\n").map((line) => el("p", {}, line)));
   fill(byId("queue"), ...regions.map(row));
   byId("probability-heading").textContent = regions.some(({ calibrated }) => calibrated) ? "Needs correction" : "";
   byId("table").hidden = regions.length === 0;
   byId("none").hidden = regions.length > 0;
-  byId("finished").hidden = regions.length === 0 || left > 0;
+  byId("finished").hidden = regions.length === 0 || left + taken > 0;
   start.hidden = left === 0;
-  start.textContent = `${left < regions.length ? "Go on" : "Start"}: ${left} to correct`;
+  start.textContent = `${left + taken < regions.length ? "Go on" : "Start"}: ${left} to correct`;
 }
 
 onClick(start, async () => {

@@ -18,7 +18,7 @@
  * @property {number | null} overdrawn
  * @property {number | null} diseased
  * @property {number | null} position
- * @property {"open" | "confirmed" | "skipped" | "closed"} outcome
+ * @property {"open" | "confirmed" | "skipped" | "closed" | "taken"} outcome
  */
 
 const KINDS = { lesion: "Proposed structure", border: "Doubtful border", suspect: "Suspect tissue", lung: "Lung", tissue: "Tissue" };
