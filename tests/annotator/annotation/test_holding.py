@@ -188,7 +188,7 @@ def test_a_reading_returned_after_a_consensus_reaches_its_reader(project, scan, 
 
 def test_the_log_names_the_scans_whose_truth_a_setting_changed(project, scan, lead, ann, bob):
     add_tiny_scans(project, 1)
-    first = read(scan, ann)
+    read(scan, ann)
     project = change_settings(project, {"readers_per_scan": 2})
     read(scan, bob)
 
