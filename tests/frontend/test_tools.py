@@ -140,6 +140,13 @@ def test_interpolation_is_previewed_and_changes_nothing_until_accepted(scan_with
     same(labels_of(saved), block((1, 5), (8, 16), (8, 16)))
     assert saved[2:4].max() < CONFIRMED
 
+    desk.go_to(2)
+    desk.press("Shift+L")
+    for corner in [(2, 7.5, 15.5), (2, 7.5, 23.5), (2, 15.5, 23.5), (2, 15.5, 15.5)]:
+        desk.drag(corner)
+    desk.press("i")
+    desk.shows("#offer", "Between axial slices 3 and 5")
+
 
 @pytest.mark.parametrize("axis", [1, 2])
 def test_a_disc_drawn_in_a_reformat_is_round_in_millimetres(scan_with, sit_at, page, axis):

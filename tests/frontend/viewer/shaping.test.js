@@ -4,7 +4,7 @@ import { CONFIRMED, UNSURE } from "../../../frontend/static/js/viewer/core/marks
 import { relabelSlice } from "../../../frontend/static/js/viewer/core/pen.js";
 import { Runs } from "../../../frontend/static/js/viewer/core/runs.js";
 import { grow } from "../../../frontend/static/js/viewer/core/shapes/balls.js";
-import { betweenCuts, betweenOutlines, drawnAxis, gapAround } from "../../../frontend/static/js/viewer/core/shapes/interpolation.js";
+import { betweenCuts, betweenOutlines, drawnAxis, gapsAt } from "../../../frontend/static/js/viewer/core/shapes/interpolation.js";
 import { Islands } from "../../../frontend/static/js/viewer/core/shapes/islands.js";
 import { slicesFor } from "../../../frontend/static/js/viewer/core/shapes/operations.js";
 import { RegionBuilder, regionOfLabel } from "../../../frontend/static/js/viewer/core/shapes/region.js";
@@ -119,7 +119,8 @@ test("interpolation follows true depth", async () => {
   assert.deepEqual([near, even].map((region) => pictureOf(voxelsOf(region), 13).split(" ")[1]), ["..111111111..", "...1111111..."]);
 });
 
-test("there is no gap without a key slice on each side", () => {
-  const found = [0, 1, 3, 4, 5].map((slice) => gapAround(6, (cut) => [0, 1, 4].includes(cut), slice));
-  assert.deepEqual(found, [undefined, [1, 4], [1, 4], [1, 4], undefined]);
+test("a gap has a key slice on each side, near enough", () => {
+  const [plane] = scanOf([14, 1, 1]).planes;
+  const found = [0, 2, 4, 6, 9, 13].map((slice) => gapsAt(plane, (cut) => [0, 1, 4, 6, 12].includes(cut), slice, 5).join(" "));
+  assert.deepEqual(found, ["", "1,4", "1,4 4,6", "4,6", "", ""]);
 });

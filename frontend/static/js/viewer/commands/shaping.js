@@ -3,6 +3,7 @@
 import { attempt, toast } from "../../lib/actions.js";
 import { byId } from "../../lib/dom.js";
 import { clamp } from "../core/geometry.js";
+import { INTERPOLATE } from "../shaping/changes.js";
 import { Preview } from "../shaping/preview.js";
 import { Outline } from "../tools/outlining.js";
 import { penIsFree } from "../tools/painting.js";
@@ -63,7 +64,7 @@ const OPERATIONS = [
   { id: "clear", label: "Clear", key: "Shift+Delete", scopes: ["label", "island", "slice"], icon: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13M10 11v5M14 11v5" },
   {
     id: "interpolate",
-    label: "Interpolate",
+    label: INTERPOLATE,
     key: "i",
     scopes: ["outlines", "gap"],
     setting: "gapMm",
@@ -82,8 +83,8 @@ const SCISSORS = {
 
 /** What the bar says of a cut. @param {import("../core/plane.js").Plane} plane @param {Uint8Array} area */
 function cutThrough(plane, area) {
-  const ends = [["cut-first", 1], ["cut-last", plane.count]].map(([id, otherwise]) => Math.round(byId(String(id), HTMLInputElement).valueAsNumber) || Number(otherwise));
-  const range = ends.map((number) => clamp(number, 1, plane.count) - 1).sort((a, b) => a - b);
+  const [first, last] = ["cut-first", "cut-last"].map((id) => Math.round(byId(id, HTMLInputElement).valueAsNumber));
+  const range = [first || 1, last || plane.count].map((number) => clamp(number, 1, plane.count) - 1).sort((a, b) => a - b);
   return { plane, area, range, outside: byId("cut-side", HTMLSelectElement).value === "outside" };
 }
 
@@ -139,7 +140,7 @@ export function addShaping(viewer) {
   }
 
   fitSizes(viewer);
-  viewer.on("settings pen", () => preview?.refresh());
+  viewer.on("settings pen moved", () => preview?.refresh());
   viewer.on("changed", () => preview?.refresh(true));
   viewer.on("offer tool", () => (scope.hidden = !preview?.isOpen));
   for (const id of ["cut-side", "cut-first", "cut-last"]) byId(id).addEventListener("input", () => preview?.refresh());

@@ -56,7 +56,7 @@ const [GAINED, LOST] = ["#22d3ee", "#ff4fa3"].map(pixelOf);
  */
 export function tintDifference(pixels, marks, other) {
   for (let at = 0; at < pixels.length; at++) {
-    if ((marks[at] ^ other[at]) & LABEL) pixels[at] = mix(pixels[at], other[at] & LABEL ? GAINED : LOST, 160);
+    if ((marks[at] ^ other[at]) & LABEL) pixels[at] = mix(pixels[at], other[at] & LABEL ? GAINED : LOST, 112);
   }
 }
 

@@ -7,7 +7,7 @@ import { changesAny, differenceOf } from "../core/difference.js";
 import { slicesFor } from "../core/shapes/operations.js";
 import { regionOfLabel } from "../core/shapes/region.js";
 import { penIsFree } from "../tools/painting.js";
-import { gapAt, interpolated, nameOfPlane, reshaped } from "./changes.js";
+import { gapsHere, interpolated, nameOfPlane, reshaped } from "./changes.js";
 
 /** @typedef {import("../viewer.js").Viewer} Viewer */
 /** @typedef {import("./changes.js").Choices} Choices */
@@ -136,16 +136,16 @@ export class Preview {
       slice: `This ${plane} slice`,
       each: "Each slice by itself",
       outlines: "Between outlines",
-      gap: `This ${plane} gap, over any proposal`,
+      gap: `Around this ${plane} slice`,
     };
     const options = this.operation.scopes.map((value) => el("option", { value, selected: value === this.scope }, names[value]));
     fill(byId("scope"), ...options);
-    byId("longest-gap").hidden = this.scope === "gap";
   }
 
   /** @param {boolean} [masksChanged] */
   refresh(masksChanged = false) {
     if (!this.isOpen) return;
+    if (this.scope === "slice") this.point = this.viewer.cursor;
     const { viewer, operation, scope, plane, point } = this;
     const { pen, settings } = viewer;
     if (viewer.progress.parts[pen.layer].finished || !penIsFree(viewer)) return this.close();
@@ -192,7 +192,9 @@ export class Preview {
     const { change, note } = await (choices.id === "interpolate" ? interpolated : reshaped)(viewer, region, choices, pace);
     const slices = change ? await slicesFor(viewer.marks, change, this.#rulesFor(change), pace) : [];
     await pace();
-    if (this.#isFirst && !change && this.#hasShortGap(region, choices)) return this.choose("gap");
+    // With no outlines to join, the reader may have corrected slices of a proposal or of an interpolation.
+    const lacksOutlines = this.#isFirst && !change && choices.scope === "outlines" && choices.plane.axis === 0;
+    if (lacksOutlines && gapsHere(viewer, region, choices).length > 0) return this.choose("gap");
     const changed = slices
       .map((slice) => ({ ...slice, ...differenceOf(viewer.marks.states[slice.layer][slice.index].runs, slice.runs) }))
       .filter(changesAny);
@@ -203,13 +205,6 @@ export class Preview {
     const [nearest] = changed.map(({ index }) => index).sort((a, b) => Math.abs(a - shown) - Math.abs(b - shown));
     if (this.#isFirst && nearest !== undefined) viewer.goTo(nearest);
     this.#isFirst = false;
-    this.#offer?.update(`${this.#summary} ${note}`, changed);
-  }
-
-  /** With no outlines to join, the reader may have corrected two slices of a proposal. @param {import("../core/shapes/region.js").Region} region @param {Choices} choices */
-  #hasShortGap(region, choices) {
-    const { geometry } = this.viewer;
-    const ends = choices.scope === "outlines" && choices.plane.axis === 0 && gapAt(this.viewer, region, choices);
-    return ends && geometry.depthAt(ends[1]) - geometry.depthAt(ends[0]) <= choices.size;
+    this.#offer?.update(`${this.#summary}\n${note}`, changed);
   }
 }

@@ -96,6 +96,9 @@ function leftOver(from, to, groups) {
 /** @param {Plane} plane @param {number} cut */
 const depthOf = ({ axis, geometry }, cut) => (axis === 0 ? geometry.depthAt(cut) : cut * geometry.spacingMm[axis]);
 
+/** @param {Plane} plane @param {number} first @param {number} last @param {number} mostMm */
+const isTooLong = (plane, first, last, mostMm) => depthOf(plane, last) - depthOf(plane, first) > mostMm + 0.01;
+
 /**
  * @param {Bridge[]} bridges @param {Plane} plane @param {import("./region.js").Pace} [pace]
  * @returns {Promise<{region: Region, gaps: number}>}
@@ -132,9 +135,8 @@ export async function betweenOutlines(region, plane, { mostMm, isWorkedOn, isCon
   for (let first = 0; first < plane.count; first++) {
     await pace?.();
     for (let last = first + 2, waiting = closing[first]; last < plane.count && waiting.length > 0; last++) {
-      const gapMm = depthOf(plane, last) - depthOf(plane, first);
-      if (gapMm > mostMm + 0.01 || (plane.axis === 0 && isConfirmed(last - 1))) break;
-      const groups = matched(waiting, opening[last], plane, gapMm);
+      if (isTooLong(plane, first, last, mostMm) || (plane.axis === 0 && isConfirmed(last - 1))) break;
+      const groups = matched(waiting, opening[last], plane, depthOf(plane, last) - depthOf(plane, first));
       // The reader outlined both cuts, so what is in only one of them ends in between.
       const bothDrawn = groups.some((sides) => sides.every((side) => side.some(({ drawn }) => drawn)));
       bridges.push(...bridgesOf([...groups, ...(bothDrawn ? leftOver(waiting, opening[last], groups) : [])], first, last));
@@ -156,11 +158,11 @@ export async function betweenCuts(region, plane, [first, last], pace) {
 }
 
 /**
- * The key cuts on both sides of a cut. From a key one, the gap before it, or else the one after.
- * @param {number} count @param {(cut: number) => boolean} isKey @param {number} cut
+ * The gap between key cuts that a cut lies in, or from a key one, those on both its sides.
+ * @param {Plane} plane @param {(cut: number) => boolean} isKey @param {number} cut @param {number} mostMm
  */
-export function gapAround(count, isKey, cut) {
-  const keys = [...Array(count).keys()].filter(isKey);
+export function gapsAt(plane, isKey, cut, mostMm) {
+  const keys = [...Array(plane.count).keys()].filter(isKey);
   const gaps = keys.slice(1).map((last, before) => [keys[before], last]);
-  return gaps.find(([first, last]) => last - first > 1 && first <= cut && cut <= last);
+  return gaps.filter(([first, last]) => last - first > 1 && first <= cut && cut <= last && !isTooLong(plane, first, last, mostMm));
 }
