@@ -27,6 +27,7 @@ from annotator.projects.access import project_for, role_in
 from annotator.projects.models import Role
 from annotator.scans.access import scan_for
 from annotator.spreadsheet import csv_response
+from imaging.burden.layers import has_lung_lesions
 from imaging.burden.severity import LOBES
 
 
@@ -98,7 +99,7 @@ class ScanDiagnosis(APIView):
             "lobe_names": LOBES,
             "no_suggestion": ordering.why_no_suggestion(scan),
             "no_heat_map": no_heat_map,
-            "no_burden": ordering.why_no_burden(scan.project),
+            "has_lung_lesions": has_lung_lesions(scan.project.layers),
             "suggestion": suggestion,
             "heat_maps": suggestion.heat_maps.all() if suggestion and not no_heat_map else [],
         }
@@ -139,7 +140,7 @@ class ScanSeverity(APIView):
 class ReadingBurden(APIView):
     @extend_schema(responses=shapes.ReadingBurdenSerializer)
     def get(self, request: Request, reading_id: int) -> Response:
-        """Volumes, involvement, density and surfaces."""
+        """Each label's volume and, of lung lesions, involvement, density and surfaces."""
         burden = current_burden(reading_for(request, reading_id))
         return Response(shapes.ReadingBurdenSerializer({"burden": burden, "titles": FIGURES}).data)
 

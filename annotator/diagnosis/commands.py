@@ -73,7 +73,7 @@ def classify(
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The CSV file to write.")
 @json_option
 def burden(project_name: str, out: Path, as_json: bool) -> None:
-    """Write each scan's class, risk, volumes, involvement and severity as a table."""
+    """Write each scan's class, risk, label volumes and, in the chest, involvement and severity as a table."""
     project = open_project(project_name)
     from annotator.audit.models import Action
     from annotator.audit.recording import audit

@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from annotator.diagnosis import tables
 from annotator.diagnosis.models import Burden
-from annotator.diagnosis.ordering import why_no_burden
 from annotator.diagnosis.plots import classifier_plots
 from annotator.diagnosis.trials import Trial
 from annotator.projects.models import Project
@@ -17,6 +16,7 @@ from annotator.reports.validation.document import plain, table_context
 from annotator.reports.validation.storing import PAGE
 from annotator.reports.validation.tables import Table
 from annotator.spreadsheet import csv_bytes
+from imaging.burden.layers import has_lung_lesions
 
 CONFOUNDED_AUC = 0.7
 FIGURE = "figures/risk.svg"
@@ -56,7 +56,7 @@ def report_files(
         tables.league_table([*trials, control]),
         tables.risk_table(chosen),
         tables.readers_table(project),
-        *([] if why_no_burden(project) else [tables.correlation_table(chosen, burdens)]),
+        *([tables.correlation_table(chosen, burdens)] if has_lung_lesions(project.layers) else []),
     ]
     context = {
         "project": project,

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from django.db import models
@@ -9,7 +11,7 @@ from annotator.annotation.models import Reading
 from annotator.projects.models import Project
 from annotator.reports.models import Report
 from annotator.scans.models import Patient, Scan
-from imaging.layers import layer_with
+from imaging.layers import Label, Layer, layer_with
 from imaging.layout import Plane
 from imaging.recipes import LUNG_LESION_RECIPE, LUNG_RECIPE
 
@@ -154,6 +156,16 @@ class HeatMap(models.Model):
         constraints = [models.UniqueConstraint(fields=["suggestion", "index"], name="one_heat_map_per_slice")]
 
 
+@dataclass(frozen=True)
+class LabelVolume:
+    """It is `confirmed` if every voxel of its layer is, and is sure. A scan without a voxel size has no `ml`."""
+
+    layer: Layer
+    label: Label
+    ml: float | None
+    confirmed: bool
+
+
 class Burden(models.Model):
     """What a reading's masks held when they were last measured or, with no reading, the scan's ground truth."""
 
@@ -162,7 +174,11 @@ class Burden(models.Model):
     stamp = models.TextField(help_text="Names the revisions and the proposals that were measured.")
     confirmed = models.BooleanField(help_text="Every voxel of the lung lesions is confirmed and sure.")
     lungs_confirmed = models.BooleanField()
-    figures = models.JSONField()
+    volumes = models.JSONField(
+        default=dict,
+        help_text="By layer id, whether it is wholly `confirmed`, and the `ml` of each label by its value.",
+    )
+    figures = models.JSONField(null=True, help_text="The measures of the chest, if there are lung lesions to measure.")
     surfaces = models.JSONField(null=True, help_text="Like the plots, made only of a reading.")
     plots = models.TextField(blank=True, help_text="A PNG in base 64.")
 
@@ -171,8 +187,23 @@ class Burden(models.Model):
             models.UniqueConstraint(fields=["scan"], condition=models.Q(reading=None), name="one_burden_of_the_truth")
         ]
 
+    def label_volumes(self, layers: Sequence[Layer]) -> list[LabelVolume]:
+        return [
+            LabelVolume(layer, label, found["ml"].get(str(label.value)), found["confirmed"])
+            for layer in layers
+            if (found := self.volumes.get(str(layer.id)))
+            for label in layer.labels
+        ]
+
+    @property
+    def labels(self) -> list[LabelVolume]:
+        return self.label_volumes(self.scan.project.layers)
+
     @property
     def caution(self) -> str:
+        """About the measures of the chest."""
+        if self.figures is None:
+            return ""
         lesions, lungs = (layer_with(self.scan.project.layers, each) for each in (LUNG_LESION_RECIPE, LUNG_RECIPE))
         if lesions and not self.confirmed:
             return f"Provisional: the layer {lesions.name} is not wholly confirmed."

@@ -18,8 +18,6 @@ from annotator.jobs.queueing import ask_for, enqueue, enqueue_once
 from annotator.projects.models import Project
 from annotator.scans.models import Scan
 from imaging.errors import InputError
-from imaging.layers import layer_with
-from imaging.recipes import LUNG_LESION_RECIPE
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,6 @@ def ask_for_table(project: Project) -> Job:
 
 @transaction.atomic
 def ask_for_burden(reading: Reading, by: User) -> Job:
-    if reason := why_no_burden(reading.scan.project):
-        raise InputError(reason)
     if not repeated("measured", reading.pk):
         audit(Action.ASKED, f"Asked for the burden of reading {reading.pk}", scan=reading.scan)
     return enqueue_unless_waiting(MEASURE, reading.scan.project, by, reading_id=reading.pk)
@@ -106,8 +102,3 @@ def suggestion_shown_to(reader: User, scan: Scan) -> Suggestion | None:
     if why_no_suggestion(scan) or not scan.calls.filter(reader=reader, shown_risk__isnull=False).exists():
         return None
     return Suggestion.objects.filter(scan=scan, similar__isnull=False).select_related("classifier").first()
-
-
-def why_no_burden(project: Project) -> str:
-    lacking = layer_with(project.layers, LUNG_LESION_RECIPE) is None
-    return f"Burden is measured of lung lesions, and no layer here has the recipe {LUNG_LESION_RECIPE.name}." * lacking

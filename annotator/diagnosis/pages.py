@@ -8,7 +8,7 @@ from active_learning.diagnosis import choices
 from active_learning.diagnosis.classes import PRESETS
 from annotator.accounts.access import user_of
 from annotator.annotation.access import reading_for
-from annotator.diagnosis.ordering import suggestion_shown_to, why_no_burden
+from annotator.diagnosis.ordering import suggestion_shown_to
 from annotator.diagnosis.scan_table import FIGURES
 from annotator.diagnosis.stamps import current_burden
 from annotator.projects.access import project_for
@@ -16,6 +16,7 @@ from annotator.projects.models import Project, Role
 from annotator.projects.pages import render_project_page
 from annotator.reports.pages import REPORT_POLICY
 from imaging.burden.severity import LOBES
+from models_zoo.classical.methods import CHEST_RECIPES
 
 
 def diagnosis(request: HttpRequest, project_id: int) -> HttpResponse:
@@ -23,6 +24,7 @@ def diagnosis(request: HttpRequest, project_id: int) -> HttpResponse:
     others = Project.objects.exclude(pk=project_id)
     context = {
         "presets": {name: [asdict(each) for each in classes] for name, classes in PRESETS.items()},
+        "is_of_chest": any(layer.recipe in CHEST_RECIPES for layer in project.layers),
         "feature_groups": {"Pretrained networks": choices.NETWORKS, "Texture": choices.TEXTURES},
         "learners": choices.FEATURE_LEARNERS,
         "cnns": choices.CNNS,
@@ -37,7 +39,8 @@ def scan_report(request: HttpRequest, reading_id: int) -> HttpResponse:
     reading, user = reading_for(request, reading_id), user_of(request)
     scan, burden = reading.scan, current_burden(reading)
     suggestion, severity = suggestion_shown_to(user, scan), scan.severities.filter(reader=user).first()
-    computed = burden.figures["lobe_scores"] if burden else None
+    figures = burden.figures if burden else None
+    computed = figures["lobe_scores"] if figures else None
     context = {
         "project": scan.project,
         "scan": scan,
@@ -47,8 +50,7 @@ def scan_report(request: HttpRequest, reading_id: int) -> HttpResponse:
         "suggestion": suggestion,
         "shares": suggestion and zip(suggestion.classifier.classes, suggestion.probabilities, strict=True),
         "burden": burden,
-        "no_burden": why_no_burden(scan.project),
-        "figures": burden and [(title, burden.figures[name]) for name, title in FIGURES.items()],
+        "figures": figures and [(title, figures[name]) for name, title in FIGURES.items()],
         "lobe_names": LOBES,
         "severities": [
             *([("By the reader", severity.lobes, severity.total)] if severity else []),

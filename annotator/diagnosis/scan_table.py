@@ -1,15 +1,16 @@
 """The project's table: one row for each scan."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
 from annotator.diagnosis.labelling import counted_scans, reference_classes
 from annotator.diagnosis.models import Burden, Classifier, Severity, classes_of
-from annotator.diagnosis.ordering import why_no_burden
 from annotator.diagnosis.stamps import truth_stamps
 from annotator.projects.models import Project
-from imaging.burden.layers import chest_layers
+from imaging.burden.layers import has_lung_lesions
+from imaging.layers import Label, Layer
 
 FIGURES = {
     "lung_ml": "Lungs (ml)",
@@ -24,11 +25,26 @@ FIGURES = {
 PARTS = [(side, zone) for side in ("right", "left") for zone in ("whole", "upper", "middle", "lower")]
 
 
+def volume_column(layer: Layer, label: Label | None) -> str:
+    """Without a label, the one that says whether the layer is wholly confirmed."""
+    return f"{layer.name}.{label.name}_ml" if label else f"{layer.name}.confirmed"
+
+
+def volume_cells(burden: Burden, layers: Sequence[Layer]) -> dict[str, Any]:
+    """The confirmed part of a layer is not its volume, so only a whole one gives any."""
+    cells: dict[str, Any] = {}
+    for each in burden.label_volumes(layers):
+        cells[volume_column(each.layer, None)] = each.confirmed
+        cells[volume_column(each.layer, each.label)] = each.ml if each.confirmed else None
+    return cells
+
+
 def burden_cells(burden: Burden) -> dict[str, Any]:
     """Unreviewed slices would count as healthy, so lesions that are confirmed only in part give no figures."""
+    if (figures := burden.figures) is None:
+        return {}
     if not burden.confirmed:
         return {"lesions_confirmed": False}
-    figures = burden.figures
     return {
         "lesions_confirmed": True,
         "lungs_confirmed": burden.lungs_confirmed,
@@ -57,12 +73,13 @@ def scan_table(project: Project) -> tuple[list[str], list[list[object]]]:
             totals[severity.scan_id].append(severity.total)
     for pk, scores in totals.items():
         cells[pk]["severity_by_readers"] = fmean(scores)
-    stamps = truth_stamps(project, chest_layers(project.layers), counted_scans(project))
+    stamps = truth_stamps(project, project.layers, counted_scans(project))
     for burden in Burden.objects.filter(scan__project=project, reading=None):
         if burden.stamp == stamps.get(burden.scan_id):
-            cells[burden.scan_id] |= burden_cells(burden)
+            cells[burden.scan_id] |= burden_cells(burden) | volume_cells(burden, project.layers)
     header = ["scan", "patient", "split", "class", *shares, "risk", "risk_level", "patient_to_classifier"]
-    if totals or not why_no_burden(project):
+    if totals or has_lung_lesions(project.layers):
         header += ["lesions_confirmed", "lungs_confirmed", *FIGURES]
         header += [*(f"{side}_{zone}_percent" for side, zone in PARTS), "severity_from_lobes", "severity_by_readers"]
+    header += [volume_column(layer, label) for layer in project.layers for label in (None, *layer.labels)]
     return header, [[cells[pk].get(column) for column in header] for pk in listed]

@@ -106,17 +106,25 @@ class ScanDiagnosisSerializer(ClassListSerializer, SeveritySerializer):
     call = CallSerializer(allow_null=True)
     no_suggestion = serializers.CharField(help_text="Why none can be had, if so.")
     no_heat_map = serializers.CharField()
-    no_burden = serializers.CharField()
+    has_lung_lesions = serializers.BooleanField(help_text="The severity score and the chest's measures apply.")
     suggestion = SuggestionSerializer(allow_null=True, help_text="Null until the user has called and asked.")
     heat_maps = HeatMapSerializer(many=True)
 
 
+class LabelVolumeSerializer(serializers.Serializer):
+    layer = serializers.CharField(source="layer.name")
+    name = serializers.CharField(source="label.name")
+    ml = serializers.FloatField(allow_null=True, help_text="Null for a single picture, or without a voxel size.")
+    confirmed = serializers.BooleanField(help_text="Every voxel of its layer is confirmed and sure.")
+
+
 class BurdenSerializer(serializers.ModelSerializer):
     caution = serializers.CharField()
+    labels = LabelVolumeSerializer(many=True)
 
     class Meta:
         model = Burden
-        fields = ["confirmed", "lungs_confirmed", "caution", "figures", "surfaces"]
+        fields = ["confirmed", "lungs_confirmed", "caution", "labels", "figures", "surfaces"]
 
 
 class ReadingBurdenSerializer(serializers.Serializer):

@@ -83,7 +83,7 @@ def correlation_table(trials: Sequence[Trial], burdens: Sequence[Burden]) -> Tab
     by_patient = defaultdict(list)
     for burden in burdens:
         scan = burden.scan
-        by_patient[scan.patient_id].append([risks.get(scan.pk), *(burden.figures[name] for name in CORRELATED)])
+        by_patient[scan.patient_id].append([risks.get(scan.pk), *map((burden.figures or {}).get, CORRELATED)])
     means = np.array([np.array(scans, dtype=float).mean(axis=0) for scans in by_patient.values()])
     columns = zip(["Risk", *(FIGURES[name] for name in CORRELATED)], means.T, strict=False)
     rows = [[a, b, paired(x, y).shape[1], *correlation(x, y)] for (a, x), (b, y) in combinations(columns, 2)]

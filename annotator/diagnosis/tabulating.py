@@ -5,7 +5,6 @@ from typing import Any
 from annotator.diagnosis.labelling import counted_scans
 from annotator.diagnosis.measuring import measure_truths
 from annotator.diagnosis.models import Classifier
-from annotator.diagnosis.ordering import why_no_burden
 from annotator.diagnosis.suggesting import suggest
 from annotator.jobs.models import Job
 from annotator.wording import counted
@@ -19,5 +18,4 @@ def run_tabulating(job: Job, progress: Progress) -> dict[str, Any]:
         for done, scan in enumerate(scans):
             progress(0.5 + done / len(scans) / 2, "Classifying")
             suggest(classifier, scan)
-    summary = f"Measured {counted(measured, 'scan')} and classified {len(scans)}. {why_no_burden(job.project)}"
-    return {"summary": summary.strip()}
+    return {"summary": f"Measured {counted(measured, 'scan')} and classified {len(scans)}."}

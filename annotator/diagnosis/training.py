@@ -30,7 +30,9 @@ from annotator.reports.validation.storing import store_report
 from annotator.scans.models import Split
 from annotator.stored_rows import delete_with_files
 from imaging.errors import InputError
+from imaging.layers import layer_with
 from imaging.progress import Progress
+from imaging.recipes import LUNG_LESION_RECIPE
 from models_zoo.classifiers.backbones import MissingWeights
 from models_zoo.classifiers.calibrated import Calibrated, TrainingSet, cross_validate
 
@@ -121,7 +123,9 @@ def run_training(job: Job, progress: Progress) -> dict[str, Any]:
         Trial(best.recipe, x, x.by_scan(calibrated.probabilities(x.training_set(best.recipe.features, finishing).rows)))
         for x in test_sets
     ]
-    burdens = [x for x in measure_truths(project, within(progress, 0.9, 0.1, "Report")) if x.confirmed]
+    lesions = layer_with(project.layers, LUNG_LESION_RECIPE)
+    measured = measure_truths(project, within(progress, 0.9, 0.1, "Report"), lesions) if lesions else ()
+    burdens = [burden for burden in measured if burden.confirmed]
     summary = (
         f"Classifier: {best.recipe.title}, AUC {best.auc:.3f} in {order.folds} folds of {len(set(cohort.patients))} "
         f"patients; the pictures' borders alone give {control.auc:.3f}."

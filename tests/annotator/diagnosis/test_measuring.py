@@ -6,13 +6,14 @@ from annotator.administration.label_changes import add_label, change_label, merg
 from annotator.administration.layer_changes import change_layer
 from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
+from annotator.annotation.readings import open_reading
 from annotator.annotation.unreviewed import declare_absent
 from annotator.diagnosis.measuring import measure, measure_truths
 from annotator.diagnosis.scan_table import scan_table
 from annotator.projects.services import create_project
 from imaging.layers import Label, Layer
 from tests.factories import make_user
-from tests.teamwork import add_tiny_scans, band, read
+from tests.teamwork import add_tiny_scans, band, read, save
 
 # A column is 16 rows on 2 slices, of 5 cubic millimetres each.
 COLUMN_ML = 0.16
@@ -81,17 +82,34 @@ def test_a_label_added_later_makes_the_figures_provisional_until_it_is_declared_
     assert (measure(fresh(reading)).caution, row(project)["lesions_confirmed"]) == ("", True)
 
 
-def test_layers_that_are_only_called_lungs_and_lesions_get_no_burden(api, lead):
-    layers = [Layer(name, (Label(1, name, "#ff0000"),)) for name in ("lungs", "lesions")]
-    liver = create_project("Liver", layers, lead=lead)
-    reading = read(add_tiny_scans(liver, 1)[0], lead, band(0, 2))
+def test_any_layer_gives_its_labels_volumes_once_it_is_wholly_confirmed(api, lead):
+    labels = (Label(3, "Cyst", "#ff0000"), Label(1, "Tumour", "#00ff00"))
+    liver = create_project("Liver", [Layer(name, labels) for name in ("lungs", "lesions")], lead=lead)
+    reading = open_reading(add_tiny_scans(liver, 1)[0], lead)
+    save(reading, "lesions", band(0, 2) + band(2, 7, 3))
+    save(reading, "lungs", band(0, 4), [0])
+    measure(fresh(reading))
 
-    refused = api.post(f"/api/readings/{reading.pk}/burden/")
+    cells, shown = row(liver), api.get(f"/api/readings/{reading.pk}/burden/").json()["burden"]["labels"]
 
-    assert "no layer here has the recipe lung_lesions" in refused.json()["detail"]
-    assert api.get(f"/api/scans/{reading.scan_id}/diagnosis/").json()["no_burden"] == refused.json()["detail"]
-    assert refused.json()["detail"] in api.get(f"/reports/readings/{reading.pk}/").text
-    assert "lesion_ml" not in row(liver)
+    assert [cells[f"lesions.{name}_ml"] for name in ("Cyst", "Tumour")] == pytest.approx([5 * COLUMN_ML, 2 * COLUMN_ML])
+    assert (cells["lesions.confirmed"], cells["lungs.confirmed"], cells["lungs.Tumour_ml"]) == (True, False, None)
+    assert "lesion_ml" not in cells
+    assert shown[1] == {"layer": "lungs", "name": "Tumour", "ml": pytest.approx(2 * COLUMN_ML), "confirmed": False}
+    assert "<td>0.80</td>" in api.get(f"/reports/readings/{reading.pk}/").text
+    save(reading, "lesions", band(0, 1))
+    assert row(liver, update=False)["lesions.Tumour_ml"] is None
+    assert row(liver)["lesions.Tumour_ml"] == pytest.approx(COLUMN_ML)
+
+
+def test_only_a_project_of_the_chest_is_offered_the_covid_classes(client, project, lead):
+    liver = create_project("Liver", [Layer("organ", (Label(1, "Liver", "#ff0000"),))], lead=lead)
+    client.force_login(lead)
+
+    pages = [client.get(f"/projects/{each.pk}/diagnosis/").text for each in (project, liver)]
+
+    assert ['data-preset="covid"' in page for page in pages] == [True, False]
+    assert 'data-preset="malignant"' in pages[1]
 
 
 def test_lobes_scored_in_two_tabs_are_both_kept(api, project):

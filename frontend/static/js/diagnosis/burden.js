@@ -13,7 +13,7 @@ const SCORES = ["0: none", "1: under 5%", "2: 5–25%", "3: 26–49%", "4: 50–
 const ZONES = ["whole", "upper", "middle", "lower"];
 
 /** @param {number | null} value */
-const written = (value) => value?.toLocaleString("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 }) ?? "–";
+const written = (value, digits = 1) => value?.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) ?? "–";
 /** @param {number[]} scores */
 const total = (scores) => `${scores.reduce((sum, score) => sum + score)} of 25`;
 
@@ -57,8 +57,17 @@ function severity(viewer, { lobes, lobe_names: names }) {
   return el("section", watching, figureTable(["Severity score", sum], rows));
 }
 
+/** A table for each layer. @param {{layer: string, name: string, ml: number | null, confirmed: boolean}[]} labels */
+function volumes(labels) {
+  return [...new Set(labels.map(({ layer }) => layer))].map((layer) => {
+    const own = labels.filter((label) => label.layer === layer);
+    return figureTable([own[0].confirmed ? layer : `${layer} (provisional)`, "ml"], own.map(({ name, ml }) => [name, written(ml, 2)]));
+  });
+}
+
 /** @param {{burden: any, titles: Record<string, string>}} measured */
-function results({ burden: { figures, surfaces, caution }, titles }) {
+function chestMeasures({ burden: { figures, surfaces, caution }, titles }) {
+  if (!figures) return [];
   const { right, left } = figures.involvement;
   const rows = Object.entries(titles).map(([name, title]) => [title, written(figures[name])]);
   if (figures.lobe_scores) rows.push(["Severity, from the lobe masks", total(figures.lobe_scores)]);
@@ -81,7 +90,7 @@ export function addBurdenPanel(viewer, state) {
     await work(working, url);
     const measured = await api("GET", url);
     if (!measured.burden) return outdate();
-    fill(found, ...results(measured));
+    fill(found, ...chestMeasures(measured), ...volumes(measured.burden.labels));
     Object.assign(report, { href: `/reports/readings/${viewer.reading.id}/`, hidden: false });
   });
   function outdate() {
@@ -90,6 +99,6 @@ export function addBurdenPanel(viewer, state) {
   }
   viewer.on("changed", () => report.hidden || outdate());
   const actions = el("div", { className: "row spread" }, measure, report);
-  const contents = [actions, working, found, severity(viewer, state)];
-  viewer.addPanel({ id: "burden", title: "Burden", open: false }).append(el("div", { className: "diagnosis" }, ...contents));
+  const contents = [actions, working, found, state.has_lung_lesions && severity(viewer, state)];
+  viewer.addPanel({ id: "burden", title: state.has_lung_lesions ? "Burden" : "Volumes", open: false }).append(el("div", { className: "diagnosis" }, ...contents));
 }

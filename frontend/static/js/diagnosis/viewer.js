@@ -10,5 +10,5 @@ export async function install(viewer) {
   addStyles("diagnosis");
   const state = await api("GET", `/api/scans/${viewer.scan.id}/diagnosis/`);
   if (state.classes.length > 0) addClassPanel(viewer, state);
-  if (!state.no_burden) addBurdenPanel(viewer, state);
+  addBurdenPanel(viewer, state);
 }
