@@ -53,7 +53,7 @@ IN_TEST_SET = f"It is in {TEST_SET}, so no model learns from it. The worklist ca
 NOT_IN_TEST_SET = f"It is in {TEST_SET}, but its patient has another split already, and keeps it."
 MODALITY_UNKNOWN = (
     "Nothing says whether it is CT or MR, so it counts as CT. To say so, import it into a new project with --modality, "
-    "or choose under Sequences on the Import page."
+    "or choose under Sequences on the Import page. If it is neither, delete it: PET and ultrasound are not supported."
 )
 
 

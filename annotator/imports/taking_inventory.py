@@ -11,6 +11,7 @@ from annotator.imports.inventory import Inventory
 from annotator.imports.links import Origin, stored_candidates
 from annotator.projects.models import Project
 from annotator.scans.sequence_choices import choice_for
+from annotator.scans.sequences import misfit
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
 from imaging.readers.case_table import CaseTable, read_case_table
@@ -19,8 +20,9 @@ from imaging.readers.evidence import Candidate
 from imaging.readers.found import Format, Found, FoundScan, PictureOptions, SourceFile
 from imaging.readers.names import stem
 from imaging.readers.search import Search
-from imaging.readers.sequence_names import SequenceChoice
+from imaging.readers.sequence_names import SequenceChoice, modality_named
 from imaging.readers.series_choice import suggested
+from imaging.volume import ONE_CT, Modality, SequenceKind
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ def take_inventory(sources: Sources, project: Project | None, scratch: Path, pro
         for layer, source in sources.masks
     ]
     _set_aside(found, [masks for _, _, masks in asked], sources)
+    if project and project.scans.exists():
+        _leave_out_misfits(found, project)
     chosen = suggested(found.scans, for_lungs=_is_for_lungs(project))
     new = {origin_of_found(s).candidate(s.grid.shape, suggested=s in chosen): s for s in found.scans}
     result = Inventory(found, new, table=table, table_file=sources.cases, said=sources.sequences)
@@ -96,6 +100,20 @@ def take_inventory(sources: Sources, project: Project | None, scratch: Path, pro
         masks.masks = [mask for mask in masks.masks if mask.location not in stored or mask.location == source.shown]
     attach_masks(result, asked, sources.pairs, project, part_of(progress, 0.6, 1))
     return result
+
+
+def _leave_out_misfits(found: Found, project: Project) -> None:
+    """What the headers say is enough to tell, before anything is imported. In a study that fits, it is no failure."""
+    wanted, reasons = project.sequence_kinds or [ONE_CT], {}
+    for scan in found.scans:
+        modality = scan.modality or Modality.CT
+        given = [SequenceKind(name, modality_named(name) or modality) for name in scan.sequences or [str(modality)]]
+        if len(given) != len(wanted) or modality is not wanted[0].modality:
+            reasons[scan] = misfit(given, wanted)
+    found.scans = [scan for scan in found.scans if scan not in reasons]
+    studies = {scan.series.study_uid for scan in found.scans if scan.series}
+    for scan, reason in reasons.items():
+        found.skip(scan.files, reason, failed=not (scan.series and scan.series.study_uid in studies))
 
 
 def _is_for_lungs(project: Project | None) -> bool:

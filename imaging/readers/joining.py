@@ -11,6 +11,7 @@ from imaging.readers.data_sets import DataSet
 from imaging.readers.found import Found, FoundScan, OtherSequence, ScanData, SequenceSource
 from imaging.readers.sequence_layouts import Part, parts_of
 from imaging.readers.sequence_names import (
+    NEITHER_CT_NOR_MR,
     OTHER_MODALITIES,
     SequenceChoice,
     SequenceRule,
@@ -144,6 +145,11 @@ def _settled(part: Part, rule: SequenceRule, unstated: Modality | None) -> Seque
         raise InputError(
             f"Its channel {part.stated.name} is neither CT nor MR. To import the others alone, name them under "
             "Sequences on the Import page, or with --sequence NAME=SOURCE."
+        )
+    name, is_stated = part.scan.location.name, own or unstated or part.listed or rule.sources or rule.known
+    if not is_stated and (word := NEITHER_CT_NOR_MR.search(name)) and not modality_named(name):
+        raise InputError(
+            f"Its name says {word[0]}, and only CT and MR can be imported. If it is one, put CT or MR in its name."
         )
     if own and rule.modality and own is not rule.modality:
         raise InputError(f"It is {own}, but the project's sequence {rule.name} is {rule.modality}.")

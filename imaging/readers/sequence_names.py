@@ -21,6 +21,8 @@ MR_WORDS = re.compile(
     re.IGNORECASE,
 )
 OTHER_MODALITIES = re.compile(r"(?<![a-z])(pet|suv|spect|us|ultrasound|oct|rgb|microscopy)(?![a-z])", re.IGNORECASE)
+# In a file's name, US and OCT are as often a country and a month.
+NEITHER_CT_NOR_MR = re.compile(r"(?<![a-z])(pet|suv|spect|ultrasound)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

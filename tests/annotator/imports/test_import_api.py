@@ -14,7 +14,8 @@ from annotator.imports.models import Import
 from annotator.projects.models import Role
 from annotator.scans.models import Scan
 from tests.factories import client_of, make_user
-from tests.scan_files import blocks, noise, write_nifti, write_series
+from tests.scan_files import blocks, noise, signal, write_mr, write_nifti, write_series
+from tests.teamwork import add_tiny_scans
 
 
 @pytest.fixture(autouse=True)
@@ -123,3 +124,24 @@ def test_the_web_process_loads_no_decoder():
     loaded = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
 
     assert not {"pydicom", "SimpleITK", "nibabel", "imagecodecs._jpeg8", "scipy"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("write", "reason"),
+    [
+        (lambda folder: write_mr(folder, signal()), "It has one MR series. Each scan of this project has one CT"),
+        (lambda folder: write_series(folder, Modality="PT"), "its modality is PT"),
+        (lambda folder: write_series(folder, Modality="US"), "its modality is US"),
+        (lambda folder: write_nifti(folder / "p1_SUV.nii", signal() / 7), "Its name says SUV"),
+    ],
+)
+def test_another_modality_is_refused_when_the_files_are_checked(importer, project, tmp_path, write, reason):
+    add_tiny_scans(project, 1)
+    write(tmp_path / "other")
+    write_nifti(tmp_path / "petct_p1_ct.nii", noise())
+    importer.send(tmp_path)
+
+    plan = importer.check()["plan"]
+
+    assert [scan["name"] for scan in plan["scans"]] == ["petct_p1_ct"]
+    assert {reason in skipped["reason"] for skipped in plan["skipped"]} == {True}
