@@ -14,6 +14,7 @@ from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Scan
 from annotator.wording import counted
+from imaging.errors import InputError
 
 # The jobs that would change an archived project's scans, masks or models.
 CHANGING = (
@@ -29,13 +30,15 @@ TITLES = {
     "readers_per_scan": "the readers for each scan",
     "share_proposal_when_blinded": "AI help for blinded readers",
     "needs_review": "approval by a reviewer",
+    "window_width": "the window's width",
+    "window_level": "the window's level",
     "keep_identifiers": "keeping patient identifiers",
     "hide_file_names": "pseudonyms for file names",
 }
 
 
 def worded(value: object) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else repr(value)
+    return ("on" if value else "off") if isinstance(value, bool) else "none" if value is None else repr(value)
 
 
 def apply_review_rules(project: Project) -> None:
@@ -58,6 +61,8 @@ def change_settings(project: Project, values: dict[str, Any]) -> Project:
         text = f"Changed {TITLES[name]} from {worded(getattr(project, name))} to {worded(values[name])}"
         audit(Action.CHANGED, text, project=project)
         setattr(project, name, values[name])
+    if (project.window_width is None) != (project.window_level is None):
+        raise InputError("Give both the window's width and its level, or neither.")
     if not changed:
         nothing_to_audit()
     project.save(update_fields=changed)

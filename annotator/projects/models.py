@@ -9,11 +9,12 @@ from annotator.accounts.models import User
 from imaging.errors import InputError
 from imaging.layers import Label, Layer
 from imaging.recipes import RECIPES
-from imaging.volume import Modality, SequenceKind
+from imaging.volume import ONE_CT, Modality, SequenceKind
 from models_zoo.networks.architectures import ARCHITECTURES, FAST
 from models_zoo.networks.settings import MAX_TRAIN_SECONDS
 
 MAX_LAYERS = 8
+MAX_WINDOW_HU = 10_000
 
 
 class Role(models.IntegerChoices):
@@ -52,6 +53,14 @@ class Project(models.Model):
         default=False, help_text="Give blinded readers AI help, which inflates their agreement."
     )
     needs_review = models.BooleanField(default=False, help_text="A finished scan waits for a reviewer's approval.")
+    window_width = models.PositiveSmallIntegerField(
+        null=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_WINDOW_HU)],
+        help_text="In HU, with the level: what CT opens in. Empty to go by the labels.",
+    )
+    window_level = models.SmallIntegerField(
+        null=True, validators=[MinValueValidator(-MAX_WINDOW_HU), MaxValueValidator(MAX_WINDOW_HU)]
+    )
     iteration = models.PositiveIntegerField(default=0, help_text="How many iterations have finished.")
     layers_revision = models.PositiveIntegerField(default=0, help_text="Counts the changes to what masks mean.")
     sequences = models.JSONField(
@@ -73,6 +82,10 @@ class Project(models.Model):
     @property
     def sequence_kinds(self) -> list[SequenceKind]:
         return [SequenceKind(each["name"], Modality(each["modality"])) for each in self.sequences]
+
+    @property
+    def has_ct(self) -> bool:
+        return any(each.modality is Modality.CT for each in self.sequence_kinds or [ONE_CT])
 
     @cached_property
     def all_layers(self) -> dict["ProjectLayer", Layer]:

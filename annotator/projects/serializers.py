@@ -123,6 +123,8 @@ class ProjectSerializer(StrictSerializer, serializers.ModelSerializer):
             "readers_per_scan",
             "share_proposal_when_blinded",
             "needs_review",
+            "window_width",
+            "window_level",
         ]
 
     def validate_name(self, name: str) -> str:

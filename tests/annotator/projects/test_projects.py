@@ -157,3 +157,12 @@ def test_a_cohort_project_starts_from_a_data_sets_labels(new_project, page):
     assert (labels, project.assist_held_out) == ([(3, "left kidney", "left_kidney"), (4, "<b>stone</b>", "")], True)
     assert CliRunner().invoke(main, ["project", "purpose", "model", "--project", "Mine"]).exit_code == 0
     assert not Project.objects.get().assist_held_out
+
+
+def test_a_lead_sets_the_window_whole_or_not_at_all(api, project):
+    url = f"/api/projects/{project.pk}/"
+
+    assert "both" in api.patch(url, {"window_width": 700}).json()["detail"]
+    assert api.patch(url, {"window_width": 0, "window_level": 0}).status_code == 400
+    assert api.patch(url, {"window_width": 700, "window_level": 0}).json()["window_level"] == 0
+    assert api.patch(url, {"window_width": None, "window_level": None}).json()["window_width"] is None

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { CHUNK, OTHERS_BYTES, wantedChunks } from "../../../frontend/static/js/viewer/core/chunks.js";
 import { greyTable } from "../../../frontend/static/js/viewer/core/shading.js";
-import { ABDOMEN, presetFor } from "../../../frontend/static/js/viewer/core/windows.js";
+import { ABDOMEN, LUNG, openingWindow, presetFor } from "../../../frontend/static/js/viewer/core/windows.js";
 import { Sequence } from "../../../frontend/static/js/viewer/sequence.js";
 
 const sequenceOf = (details) => new Sequence({ shape: [2, 1, 5], sequences: [details] }, 0, ABDOMEN, () => {});
@@ -46,4 +46,10 @@ test("of four long phases one is held whole, and the others only around the read
   assert.ok(others.length * CHUNK * 512 * 512 * 2 <= OTHERS_BYTES);
   assert.deepEqual(others.filter(({ start }) => start === 696).map(({ sequence }) => sequence), [0, 1, 3]);
   assert.deepEqual([chunks[0].sequence, chunks[0].start], [2, 696]);
+});
+
+test("the window that a lead has set overrules the labels'", () => {
+  const lungs = [{ recipe: "lungs", labels: [] }];
+  assert.deepEqual(openingWindow(lungs, { window_width: 700, window_level: 0 }), { width: 700, level: 0 });
+  assert.equal(openingWindow(lungs, { window_width: null, window_level: null }), LUNG);
 });

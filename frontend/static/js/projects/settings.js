@@ -35,7 +35,7 @@ async function saveProtocol() {
 // Only what was edited here is sent, so that another lead's change to the rest stands.
 onSubmit(form, async (values) => {
   const project = await api("PATCH", projectApi(), Object.fromEntries(editedSettings().map(({ name }) => [name, values[name]])));
-  for (const input of form.querySelectorAll("input")) input[input.type === "checkbox" ? "defaultChecked" : "defaultValue"] = /** @type {never} */ (project[input.name]);
+  for (const input of form.querySelectorAll("input")) input[input.type === "checkbox" ? "defaultChecked" : "defaultValue"] = /** @type {never} */ (project[input.name] ?? "");
   form.reset();
   for (const id of ["project", "name-to-type"]) fill(byId(id), project.name);
   const withProtocol = protocolIsEdited();

@@ -4,7 +4,7 @@ import { byId } from "../lib/dom.js";
 import { asRuns, changesAny, differenceOf } from "./core/difference.js";
 import { Geometry } from "./core/geometry.js";
 import { Marks, UNSURE } from "./core/marks.js";
-import { LUNG, presetFor } from "./core/windows.js";
+import { LUNG, openingWindow } from "./core/windows.js";
 import { Painter } from "./painter.js";
 import { Pane } from "./pane.js";
 import { Sequence } from "./sequence.js";
@@ -62,7 +62,7 @@ export class Scene {
     this.pen = { layer: first.name, value: first.labels[0].value };
     /** @type {Point} */
     this.cursor = [slice, scan.shape[1] >> 1, scan.shape[2] >> 1];
-    const preset = presetFor(this.layers);
+    const preset = openingWindow(this.layers, this.scan.project);
     this.sequences = scan.sequences.map((_, number) => new Sequence(scan, number, preset, (from, to) => this.#arrived(from, to)));
     /** The open one: it is windowed, limits the tools, and is shown unless all are. */
     this.sequence = this.sequences[0];

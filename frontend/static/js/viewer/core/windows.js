@@ -31,5 +31,11 @@ export function presetFor(layers) {
   return suited.length === 1 ? suited[0][1] : ABDOMEN;
 }
 
+/** The lead's choice, if there is one. @param {Parameters<typeof presetFor>[0]} layers @param {Record<string, any>} project */
+export function openingWindow(layers, { window_width: width, window_level: level }) {
+  if (!width) return presetFor(layers);
+  return PRESETS.find((preset) => sameWindow(preset, { width, level })) ?? { width, level };
+}
+
 /** @param {GreyWindow} one @param {GreyWindow} other */
 export const sameWindow = (one, other) => one.width === other.width && one.level === other.level;
