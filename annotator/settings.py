@@ -19,6 +19,7 @@ env = environ.Env()
 env.ENVIRON = {name: value for name, value in os.environ.items() if value}
 
 HOME = open_home(Path(env.str("CONTOURLOOP_HOME", default="~/.contourloop")))
+PROMPTS_IN_3D = env("CONTOURLOOP_3D_PROMPTS", cast=bool, default=True)
 ENCODER_WEIGHTS = env("CONTOURLOOP_ENCODER_WEIGHTS", cast=Path, default=None)
 # Not through `env`, which takes a value that starts with $ for the name of another variable.
 SECRET_KEY = os.environ.get("CONTOURLOOP_SECRET_KEY") or read_key(HOME)

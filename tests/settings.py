@@ -7,6 +7,7 @@ import tempfile
 
 os.environ["CONTOURLOOP_HOME"] = tempfile.mkdtemp(prefix="contourloop-tests-")
 os.environ["XDG_CONFIG_HOME"] = tempfile.mkdtemp(prefix="contourloop-tests-config-")
+os.environ["CONTOURLOOP_3D_PROMPTS"] = "false"  # Or each server that a test starts would load SAM.
 for variable in ("CONTOURLOOP_HOME", "XDG_CONFIG_HOME"):
     atexit.register(shutil.rmtree, os.environ[variable], ignore_errors=True)
 

@@ -12,6 +12,7 @@ from active_learning.in_scan.adaptation import Adaptation
 from active_learning.in_scan.belief import Belief
 from active_learning.in_scan.marked_slices import MarkedSlices
 from active_learning.in_scan.prior import Start
+from active_learning.in_scan.removal import ENCLOSING, rim_left
 from active_learning.in_scan.resistance import resisted_removal
 from active_learning.in_scan.review import Review
 from active_learning.in_scan.updating import Updates
@@ -56,6 +57,10 @@ class OpenScan:
         self._state: tuple[Belief, MarkedSlices, Adaptation, Updates] | None = None
 
     @property
+    def volume(self) -> Volume:
+        return self._volume
+
+    @property
     def nbytes(self) -> int:
         """The most that it will keep in memory, the voxels, the proposal and its update included."""
         hu, (slices, rows, columns) = self._volume.voxels, self._volume.grid.shape
@@ -67,26 +72,50 @@ class OpenScan:
 
     def refine(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt] = ()) -> Mask:
         """The `labels` of the prompt's slice after its gesture, given the `earlier` gestures on that slice."""
-        prompt.require_inside(self._volume.grid.shape)
-        if prompt.label not in self._layer.values:
-            raise InputError(f"The layer {self._layer.name} has no label {prompt.label}.")
-        spacing_mm = self._volume.grid.spacing_mm[1:]
-        erases_box = prompt.gesture == Gesture.BOX and not prompt.add
-        # The click network corrects the segmenter's draft, which is empty for a label that it has never learned.
-        if (
-            erases_box
-            or not (self._model and self._model.clicker)
-            or prompt.label in self._model.unknown_labels(self._layer)
-        ):
-            return self._cut(labels, prompt)
-        refined = refine(self._volume, self._layer, self._model, labels, prompt, earlier)
-        if resisted_removal(labels, refined, prompt, spacing_mm):
-            removed = self._cut(labels, prompt) != labels
+        self.require_valid(prompt)
+        if prompt.gesture in ENCLOSING and not prompt.add:
+            return np.where(prompt.footprint(labels.shape) & (labels == prompt.label), 0, labels)
+        if prompt.gesture == Gesture.LASSO:
+            rows, columns = prompt.window(labels.shape)
+            corners = (rows.start, columns.start), (rows.stop - 1, columns.stop - 1)
+            boxed = self.refine(labels, replace(prompt, gesture=Gesture.BOX, points=corners))
+            return np.where(prompt.footprint(labels.shape), boxed, labels)
+        spacing_mm = self.spacing_mm(prompt.axis)
+        if self.has_click_network(prompt):
+            assert self._model is not None
+            refined = refine(self._volume, self._layer, self._model, labels, prompt, earlier)
+            resisted = resisted_removal(labels, refined, prompt, spacing_mm)
+        else:
+            refined, resisted = self._cut(labels, prompt), False
+        if not prompt.add:
+            removed = np.where(self._cut(labels, prompt) != labels, 0, refined) if resisted else refined.copy()
+            removed[rim_left(labels, removed, prompt.label, spacing_mm)] = 0
+            spared = np.zeros(labels.shape, dtype=bool)
             for gesture in earlier:
-                if gesture.add and gesture.gesture != Gesture.BOX:
-                    removed &= ~gesture.footprint(labels.shape)
-            refined[removed] = 0
+                if gesture.add and gesture.gesture not in ENCLOSING:
+                    spared |= gesture.footprint(labels.shape)
+            refined = np.where(spared, refined, removed)
         return refined
+
+    def require_valid(self, prompt: Prompt) -> None:
+        prompt.require_inside(self._volume.grid.shape)
+        self.require_label(prompt.label)
+
+    def require_label(self, label: int) -> None:
+        if label not in self._layer.values:
+            raise InputError(f"The layer {self._layer.name} has no label {label}.")
+
+    def has_click_network(self, prompt: Prompt) -> bool:
+        """It corrects the segmenter's draft, which is of stored slices, and empty for a label that it never learned."""
+        model = self._model
+        return bool(
+            model and model.clicker and not prompt.axis and prompt.label not in model.unknown_labels(self._layer)
+        )
+
+    def spacing_mm(self, axis: int) -> tuple[float, float]:
+        """Between the rows, and between the columns, of a slice across `axis`."""
+        rows, columns = (mm for other, mm in enumerate(self._volume.grid.spacing_mm) if other != axis)
+        return rows, columns
 
     def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
         """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, updated elsewhere."""
@@ -108,10 +137,10 @@ class OpenScan:
             return ranking.review(belief, marked, emphasis, learning)
 
     def _cut(self, labels: Mask, prompt: Prompt) -> Mask:
-        spacing_mm = self._volume.grid.spacing_mm[1:]
+        spacing_mm = self.spacing_mm(prompt.axis)
+        pictures = [np.take(each.voxels, prompt.slice_index, prompt.axis) for each in self._volume.sequences]
         if not self._own_settings.channels:
-            return graph_cut.refine(self._volume.voxels[prompt.slice_index], spacing_mm, labels, prompt)
-        pictures = [sequence.voxels[prompt.slice_index] for sequence in self._volume.sequences]
+            return graph_cut.refine(pictures[0], spacing_mm, labels, prompt)
         return graph_cut.refine_any(pictures, spacing_mm, labels, prompt)
 
     def _settings(self, model: LayerModel | None) -> Settings:

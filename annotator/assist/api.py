@@ -9,13 +9,15 @@ from annotator.annotation.access import own_reading_for
 from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
 from annotator.api import validated
-from annotator.assist.asking import ask_for_advice, ask_to_refine, help_status
+from annotator.assist.asking import ask_for_advice, ask_to_answer, help_status
 from annotator.assist.late_proposals import late_slices
 from annotator.assist.serializers import (
     AdviceSerializer,
     HelpStatusSerializer,
-    LabelsSerializer,
     LateProposalSerializer,
+    ObjectRequestSerializer,
+    ObjectSerializer,
+    RefinedSerializer,
     RefinementSerializer,
 )
 from imaging.layers import Layer
@@ -59,13 +61,21 @@ class LayerAdvice(APIView):
 
 
 class LayerGestures(APIView):
-    @extend_schema(request=RefinementSerializer, responses={200: LabelsSerializer, 503: UNAVAILABLE})
+    @extend_schema(request=RefinementSerializer, responses={200: RefinedSerializer, 503: UNAVAILABLE})
     def post(self, request: Request, reading_id: int, layer: str) -> Response:
-        """Refine the labels of one slice around a click, scribble or box. Nothing is saved."""
+        """Refine the labels of one slice around a click, scribble, box or lasso. Nothing is saved."""
         reading, found = assisted(request, reading_id, layer)
-        refinement = validated(RefinementSerializer, request.data)
-        labels = ask_to_refine(reading, found, refinement)
-        return Response(LabelsSerializer({"index": refinement["index"], "labels": labels}).data)
+        answer = ask_to_answer("assist.refine", reading, found, validated(RefinementSerializer, request.data))
+        return Response(RefinedSerializer(answer).data)
+
+
+class LayerObjects(APIView):
+    @extend_schema(request=ObjectRequestSerializer, responses={200: ObjectSerializer, 503: UNAVAILABLE})
+    def post(self, request: Request, reading_id: int, layer: str) -> Response:
+        """What a gesture changes in 3D: first on its own slice, and more each time it is asked. Nothing is saved."""
+        reading, found = assisted(request, reading_id, layer)
+        answer = ask_to_answer("assist.follow", reading, found, validated(ObjectRequestSerializer, request.data))
+        return Response(ObjectSerializer(answer).data)
 
 
 class LateProposal(APIView):

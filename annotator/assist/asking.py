@@ -6,7 +6,7 @@ from django.db.models import F
 
 from annotator.annotation.assistance import why_withheld
 from annotator.annotation.models import Reading
-from annotator.assist.availability import HelpUnavailable, why_down
+from annotator.assist.availability import HelpUnavailable, why_down, why_flat
 from annotator.assist.calls import ask, tell
 from annotator.assist.models import Advice
 from annotator.jobs.kinds import Queue
@@ -19,6 +19,7 @@ def help_status(reading: Reading, layer: Layer) -> dict[str, Any]:
     return {
         "withheld": why_withheld(reading, layer),
         "gestures_off": why_down(Queue.INTERACTIVE),
+        "objects_off": why_flat(),
         "learning_off": why_down(Queue.ADAPTATION) or (advice.failure if advice.answered == advice.asked else ""),
         "asked": advice.asked,
         "answered": advice.answered,
@@ -35,13 +36,12 @@ def ask_for_advice(reading: Reading, layer: Layer) -> None:
         tell("assist.advise", Queue.ADAPTATION, advice_id=advice.pk)
 
 
-def ask_to_refine(reading: Reading, layer: Layer, refinement: dict[str, Any]) -> bytes:
-    """One slice's packed labels after a gesture. `refinement` is what `RefinementSerializer` validated."""
+def ask_to_answer(task: str, reading: Reading, layer: Layer, gesture: dict[str, Any]) -> dict[str, Any]:
     if reason := why_down(Queue.INTERACTIVE):
         raise HelpUnavailable(reason)
-    answer = ask("assist.refine", reading_id=reading.pk, layer=layer.name, refinement=refinement)
+    answer = ask(task, reading_id=reading.pk, layer=layer.name, gesture=gesture)
     if "refused" in answer:
         raise InputError(answer["refused"])
     if "failed" in answer:
         raise HelpUnavailable(answer["failed"])
-    return answer["labels"]
+    return answer

@@ -19,3 +19,9 @@ def why_down(queue: Queue) -> str:
     if not ready:
         return f"The {queue} worker is not running."
     return "" if any(ready) else f"The {queue} worker is starting."
+
+
+def why_flat() -> str:
+    """Why gestures add on one slice only; empty if they add whole objects."""
+    workers = Worker.objects.alive().filter(queue=Queue.INTERACTIVE)
+    return max(workers.values_list("limitation", flat=True), default="")

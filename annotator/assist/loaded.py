@@ -4,9 +4,11 @@ import threading
 from functools import partial
 
 import numpy as np
+import torch
 from cachetools import LRUCache, cached
 from django.conf import settings
 
+from active_learning.in_scan.objects import Objects
 from active_learning.in_scan.open_scan import OpenScan
 from active_learning.in_scan.prior import Start
 from annotator.annotation.models import Proposal, Reading
@@ -19,10 +21,20 @@ from imaging.layers import Layer
 MOST_SCAN_BYTES = 2**30
 
 # A scan larger than the whole allowance is kept alone.
-open_scans: LRUCache = LRUCache(MOST_SCAN_BYTES, getsizeof=lambda scan: min(scan.nbytes, MOST_SCAN_BYTES))
+open_scans: LRUCache = LRUCache(MOST_SCAN_BYTES, getsizeof=lambda each: min(each.scan.nbytes, MOST_SCAN_BYTES))
 
 
 def open_layer(reading: Reading, layer: Layer) -> OpenScan:
+    return _opened(reading, layer).scan
+
+
+def open_for_gestures(reading: Reading, layer: Layer) -> Objects:
+    # While training holds the other cores, a second thread would only be waited for.
+    torch.set_num_threads(1)
+    return _opened(reading, layer)
+
+
+def _opened(reading: Reading, layer: Layer) -> Objects:
     # A reading that began before the first proposal was made is offered it late, and may have taken it.
     proposal = (
         reading.proposals.filter(layer=layer.id).exclude(source=Proposal.Source.NONE).first()
@@ -38,11 +50,10 @@ def _key(reading: Reading, layer: Layer, proposal: Proposal | None, version: Mod
 
 
 @cached(open_scans, key=_key, condition=threading.Condition())
-def _open_scan(reading: Reading, layer: Layer, proposal: Proposal | None, version: ModelVersion | None) -> OpenScan:
+def _open_scan(reading: Reading, layer: Layer, proposal: Proposal | None, version: ModelVersion | None) -> Objects:
     scan, model = reading.scan, load_model(version) if version else None
-    return OpenScan(
-        scan.volume(at_once=True), layer, partial(_start, scan, layer, proposal), model, settings.ENCODER_WEIGHTS
-    )
+    start = partial(_start, scan, layer, proposal)
+    return Objects(OpenScan(scan.volume(at_once=True), layer, start, model, settings.ENCODER_WEIGHTS))
 
 
 def _start(scan: Scan, layer: Layer, proposal: Proposal | None) -> Start:

@@ -1,6 +1,7 @@
 """The tasks behind AI help. Every worker imports this module, so each task imports torch only when it runs."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from annotator.annotation.models import Reading
@@ -12,6 +13,7 @@ from imaging.errors import InputError
 from imaging.layers import Layer
 
 logger = logging.getLogger(__name__)
+Answering = Callable[[Reading, Layer, dict[str, Any]], dict[str, Any]]
 
 
 def _reading_and_layer(reading_id: int, layer: str) -> tuple[Reading, Layer]:
@@ -32,12 +34,22 @@ def warm(*, reading_id: int, layer: str) -> None:
 
 
 @app.task(name="assist.refine")
-def refine(*, reply_to: list[str], reading_id: int, layer: str, refinement: dict[str, Any]) -> None:
+def refine(**call: Any) -> None:
     from annotator.assist import refining
 
-    answer: dict[str, Any]
+    _answer(refining.refine, **call)
+
+
+@app.task(name="assist.follow")
+def follow(**call: Any) -> None:
+    from annotator.assist import following
+
+    _answer(following.follow, **call)
+
+
+def _answer(work: Answering, *, reply_to: list[str], reading_id: int, layer: str, gesture: dict[str, Any]) -> None:
     try:
-        answer = {"labels": refining.refine(*_reading_and_layer(reading_id, layer), refinement)}
+        answer = work(*_reading_and_layer(reading_id, layer), gesture)
     except InputError as error:
         answer = {"refused": str(error)}
     except Exception as error:

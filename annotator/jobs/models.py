@@ -74,5 +74,6 @@ class Worker(models.Model):
     queue = models.CharField(max_length=20)
     alive_at = models.DateTimeField()
     ready = models.BooleanField(help_text="It has loaded its libraries.")
+    limitation = models.TextField(blank=True, default="", help_text="Why it cannot do all of its work, if so.")
 
     objects = WorkerQuerySet.as_manager()

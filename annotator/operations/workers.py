@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils import timezone
 
+from annotator.assist.tracking import tracking
 from annotator.jobs.celery_app import app
 from annotator.jobs.kinds import Queue
 from annotator.jobs.models import Job, Worker
@@ -31,13 +32,23 @@ def worker_name(queue: str, pid: int) -> str:
     return f"{queue}-{pid}@{socket.gethostname()}"
 
 
+def load_tracking(libraries: threading.Thread) -> None:
+    libraries.join()
+    tracking.load()
+
+
 def beat(name: str, queue: Queue) -> None:
-    loading = threading.Thread(target=import_module, args=["active_learning.in_scan.open_scan"], daemon=True)
+    loading = threading.Thread(target=import_module, args=["active_learning.in_scan.objects"], daemon=True)
     if queue in EAGER_POLL_SECONDS:
         loading.start()
+    if queue == Queue.INTERACTIVE:
+        threading.Thread(target=load_tracking, args=[loading], daemon=True).start()
     while True:
         with riding_out_outages():
-            Worker(name=name, queue=queue, alive_at=timezone.now(), ready=not loading.is_alive()).save()
+            limitation = tracking.why_missing if queue == Queue.INTERACTIVE else ""
+            Worker(
+                name=name, queue=queue, alive_at=timezone.now(), ready=not loading.is_alive(), limitation=limitation
+            ).save()
             forget_deleted_patients()
         if loading.is_alive():
             loading.join(BEAT_SECONDS)

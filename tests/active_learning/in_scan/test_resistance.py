@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from active_learning.in_scan import open_scan
+from active_learning.in_scan.resistance import resisted_removal
 from imaging.grid import Grid
 from imaging.volume import Volume
 from models_zoo.prompts.gestures import Gesture, Prompt
@@ -40,5 +41,6 @@ def test_a_lesion_that_the_network_clings_to_is_mostly_removed_but_for_the_reade
     assert refined[50, 56] == 1
 
 
-def test_a_network_that_removes_most_of_the_way_to_the_contour_is_left_to_it(network_removing):
-    assert np.array_equal(network_removing(10).refine(LESION, REMOVAL), LESION * (FROM_CLICK_MM >= 10))
+def test_a_network_that_removes_most_of_the_way_to_the_contour_is_not_overruled_but_leaves_no_rim(network_removing):
+    assert not resisted_removal(LESION, LESION * (FROM_CLICK_MM >= 10), REMOVAL, (1, 1))
+    assert not network_removing(10).refine(LESION, REMOVAL).any()

@@ -9,9 +9,10 @@ import { unpackSlice } from "../viewer/transfer.js";
 /** @typedef {{index: number, runs: Runs}} OfferedSlice */
 /** @typedef {{slices: OfferedSlice[], places: Place[], doubt: number[], dice: number | null}} Advice */
 /**
- * @typedef {object} Status The first three give a reason, and are empty when all is well.
+ * @typedef {object} Status The first four give a reason, and are empty when all is well.
  * @property {string} withheld
  * @property {string} gestures_off
+ * @property {string} objects_off
  * @property {string} learning_off
  * @property {number} asked
  * @property {number} answered
@@ -105,7 +106,7 @@ export class Adviser extends EventTarget {
     }
     this.dispatchEvent(new Event("status"));
     if (status.withheld) return;
-    const pace = this.isLearning ? "learning" : status.gestures_off || status.learning_off ? "off" : "idle";
+    const pace = this.isLearning ? "learning" : status.gestures_off || status.learning_off || status.objects_off ? "off" : "idle";
     this.#timer = window.setTimeout(() => this.poll(), POLL_MS[pace]);
   }
 
@@ -137,5 +138,5 @@ async function fetchAdvice(url) {
 
 /** @param {Error} error @returns {Status} */
 function unreachable({ message }) {
-  return { withheld: "", gestures_off: message, learning_off: message, asked: 0, answered: 0 };
+  return { withheld: "", gestures_off: message, objects_off: "", learning_off: message, asked: 0, answered: 0 };
 }

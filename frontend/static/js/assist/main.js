@@ -2,8 +2,11 @@
 
 import { addStyles } from "../lib/dom.js";
 import { Adviser } from "./adviser.js";
+import { Answering } from "./answering.js";
 import { addGestureTools } from "./gestures.js";
 import { Guide } from "./guide.js";
+import { showObjects } from "./object-display.js";
+import { Objects } from "./objects.js";
 import { addPanel } from "./panel.js";
 import { Proposals } from "./proposals.js";
 
@@ -11,8 +14,10 @@ import { Proposals } from "./proposals.js";
 export function install(viewer) {
   addStyles("assist");
   const adviser = new Adviser(viewer);
-  addGestureTools(viewer, adviser);
-  addPanel(viewer, adviser, new Proposals(viewer, adviser));
+  const objects = new Objects(viewer, adviser);
+  addGestureTools(new Answering(viewer, adviser, objects));
+  showObjects(objects);
+  addPanel(viewer, adviser, new Proposals(viewer, adviser), objects);
   new Guide(viewer, adviser);
   adviser.start();
 }

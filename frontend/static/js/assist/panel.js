@@ -34,10 +34,12 @@ function estimate(dice, onceTaken) {
 
 /**
  * @param {import("../viewer/viewer.js").Viewer} viewer @param {Adviser} adviser
- * @param {import("./proposals.js").Proposals} proposals
+ * @param {import("./proposals.js").Proposals} proposals @param {import("./objects.js").Objects} objects
  */
-export function addPanel(viewer, adviser, proposals) {
+export function addPanel(viewer, adviser, proposals, objects) {
   const off = el("p", { id: "assist-off", className: "message warning", role: "status" });
+  const flat = el("p", { id: "assist-flat", className: "muted" });
+  const outcome = el("p", { id: "assist-outcome", role: "status", hidden: true });
   const news = el("p", { id: "assist-news", role: "status" });
   const take = keyButton("assist-take", "Take", "T");
   const offer = el("div", { className: "row" }, take, keyButton("assist-preview", "Preview", "⇧T"));
@@ -48,7 +50,7 @@ export function addPanel(viewer, adviser, proposals) {
   const choice = el("label", { className: "check muted" }, automatic, "Update slices out of view automatically");
   const advice = el("div", { className: "assist" }, news, offer, dice, next, choice);
   take.classList.add("primary");
-  viewer.addPanel({ id: "assist", title: "AI help", open: true }).append(el("div", { className: "assist" }, off, advice));
+  viewer.addPanel({ id: "assist", title: "AI help", open: true }).append(el("div", { className: "assist" }, off, flat, outcome, advice));
 
   function render() {
     const slices = proposals.waiting();
@@ -60,6 +62,8 @@ export function addPanel(viewer, adviser, proposals) {
     news.ariaBusy = String(adviser.isLearning);
     fill(dice, ...estimate(adviser.advice?.dice ?? null, waiting > 0 || heldBack));
     byId("assist").hidden = !viewer.editable;
+    setText(flat, `AI clicks add on one slice only. ${adviser.status?.objects_off}`);
+    flat.hidden = !adviser.status?.objects_off || !!adviser.withheld || !!adviser.status.gestures_off;
     off.hidden = !off.textContent;
     advice.hidden = !!adviser.withheld || (!!adviser.status?.learning_off && !adviser.advice);
     offer.hidden = !waiting;
@@ -68,6 +72,10 @@ export function addPanel(viewer, adviser, proposals) {
   }
   adviser.addEventListener("status", render);
   proposals.addEventListener("change", render);
+  objects.addEventListener("change", () => {
+    setText(outcome, objects.outcome);
+    outcome.hidden = !objects.outcome;
+  });
 }
 
 /** Screen readers announce a status each time it is written. @param {HTMLElement} element @param {string} text */

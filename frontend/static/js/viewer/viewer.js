@@ -1,7 +1,7 @@
 /**
  * The scene, with a reading to edit. Tools, panels and other apps' modules work through this class.
  *
- * Events: "changed" (masks), "saved", "moved", "pen", "settings", "tool", "commands", "reading", "seen", "effort",
+ * Events: "editing" (masks are about to change), "changed" (masks), "saved", "moved", "pen", "settings", "tool", "commands", "reading", "seen", "effort",
  * "sequence", "arranged", "offer", "late", "strip", "drawn", "layers" (where they stand, or which are chosen) and "adopted" (an inherited layer's
  * first change).
  */
@@ -52,8 +52,13 @@ export class Viewer extends Scene {
    * @type {(options?: {waits?: boolean}) => Promise<number>}
    */
   saved = async () => this.reading.head;
-  /** Cancels the reader's last action if its answer is still awaited, and says whether it did. AI help takes this over. */
+  /**
+   * Cancels the last gesture whose answer is still awaited, and says whether it did. AI help takes this over, and `answered`.
+   * @type {(onlyIfLatest: boolean) => boolean}
+   */
   cancelAwaited = () => false;
+  /** Resolves once no gesture's answer is awaited. */
+  answered = async () => {};
   /** Whether the reader still wants to finish, given what others have done meanwhile. The review panel takes this over. */
   mayFinish = async () => true;
   /**
@@ -136,6 +141,7 @@ export class Viewer extends Scene {
       this.readOnlyReason ||
       (finished && `The layer ${listed([finished.layer])} is finished. Reopen it under Layers to change it.`);
     if (reason) toast(reason);
+    else this.emit("editing");
     return !reason;
   }
 
@@ -262,13 +268,20 @@ export class Viewer extends Scene {
 
   /** @param {"undo" | "redo"} direction */
   step(direction) {
-    if (direction === "undo" && !this.edit && this.cancelAwaited()) return;
+    if (direction === "undo" && !this.edit && this.cancelAwaited(true)) return;
     const edit = this.history[direction === "undo" ? "done" : "undone"].at(-1);
     if (this.edit || !edit || !this.mayEdit(edit.slices)) return;
     this.history[direction]();
     const indices = edit.slices.map(({ index }) => index);
     if (!indices.includes(this.cursor[0])) this.goTo(indices[indices.length >> 1]);
     this.#announce(edit, `${direction === "undo" ? "Undo" : "Redo"}: ${edit.note}`, (change) => change.relabelled);
+  }
+
+  /** Undo the latest step, without going to it or offering to redo it. */
+  withdrawLatest() {
+    const edit = this.history.undo();
+    this.history.undone.pop();
+    if (edit) this.#announce(edit, `Undo: ${edit.note}`, (change) => change.relabelled);
   }
 
   /** @param {Edit} edit @param {string} note @param {(change: Edit["slices"][0]) => boolean} needsLook */

@@ -65,7 +65,7 @@ export function addNavigation(viewer) {
   const accept = () => (viewer.offered ? viewer.offered.answer(true) : viewer.tool?.finish?.());
   const reject = () => {
     if (viewer.offered) viewer.offered.answer(false);
-    else if (!stopCine() && !viewer.tool?.cancel?.()) viewer.selectTool("window");
+    else if (!stopCine() && !viewer.tool?.cancel?.() && !viewer.cancelAwaited(false)) viewer.selectTool("window");
   };
   const moving = [
     { id: "previous", label: "Previous slice", key: "ArrowUp", otherKey: "ArrowLeft", run: step(-1) },

@@ -86,6 +86,18 @@ export class Edit {
   }
 
   /** @param {string} layer @param {number} index */
+  changeOf(layer, index) {
+    return this.#changes.get(`${layer}:${index}`);
+  }
+
+  /** Make a later change part of this step. @param {SliceChange} change */
+  absorb(change) {
+    const own = this.changeOf(change.layer, change.index);
+    if (own) own.runs = own.runs.concat(change.runs);
+    else this.#changes.set(`${change.layer}:${change.index}`, change);
+  }
+
+  /** @param {string} layer @param {number} index */
   #change(layer, index) {
     if (this.#latest?.index !== index || this.#latest.layer !== layer) {
       const key = `${layer}:${index}`;

@@ -23,6 +23,26 @@ export class UndoHistory {
     return move(this.undone, this.done);
   }
 
+  /**
+   * Make the latest step part of an earlier one, unless a step between them changed the same voxels. Returns whether it did.
+   * @param {Edit | undefined} earlier
+   */
+  joinLatest(earlier) {
+    const [at, latest] = [earlier ? this.done.indexOf(earlier) : -1, this.done.at(-1)];
+    if (!earlier || !latest || at < 0) return false;
+    const between = this.done.slice(at + 1, -1);
+    const pairs = latest.slices.map((change) => ({ change, others: between.flatMap((edit) => edit.changeOf(change.layer, change.index) ?? []) }));
+    if (pairs.some(({ change, others }) => others.some((other) => other.overlaps(change)))) return false;
+    for (const { change, others } of pairs) {
+      // It now comes before the others, so the slice is edited under each of them.
+      change.otherEdited = (others[0] ?? change).otherEdited;
+      for (const other of others) other.otherEdited = true;
+      earlier.absorb(change);
+    }
+    this.done.pop();
+    return true;
+  }
+
   /** Undoing must not change what was merged in from elsewhere, so it stops short of any step on the same voxels. @param {Edit} merged */
   forgetUnder(merged) {
     const theirs = new Map(merged.slices.map((change) => [change.state, change]));
