@@ -43,7 +43,7 @@ PREFERENCES = {
 }
 KEYS = {
     **{"ArrowUp": Keys.UP, "ArrowDown": Keys.DOWN, "ArrowLeft": Keys.LEFT, "ArrowRight": Keys.RIGHT},
-    **{name: getattr(Keys, name.upper()) for name in ("Shift", "Control", "Escape", "Space", "Home", "End")},
+    **{name: getattr(Keys, name.upper()) for name in ("Shift", "Control", "Escape", "Space", "Home", "End", "Delete")},
     **{f"Digit{digit}": str(digit) for digit in range(10)},
     "Enter": Keys.RETURN,
 }

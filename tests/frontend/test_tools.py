@@ -116,7 +116,7 @@ def test_operations_in_3d_are_previewed_undone_at_once_and_leave_slices_to_be_se
     desk.shows("#offer", "3.1 ml removed")
     desk.press("Escape", "Shift+S")
     same(labels_of(desk.saved()), first)
-    page.get_by_label("Last slice to cut").fill("12")
+    page.fill("#cut-last", "12")
     desk.drag((0.5, 16, 4), (0.5, 16, 11.5), (2.5, 16, 11.5), (2.5, 16, 4), axis=1)
     desk.shows("#offer", "2 slices")
     desk.press("Enter")

@@ -1,9 +1,10 @@
 /** Drawing a pane on a plain canvas: the image and fills at the scan's resolution, the outlines at the screen's. */
 
 import { LEFT, RIGHT, TOP, edgesOf, runsOf } from "./core/outline.js";
-import { maximumIntensity, shade, tint, tintDifference } from "./core/shading.js";
+import { DIFFERENCES, keepDifference, maximumIntensity, shade, tint } from "./core/shading.js";
 
 const MARGIN_ROWS = 4;
+const DIFFERENCE_OPACITY = 0.4;
 const BORDER_COLOUR = "#10151b";
 
 /** @param {HTMLCanvasElement} canvas */
@@ -40,6 +41,8 @@ export class Painter {
     const [shown, rows] = [widened(MARGIN_ROWS), widened(2 * MARGIN_ROWS)];
     shade(this.#rowsOf(this.pixels, rows), this.#rowsOf(this.#values(), rows), pane.sequence.greys);
     const outlines = scene.settings.masksShown ? scene.layers.flatMap((layer) => this.#addLayer(layer, rows)) : [];
+    // Outlined too, and last, since a change of one voxel would otherwise lie under the label's own outline.
+    if (scene.settings.masksShown) outlines.push(...scene.layers.flatMap(({ name }) => this.#addDifference(name, rows)));
     this.picture.putImageData(this.imageData, 0, 0, 0, rows[0], width, rows[1] - rows[0]);
     const frame = this.#frame();
     const [longest, partly] = [Math.max(across, down), shown[1] - shown[0] < height];
@@ -100,11 +103,6 @@ export class Painter {
     const { plane, index } = this.pane;
     const { marks, settings, comparison, pen, hidden } = this.scene;
     const cut = marks.cut(name, plane, index);
-    if (comparison) {
-      const other = cut.slice();
-      for (const [slice, runs] of comparison[name]) runs.readInto(other, plane, index, slice);
-      tintDifference(this.#rowsOf(this.pixels, rows), this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
-    }
     // A filled organ would veil the findings in it, so it is filled only while it is being edited.
     const filled = settings.filled && !comparison && (main || pen.layer === name);
     const byLabel = runsOf(cut, plane.width, rows);
@@ -113,6 +111,23 @@ export class Painter {
       const runs = byLabel.get(value) ?? [];
       if (filled) tint(this.pixels, plane.width, runs, color, settings.opacity);
       return { colour: color, filled, edges: edgesOf(runs) };
+    });
+  }
+
+  /** The same for what a preview or a comparison would change in it. @param {string} layer @param {number[]} rows */
+  #addDifference(layer, rows) {
+    const { plane, index } = this.pane;
+    const { marks, comparison } = this.scene;
+    if (!comparison?.[layer].size) return [];
+    const cut = marks.cut(layer, plane, index);
+    const other = cut.slice();
+    for (const [slice, runs] of comparison[layer]) runs.readInto(other, plane, index, slice);
+    keepDifference(this.#rowsOf(cut, rows), this.#rowsOf(other, rows));
+    const byKind = runsOf(other, plane.width, rows);
+    return DIFFERENCES.map(({ value, color }) => {
+      const runs = byKind.get(value) ?? [];
+      tint(this.pixels, plane.width, runs, color, DIFFERENCE_OPACITY);
+      return { colour: color, filled: true, edges: edgesOf(runs) };
     });
   }
 

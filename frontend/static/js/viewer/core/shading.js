@@ -48,16 +48,18 @@ export function tint(pixels, width, runs, colour, opacity) {
   }
 }
 
-const [GAINED, LOST] = ["#22d3ee", "#ff4fa3"].map(pixelOf);
+const [GAINED, LOST] = [1, 2];
+export const DIFFERENCES = [
+  { value: GAINED, color: "#22d3ee" },
+  { value: LOST, color: "#ff4fa3" },
+];
 
 /**
- * Show where `other` has another label, and where it has none.
- * @param {Int32Array} pixels @param {Uint8Array} marks @param {Uint8Array} other
+ * Turn `other` into a picture of where it has another label than `marks`, and where it has none.
+ * @param {Uint8Array} marks @param {Uint8Array} other
  */
-export function tintDifference(pixels, marks, other) {
-  for (let at = 0; at < pixels.length; at++) {
-    if ((marks[at] ^ other[at]) & LABEL) pixels[at] = mix(pixels[at], other[at] & LABEL ? GAINED : LOST, 112);
-  }
+export function keepDifference(marks, other) {
+  for (let at = 0; at < marks.length; at++) other[at] = (marks[at] ^ other[at]) & LABEL ? (other[at] & LABEL ? GAINED : LOST) : 0;
 }
 
 /**
