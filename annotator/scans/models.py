@@ -103,7 +103,11 @@ class Scan(models.Model):
             models.UniqueConstraint(fields=["project", "name"], name="unique_scan_name"),
             models.UniqueConstraint(fields=["project", "checksum"], name="unique_scan_content"),
         ]
-        indexes = [models.Index(fields=["project", "status", "unassisted"])]
+        # With the id, PostgreSQL picks scans without reading their long rows. SQLite's indexes always hold it.
+        indexes = [
+            models.Index(fields=["project", "status", "unassisted", "id"]),
+            models.Index(fields=["patient", "id"]),
+        ]
 
     @cached_property
     def grid(self) -> Grid:

@@ -235,3 +235,11 @@ def test_a_simulated_reading_never_counts_among_peoples_figures(api, project, le
     Reading.objects.filter(pk=reading.pk).update(source=Reading.Source.SIMULATED)
     shown = figures(api, project)
     assert (shown["worst"], shown["iterations"][0]["effort"]) == ([], {})
+
+
+def test_postgresql_compiles_no_query(db):
+    """It takes effect in the run on PostgreSQL."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SHOW jit")
+            assert cursor.fetchone() == ("off",)

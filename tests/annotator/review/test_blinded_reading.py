@@ -62,7 +62,9 @@ def test_where_two_readers_disagree_the_consensus_is_unsure(api, scan, readings)
     assert (read_truth(truth_reading(scan), scan.project.layer(LESIONS)) == expected).all()
 
 
-def test_layers_taken_over_before_blinding_count_in_no_agreement_and_cast_no_vote(api, project, scan, readers):
+def test_layers_taken_over_before_blinding_count_in_no_agreement_and_cast_no_vote(
+    transactional_db, api, project, scan, readers
+):
     first = open_reading(scan, readers[0])
     save(first, "lungs", band(0, 8))
     finish_reading(first, layers=[project.layer("lungs")])
