@@ -49,25 +49,31 @@ class Objects:
         self._trackers = {sequence: tracker}
         return tracker
 
-    def on_slice(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt], *, tracks: bool) -> Mask | None:
-        """The slice's labels after a gesture that corrects it alone. None if the gesture is one for `answer`."""
+    def on_slice(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt], *, tracks: bool) -> tuple[Mask, bool]:
+        """The slice's labels after a gesture, and whether it means a whole object and so is one for `answer` too.
+
+        The labels then hold as much of the object as can be had without the tracker, which may be none.
+        """
         scan = self.scan
         scan.require_valid(prompt)
         present, under = labels == prompt.label, prompt.footprint(labels.shape)
+        encloses, learned = prompt.gesture in ENCLOSING, scan.has_click_network(prompt)
         if not prompt.add:
             if not (present & under).any():
-                return labels
-            if parts_meant(present, prompt, scan.spacing_mm(prompt.axis)).any():
-                return None
-            local = not tracks or prompt.gesture in ENCLOSING or scan.has_click_network(prompt)
-            return scan.refine(labels, prompt, earlier) if local else None
-        relabels = prompt.gesture not in ENCLOSING and not np.isin(labels[under], (0, prompt.label, UNSURE)).any()
+                return labels, False
+            if (meant := parts_meant(present, prompt, scan.spacing_mm(prompt.axis))).any():
+                return np.where(present & under if encloses else meant, 0, labels), True
+            local = not tracks or encloses or learned
+            return (scan.refine(labels, prompt, earlier), False) if local else (labels, True)
+        relabels = not encloses and not np.isin(labels[under], (0, prompt.label, UNSURE)).any()
         if not tracks or relabels:
-            return scan.refine(labels, prompt, earlier)
-        if prompt.gesture in ENCLOSING or not scan.has_click_network(prompt):
-            return None
+            return scan.refine(labels, prompt, earlier), False
+        if encloses or not learned:
+            return labels, True
         refined = scan.refine(labels, prompt, earlier)
-        return refined if (_parts_under(refined == prompt.label, under) & present).any() else None
+        if (_parts_under(refined == prompt.label, under) & present).any():
+            return refined, False
+        return refined if self.prefers_click_network else labels, True
 
     def answer(
         self,
@@ -84,10 +90,8 @@ class Objects:
         labels = labels_of(np.take(marks, prompt.slice_index, prompt.axis))
         present, spacing_mm = labels == prompt.label, scan.spacing_mm(prompt.axis)
         if box is None and not prompt.add and (meant := parts_meant(present, prompt, spacing_mm)).any():
-            if prompt.gesture in ENCLOSING:
-                yield from self._remove(marks, prompt, meant, present & prompt.footprint(present.shape))
-            else:
-                yield from self._remove(marks, prompt, meant, meant)
+            on_slice = present & prompt.footprint(present.shape) if prompt.gesture in ENCLOSING else meant
+            yield self._removal(marks, prompt, meant, on_slice)
             return
         tracker, learned = _needed(tracker), scan.has_click_network(prompt)
         current = None if box is None else _inside(marks, prompt.label, box)
@@ -138,16 +142,14 @@ class Objects:
                 leads[index] = dice(self.scan.refine(blank, click) != 0, wanted) - dice(tracked, wanted)
         self._leads = leads
 
-    def _remove(self, marks: Mask, prompt: Prompt, parts: Region, on_slice: Region) -> Iterator[Change]:
+    def _removal(self, marks: Mask, prompt: Prompt, parts: Region, on_slice: Region) -> Change:
         axis, index = prompt.axis, prompt.slice_index
-        first = np.zeros(marks.shape, dtype=bool)
-        np.moveaxis(first, axis, 0)[index] = on_slice
-        yield Change(Outline.of(first))
         confirmed = np.flatnonzero(np.moveaxis(marks == prompt.label + CONFIRMED, axis, 0).any(axis=(1, 2))).tolist()
         present = labels_of(marks) == prompt.label
         rest = false_object(present, DrawnSlice(index, parts, axis), self.scan.spacing_mm(axis), confirmed)
-        first[rest.box] |= rest.mask
-        yield Change(Outline.of(first))
+        removed = rest.whole(marks.shape)
+        np.moveaxis(removed, axis, 0)[index] = on_slice
+        return Change(Outline.of(removed))
 
     def _adjoining(self, marks: Mask, prompt: Prompt, present: Region) -> Outline | None:
         """The connected object of the mask that the gesture is on or beside."""

@@ -25,13 +25,13 @@ def refine(reading: Reading, layer: Layer, refinement: dict[str, Any]) -> dict[s
     labels = labels_of(unpack_slice(refinement["labels"], slice_shape(shape, prompt.axis)))
     objects, prompt = open_for_gestures(reading, layer), _as_meant(prompt, labels)
     if refinement["or_object"]:
-        refined = objects.on_slice(labels, prompt, earlier, tracks=tracking.sam is not None)
+        refined, is_object = objects.on_slice(labels, prompt, earlier, tracks=tracking.sam is not None)
     else:
-        refined = objects.scan.refine(labels, prompt, earlier)
+        refined, is_object = objects.scan.refine(labels, prompt, earlier), False
     return {
         "index": prompt.slice_index,
-        "labels": pack_slice(labels if refined is None else refined),
-        "object_label": prompt.label if refined is None else None,
+        "labels": pack_slice(refined),
+        "object_label": prompt.label if is_object else None,
     }
 
 

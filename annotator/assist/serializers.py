@@ -46,14 +46,14 @@ class RefinementSerializer(GestureSerializer, LabelsSerializer):
     )
     axis = axis_field()
     or_object = serializers.BooleanField(
-        default=False, help_text="Leave a gesture that means a whole object to `objects/`; see `object_label`."
+        default=False, help_text="Decide whether it means a whole object, whose slice may then be left unchanged."
     )
 
 
 class RefinedSerializer(LabelsSerializer):
     object_label = serializers.IntegerField(
         allow_null=True,
-        help_text="If not null, the labels are unchanged: send the gesture to `objects/` with this label.",
+        help_text="If not null, the gesture means a whole object: send it to `objects/` with this label.",
     )
 
 

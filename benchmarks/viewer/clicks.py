@@ -1,4 +1,4 @@
-"""An AI click in the browser while an iteration trains, from letting go of the mouse to the painted mask."""
+"""An AI click in the browser while an iteration trains, from letting go of the mouse to the painted mask of its slice."""
 
 import random
 import tempfile
@@ -40,7 +40,16 @@ TIME_CLICKS = """async () => {
     window.painted = new Promise((done) => (resolve = done));
     return [pane.x + x, pane.y + y, Boolean(viewer.marks.slice("lesions", index)[offset] & 127)];
   };
-  Object.assign(window, { aim, api });
+  /** A click that changes nothing is timed to its answer too. An object is then cancelled, so that each click stands alone. */
+  const timed = async () => {
+    const unchanged = viewer.answered().then(() => new Promise((done) => setTimeout(done, 1000, performance.now() - released)));
+    const milliseconds = await Promise.race([window.painted, unchanged]);
+    viewer.cancelAwaited(false);
+    viewer.tool.finish();
+    await viewer.answered();
+    return milliseconds;
+  };
+  Object.assign(window, { aim, api, timed });
 }"""
 
 
@@ -60,7 +69,7 @@ def click_times_ms(page: Page, first_slice: int, *, confirming: bool) -> list[fl
                 page.keyboard.down("Alt")
             page.mouse.click(x, y)
             page.keyboard.up("Alt")
-            times.append(page.evaluate("Promise.race([painted, new Promise((_, no) => setTimeout(no, 30000))])"))
+            times.append(page.evaluate("timed()"))
         if confirming:
             page.keyboard.press("c")
     return times
@@ -85,6 +94,7 @@ def time_clicks(installation: Installation) -> dict[str, float]:
         wait_for(lambda: page.request.get("/api/projects/1/jobs/?unfinished=true").json()["count"] == 0, seconds=600)
         page.goto("/scans/1/")
         page.wait_for_selector("#assist-next:enabled")
+        page.wait_for_selector("#assist-flat", state="hidden")
         page.evaluate(TIME_CLICKS)
         job = f"/api/jobs/{call(page, 'POST', '/api/projects/1/iterations/', {'seconds': 3600})['id']}/"
         wait_for(lambda: call(page, "GET", job)["message"].startswith("Training"), seconds=300)

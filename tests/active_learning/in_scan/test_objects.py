@@ -56,19 +56,26 @@ def trained(monkeypatch):
     ids=["an edge, outwards", "an edge, inwards", "a missed object", "a false object"],
 )
 def test_the_click_network_corrects_edges_and_leaves_whole_objects_to_3d(trained, gesture, local):
-    assert (trained.on_slice(FIRST[5].astype(np.uint8), gesture, [], tracks=True) is not None) == local
+    labels, is_object = trained.on_slice(FIRST[5].astype(np.uint8), gesture, [], tracks=True)
+
+    assert is_object != local
+    assert labels[gesture.points[0]] == gesture.add
 
 
 def test_without_a_tracker_adding_stays_on_the_slice_and_a_false_object_still_goes_whole(untrained):
     marks, removal = (FIRST | SECOND).astype(np.uint8), click(5, 10, 10, add=False)
 
-    assert untrained.on_slice(BLANK[5], click(5, 10, 10), [], tracks=False)[10, 10] == 1
-    assert untrained.on_slice(marks[5], removal, [], tracks=False) is None
+    added, is_object = untrained.on_slice(BLANK[5], click(5, 10, 10), [], tracks=False)
+
+    assert (added[10, 10], is_object) == (1, False)
+    assert untrained.on_slice(marks[5], removal, [], tracks=False)[1]
     assert np.array_equal(changed(untrained.answer(None, marks, removal)), FIRST)
 
 
 def test_a_click_on_another_label_relabels_on_its_slice_only(untrained):
-    assert untrained.on_slice(2 * FIRST[5].astype(np.uint8), click(5, 10, 10), [], tracks=True)[10, 10] == 1
+    labels, is_object = untrained.on_slice(2 * FIRST[5].astype(np.uint8), click(5, 10, 10), [], tracks=True)
+
+    assert (labels[10, 10], is_object) == (1, False)
 
 
 def test_a_click_on_the_edge_of_an_older_mask_corrects_that_object_and_no_other(untrained):

@@ -89,9 +89,9 @@ export class Answering {
     if (!isWanted()) return;
     if (this.#refines(awaited)) await objects.settled();
     const refined = this.#refines(awaited) ? objects.current : undefined;
-    const label = refined || gesture.gesture === "drawn" ? gesture.label : await this.#answerOnSlice(awaited);
-    if (!label || !isWanted()) return;
-    const following = await objects.begin(layer, { ...gesture, label }, sequence, refined, isWanted);
+    const meant = refined || gesture.gesture === "drawn" ? { label: gesture.label, known: undefined } : await this.#answerOnSlice(awaited);
+    if (!meant || !isWanted()) return;
+    const following = await objects.begin(layer, { ...gesture, label: meant.label }, sequence, isWanted, { refined, known: meant.known });
     if (following) this.#begunAfter.set(following, viewer.history.done.at(-1));
   }
 
@@ -108,8 +108,8 @@ export class Answering {
   }
 
   /**
-   * Resolves with the label of the object that the gesture means, if it means a whole one and so has changed nothing.
-   * @param {Awaited} awaited @returns {Promise<number | null>}
+   * If the gesture means a whole object, this changes nothing, and resolves with its label and what is known of it.
+   * @param {Awaited} awaited
    */
   async #answerOnSlice(awaited) {
     const { viewer } = this;
@@ -120,34 +120,49 @@ export class Answering {
     const earlier = this.#run.slice === slice ? this.#run.gestures.slice(-MAX_EARLIER) : [];
     const sent = labelsOf(viewer.marks.cut(layer, plane, index));
     const body = { ...gesture, earlier, or_object: true, labels: await packSlice(sent) };
-    const { labels: packed, object_label: objectLabel } = await api("POST", `${this.adviser.url(layer)}gestures/`, body);
-    if (objectLabel) return objectLabel;
-    const answer = await unpackSlice(packed);
+    const { labels: packed, object_label: label } = await api("POST", `${this.adviser.url(layer)}gestures/`, body);
+    const changes = changesIn(plane, index, sent, await unpackSlice(packed));
+    if (label) {
+      /** @type {Map<number, Uint8Array>} */
+      const known = new Map([...changes.keys()].map((stored) => [stored, new Uint8Array(viewer.marks.size)]));
+      for (const [stored, region] of known) for (const { offset } of changes.get(stored) ?? []) region[offset] = 1;
+      return { label, known };
+    }
     // The reader may have drawn on meanwhile, and their hand wins.
     await viewer.idle();
     if (!this.#awaited.has(awaited)) return null;
-    const locked = viewer.protectedIn(layer);
-    /** @type {Map<number, Uint8Array>} */
-    const changed = new Map();
-    let heldBack = false;
-    for (let at = 0; at < sent.length; at++) {
-      if (answer[at] === sent[at]) continue;
-      const [u, v] = [at % plane.width, Math.floor(at / plane.width)];
-      const [stored, offset] = [plane.sliceOf(v, index), plane.offsetOf(u, v, index)];
-      const marks = changed.get(stored) ?? viewer.marks.slice(layer, stored).slice();
-      changed.set(stored, marks);
-      if ((marks[offset] & LABEL) !== sent[at] || (axis !== 0 && marks[offset] >= CONFIRMED)) continue;
-      heldBack ||= locked.has(sent[at]) || locked.has(answer[at]);
-      marks[offset] = answer[at];
-    }
-    const note = noteFor(gesture);
-    if (viewer.applySlices(note, [...changed].map(([stored, labels]) => ({ layer, index: stored, labels })))) {
-      this.#answers.add(viewer.history.done[viewer.history.done.length - 1]);
-    } else if (heldBack) toast(`The ${note} would change a locked or hidden label.`);
+    const slices = [...changes].map(([stored, voxels]) => {
+      const labels = viewer.marks.slice(layer, stored).slice();
+      for (const { offset, old, value } of voxels) {
+        if ((labels[offset] & LABEL) === old && (axis === 0 || labels[offset] < CONFIRMED)) labels[offset] = value;
+      }
+      return { layer, index: stored, labels };
+    });
+    const [note, locked] = [noteFor(gesture), viewer.protectedIn(layer)];
+    if (viewer.applySlices(note, slices)) this.#answers.add(viewer.history.done[viewer.history.done.length - 1]);
+    else if ([...changes.values()].flat().some(({ old, value }) => locked.has(old) || locked.has(value)))
+      toast(`The ${note} would change a locked or hidden label.`);
     else toast(gesture.add ? "Nothing more to add there." : "Nothing of this label to remove there.");
     this.#run = { slice, gestures: [...earlier, gesture] };
     return null;
   }
+}
+
+/**
+ * The voxels in which two versions of a cut differ, by stored slice.
+ * @param {import("../viewer/core/plane.js").Plane} plane @param {number} index @param {Uint8Array} before @param {Uint8Array} after
+ */
+function changesIn(plane, index, before, after) {
+  /** @type {Map<number, {offset: number, old: number, value: number}[]>} */
+  const changes = new Map();
+  for (let at = 0; at < before.length; at++) {
+    if (before[at] === after[at]) continue;
+    const [u, v] = [at % plane.width, Math.floor(at / plane.width)];
+    const slice = plane.sliceOf(v, index);
+    if (!changes.has(slice)) changes.set(slice, []);
+    changes.get(slice)?.push({ offset: plane.offsetOf(u, v, index), old: before[at], value: after[at] });
+  }
+  return changes;
 }
 
 /** @param {Uint8Array} marks */

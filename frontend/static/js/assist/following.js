@@ -25,6 +25,7 @@ export class Following {
   /** What it has put into the marks. @type {Map<number, import("../viewer/core/difference.js").Difference>} */
   #changed = new Map();
   #step = 0;
+  #hasBegun = false;
   /** Its undo step, or several if later work came to lie on the same voxels. @type {Edit[]} */
   edits = [];
   /** The slices in which it left confirmed voxels, or the reader's own, as they were. @type {Set<number>} */
@@ -59,16 +60,24 @@ export class Following {
     return [...this.#changed].map(([index, difference]) => ({ index, ...difference })).filter(({ added, removed }) => added + removed > 0);
   }
 
+  /** Start from the gesture's own slice, answered already. @param {Map<number, Uint8Array>} regions By stored slice. */
+  beginWith(regions) {
+    for (const [index, region] of regions) this.#take(index, Runs.of(region));
+  }
+
+  /** @param {number} index @param {Runs} region */
+  #take(index, region) {
+    this.#regions.set(index, region);
+    this.#news.add(index);
+  }
+
   /** Have the server work on for a moment. */
   async advance() {
     const answer = await api("POST", this.url, { ...this.request, step: this.#step });
     /** @type {[number, Runs][]} */
     const slices = await Promise.all(answer.slices.map(async (/** @type {any} */ { index, labels }) => [index, Runs.of(await unpackSlice(labels))]));
-    const cleared = answer.replaces ? [...this.#regions.keys()] : [];
-    for (const [index, runs] of new Map([...cleared.map((index) => /** @type {const} */ ([index, Runs.blank(this.viewer.marks.size)])), ...slices])) {
-      this.#regions.set(index, runs);
-      this.#news.add(index);
-    }
+    if (answer.replaces) for (const index of this.#regions.keys()) this.#take(index, Runs.blank(this.viewer.marks.size));
+    for (const [index, region] of slices) this.#take(index, region);
     if (answer.step !== this.#step || answer.done) this.box = answer.box;
     [this.#step, this.done, this.cutShort] = [answer.step, answer.done, answer.cut_short];
   }
@@ -93,7 +102,7 @@ export class Following {
     const { viewer, layer, request } = this;
     for (const index of outdated) {
       const region = this.#regions.get(index)?.toVoxels() ?? new Uint8Array();
-      const pointedAt = request.axis === 0 && request.index === index && this.edits.length === 0 && this.#step === 1;
+      const pointedAt = request.axis === 0 && request.index === index && !this.#hasBegun;
       const { labels, spared } = labelsWith(viewer.marks.slice(layer, index), this.authorsIn(this, index), region, request, pointedAt);
       this.#previewed.set(index, labels && Runs.of(labels));
       this.spared[spared ? "add" : "delete"](index);
@@ -107,6 +116,7 @@ export class Following {
     const { viewer, layer, edits } = this;
     const slices = this.preview(new Set([...this.#previewed.keys(), ...this.#news]));
     this.#previewed.clear();
+    this.#hasBegun = true;
     const before = slices.map(({ index }) => viewer.marks.states[layer][index].runs);
     if (slices.length === 0 || !viewer.applySlices(this.note, slices)) return;
     const made = viewer.history.done[viewer.history.done.length - 1];

@@ -79,9 +79,10 @@ export class Objects extends EventTarget {
   /**
    * Resolves once the gesture's own slice is answered. The rest follows by itself.
    * @param {string} layer @param {Gesture} gesture @param {number} sequence
-   * @param {Following | undefined} refined @param {() => boolean} isWanted
+   * @param {() => boolean} isWanted
+   * @param {{refined?: Following, known?: Map<number, Uint8Array>}} from The object to refine, or the slice's answer.
    */
-  async begin(layer, gesture, sequence, refined, isWanted) {
+  async begin(layer, gesture, sequence, isWanted, { refined, known }) {
     const { viewer } = this;
     const [proposal, revision] = await Promise.all([this.proposal(), viewer.saved()]);
     const before = refined ? [...refined.request.earlier, refined.request].slice(-MAX_EARLIER) : [];
@@ -91,7 +92,8 @@ export class Objects extends EventTarget {
     const following = new Following(viewer, layer, `${this.adviser.url(layer)}objects/`, request, (own, index) =>
       authorsIn(viewer.marks, proposed[index], viewer.history.done, (step) => this.#authorOf(step, own)),
     );
-    await following.advance();
+    if (known?.size) following.beginWith(known);
+    else await following.advance();
     await viewer.idle();
     if (!isWanted()) return;
     this.arriving.add(following);
