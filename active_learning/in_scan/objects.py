@@ -93,7 +93,9 @@ class Objects:
             on_slice = present & prompt.footprint(present.shape) if prompt.gesture in ENCLOSING else meant
             yield self._removal(marks, prompt, meant, on_slice)
             return
-        tracker, learned = _needed(tracker), scan.has_click_network(prompt)
+        if tracker is None:
+            raise InputError("Following an object through the volume needs the weights of SAM 2.1.")
+        learned = scan.has_click_network(prompt)
         current = None if box is None else _inside(marks, prompt.label, box)
         if current is None and not learned and prompt.gesture not in ENCLOSING:
             current = self._adjoining(marks, prompt, present)
@@ -112,11 +114,11 @@ class Objects:
             yield from _new_object(tracker, marks, start, prompt.label, range(len(marks)) if learned else edited)
 
     def carry(
-        self, tracker: Tracker | None, marks: Mask, drawn: DrawnSlice, label: int, edited: Collection[int] = ()
+        self, tracker: Tracker, marks: Mask, drawn: DrawnSlice, label: int, edited: Collection[int] = ()
     ) -> Iterator[Change]:
         """What carrying a slice's outline of `label` through the volume adds, after each step."""
         self.scan.require_label(label)
-        return _new_object(_needed(tracker), marks, drawn, label, edited)
+        return _new_object(tracker, marks, drawn, label, edited)
 
     @property
     def prefers_click_network(self) -> bool:
@@ -168,12 +170,6 @@ def drawn_slice(marks: Mask, label: int, axis: int, index: int) -> DrawnSlice:
     if index >= marks.shape[axis]:
         raise InputError("The drawn slice is not one of this scan.")
     return DrawnSlice(index, labels_of(np.take(marks, index, axis)) == label, axis)
-
-
-def _needed(tracker: Tracker | None) -> Tracker:
-    if tracker is None:
-        raise InputError("Following an object through the volume needs the weights of SAM 2.1.")
-    return tracker
 
 
 def _new_object(

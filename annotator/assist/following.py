@@ -80,7 +80,7 @@ class Following:
         return plane
 
 
-unfinished: TTLCache[str, Following] = TTLCache(maxsize=8, ttl=30)
+unfinished: TTLCache[str, Following] = TTLCache(maxsize=32, ttl=30)
 _lock = threading.Lock()
 
 
@@ -115,6 +115,8 @@ def _changes(reading: Reading, layer: Layer, request: dict[str, Any]) -> Iterato
 
     gesture, earlier = gesture_of(request), [gesture_of(each) for each in request["earlier"]]
     if isinstance(gesture, DrawnSlice):
+        if tracker is None:
+            raise InputError(tracking.why_missing)
         return objects.carry(tracker, marks, gesture, request["label"], edited)
     box = None
     if request["box"]:

@@ -106,7 +106,7 @@ export class Adviser extends EventTarget {
     }
     this.dispatchEvent(new Event("status"));
     if (status.withheld) return;
-    const pace = this.isLearning ? "learning" : status.gestures_off || status.learning_off || status.objects_off ? "off" : "idle";
+    const pace = this.isLearning ? "learning" : status.gestures_off || status.learning_off ? "off" : "idle";
     this.#timer = window.setTimeout(() => this.poll(), POLL_MS[pace]);
   }
 

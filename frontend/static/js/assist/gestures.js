@@ -92,9 +92,8 @@ function handlers(answering, whenDragged) {
 
 /** @param {Answering} answering */
 function carry(answering) {
-  const { viewer, adviser } = answering;
+  const { viewer } = answering;
   if (viewer.edit || !viewer.mayEdit([viewer.pen]) || !mayAsk(answering, true)) return;
-  if (adviser.status?.objects_off) return toast(`A slice cannot be carried now. ${adviser.status.objects_off}`, "warning");
   const { plane, index } = viewer.activePane;
   const { layer, value } = viewer.pen;
   if (!viewer.marks.cut(layer, plane, index).some((mark) => (mark & LABEL) === value)) return toast("This slice has none of the active label.");
