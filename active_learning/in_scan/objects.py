@@ -139,9 +139,9 @@ class Objects:
             click = click_on_largest_error(blank, np.where(truth == UNSURE, 0, truth), index)
             leads[index] = 0
             if click and self.scan.has_click_network(click):
-                wanted = _parts_under(truth == click.label, click.footprint(truth.shape))
-                tracked = next(tracker.answer(click)).whole(marks.shape)[index]
-                leads[index] = dice(self.scan.refine(blank, click) != 0, wanted) - dice(tracked, wanted)
+                wanted = _parts_under(truth == click.label, click.footprint(truth.shape)).astype(np.uint8)
+                tracked = next(tracker.answer(click)).whole(marks.shape)[index].astype(np.uint8)
+                leads[index] = dice(np.minimum(self.scan.refine(blank, click), 1), wanted) - dice(tracked, wanted)
         self._leads = leads
 
     def _removal(self, marks: Mask, prompt: Prompt, parts: Region, on_slice: Region) -> Change:

@@ -1,4 +1,4 @@
-"""An AI click in the browser while an iteration trains, from letting go of the mouse to the painted mask of its slice."""
+"""An AI click in the browser while an iteration trains, from letting go of the mouse to its slice being painted."""
 
 import random
 import tempfile
@@ -40,9 +40,10 @@ TIME_CLICKS = """async () => {
     window.painted = new Promise((done) => (resolve = done));
     return [pane.x + x, pane.y + y, Boolean(viewer.marks.slice("lesions", index)[offset] & 127)];
   };
-  /** A click that changes nothing is timed to its answer too. An object is then cancelled, so that each click stands alone. */
+  /** A click that changes nothing is timed to its answer too. Each stands alone: its object is then cancelled. */
   const timed = async () => {
-    const unchanged = viewer.answered().then(() => new Promise((done) => setTimeout(done, 1000, performance.now() - released)));
+    const unlessPainted = () => new Promise((done) => setTimeout(done, 1000, performance.now() - released));
+    const unchanged = viewer.answered().then(unlessPainted);
     const milliseconds = await Promise.race([window.painted, unchanged]);
     viewer.cancelAwaited(false);
     viewer.tool.finish();
