@@ -15,6 +15,7 @@ NAMES = [
     "interfaces",
     "load",
     "peers",
+    "prompts",
     "selection",
     "speed",
     "updates",

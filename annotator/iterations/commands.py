@@ -1,3 +1,5 @@
+import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +53,12 @@ def train(project_name: str, seconds: float | None, models: tuple[str, ...], as_
 @click.option("--project", "project_name", metavar="NAME", help="Use its models and labels, not the classical methods.")
 @click.option("--labels", type=click.Choice(list(PRESETS), case_sensitive=False), help="Without a project: the preset.")
 @click.option("--model", type=click.Choice(list(METHODS), case_sensitive=False), help="The classical method to use.")
+@click.option(
+    "--prompts",
+    metavar="FILE.csv",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Outline the objects in this table: case, label, x, y, z and, for a box, x2, y2, z2, in LPS millimetres.",
+)
 @sequence_options
 @picture_options
 @json_option
@@ -60,21 +68,30 @@ def segment(
     project_name: str | None,
     labels: str | None,
     model: str | None,
+    prompts: Path | None,
     sequences: tuple[str, ...],
     modality: str | None,
     pictures: "PictureOptions",
     as_json: bool,
 ) -> None:
-    """Write proposed masks to DIR/LAYER/NAME.nii.gz."""
+    """Write proposed masks to DIR/LAYER/NAME.nii.gz. With --prompts, LAYER is `objects`."""
+    from annotator.iterations.prompted_segmenting import segment_prompted
     from annotator.iterations.segmenting import segment_files
     from imaging.readers.sequence_names import SequenceChoice
     from models_zoo.pipeline import Pipeline
     from models_zoo.proposer import Classical
 
     choice = SequenceChoice.from_options(sequences, modality)
-    if project_name is None:
+    if prompts and (project_name or labels or model):
+        raise InputError("--prompts needs no project, labels or model; leave out --project, --labels and --model.")
+    if prompts:
+        # Django's settings would make an installation, which this has no need of.
+        folder = os.environ.get("CONTOURLOOP_ENCODER_WEIGHTS")
+        run = partial(segment_prompted, paths, out, prompts, Path(folder) if folder else None)
+    elif project_name is None:
         layers = preset(labels or "covid")
         pipeline = Pipeline(layers, {layer.name: Classical(model) for layer in layers} if model else {})
+        run = partial(segment_files, paths, out, pipeline)
     elif labels or model:
         raise InputError("A project has its own labels and models; leave out --labels and --model, or --project.")
     else:
@@ -82,9 +99,9 @@ def segment(
         from annotator.iterations.in_use import pipeline_of
         from annotator.scans.sequence_choices import choice_for
 
-        pipeline, choice = pipeline_of(project), choice_for(project, choice)
+        run, choice = partial(segment_files, paths, out, pipeline_of(project)), choice_for(project, choice)
     with progress_bar() as progress:
-        result = segment_files(paths, out, pipeline, pictures=pictures, progress=progress, sequences=choice)
+        result = run(pictures=pictures, progress=progress, sequences=choice)
     print_result(result, as_json=as_json)
     if failed := [skipped for skipped in result["skipped"] if skipped["failed"]]:
         raise InputError(f"{failed[0]['path']} was not segmented. {failed[0]['reason']}")

@@ -63,11 +63,11 @@ class CaseTable:
 
 
 def case_key(name: str) -> str:
-    return EXTENSIONS.sub("", _tidy(name).replace("\\", "/").removeprefix("./").strip("/")).casefold()
+    return EXTENSIONS.sub("", tidy(name).replace("\\", "/").removeprefix("./").strip("/")).casefold()
 
 
 def read_case_table(path: Path) -> CaseTable:
-    for rows in _readings(path):
+    for rows in readings(path, "case table"):
         for index, row in enumerate(rows[:MAX_LINES_ABOVE_HEADER]):
             columns = _columns(row)
             if "case" in columns and len(set(columns.values())) > 1:
@@ -75,24 +75,24 @@ def read_case_table(path: Path) -> CaseTable:
     raise InputError("The case table needs a header row with `case` and one of: patient, site, split, diagnosis.")
 
 
-def _readings(path: Path) -> Iterator[Rows]:
+def readings(path: Path, table: str) -> Iterator[Rows]:
     """The ways to take the file as rows: each sheet of a workbook, or text split at each usual separator."""
     if path.stat().st_size > limits.MAX_TABLE_BYTES:
-        raise InputError(f"The case table is larger than the limit of {limits.MAX_TABLE_BYTES // 10**6} MB.")
+        raise InputError(f"The {table} is larger than the limit of {limits.MAX_TABLE_BYTES // 10**6} MB.")
     if zipfile.is_zipfile(path):
         yield from _sheets(path)
         return
     decodings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=inf)
     text = min(decodings, key=lambda decoding: ENCODINGS.index(decoding.encoding), default=None)
     if text is None:
-        raise InputError("The case table is not text; save it as CSV UTF-8 or as .xlsx.")
+        raise InputError(f"The {table} is not text; save it as CSV UTF-8 or as .xlsx.")
     problem = None
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(str(text), newline=""), delimiter=separator, skipinitialspace=True, strict=True)
         try:
             yield list(reader)
         except csv.Error:
-            problem = f"Line {reader.line_num} of the case table cannot be read; look for an unclosed quote above it."
+            problem = f"Line {reader.line_num} of the {table} cannot be read; look for an unclosed quote above it."
     if problem:
         raise InputError(problem)
 
@@ -113,20 +113,26 @@ def _sheets(path: Path) -> list[Rows]:
         raise InputError("The workbook cannot be read; save it as .xlsx or CSV.") from error
 
 
-def _tidy(cell: str) -> str:
+def tidy(cell: str) -> str:
     """Excel writes ="007" to keep a number as text."""
     visible = "".join(char for char in unicodedata.normalize("NFC", cell) if unicodedata.category(char) != "Cf")
     return re.sub(r'^="(.*)"$', r"\1", " ".join(visible.replace("\0", "").split()))
 
 
-def _columns(row: list[str]) -> dict[str, int]:
+def columns_of(row: list[str], wanted: dict[str, tuple[str, ...]], table: str) -> dict[str, int]:
+    """Where a header row has each of the `wanted` columns."""
     titles = [re.sub(r"[\W_]", "", cell).casefold() for cell in row]
     columns = {}
-    for column, names in COLUMNS.items():
+    for column, names in wanted.items():
         if name := next((name for name in names if name in titles), None):
             if titles.count(name) > 1:
-                raise InputError(f"The case table has two columns called {name}.")
+                raise InputError(f"The {table} has two columns called {name}.")
             columns[column] = titles.index(name)
+    return columns
+
+
+def _columns(row: list[str]) -> dict[str, int]:
+    columns = columns_of(row, COLUMNS, "case table")
     # A table of patients alone applies to all the scans of each.
     return {"case": columns["patient"]} | columns if "patient" in columns else columns
 
@@ -134,7 +140,7 @@ def _columns(row: list[str]) -> dict[str, int]:
 def _cases(rows: Rows, header: int, columns: dict[str, int]) -> dict[str, CaseRow]:
     cases: dict[str, CaseRow] = {}
     for line, row in enumerate(rows[header + 1 :], start=header + 2):
-        cells = {column: _tidy(as_typed(row[index])) if index < len(row) else "" for column, index in columns.items()}
+        cells = {column: tidy(as_typed(row[index])) if index < len(row) else "" for column, index in columns.items()}
         key = case_key(cells.pop("case"))
         if not (key and any(cells.values())) or row == rows[header]:
             continue

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +55,10 @@ class Prompt:
             wanted = fewest if fewest == most else f"{fewest} to {most}"
             raise InputError(f"A {self.gesture} has {wanted} points, not {len(self.points)}.")
 
+    @property
+    def encloses(self) -> bool:
+        return self.gesture in (Gesture.BOX, Gesture.LASSO)
+
     def require_inside(self, shape: tuple[int, int, int]) -> None:
         """Refuse a gesture that lies outside a scan of `shape`."""
         rows, columns = slice_shape(shape, self.axis)
@@ -87,6 +92,7 @@ class DrawnSlice:
     slice_index: int
     mask: NDArray[np.bool_]
     axis: int = 0
+    add: ClassVar[bool] = True
 
     def require_inside(self, shape: tuple[int, int, int]) -> None:
         if not 0 <= self.slice_index < shape[self.axis] or self.mask.shape != slice_shape(shape, self.axis):

@@ -1,12 +1,12 @@
 """One object's voxels, held in the box around them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Region = NDArray[np.bool_]
+from models_zoo.prompts.regions import Region, bounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +17,10 @@ class Outline:
     mask: Region
 
     @classmethod
-    def of(cls, mask: Region) -> Self:
-        """A copy of what is true in a mask of the whole scan."""
+    def of(cls, mask: Region, origin: Sequence[int] = (0, 0, 0)) -> Self:
+        """A copy of what is true in a mask of the whole scan, or of the part that starts at `origin`."""
         box = bounds(mask)
-        return cls(box, mask[box].copy())
+        return cls(_moved(box, origin), mask[box].copy())
 
     @property
     def is_empty(self) -> bool:
@@ -31,14 +31,12 @@ class Outline:
         mask[self.box] = self.mask
         return mask
 
+    def within(self, box: tuple[slice, ...]) -> Self:
+        origin = [own.start for own in self.box]
+        kept, local = np.zeros_like(self.mask), _moved(box, [-start for start in origin])
+        kept[local] = self.mask[local]
+        return self.of(kept, origin)
 
-def bounds(mask: Region) -> tuple[slice, ...]:
-    """The smallest box around what is true."""
-    box: list[slice] = []
-    for axis in range(mask.ndim):
-        others = tuple(other for other in range(mask.ndim) if other != axis)
-        (filled,) = mask[tuple(box)].any(axis=others).nonzero()
-        if not len(filled):
-            return (slice(0, 0),) * mask.ndim
-        box.append(slice(int(filled[0]), int(filled[-1]) + 1))
-    return tuple(box)
+
+def _moved(box: tuple[slice, ...], by: Sequence[int]) -> tuple[slice, ...]:
+    return tuple(slice(max(s.start + step, 0), max(s.stop + step, 0)) for s, step in zip(box, by, strict=True))

@@ -134,6 +134,10 @@ class Sam:
         candidates = [Candidate(mask, score, present.item(), token) for mask, score, token in found]
         return sorted(candidates, key=lambda candidate: -candidate.predicted_iou)
 
+    def outline(self, embedding: Embedding, points: Sequence[Point], draft: Tensor | None = None) -> Tensor:
+        """The logits of the likeliest candidate, improved by asking again with it as the draft."""
+        return self.decode(embedding, points, self.decode(embedding, points, draft)[0].logits)[0].logits
+
     def remember(self, embedding: Embedding, shares: Tensor, token: Tensor) -> Memory:
         """`shares` is the object, from 0 to 1 and of any size, and `token` that of the candidate it came from."""
         model, config = self._model, self._model.config

@@ -6,8 +6,7 @@ from scipy import ndimage
 
 from imaging.masks import IGNORE, Mask
 from models_zoo.prompts.gestures import Gesture, Prompt
-
-Region = NDArray[np.bool_]
+from models_zoo.prompts.regions import Region, bounds, depth_mm
 
 
 def largest_error(missed: Region, surplus: Region) -> tuple[Region, bool] | None:
@@ -55,3 +54,16 @@ def casual_gesture(region: Region, add: bool, rng: np.random.Generator) -> Promp
         odds = (depth / depth.max()) ** (2 if gesture == Gesture.SCRIBBLE or rng.random() < 0.3 else 16)
         chosen = rng.choice(points, 1 if gesture == Gesture.CLICK else 3, p=odds / odds.sum())
     return Prompt(gesture, 0, tuple((row, column) for row, column in chosen.tolist()), add=add)
+
+
+def click_on_largest_3d_error(mask: Region, truth: Region, spacing_mm: tuple[float, ...]) -> Prompt | None:
+    """A click on the slice where an object's largest connected error is thickest, at its deepest pixel."""
+    if (error := largest_error(truth & ~mask, mask & ~truth)) is None:
+        return None
+    region, add = error
+    box = bounds(region)
+    depth = np.stack([depth_mm(section, spacing_mm[1:]) for section in region[box]])
+    # Of the equally deep, one with much of the error around it.
+    deepest = np.unravel_index((depth + ndimage.uniform_filter(region[box] / 100, 3)).argmax(), depth.shape)
+    index, row, column = (int(at + side.start) for at, side in zip(deepest, box, strict=True))
+    return Prompt(Gesture.CLICK, index, ((row, column),), add)
