@@ -94,3 +94,13 @@ def page(browser):
 def installation(tmp_path):
     with Installation(tmp_path / "home") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def sam():
+    from models_zoo.prompts.sam import NoWeights, load_sam
+
+    try:
+        return load_sam(None)
+    except NoWeights as error:
+        pytest.skip(str(error))

@@ -12,7 +12,8 @@ from imaging.errors import InputError
 from imaging.masks import CONFIRMED, UNSURE, Mask, labels_of
 from imaging.metrics.overlap import dice
 from models_zoo.prompts.gestures import DrawnSlice, Prompt
-from models_zoo.prompts.outline import Outline, Region
+from models_zoo.prompts.outline import Outline
+from models_zoo.prompts.regions import Region
 from models_zoo.prompts.sam import Sam
 from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from models_zoo.prompts.tracker import Tracker

@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from imaging.masks import Mask
 from models_zoo.prompts.gestures import DrawnSlice, Gesture, Prompt
-from models_zoo.prompts.outline import Outline, Region, bounds
+from models_zoo.prompts.outline import Outline
+from models_zoo.prompts.regions import Region, bounds
 
 ENCLOSING = (Gesture.BOX, Gesture.LASSO)
 TOUCHING = np.ones((3, 3), dtype=bool)

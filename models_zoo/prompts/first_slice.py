@@ -36,7 +36,7 @@ def outline_first_slice(stack: Stack, prompt: Prompt) -> Section | None:
     marked = prompt.footprint(stack.planes.shape[1:])
     if prompt.encloses:
         return _enclosed(stack, prompt.slice_index, marked)
-    rough = _pointed_at(stack, prompt, marked)
+    rough = None if stack.is_outside(prompt.slice_index, marked) else _pointed_at(stack, prompt, marked)
     return None if rough is None else _enclosed(stack, prompt.slice_index, rough, marked)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from cachetools import LRUCache
 from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
 
 from imaging.volume import Volume, Voxels
 from models_zoo.prompts.crop import Crop
+from models_zoo.prompts.regions import Region
 from models_zoo.prompts.sam import Embedding, Sam
 
 # A crop's sides over those of the object's box.
@@ -19,7 +21,7 @@ WINDOW_PERCENTILES = (0.5, 99.5)
 SOFT_TISSUE_HU, AIR_HU, LUNG_BELOW_HU = (-200.0, 300.0), -1000, -400
 # With more air or lung than this share around it, an object is seen against them and not in the soft-tissue window.
 MOST_AIR = 0.3
-# Nothing is there if all of it lies in this lowest share of the slice's values.
+# Air is this lowest share of a slice's range of values.
 DARKEST_SHARE = 0.05
 
 
@@ -82,15 +84,18 @@ class Stack:
 
     def is_blank(self, index: int, corners: NDArray[np.intp]) -> bool:
         """Whether a box and its near surroundings hold only air, or only one value."""
-        plane = self._measured(self.planes[index])
-        near = plane[_box(plane.shape, corners.mean(axis=0), (corners[1] - corners[0]) * 1.2 + 5)]
-        if self._in_hu:
-            darkest, brightest = AIR_HU, -AIR_HU
-        else:
-            darkest, brightest = np.percentile(plane, WINDOW_PERCENTILES)
-        return bool(
-            near.min() == near.max() or np.percentile(near, 99) < darkest + DARKEST_SHARE * (brightest - darkest)
-        )
+        plane = self.planes[index]
+        near = _box(plane.shape, corners.mean(axis=0), (corners[1] - corners[0]) * 1.2 + 5)
+        return bool(plane[near].min() == plane[near].max() or self._air(index)[near].mean() > 0.99)
+
+    def is_outside(self, index: int, marked: Region) -> bool:
+        """Whether all that is marked lies in air that reaches the edge of the slice."""
+        return not ndimage.binary_fill_holes(~self._air(index))[marked].any()
+
+    def _air(self, index: int) -> Region:
+        plane = self.planes[index]
+        darkest, brightest = (AIR_HU, -AIR_HU) if self._in_hu else np.percentile(plane, WINDOW_PERCENTILES)
+        return plane <= darkest + DARKEST_SHARE * (brightest - darkest)
 
     def _measured(self, voxels: Voxels) -> Voxels:
         """Scanners fill what lies outside their field with values far below air's."""
