@@ -81,7 +81,7 @@ export class Review {
     fill(
       byId("problems"),
       plan.rivals && el("p", { id: "rivals", className: "message warning", role: "alert" }, RIVALS),
-      !plan.scans.length && !plan.stored_scans && !plan.sequences.sources.length && !(targets.size && this.files.length) && el("p", { className: "message warning" }, "There is no scan among these files."),
+      !plan.scans.length && !plan.stored_scans && !plan.sequences.sources.length && !(targets.size && this.files.length) && el("p", { className: "message warning" }, "There is no scan among these files that can be imported here."),
       ...skippedFiles(plan.skipped, true),
       plan.table && el("p", { className: "message" }, `The case table ${plan.table}`),
       ...plan.notes.map((note) => el("p", { className: "message warning" }, note)),
