@@ -18,6 +18,7 @@ NAMES = [
     "prompts",
     "selection",
     "speed",
+    "training",
     "updates",
     "viewer",
     "zoo",

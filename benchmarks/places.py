@@ -3,13 +3,22 @@
 import os
 import subprocess
 import sys
+import tempfile
 import venv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("CONTOURLOOP_DATA", ROOT.parent / "shared" / "data"))
 SCRATCH = ROOT / ".bench"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    SCRATCH.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
+        yield Path(folder)
 
 
 def peer_python(name: str, requirements: Sequence[str], without_dependencies: Sequence[str] = ()) -> Path:

@@ -20,3 +20,11 @@ class Example:
     volume: Callable[[], Volume]
     truth: Callable[[str], Mask | None]
     unreviewed: Callable[[str], Unreviewed] = lambda layer: {}
+
+
+@dataclass(frozen=True)
+class Unlabelled:
+    """A scan without truth. `volume()` is None if it may no longer be learned from."""
+
+    name: str
+    volume: Callable[[], Volume | None]

@@ -96,14 +96,16 @@ class _Run:
     def predict(self, layer: Layer, proposer: Proposer) -> Prediction:
         if refusal := proposer.refusal(self._scan.stored):
             return replace(Empty().propose(self._scan, layer), caution=f"{refusal} Nothing is proposed.")
-        prediction = _propose(proposer, self._scan, layer, with_probability=layer.name in self._with_probability)
+        groups = proposer.single_parts(layer)  # Which part is kept depends on the probability.
+        with_probability = layer.name in self._with_probability or bool(groups)
+        prediction = _propose(proposer, self._scan, layer, with_probability=with_probability)
         if proposer.needs_cleaning:
             from models_zoo.cleaning import can_clean, clean, keep_largest_parts
 
             if can_clean(layer, self._scan.grid):
                 container = self.prediction(layer.within).mask if layer.within in self._pipeline.layers else None
                 clean(prediction, layer, container)
-            prediction = keep_largest_parts(prediction, layer, proposer.single_parts(layer))
+            prediction = keep_largest_parts(prediction, layer, groups)
         if not isinstance(proposer, GivenMask) and not prediction.mask.any() and self._lacks_lungs(layer):
             return replace(prediction, caution=NO_LUNGS)
         return prediction

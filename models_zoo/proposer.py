@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from models_zoo.networks.scan_view import ScanView
     from models_zoo.networks.settings import Settings
 
+# RILML's W: an answer is sure if its likeliest class has this probability.
+SURE_AT = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -83,8 +86,8 @@ class Proposer(ABC):
         """A sentence if the scan is not of a kind that it can read."""
         return ""
 
-    def single_parts(self, layer: Layer) -> list[int]:
-        """The labels of which cleaning keeps only the largest part."""
+    def single_parts(self, layer: Layer) -> list[list[int]]:
+        """The labels of which cleaning keeps only one part, in groups of those that touch each other."""
         return []
 
     def propose_slices(self, scan: AnalysedScan, layer: Layer, indices: Sequence[int]) -> Mask:

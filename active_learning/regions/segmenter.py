@@ -33,18 +33,21 @@ class _Recorder(Proposer):
     def name(self) -> str:
         return self.model.name
 
-    def single_parts(self, layer: Layer) -> list[int]:
+    def single_parts(self, layer: Layer) -> list[list[int]]:
         return self.model.single_parts(layer)
 
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
         self.view = scan.view(self.model.settings)
-        mask, by_value = np.zeros(scan.grid.shape, dtype=np.uint8), np.argsort(layer.values).tolist()
+        prediction = self.model.prediction_from(self._recorded(layer), scan, layer, with_probability=with_probability)
+        self.uncleaned = {index: np.packbits(prediction.mask[index]) for index in self.kept}
+        return prediction
+
+    def _recorded(self, layer: Layer) -> Iterator[Tensor]:
+        by_value = np.argsort(layer.values).tolist()
         for index, planes in enumerate(slice_probabilities(self.model, layer, self.view)):
-            mask[index] = self.view.labels(planes, layer.values)
             if index in self.indices:
                 self.kept[index] = planes[by_value]
-        self.uncleaned = {index: np.packbits(mask[index]) for index in self.kept}
-        return Prediction(mask)
+            yield planes
 
     def probabilities(self, index: int, cleaned: Mask) -> Planes:
         whole = np.zeros((len(self.kept[index]), *cleaned.shape), dtype=np.float32)

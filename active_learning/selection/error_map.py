@@ -18,6 +18,7 @@ from active_learning.selection.error_model import ErrorModel
 from active_learning.selection.region import REGION_TILES, Region
 from imaging.masks import IGNORE, Mask
 from models_zoo.classical.coarse import shrink
+from models_zoo.proposer import SURE_AT
 
 # The mean entropy, in bits, at which a tile is taken to be as likely wrong as right until corrections say otherwise.
 EVEN_ODDS_BITS = 0.2
@@ -107,7 +108,7 @@ class ErrorMap:
         conditions = [(lesion > 0.5) | small, edge & (lesion + border + suspect > 0), border + suspect > 0]
         return np.select(conditions, [Kind.LESION, Kind.BORDER, Kind.SUSPECT]) * in_reach
 
-    def explain(self, region: Region, sure_at: float) -> dict[str, Any]:
+    def explain(self, region: Region) -> dict[str, Any]:
         """RILML's certainty and local consistency over a region's candidate pixels, and what the network expects."""
         prediction = self.tiles.prediction
         tiles = prediction.canvas.frame.locate(region.slice_index, region.box)
@@ -116,7 +117,7 @@ class ErrorMap:
         worst = self.wrong[tiles].argmax()
         return {
             "certainty": certainty(lesion[candidates] if candidates.any() else lesion),
-            "local_consistency": local_consistency(lesion, sure_at),
+            "local_consistency": local_consistency(lesion, SURE_AT),
             **{
                 name: float(self.probabilities[name][tiles].flat[worst]) if name in self.probabilities else None
                 for name in (MISSED, OVERDRAWN, DISEASED)

@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotator.audit.models import Action
 from annotator.audit.recording import audit, nothing_to_audit
 from annotator.diagnosis.models import Classifier
 from annotator.exports.models import Export
+from annotator.iterations.checkpoints import forget_checkpoint
 from annotator.iterations.models import ModelVersion
 from annotator.jobs.kinds import ERASE_FILES, TRAIN
 from annotator.jobs.models import Job
@@ -23,9 +24,8 @@ from imaging.errors import InputError
 
 
 def models_trained_on(patients: QuerySet[Patient]) -> list[str]:
-    versions = ModelVersion.objects.filter(pk__in=patients.values("model_versions")).select_related(
-        "iteration", "layer"
-    )
+    learned = Q(pk__in=patients.values("model_versions")) | Q(pk__in=patients.values("unlabelled_in"))
+    versions = ModelVersion.objects.filter(learned).select_related("iteration", "layer")
     return [f"{v.layer.name}, iteration {v.iteration.number}{' (active)' if v.active else ''}" for v in versions]
 
 
@@ -56,6 +56,7 @@ def delete_patients(project: Project, patients: QuerySet[Patient]) -> None:
     # It may have read their slices already, and would leave a model that nothing connects with them.
     for iteration in Job.objects.filter(project=project, state=Job.State.RUNNING).of_kind(TRAIN):
         cancel(iteration)
+    forget_checkpoint(project)
     for study in project.studies.select_related("project"):
         delete_patients(study.project, study.project.patients.filter(name__in=patients.values("name")))
     delete_with_files(Export.objects.filter(pk__in=patients.values("exports")))

@@ -13,7 +13,6 @@ from active_learning.regions.tiles import Tiles
 from active_learning.selection.error_map import ErrorMap
 from active_learning.selection.error_model import ErrorModel
 from active_learning.selection.selectors import SELECTORS, MostWrong
-from active_learning.selection.self_paced import Pace
 from annotator.annotation.truth import truth_mask, truths
 from annotator.guidance.maps import write_maps
 from annotator.guidance.models import Assessment, Policy, Region
@@ -68,7 +67,7 @@ class Assessor:
             Region(
                 assessment=assessment,
                 figures=asdict(region),
-                explanation=errors.explain(region, Pace.at(project.iteration).sure_at),
+                explanation=errors.explain(region),
                 look=look_of(canvas, region.slice_index, region.box).tobytes(),
                 offered=region in offered,
             )

@@ -3,11 +3,10 @@
 from typing import Any
 
 from annotator.guidance.deciding import layers_to_keep
-from annotator.guidance.machine_labels import machine_examples
 from annotator.iterations.training import run_iteration
 from annotator.jobs.models import Job
 from imaging.progress import Progress
 
 
 def run_guided_iteration(job: Job, progress: Progress) -> dict[str, Any]:
-    return run_iteration(job, progress, more=machine_examples, keep=layers_to_keep(job.project))
+    return run_iteration(job, progress, keep=layers_to_keep(job.project))

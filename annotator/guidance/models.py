@@ -22,7 +22,6 @@ class Policy(models.Model):
 
     project = models.OneToOneField(Project, on_delete=models.CASCADE, related_name="+")
     selector = models.CharField(max_length=16, choices=Selector, default=Selector.RILML)
-    machine_labels = models.BooleanField(default=False, help_text="Also train on the model's surest answers.")
 
     @classmethod
     def of(cls, project: Project) -> Self:

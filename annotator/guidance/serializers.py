@@ -16,7 +16,7 @@ class PolicySerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Policy
-        fields = ["selector", "machine_labels", "target_dice"]
+        fields = ["selector", "target_dice"]
 
 
 class TargetSerializer(serializers.Serializer):

@@ -52,6 +52,7 @@ class Candidate:
     training: Sequence[ReadingLayer] = ()
     held_back: HeldBack = field(default_factory=dict)
     wanted: bool = False
+    unlabelled_patients: set[int] = field(default_factory=set)
 
 
 def store_model(project: Project, model: "LayerModel") -> str:
@@ -164,7 +165,8 @@ def record(
     scores: Sequence[Sequence[ValidationScore]],
 ) -> Iteration:
     project = lock_project(job.project)
-    involved = {pk for each in candidates for pk in each.patients} | {s.patient_id for each in scores for s in each}
+    involved = {pk for each in candidates for pk in each.patients | each.unlabelled_patients}
+    involved |= {score.patient_id for each in scores for score in each}
     if project.patients.filter(pk__in=involved).count() < len(involved):
         raise InputError("A patient was deleted while the job ran. Retry it.")
     project.iteration += 1
@@ -180,6 +182,7 @@ def record(
         version.iteration = iteration
         version.save()
         version.patients.set(candidate.patients)
+        version.unlabelled_patients.set(candidate.unlabelled_patients)
         for score in own_scores:
             score.version = version
         for truth in candidate.truths:

@@ -107,11 +107,16 @@ def containing_mask(scan: Scan, layer: Layer) -> Mask | None:
 
 def learned_scans(version: ModelVersion) -> set[str]:
     """The checksums of the scans of every patient that a model has learned from, here or in another project."""
-    here = Scan.objects.filter(patient__in=learned_patients(version)).values_list("checksum", flat=True)
-    return {*here, *version.record.get("foreign_scans", [])}
+    return {*scans_seen(version).values_list("checksum", flat=True), *version.record.get("foreign_scans", [])}
+
+
+def scans_seen(version: ModelVersion) -> QuerySet[Scan]:
+    """Those of the project's patients whom a model has learned from, with their truth or without."""
+    unlabelled = version.unlabelled_patients.values("pk")
+    return Scan.objects.filter(Q(patient__in=learned_patients(version)) | Q(patient__in=unlabelled))
 
 
 def learned_patients(version: ModelVersion) -> QuerySet[Patient]:
-    """The project's patients that a model has learned from, even if they were imported after it."""
+    """The project's patients whose truth a model has learned, even if they were imported after it."""
     elsewhere = Scan.objects.filter(project=version.project_id, checksum__in=version.record.get("foreign_scans", []))
     return Patient.objects.filter(Q(pk__in=version.patients.values("pk")) | Q(pk__in=elsewhere.values("patient")))

@@ -35,6 +35,9 @@ class ModelVersion(models.Model):
     patients = models.ManyToManyField(
         Patient, related_name="model_versions", help_text="Trained on, by it or by the version it started from."
     )
+    unlabelled_patients = models.ManyToManyField(
+        Patient, related_name="unlabelled_in", help_text="Others whose scans it learned from, but none of their truth."
+    )
     accepted = models.BooleanField(help_text="It was better than what it would replace.")
     active = models.BooleanField(help_text="It makes the layer's proposals.")
 

@@ -1,13 +1,15 @@
 """The job of one iteration: train a model for each layer, and adopt those that are better."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 
 from annotator.annotation.models import ReadingLayer
 from annotator.iterations.adopting import Candidate, adopt_the_better
-from annotator.iterations.examples import examples_of, take_truths
+from annotator.iterations.checkpoints import TrainingInput, forget_checkpoint, resumable, save_checkpoint
+from annotator.iterations.examples import examples_of, take_truths, unlabelled_scans
 from annotator.iterations.held_back import HeldBack, hold_back, restricted
 from annotator.iterations.in_use import InUse, in_use, load_model
 from annotator.iterations.models import Iteration, LearnedTruth
@@ -17,19 +19,13 @@ from annotator.projects.models import Project
 from annotator.scans.models import Split
 from imaging.errors import InputError
 from imaging.progress import Progress, part_of
-from models_zoo.example import Example
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.training.layers import train_layers
 
 TRAINING_SHARE = 0.9
 
-# Given the number of scans with truth, examples to train on beside them. Each is named by its scan's number.
-MoreExamples = Callable[[Project, int], Sequence[Example]]
 
-
-def run_iteration(
-    job: Job, progress: Progress, more: MoreExamples = lambda project, scans: (), keep: Collection[str] = ()
-) -> dict[str, Any]:
+def run_iteration(job: Job, progress: Progress, keep: Collection[str] = ()) -> dict[str, Any]:
     """The layers in `keep` are not trained."""
     if finished := Iteration.objects.filter(job=job).first():
         return describe_iteration(finished)
@@ -42,25 +38,33 @@ def run_iteration(
         for name, used in before.items()
         if name in architectures and used.layer.id not in validated
     }
-    examples = [restricted(example, held, to_held_back=False) for _, example in examples_of(project, training)]
+    layers = [layer for layer in project.layers if layer.name in architectures]
+    parents = {name: used.version for name, used in before.items() if used.version}
+    basis = repr((project.iteration, layers, architectures, [x.pk for x in parents.values()], job.arguments["seconds"]))
+    given, checkpoint = resumable(TrainingInput(job, basis, training, held))
     models = train_layers(
-        [*examples, *more(project, len(examples))],
-        [layer for layer in project.layers if layer.name in architectures],
+        [restricted(example, given.held, to_held_back=False) for _, example in examples_of(project, given.training)],
+        layers,
         seconds=job.arguments["seconds"],
+        unlabelled={layer.name: unlabelled_scans(project, layer) for layer in layers},
+        validation=[example for _, example in examples_of(project, validation)],
         architectures=architectures,
-        start_from={name: load_model(used.version) for name, used in before.items() if used.version},
+        start_from={name: load_model(version) for name, version in parents.items()},
+        resume=checkpoint,
         encoder_weights=settings.ENCODER_WEIGHTS,
         seed=project.iteration,
         on_progress=part_of(progress, 0, TRAINING_SHARE),
+        on_checkpoint=partial(save_checkpoint, given),
     )
     if not models:
         raise InputError("There is nothing to learn from yet. Confirm some slices of a training patient first.")
     candidates = [
-        candidate_of(project, model, before[name], training, held.get(name, {})) for name, model in models.items()
+        candidate_of(project, model, before[name], given.training, given.held.get(name, {}))
+        for name, model in models.items()
     ]
-    return describe_iteration(
-        adopt_the_better(job, candidates, before, validation, part_of(progress, TRAINING_SHARE, 1))
-    )
+    iteration = adopt_the_better(job, candidates, before, validation, part_of(progress, TRAINING_SHARE, 1))
+    forget_checkpoint(project)
+    return describe_iteration(iteration)
 
 
 def candidate_of(
@@ -69,10 +73,12 @@ def candidate_of(
     """It has learned from what it really read, and from all that the model it continued had."""
     read = {int(name) for name in model.record["examples"]}
     patients = set(project.scans.filter(pk__in=read).values_list("patient", flat=True))
+    seen = set(project.scans.filter(pk__in=model.record["unlabelled_examples"]).values_list("patient", flat=True))
     pins: dict[int, tuple[int, int, list[int]]] = {}
     parent = before.version
     if parent and parent.record["settings"]["architecture"] == model.name:
         patients |= set(parent.patients.values_list("pk", flat=True))
+        seen |= set(parent.unlabelled_patients.values_list("pk", flat=True))
         pins = {row.scan_id: (row.reading_id, row.revision, row.held_back) for row in parent.learned_truths.all()}
         if foreign := parent.record.get("foreign_scans"):
             model.record["foreign_scans"] = foreign
@@ -83,4 +89,4 @@ def candidate_of(
         LearnedTruth(scan_id=scan, reading_id=reading, revision=revision, held_back=held_back)
         for scan, (reading, revision, held_back) in pins.items()
     ]
-    return Candidate(before.layer, model, patients, truths, training, held)
+    return Candidate(before.layer, model, patients, truths, training, held, unlabelled_patients=seen - patients)

@@ -39,7 +39,8 @@ def file_name(version: ModelVersion) -> str:
 
 def bundle_of(version: ModelVersion) -> Bundle:
     about = {"iteration": version.iteration.number, "validation_dice": version.validation_dice, **version.record}
-    about.pop("foreign_scans", None)
+    for key in ("foreign_scans", "unlabelled_examples"):
+        about.pop(key, None)
     layer = version.project.layer_by_id(version.layer_id)
     return Bundle(layer, sorted(learned_scans(version)), about, local_path(version.file).read_bytes())
 

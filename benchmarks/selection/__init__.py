@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from active_learning.selection.selectors import SELECTORS
 from benchmarks.datasets import FOLDS
 from benchmarks.selection import curves, errors, questions, speed, trials
 from benchmarks.selection.scans import LabelledScan, labelled_scans
@@ -26,12 +27,12 @@ def measure() -> dict[str, Any]:
     by_fold, *by_arm = side_by_side(
         "Folds and learning curves",
         [partial(_score_fold, scans, fold, assessed[fold], earlier) for fold in FOLDS],
-        *([partial(curves.curve_of, start, arm) for start in starts] for arm in curves.ARMS),
+        *([partial(curves.curve_of, start, arm) for start in starts] for arm in SELECTORS),
     )
     return {
         **errors.summarise([scan for by_scan, _ in by_fold for scan in by_scan]),
         **questions.summarise([asked for _, asked in by_fold]),
-        **curves.summarise(dict(zip(curves.ARMS, by_arm, strict=True))),
+        **curves.summarise(dict(zip(SELECTORS, by_arm, strict=True))),
         **speed.measure(scans),
     }
 

@@ -18,14 +18,12 @@ from active_learning.selection.engine import Engine
 from active_learning.selection.error_data import TileData
 from active_learning.selection.error_map import ErrorMap
 from active_learning.selection.selectors import SELECTORS
-from active_learning.selection.self_paced import Pace, machine_labels
 from active_learning.simulation.effort import contour_to_draw_mm
 from benchmarks.datasets import WITHOUT_LESIONS
 from benchmarks.selection.scans import LESION_LAYER, SETTINGS, LabelledScan, train_segmenter
 from imaging.masks import IGNORE, Mask
 from imaging.metrics.overlap import dice
 from imaging.recipes import LUNG_LESION_RECIPE
-from imaging.volume import Volume
 from models_zoo.networks.layer_model import LayerModel
 
 # The contour drawn so far and the validation Dice, at the start and after each round.
@@ -37,7 +35,6 @@ SLICE_GAP_MM = 18
 FIRST_SLICES, FIRST_STEPS, STEPS_A_ROUND = 2, 120, 70
 COARSE = replace(SETTINGS, pixel_mm=2.5, crop_pixels=48)
 WARM = replace(COARSE, learning_rate=COARSE.learning_rate / 2)
-ARMS = {name: (name, False) for name in SELECTORS} | {"rilml_machine_labels": ("rilml", True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +75,14 @@ def _mean_dice(model: LayerModel, scans: Sequence[LabelledScan]) -> float:
 
 
 def curve_of(start: Start, arm: str) -> Curve:
-    return Arm(start, *ARMS[arm]).curve()
+    return Arm(start, arm).curve()
 
 
 class Arm:
     """One selector's rounds."""
 
-    def __init__(self, start: Start, selector: str, self_paced: bool) -> None:
-        self.start, self.selector, self.self_paced = start, selector, self_paced
+    def __init__(self, start: Start, selector: str) -> None:
+        self.start, self.selector = start, selector
         self.truths = [truth.copy() for truth in start.truths]
         self.model, self.contour_mm = start.model, start.contour_mm
         self.rng = np.random.default_rng(start.seed)
@@ -95,7 +92,6 @@ class Arm:
         for iteration in range(1, ROUNDS + 1):
             self.correct(iteration)
             confirmed = [(scan.volume, truth) for scan, truth in zip(self.start.pool, self.truths, strict=True)]
-            confirmed += self.machine_labelled(iteration) if self.self_paced else []
             seed = 100 * self.start.seed + iteration
             self.model = train_segmenter(confirmed, STEPS_A_ROUND, seed=seed, settings=WARM, start=self.model)
             points.append((self.contour_mm, _mean_dice(self.model, self.start.validation)))
@@ -131,16 +127,6 @@ class Arm:
             for scan, tiles, truth in zip(start.pool, start.tiles, self.truths, strict=True)
             if scan.patient not in seen
         ]
-
-    def machine_labelled(self, iteration: int) -> list[tuple[Volume, Mask]]:
-        labelled = []
-        for scan, truth in zip(self.start.pool, self.truths, strict=True):
-            untouched = np.flatnonzero((truth == IGNORE).all(axis=(1, 2))).tolist()
-            probabilities = zip(untouched, scan.probabilities(self.model, untouched)[1], strict=True)
-            labelled.append(
-                (scan.volume, machine_labels(probabilities, truth.shape, self.model.values, Pace.at(iteration)))
-            )
-        return labelled
 
 
 def _spent_to_reach(target: float, spent: NDArray[np.float64], dices: NDArray[np.float64]) -> float:

@@ -60,6 +60,10 @@ class QuarterTurns(nn.Module):
         return torch.stack(answers).softmax(dim=2).mean(dim=0).log()
 
 
+def for_inference(segmenter: nn.Module, settings: Settings) -> nn.Module:
+    return QuarterTurns(folded(segmenter)) if settings.rotation_degrees >= 180 else folded(segmenter)
+
+
 def _within_smoothing(depths_mm: NDArray[np.float64], span: slice, smoothing_mm: float) -> slice:
     reach_mm = 2.6 * smoothing_mm
     return slice(*np.searchsorted(depths_mm, [depths_mm[span][0] - reach_mm, depths_mm[span][-1] + reach_mm]))
@@ -83,9 +87,7 @@ def take_sides(planes: Tensor, layer: Layer, view: ScanView, unknown: Collection
 
 def slice_probabilities(model: "LayerModel", layer: Layer, view: ScanView) -> Iterator[Tensor]:
     """Each slice's (label, row, column) probabilities for `layer.values`, in turn, to spare memory."""
-    network, indices = folded(model.segmenter_for(layer)), np.arange(len(view.depths_mm))
-    if model.settings.rotation_degrees >= 180:
-        network = QuarterTurns(network)
+    network, indices = for_inference(model.segmenter_for(layer), model.settings), np.arange(len(view.depths_mm))
     for first in range(0, len(indices), SLICES_IN_MEMORY):
         near = _within_smoothing(view.depths_mm, slice(first, first + SLICES_IN_MEMORY), view.settings.smoothing_mm)
         found = probabilities(network, *view.stacks(indices[near]), view.depths_mm[near], view.settings.smoothing_mm)

@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import nn
+from torch import Tensor, nn
 
 from imaging.errors import InputError
 from imaging.layers import Layer
@@ -45,6 +45,7 @@ class LayerModel(Proposer):
 
     `record` tells how they were trained:
     - `examples`, `scans` and `slices`: the names of the examples that were read, their number, and the slices taken;
+    - `unlabelled_examples` and `unlabelled_scans`: the same of those that had no truth;
     - `steps`, and `total_steps`, which includes those of the models that this one went on from;
     - `settings`, `device`, `seconds`, `losses` as [step, loss] pairs, and `notes`, which are sentences for the user.
     """
@@ -68,20 +69,27 @@ class LayerModel(Proposer):
     def refusal(self, volume: Volume) -> str:
         return refusal_of(self.settings.channels, volume)
 
-    def single_parts(self, layer: Layer) -> list[int]:
+    def single_parts(self, layer: Layer) -> list[list[int]]:
         """A label that others were merged into may have several parts now."""
         groups = groups_of(self.values, layer)[1:]
-        return [
+        values = [
             value
             for value, group in zip(layer.values, groups, strict=True)
             if len(group) == 1 and self.values[group[0] - 1] in self.settings.single_parts
         ]
+        return self.settings.grouped(values)
 
     def propose(self, scan: AnalysedScan, layer: Layer, *, with_probability: bool = False) -> Prediction:
+        by_slice = slice_probabilities(self, layer, scan.view(self.settings))
+        return self.prediction_from(by_slice, scan, layer, with_probability=with_probability)
+
+    def prediction_from(
+        self, by_slice: Iterable[Tensor], scan: AnalysedScan, layer: Layer, *, with_probability: bool
+    ) -> Prediction:
         view = scan.view(self.settings)
         mask = np.zeros(scan.grid.shape, dtype=np.uint8)
         probability = np.zeros_like(mask) if with_probability else None
-        for index, planes in enumerate(slice_probabilities(self, layer, view)):
+        for index, planes in enumerate(by_slice):
             mask[index] = view.labels(planes, layer.values)
             if probability is not None:
                 any_label = view.enlarged(planes.sum(dim=0, keepdim=True))[0]
@@ -156,7 +164,7 @@ class LayerModel(Proposer):
             "format": FORMAT_VERSION,
             "values": self.values,
             "settings": asdict(self.settings),
-            "record": {key: value for key, value in self.record.items() if key != "examples"},
+            "record": {key: value for key, value in self.record.items() if not key.endswith("examples")},
         }
         return save(weights, metadata={"contourloop": json.dumps(about)})
 
@@ -172,9 +180,8 @@ class LayerModel(Proposer):
                     f"The model has format {about['format']}, but this version reads up to {FORMAT_VERSION}."
                 )
             settings = Settings.from_json(about["settings"])
-            segmenter = build_segmenter(
-                architecture_named(settings.architecture), len(about["values"]) + 1, settings.sequences
-            )
+            architecture, classes = architecture_named(settings.architecture), len(about["values"]) + 1
+            segmenter = build_segmenter(architecture, classes, settings.sequences, settings.width)
             clicker = build_clicker(settings.sequences) if "clicker.head.bias" in weights else None
             propagator = build_propagator(settings.sequences) if f"{PROPAGATOR}.head.bias" in weights else None
             model = cls(about["values"], settings, segmenter, about["record"], clicker, propagator)

@@ -18,10 +18,12 @@ def describe_recipe(settings: Settings, label_names: Mapping[int, str]) -> dict[
         "Augmentation": f"Rotation by {turns}, zoom{', warping' * bool(settings.channels)}, contrast and noise.",
         "Mirroring": "Left to right." if settings.mirror else "None, so that left and right are never swapped.",
     }
+    if settings.width > 1:
+        words["Network"] = "Twice the usual width, since there was time to train it."
     if settings.channels:
         single = ", ".join(label_names[value] for value in settings.single_parts if value in label_names)
         words["Cleaning"] = (
-            f"Only the largest part is proposed for labels that are one part in the confirmed masks: {single}."
+            f"Only the main part is proposed for labels that are one part in the confirmed masks: {single}."
             if single
             else "Every part is proposed, as the confirmed masks do not show that a label has only one."
         )

@@ -22,23 +22,23 @@ if TYPE_CHECKING:
 Segmenter: TypeAlias = "SlimResNet | Covlias"
 
 
-def build_segmenter(architecture: Architecture, classes: int, sequences: int = 1) -> Segmenter:
+def build_segmenter(architecture: Architecture, classes: int, sequences: int = 1, width: int = 1) -> Segmenter:
     """An untrained network from three slices of each sequence to one logit per class, background first."""
     # Most of a scan is background, and a short training has no steps to spare for learning that.
     biases = [3 + math.log(classes - 1)] + [0] * (classes - 1)
     if architecture.decoder is None:
-        return SlimResNet(biases, sequences)
+        return SlimResNet(biases, sequences, width)
     from models_zoo.networks.covlias import Covlias  # timm takes seconds to import.
 
     return Covlias(architecture, biases, sequences)
 
 
 def new_segmenter(
-    name: str, classes: int, encoder_weights: Path | None = None, sequences: int = 1
+    name: str, classes: int, encoder_weights: Path | None = None, sequences: int = 1, width: int = 1
 ) -> tuple[Segmenter, str]:
     """A network to start training from, and a sentence that says where its weights came from."""
     architecture = architecture_named(name)
-    segmenter = build_segmenter(architecture, classes, sequences)
+    segmenter = build_segmenter(architecture, classes, sequences, width)
     if architecture.encoder is None:
         return segmenter, "A plain encoder trains from scratch."
     return segmenter, load_pretrained(segmenter.inherit, architecture.encoder, encoder_weights)
@@ -50,11 +50,18 @@ def fit_segmenter(
     settings: Settings,
     budget: Budget,
     on_step: Callable[[float], None] = lambda fraction: None,
+    *,
+    pseudo_labelled: SliceBank | None = None,
+    losses: list[float] | None = None,
 ) -> list[float]:
-    """Train in place. A network in `eval` mode keeps its normalisation statistics, as fine-tuning wants."""
+    """Train in place. A network in `eval` mode keeps its normalisation statistics, as fine-tuning wants.
+
+    While `pseudo_labelled` holds anything, half of each batch comes from it.
+    """
 
     def next_loss() -> Tensor:
-        images, soft_labels, unreviewed = segmenter_batch(bank, settings)
+        banks = [bank, pseudo_labelled] if pseudo_labelled else [bank]
+        images, soft_labels, unreviewed = segmenter_batch(banks, settings)
         return overlap_loss(run(segmenter, images), soft_labels, unreviewed)
 
-    return fit(segmenter, next_loss, budget, settings.learning_rate, on_step)
+    return fit(segmenter, next_loss, budget, settings.learning_rate, on_step, losses)

@@ -1,5 +1,6 @@
 """The settings with which a network is trained and run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from models_zoo.networks.architectures import FAST
 from models_zoo.networks.channels import Channel
 
 MAX_TRAIN_SECONDS = 24 * 3600
+WIDEST = 2
 # Width 1600 at level -400.
 COVLIAS_WINDOW_HU = (-1200, 400)
 # Nothing further than this from a gesture changes.
@@ -20,10 +22,12 @@ class Settings:
     """Most come from the layer's `Recipe`, which explains them. A model's file keeps them.
 
     `foreground_share` of the crops are centred near a label. `contrast` scales the changes made to intensities.
+    The fast network has `width` times its usual channels.
 
     Derived settings have `channels`, of which the `clearest` shows the labels best. The others see CT as a chest,
     through `window_hu`. A slice is read with those `neighbour_mm` before and after it, and answers are averaged over
-    `smoothing_mm` across slices. Of each label in `single_parts`, a proposal keeps only the largest part.
+    `smoothing_mm` across slices. Of each label in `single_parts`, a proposal keeps only the main part.
+    They are `joined` if they touch each other.
     """
 
     architecture: str
@@ -44,6 +48,8 @@ class Settings:
     neighbour_mm: float = 3.0
     smoothing_mm: float = 2.0
     single_parts: tuple[int, ...] = ()
+    joined: bool = False
+    width: int = 1
 
     @property
     def sequences(self) -> int:
@@ -58,8 +64,14 @@ class Settings:
         """Those that decide what a network is shown of a scan."""
         return {name: getattr(self, name) for name in ("channels", "clearest", "pixel_mm", "neighbour_mm")}
 
+    def grouped(self, values: Sequence[int]) -> list[list[int]]:
+        """Some of the `single_parts`, in one group if they are joined and none is missing."""
+        return [list(values)] if self.joined and len(values) == len(self.single_parts) else [[each] for each in values]
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        if stored.get("width", 1) not in range(1, WIDEST + 1):
+            raise ValueError("There is no network of this width.")
         channels = tuple(
             Channel(each["name"], each["modality"], each["window_hu"] and tuple(each["window_hu"]))
             for each in stored.get("channels", ())

@@ -1,6 +1,7 @@
 """The fast default: a U-Net on a ResNet narrow enough for a CPU, and how it inherits from a full one."""
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -27,11 +28,22 @@ class Block(nn.Module):
 class SlimResNet(UNet):
     """Its encoder is ResNet's stem, and the first block of each of its first three stages."""
 
-    def __init__(self, biases: Sequence[float], sequences: int = 1) -> None:
-        first, second, third = ENCODER_WIDTHS
+    def __init__(self, biases: Sequence[float], sequences: int = 1, width: int = 1) -> None:
+        first, second, third = (width * channels for channels in ENCODER_WIDTHS)
         stem = nn.Sequential(Convolution(3 * sequences, first, 7, stride=2), nn.ReLU(inplace=True))
         stages = [stem, Block(first, first, 1), Block(first, second, 2), Block(second, third, 2)]
-        super().__init__(stages, [first, *ENCODER_WIDTHS], DECODER_WIDTHS, biases)
+        super().__init__(stages, [first, first, second, third], [width * each for each in DECODER_WIDTHS], biases)
+        self._sequences = sequences
+
+    def widened(self, width: int) -> Self:
+        """A wider network that gives the same answers, since nothing of this one reads its new channels yet."""
+        wider = type(self)([0] * (self.head.out_channels // 4), self._sequences, width)
+        state = wider.state_dict()
+        for name, weights in self.state_dict().items():
+            if weights.ndim == 4:
+                state[name][: len(weights)] = 0
+            state[name][tuple(map(slice, weights.shape))] = weights
+        return wider
 
     def inherit(self, weight: Callable[[str], Tensor]) -> None:
         """Take the channels of a full ResNet that have most say in the layers after them."""

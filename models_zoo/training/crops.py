@@ -1,6 +1,7 @@
 """Randomly turned, zoomed and re-lit pieces of slices, to train on."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 import numpy as np
 import torch
@@ -77,10 +78,10 @@ def _in_hounsfield(images: Tensor, contrast: float, rng: np.random.Generator) ->
     return images
 
 
-def segmenter_batch(bank: SliceBank, settings: Settings) -> tuple[Tensor, Tensor, Tensor]:
+def segmenter_batch(banks: Sequence[SliceBank], settings: Settings) -> tuple[Tensor, Tensor, Tensor]:
     """Crops of three neighbouring slices, with the soft labels and the unreviewed labels of the middle one."""
-    rng, images, soft_labels, unreviewed = bank.rng, [], [], []
-    for _ in range(settings.batch_size):
+    rng, images, soft_labels, unreviewed = banks[0].rng, [], [], []
+    for bank in islice(cycle(banks), settings.batch_size):
         spot = bank.draw(settings.foreground_share)
         stack = spot.scan.stacks[spot.index]
         if rng.random() < 0.1:  # Single pictures, and the ends of a scan, have no neighbours.

@@ -16,24 +16,40 @@ from models_zoo.training.muon import Muon
 WARM_UP = 0.08
 COOL_DOWN = 0.6
 POINTS_ON_CURVE = 50
+# The optimisers of a resumed training start without momentum, so their first steps are small.
+RESUMING_STEPS = 30
 
 
 @dataclass(frozen=True)
 class Budget:
     """How long to train: for `seconds`, or, to get the same weights every time, for a number of `steps`.
 
-    `least_steps` are taken even if they overrun the seconds.
+    `least_steps` are taken even if they overrun the seconds. If it is the rest of an interrupted training, `start` of
+    that was done before.
     """
 
     seconds: float = 0
     steps: int | None = None
     least_steps: int = 1
+    start: float = 0
 
     def __mul__(self, share: float) -> "Budget":
         return Budget(self.seconds * share, None if self.steps is None else round(self.steps * share))
 
+    @property
+    def whole(self) -> "Budget":
+        """With the part that was done before an interruption."""
+        return self * (1 / (1 - self.start)) if self.start < 1 else self
+
+    def reaches(self, least: "Budget") -> bool:
+        return self.seconds >= least.seconds if self.steps is None else self.steps >= (least.steps or 0)
+
     def fractions(self) -> Iterator[float]:
         """The share spent by the middle of each step, until another step would not fit."""
+        if self.start < 1:
+            yield from (self.start + (1 - self.start) * fraction for fraction in self._own_fractions())
+
+    def _own_fractions(self) -> Iterator[float]:
         if self.steps is not None:
             yield from ((step + 0.5) / max(1, self.steps) for step in range(max(1, self.steps)))
             return
@@ -82,8 +98,9 @@ def fit(
     budget: Budget,
     learning_rate: float,
     on_step: Callable[[float], None],
+    losses: list[float] | None = None,
 ) -> list[float]:
-    """Lower `next_loss` until the budget is spent, and return each step's loss.
+    """Lower `next_loss` until the budget is spent, and return each step's loss, appended to any earlier `losses`.
 
     The learning rate follows the budget, not a step count, so a slow or busy machine still ends on a settled model.
     Muon moves the inner 3 x 3 filters, which it trains in far fewer steps, and Adam moves the rest.
@@ -94,9 +111,10 @@ def fit(
     muon = Muon([weights[name] for name in inner])
     adam = torch.optim.Adam([w for name, w in weights.items() if name not in inner], betas=(0.9, 0.98), fused=True)
     norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
-    losses: list[float] = []
-    for fraction in budget.fractions():
+    losses = [] if losses is None else losses
+    for step, fraction in enumerate(budget.fractions(), start=1):
         rate = learning_rate * min(fraction / WARM_UP, 1, (1 - fraction) / COOL_DOWN)
+        rate *= min(1, step / RESUMING_STEPS) if budget.start else 1
         adam.param_groups[0]["lr"] = rate
         for norm in norms:  # Forget inherited statistics at once, or a very short training would end with them.
             norm.momentum = max(0.1, 3 / (len(losses) + 3))

@@ -31,7 +31,7 @@ def look():
 def test_guidance_survives_and_ranking_goes_on(old_installation, database):
     seen = old_installation(database).call("tests.upgrade.test_guidance:look")
 
-    assert seen["learning"]["policy"] == {"selector": "entropy", "machine_labels": False, "target_dice": 0.9}
+    assert seen["learning"]["policy"] == {"selector": "entropy", "target_dice": 0.9}
     assert {bic["iteration"] for network in seen["learning"]["networks"] for bic in network["bics"]} == {2}
     assert [region["layer"] for region in seen["queue"]] == ["lesions"] * 30
     assert [(each["layer"], each["answered"]) for each in seen["findings"]] == [

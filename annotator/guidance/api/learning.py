@@ -68,7 +68,7 @@ class Learning(APIView):
 
     @extend_schema(request=PolicySerializer, responses=LearningSerializer)
     def patch(self, request: Request, project_id: int) -> Response:
-        """Change the selector, a layer's target Dice, or whether machine labels are trained on."""
+        """Change the selector, or a layer's target Dice."""
         project = project_for(request, project_id, Role.LEAD)
         layer = layer_of(request, project)
         change_policy(project, layer, **validated(PolicySerializer, request.data))

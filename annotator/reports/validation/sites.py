@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from annotator.annotation.truth import truths
-from annotator.iterations.in_use import learned_patients, pipeline_of
+from annotator.iterations.in_use import pipeline_of, scans_seen
 from annotator.projects.models import Project
 from annotator.reports.site_models import NO_SITE, SitePatient, examples_by_site, train_on, training_sites
 from annotator.reports.statistics.agreement import Estimate
 from annotator.reports.validation.measures import DICE
 from annotator.reports.validation.results import LayerResult
 from annotator.reports.validation.tables import Row, Table
-from annotator.scans.models import Scan, Split
+from annotator.scans.models import Split
 from annotator.wording import counted
 from imaging.layers import Layer
 from imaging.progress import Progress, part_of
@@ -45,7 +45,7 @@ def site_table(name: str, title: str, rows: list[Row], note: str, *, assisted: b
 def reported_sites(result: LayerResult) -> Table:
     seen, otherwise, note = set[str](), "", ""
     if version := result.origin.version:
-        seen = set(Scan.objects.filter(patient__in=learned_patients(version)).values_list("site", flat=True))
+        seen = set(scans_seen(version).values_list("site", flat=True))
         note = "A site is seen if the model was trained on any of its patients."
         if version.record.get("foreign_scans"):
             note += " It has learned elsewhere too, so no site is known to be unseen."

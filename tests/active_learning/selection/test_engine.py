@@ -51,7 +51,7 @@ def test_the_engine_finds_the_lesions_that_a_confident_segmenter_missed(engine, 
     assert average_precision_score(wrong, error_map.entropy[tiles.kept]) < 0.2
     assert error_map.wrong.sum() == pytest.approx(wrong.sum(), rel=0.35)
     assert (worst.kind, truth[worst.slice_index][window(worst.box)].any()) == (Kind.SUSPECT, True)
-    assert error_map.explain(worst, 0.9)["missed"] > 0.5 > error_map.explain(worst, 0.9)["overdrawn"]
+    assert error_map.explain(worst)["missed"] > 0.5 > error_map.explain(worst)["overdrawn"]
 
 
 def test_an_engine_that_loses_to_entropy_ranks_as_entropy_does(samples, cases):

@@ -7,9 +7,7 @@ import pytest
 from active_learning.selection.likeness import nearest_by_patient, unusual_distance
 from active_learning.selection.region import Region
 from active_learning.selection.selectors import SELECTORS
-from active_learning.selection.self_paced import Pace, machine_labels
 from active_learning.selection.stopping import Standing, standing
-from imaging.masks import IGNORE
 
 PLAIN = Region(0, 0, 0, 0, (0, 0, 48, 48), 1, 0.5, 1, 1, (0.5, 0.5), 1, (0, 7, 0, 2, 0, 0, 0))
 LESION = {"lesion_tiles": 4, "densities": (0, 4, 0, 4, 1, 0, 0)}
@@ -70,21 +68,6 @@ def test_clasp_pe_gives_a_rare_label_its_turn_and_its_noise_fades():
 
     assert chosen("clasp_pe", regions, 3) == [0, 3, 1]
     assert Counter(chosen("clasp_pe", regions, 3, iteration=1, seed=seed)[0] for seed in range(50))[0] < 35
-
-
-def test_machine_labels_are_the_sure_pixels_of_the_most_consistent_slices():
-    slices = np.array([[0.01, 0.6, 0.99], [0.01, 0.85, 0.99], [0.01, 0.01, 0.01], [0.01, 0.89, 0.89]], np.float32)
-
-    truth = machine_labels(enumerate(slices[:, None, None]), (4, 1, 3), [7], Pace(sure_at=0.9, share=0.5))
-
-    assert truth[1].tolist() == [[0, IGNORE, 7]]
-    assert (truth[[0, 2, 3]] == IGNORE).all()
-
-
-def test_the_pace_trusts_the_model_further_with_each_iteration_up_to_a_limit():
-    assert Pace.at(2).sure_at < Pace.at(1).sure_at
-    assert Pace.at(2).share > Pace.at(1).share
-    assert Pace.at(100) == Pace(0.85, 0.5)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from annotator.annotation.finishing import store_confirmed
 from annotator.annotation.models import Reading
 from annotator.annotation.readings import open_reading
 from annotator.guidance.exporting import findings_by_scan
-from annotator.guidance.machine_labels import machine_examples
 from annotator.guidance.models import Assessment, ErrorData, LearnedEngine, Region
 from annotator.guidance.queue import queued
 from annotator.iterations.choosing import choose
@@ -106,19 +105,6 @@ def test_an_unknown_or_auxiliary_layer_is_refused(study, api):
     assert "auxiliary" in api.get(f"{study.url}learning/?layer=lungs").json()["detail"]
     assert "no layer" in api.patch(f"{study.url}learning/", {"layer": "liver", "target_dice": 0.5}).json()["detail"]
     assert api.post(f"{study.url}learning/accept/", [], format="json").status_code == 400
-
-
-def test_machine_labels_cover_every_layer_but_one_whose_model_lacks_a_label(abdomen, api):
-    (scan,) = abdomen.add()
-    abdomen.rank()
-    api.patch(f"{abdomen.url}learning/", {"machine_labels": True})
-    assert all(machine_examples(abdomen.project, 20)[0].truth(layer) is not None for layer in LAYERS)
-
-    add_label(abdomen.project, abdomen.project.layer("lesions"), name="Cyst", color="#ffffff")
-
-    (example,) = machine_examples(abdomen.project, 20)
-    assert example.truth("lesions") is None
-    assert abdomen.masks[scan.pk]["liver"][example.truth("liver") == 1].mean() > 0.9
 
 
 def test_a_change_of_labels_voids_what_was_derived_and_the_model_ranks_again(study, api):

@@ -12,15 +12,14 @@ from annotator.annotation.marks import read_marks
 from annotator.annotation.readings import open_reading
 from annotator.annotation.revisions import SliceEdit, save_revision
 from annotator.audit.models import Event
-from annotator.guidance.machine_labels import machine_examples
 from annotator.guidance.maps import emphasis_for
 from annotator.guidance.models import Assessment, ErrorData, LearnedEngine, Region
 from annotator.guidance.queue import queued
 from annotator.jobs.kinds import RANK, TRAIN, Queue
 from annotator.projects.models import Project, Role
 from annotator.scans.models import Split
-from imaging.layers import LESIONS, LUNGS
-from imaging.masks import CONFIRMED, IGNORE, pack_slice
+from imaging.layers import LESIONS
+from imaging.masks import CONFIRMED, pack_slice
 from tests.factories import client_of, make_user, run_jobs
 from tests.teamwork import read
 
@@ -191,17 +190,3 @@ def test_only_a_lead_changes_the_selector_and_the_scans_are_then_ranked_anew(stu
     run_jobs(RANK.queue)
 
     assert "ClaSP PE" in study.project.scans.get().priority_reason
-
-
-def test_machine_labels_are_off_until_asked_for_and_reach_only_untouched_training_scans(study, api):
-    (scan,), _ = study.add(), study.add(split=Split.TEST)
-    study.rank()
-    assert machine_examples(study.project, 20) == []
-
-    api.patch(f"{study.url}learning/", {"machine_labels": True})
-    (example,) = machine_examples(study.project, 20)
-
-    assert example.name == str(scan.pk)
-    assert example.truth(LUNGS) is None
-    assert (example.truth(LESIONS) == IGNORE).all(axis=(1, 2)).sum() >= 5
-    assert not scan.readings.exists()

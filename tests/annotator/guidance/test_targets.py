@@ -1,5 +1,3 @@
-import pytest
-
 from annotator.iterations.choosing import activate, choose, proposers_changed
 from annotator.iterations.summary import describe_in_use
 from annotator.jobs.kinds import TRAIN, Queue
@@ -92,17 +90,13 @@ def test_each_layer_has_its_own_target_and_iterations_stop_once_both_are_accepte
     assert api.get(url).json()["target"]["accepted_by"] == "lead"
 
 
-@pytest.mark.parametrize("machine_labels", [False, True])
-def test_an_iteration_leaves_an_accepted_layer_alone_and_learns_from_machine_labels_if_asked(
-    abdomen, api, monkeypatch, machine_labels
-):
+def test_an_iteration_leaves_an_accepted_layer_alone(abdomen, api, monkeypatch):
     def briefly(examples, layers, **options):
         return train_layers(examples, layers, steps=2, start_from=options["start_from"])
 
     monkeypatch.setattr("annotator.iterations.training.train_layers", briefly)
-    (confirmed,), (untouched,) = abdomen.add(confirmed=True), abdomen.add()
+    (confirmed,), _ = abdomen.add(confirmed=True), abdomen.add()
     abdomen.rank()
-    api.patch(f"{abdomen.url}learning/", {"machine_labels": machine_labels})
     api.post(f"{abdomen.url}learning/accept/?layer=lesions")
 
     api.post(f"{abdomen.url}learning/another-round/?layer=liver")
@@ -110,4 +104,4 @@ def test_an_iteration_leaves_an_accepted_layer_alone_and_learns_from_machine_lab
 
     (version,) = abdomen.project.iterations.get(number=2).versions.all()
     assert version.layer.name == "liver"
-    assert set(version.patients.all()) == {confirmed.patient, *[untouched.patient] * machine_labels}
+    assert set(version.patients.all()) == {confirmed.patient}

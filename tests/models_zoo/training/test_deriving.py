@@ -20,6 +20,7 @@ from models_zoo.example import Example
 from models_zoo.networks.inference import QuarterTurns
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.scan_view import ScanView
+from models_zoo.networks.settings import settings_for
 from models_zoo.pipeline import Pipeline
 from models_zoo.prompts.gestures import Gesture, Prompt
 from models_zoo.proposer import Prediction
@@ -201,7 +202,7 @@ def single_parts(truths, layer=ORGAN):
     counts = PartCounts(layer)
     for truth in truths:
         counts.add(truth, {})
-    return counts.single
+    return counts.applied_to(settings_for(layer, "fast", 1)).single_parts
 
 
 def only(truth, slices):
@@ -228,17 +229,39 @@ def test_partly_confirmed_scans_mislead_neither_way():
 def test_cleaning_keeps_the_largest_part_and_tells_of_a_large_second_one(radius, told):
     wanted = disc(12, 12) + 2 * disc(36, 12, 3) + 2 * disc(44, 44, 2)
 
-    cleaned = keep_largest_parts(Prediction(wanted + disc(12, 36, radius)), layer_of("A", "B"), [1])
+    cleaned = keep_largest_parts(Prediction(wanted + disc(12, 36, radius)), layer_of("A", "B"), [[1]])
 
     assert np.array_equal(cleaned.mask, wanted)
     assert ("second part of A" in cleaned.caution) == told
+
+
+def test_a_larger_part_that_the_model_is_unsure_of_does_not_displace_the_one_that_it_is_sure_of():
+    sure, unsure = disc(12, 12, 4), disc(32, 32, 10)
+
+    cleaned = keep_largest_parts(Prediction(sure + unsure, 255 * sure + 200 * unsure), ORGAN, [[1]])
+
+    assert np.array_equal(cleaned.mask, sure)
+    assert "second part" in cleaned.caution
+
+
+@pytest.mark.parametrize("touching", [True, False])
+def test_labels_that_touch_in_the_confirmed_masks_are_kept_together(touching):
+    layer, ring = layer_of("Wall", "Cavity"), disc(12, 12, 7) + disc(12, 12, 4)
+    counts, apart = PartCounts(layer), disc(12, 12, 7) + 2 * disc(34, 34, 6)
+    for _ in range(5):
+        counts.add(ring if touching else apart, {})
+    settings = counts.applied_to(settings_for(layer, "fast", 1))
+
+    cleaned = keep_largest_parts(Prediction(ring + 2 * disc(34, 34, 6)), layer, settings.grouped([1, 2]))
+
+    assert np.array_equal(cleaned.mask == 2, (ring if touching else apart) == 2)
 
 
 def test_a_merged_label_may_have_several_parts():
     model = training.train_layers(examples([mr_case(0)]), [layer_of("A", "B")], steps=1)["organ"]
     model = replace(model, settings=replace(model.settings, single_parts=(1, 2)))
 
-    assert model.single_parts(layer_of("A", "B")) == [1, 2]
+    assert model.single_parts(layer_of("A", "B")) == [[1], [2]]
     assert model.single_parts(replace(layer_of("A"), former_values=((2, 1),))) == []
 
 

@@ -146,15 +146,6 @@ def test_raising_from_the_progress_callback_cancels():
         train_layers([phantom(0)], [LESIONS], seconds=3600, on_progress=cancel)
 
 
-def test_a_project_too_large_for_memory_is_sampled_and_the_record_says_so(monkeypatch):
-    monkeypatch.setattr(training, "BANK_BYTES", 2 * 2**20)
-
-    record = train_layers([phantom(0)] * 500, [LESIONS], steps=1)["lesions"].record
-
-    assert record["scans"] < 4
-    assert any("left out" in note for note in record["notes"])
-
-
 @pytest.mark.parametrize(("seconds", "least_steps", "steps"), [(10.5, 1, 10), (0, 1, 1), (2, 5, 5)])
 def test_a_budget_stops_before_the_step_that_would_overrun_it(monkeypatch, seconds, least_steps, steps):
     taken = []
@@ -193,7 +184,9 @@ def test_a_model_comes_back_whole_from_its_file():
 
     loaded = LayerModel.from_bytes(model.to_bytes())
 
-    assert loaded.record | {"examples": model.record["examples"]} == json.loads(json.dumps(model.record))
+    assert loaded.record | {"examples": model.record["examples"], "unlabelled_examples": []} == json.loads(
+        json.dumps(model.record)
+    )
     assert b"phantom-" not in model.to_bytes()
     assert b"carrier.head.bias" in model.to_bytes(), "Files of the first release name the propagator so."
     assert torch.equal(loaded.clicker.head.weight, model.clicker.head.weight)

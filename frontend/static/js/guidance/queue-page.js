@@ -44,7 +44,6 @@ onClick(start, async () => {
 async function offerPolicy(form) {
   const { policy } = await api("GET", `${projectApi()}learning/`);
   byId("selector", HTMLSelectElement).value = policy.selector;
-  byId("machine-labels", HTMLInputElement).checked = policy.machine_labels;
   form.hidden = false;
   onSubmit(form, async (values) => {
     await api("PATCH", `${projectApi()}learning/`, values);
