@@ -62,7 +62,7 @@ class Objects:
         if not prompt.add:
             if not (present & under).any():
                 return labels, False
-            if (meant := parts_meant(present, prompt, scan.spacing_mm(prompt.axis))).any():
+            if (meant := self._parts_meant(present, prompt)).any():
                 return np.where(present & under if encloses else meant, 0, labels), True
             local = not tracks or encloses or learned
             return (scan.refine(labels, prompt, earlier), False) if local else (labels, True)
@@ -89,8 +89,8 @@ class Objects:
         scan = self.scan
         scan.require_valid(prompt)
         labels = labels_of(np.take(marks, prompt.slice_index, prompt.axis))
-        present, spacing_mm = labels == prompt.label, scan.spacing_mm(prompt.axis)
-        if box is None and not prompt.add and (meant := parts_meant(present, prompt, spacing_mm)).any():
+        present = labels == prompt.label
+        if box is None and not prompt.add and (meant := self._parts_meant(present, prompt)).any():
             on_slice = present & prompt.footprint(present.shape) if prompt.gesture in ENCLOSING else meant
             yield self._removal(marks, prompt, meant, on_slice)
             return
@@ -144,6 +144,9 @@ class Objects:
                 tracked = next(tracker.answer(click)).whole(marks.shape)[index].astype(np.uint8)
                 leads[index] = dice(np.minimum(self.scan.refine(blank, click), 1), wanted) - dice(tracked, wanted)
         self._leads = leads
+
+    def _parts_meant(self, present: Region, prompt: Prompt) -> Region:
+        return parts_meant(present, prompt, self.scan.spacing_mm(prompt.axis), self.scan.pictures(prompt))
 
     def _removal(self, marks: Mask, prompt: Prompt, parts: Region, on_slice: Region) -> Change:
         axis, index = prompt.axis, prompt.slice_index

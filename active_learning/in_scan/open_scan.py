@@ -19,7 +19,7 @@ from active_learning.in_scan.updating import Updates
 from imaging.errors import InputError
 from imaging.layers import Layer
 from imaging.masks import CONFIRMED, Mask
-from imaging.volume import Volume
+from imaging.volume import Volume, Voxels
 from models_zoo.classical import graph_cut
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.networks.scan_view import ScanView, prepared
@@ -117,6 +117,10 @@ class OpenScan:
         rows, columns = (mm for other, mm in enumerate(self._volume.grid.spacing_mm) if other != axis)
         return rows, columns
 
+    def pictures(self, prompt: Prompt) -> list[Voxels]:
+        """The gesture's slice in each sequence."""
+        return [np.take(each.voxels, prompt.slice_index, prompt.axis) for each in self._volume.sequences]
+
     def learn(self, marks: Mask, edited: Collection[int] = ()) -> Mask:
         """Labels for the whole scan: the reader's on slices `edited` or with anything confirmed, updated elsewhere."""
         with self._turn:
@@ -137,8 +141,7 @@ class OpenScan:
             return ranking.review(belief, marked, emphasis, learning)
 
     def _cut(self, labels: Mask, prompt: Prompt) -> Mask:
-        spacing_mm = self.spacing_mm(prompt.axis)
-        pictures = [np.take(each.voxels, prompt.slice_index, prompt.axis) for each in self._volume.sequences]
+        spacing_mm, pictures = self.spacing_mm(prompt.axis), self.pictures(prompt)
         if not self._own_settings.channels:
             return graph_cut.refine(pictures[0], spacing_mm, labels, prompt)
         return graph_cut.refine_any(pictures, spacing_mm, labels, prompt)

@@ -1,11 +1,12 @@
 """Removing a part of a mask whole, from one slice and then from the volume. It needs no network."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy import ndimage
 
 from imaging.masks import Mask
+from imaging.volume import Voxels
 from models_zoo.prompts.gestures import DrawnSlice, Gesture, Prompt
 from models_zoo.prompts.outline import Outline
 from models_zoo.prompts.regions import Region, bounds
@@ -14,6 +15,8 @@ ENCLOSING = (Gesture.BOX, Gesture.LASSO)
 TOUCHING = np.ones((3, 3), dtype=bool)
 # A reader aims at the middle of what is wrong. A click at this share of a part's greatest depth means all of it.
 LEAST_DEPTH = 0.9
+# The contrast is a share of the spread of values in and around the part.
+SMALL_MM2, SMOOTHING_MM, UNUSUAL_SHARE, LEAST_CONTRAST = 200, 1.5, 0.15, 0.5
 # A section that is less than this share near the last one belongs to another object, which the false one only touches.
 LEAST_SHARE_NEAR, NEAR_MM = 0.4, 3.0
 # A slice with less than this share of an object on one side of it is at its end.
@@ -21,8 +24,12 @@ END_SHARE = 0.2
 RIM_MM = 2.0
 
 
-def parts_meant(present: Region, prompt: Prompt, spacing_mm: tuple[float, float]) -> Region:
-    """The connected parts of a slice's mask that a removing gesture encloses, or hits in their middle."""
+def parts_meant(present: Region, prompt: Prompt, spacing_mm: tuple[float, float], pictures: Sequence[Voxels]) -> Region:
+    """The connected parts of a slice's mask that a removing gesture encloses, or hits in their middle.
+
+    A hit on something that stands out from its part in one of the `pictures`, such as a vessel or a cavity, means only
+    that.
+    """
     parts, _ = ndimage.label(present, TOUCHING)
     under, meant = prompt.footprint(present.shape), np.zeros_like(present)
     for number in np.unique(parts[under & present]):
@@ -33,9 +40,21 @@ def parts_meant(present: Region, prompt: Prompt, spacing_mm: tuple[float, float]
             box = bounds(part)
             depth_mm = ndimage.distance_transform_edt(np.pad(part[box], 1), spacing_mm)[1:-1, 1:-1]
             whole = depth_mm[under[box]].max() + min(spacing_mm) / 2 >= LEAST_DEPTH * depth_mm.max()
+            whole = whole and not any(_stands_out(picture, under & part, part, spacing_mm) for picture in pictures)
         if whole:
             meant |= part
     return meant
+
+
+def _stands_out(picture: Voxels, hit: Region, part: Region, spacing_mm: tuple[float, float]) -> bool:
+    """Whether the hit is among the part's darkest or brightest, by a margin that noise does not explain."""
+    if np.count_nonzero(part) * spacing_mm[0] * spacing_mm[1] < SMALL_MM2:
+        return False
+    box = box_around(part, 2 * NEAR_MM, spacing_mm)
+    smooth = ndimage.gaussian_filter(picture[box].astype(np.float32), SMOOTHING_MM / np.array(spacing_mm))
+    low, usual, high = np.quantile(smooth[part[box]], (UNUSUAL_SHARE, 0.5, 1 - UNUSUAL_SHARE))
+    value = np.median(smooth[hit[box]])
+    return bool(not low <= value <= high and abs(value - usual) > LEAST_CONTRAST * smooth.std())
 
 
 def rim_left(before: Mask, after: Mask, label: int, spacing_mm: tuple[float, float]) -> Region:

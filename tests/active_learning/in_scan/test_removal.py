@@ -7,6 +7,7 @@ from models_zoo.prompts.gestures import DrawnSlice, Gesture, Prompt
 MM = (1.0, 1.0)
 FROM_MIDDLE = np.hypot(*np.indices((140, 140)) - 70)
 LARGE = FROM_MIDDLE < 60
+LESION = np.where(LARGE, -300, -850) + np.random.default_rng(0).normal(0, 60, LARGE.shape)
 
 
 def removal(gesture, *points):
@@ -26,7 +27,14 @@ def test_a_part_of_any_size_goes_whole_only_if_it_is_enclosed_or_hit_in_its_midd
     present = LARGE.copy()
     present[:3, :3] = True
 
-    assert np.array_equal(parts_meant(present, gesture, MM), LARGE & whole)
+    assert np.array_equal(parts_meant(present, gesture, MM, [LESION]), LARGE & whole)
+
+
+@pytest.mark.parametrize("hu", [-900, 400], ids=["cavity", "vessel"])
+def test_a_click_on_something_unlike_the_lesion_around_it_does_not_mean_the_lesion(hu):
+    picture = np.where(FROM_MIDDLE < 6, hu, LESION)
+
+    assert not parts_meant(LARGE, removal(Gesture.CLICK, (70, 70)), MM, [picture]).any()
 
 
 def test_the_rim_of_a_removal_goes_with_it_but_a_thick_rest_and_a_thin_branch_stay():
