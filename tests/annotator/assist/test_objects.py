@@ -195,6 +195,19 @@ def test_clicks_in_the_frame_refine_and_others_begin_anew_in_any_pane(reading, p
     reader.press("n")
     assert np.array_equal(np.delete(reader.marks(), 5, axis=0), np.delete(SECOND, 5, axis=0))
 
+    reader.press("Control+z", "Control+z", "a")
+    reader.drag((5, 10, 10))
+    reader.marks()
+    for answer, left in (("Escape", 7), ("Enter", 0)):
+        reader.press("Enter")
+        page.keyboard.down("Alt")
+        reader.drag((5, 10, 10))
+        page.keyboard.up("Alt")
+        reader.shows("#offer:visible", "Remove the rest of it too? 7 slices")
+        reader.press(answer)
+        assert reader.marks().any(axis=(1, 2)).sum() == left
+        reader.press("Control+z")
+
     Worker.objects.update(limitation="The weights are missing.")
     page.reload()
     expect(page.locator("#assist-flat")).to_have_text(re.compile("on one slice only. The weights"), timeout=60_000)

@@ -50,6 +50,11 @@ export class Following {
     this.note = noteFor(request);
   }
 
+  /** Whether it removes from a mask that is not the object being refined. */
+  get removesOlderMask() {
+    return !this.request.add && !this.request.box;
+  }
+
   /** How many slices it reaches so far. */
   get sliceCount() {
     return [...this.#regions.values()].filter(({ marks }) => marks.includes(1)).length;

@@ -2,6 +2,7 @@
 
 import { toast } from "../lib/actions.js";
 import { counted } from "../lib/wording.js";
+import { differenceOf } from "../viewer/core/difference.js";
 import { fetchRuns } from "../viewer/transfer.js";
 import { Following } from "./following.js";
 import { NOBODY, READER, THIS_GESTURE, authorsIn, frameOf } from "./object-rules.js";
@@ -12,6 +13,7 @@ import { NOBODY, READER, THIS_GESTURE, authorsIn, frameOf } from "./object-rules
 
 // The server's limit.
 export const MAX_EARLIER = 20;
+const UNASKED_ML = 3;
 
 /** Fires "change" when there is something new to show. */
 export class Objects extends EventTarget {
@@ -130,10 +132,20 @@ export class Objects extends EventTarget {
     await following.complete(() => (following.workerIsAway && !this.viewer.busy ? this.#keepArrived() : this.#show())).catch((error) => (failure = error.message));
     await this.viewer.idle();
     if (following.stopped) return;
-    this.#keep(following);
+    const wanted = !following.removesOlderMask || (await this.#mayRemove(following));
+    if (wanted) this.#keep(following);
     this.arriving.delete(following);
     this.#report(following, failure);
     this.#show();
+  }
+
+  /** One slice cannot show that a whole object is false, so much of it goes only if the reader agrees. @param {Following} following */
+  async #mayRemove(following) {
+    const { viewer } = this;
+    const slices = following.preview();
+    const changes = slices.map(({ layer, index, runs }) => ({ index, ...differenceOf(viewer.marks.states[layer][index].runs, runs) }));
+    const ml = changes.reduce((sum, { index, removed }) => sum + removed * viewer.geometry.voxelMl(index), 0);
+    return ml <= UNASKED_ML || viewer.offer(`Remove the rest of it too? ${viewer.describe(changes)}.`, slices);
   }
 
   /** @param {Following} following @param {string} failure */
@@ -158,7 +170,7 @@ export class Objects extends EventTarget {
 
   #keepArrived() {
     if (this.arriving.size === 0) return;
-    for (const following of this.arriving) this.#keep(following);
+    for (const following of this.arriving) if (!following.removesOlderMask) this.#keep(following);
     this.#show();
   }
 

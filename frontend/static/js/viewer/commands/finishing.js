@@ -132,7 +132,7 @@ async function leavesTheRest(viewer) {
 export function addFinishing(viewer, workLog) {
   /** Returns whether they are finished now. @param {string[]} [only] By default those at work. */
   const finish = async (only) => {
-    await viewer.answered();
+    if (!viewer.offered) await viewer.answered();
     if (viewer.edit || !viewer.mayEdit()) return false;
     if (viewer.reading.layers_revision !== viewer.layersRevision) {
       toast("Reload before finishing, to see the labels and layers as they are now.");
