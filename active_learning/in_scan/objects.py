@@ -7,13 +7,13 @@ import numpy as np
 from scipy import ndimage
 
 from active_learning.in_scan.open_scan import OpenScan
-from active_learning.in_scan.removal import ENCLOSING, TOUCHING, box_around, false_object, parts_meant, within
+from active_learning.in_scan.removal import box_around, false_object, parts_meant
 from imaging.errors import InputError
 from imaging.masks import CONFIRMED, UNSURE, Mask, labels_of
 from imaging.metrics.overlap import dice
 from models_zoo.prompts.gestures import DrawnSlice, Prompt
 from models_zoo.prompts.outline import Outline
-from models_zoo.prompts.regions import Region
+from models_zoo.prompts.regions import Region, grown, touching
 from models_zoo.prompts.sam import Sam
 from models_zoo.prompts.simulated_gestures import click_on_largest_error
 from models_zoo.prompts.tracker import Tracker
@@ -58,7 +58,7 @@ class Objects:
         scan = self.scan
         scan.require_valid(prompt)
         present, under = labels == prompt.label, prompt.footprint(labels.shape)
-        encloses, learned = prompt.gesture in ENCLOSING, scan.has_click_network(prompt)
+        encloses, learned = prompt.encloses, scan.has_click_network(prompt)
         if not prompt.add:
             if not (present & under).any():
                 return labels, False
@@ -72,7 +72,7 @@ class Objects:
         if encloses or not learned:
             return labels, True
         refined = scan.refine(labels, prompt, earlier)
-        if (_parts_under(refined == prompt.label, under) & present).any():
+        if (touching(refined == prompt.label, under) & present).any():
             return refined, False
         return refined if self.prefers_click_network else labels, True
 
@@ -91,14 +91,14 @@ class Objects:
         labels = labels_of(np.take(marks, prompt.slice_index, prompt.axis))
         present = labels == prompt.label
         if box is None and not prompt.add and (meant := self._parts_meant(present, prompt)).any():
-            on_slice = present & prompt.footprint(present.shape) if prompt.gesture in ENCLOSING else meant
+            on_slice = present & prompt.footprint(present.shape) if prompt.encloses else meant
             yield self._removal(marks, prompt, meant, on_slice)
             return
         if tracker is None:
             raise InputError("Following an object through the volume needs the weights of SAM 2.1.")
         learned = scan.has_click_network(prompt)
         current = None if box is None else _inside(marks, prompt.label, box)
-        if current is None and not learned and prompt.gesture not in ENCLOSING:
+        if current is None and not learned and not prompt.encloses:
             current = self._adjoining(marks, prompt, present)
         if current is not None and not current.is_empty:
             for outline in tracker.answer(prompt, current, earlier):
@@ -109,7 +109,7 @@ class Objects:
             yield Change(Outline.of(np.zeros((0, 0, 0), dtype=bool)), box)
         else:
             start: Prompt | DrawnSlice = prompt
-            by_network = learned and prompt.gesture not in ENCLOSING and self.prefers_click_network
+            by_network = learned and not prompt.encloses and self.prefers_click_network
             if by_network and (found := scan.refine(labels, prompt) != labels).any():
                 start = DrawnSlice(prompt.slice_index, found)
             yield from _new_object(tracker, marks, start, prompt.label, range(len(marks)) if learned else edited)
@@ -140,7 +140,7 @@ class Objects:
             click = click_on_largest_error(blank, np.where(truth == UNSURE, 0, truth), index)
             leads[index] = 0
             if click and self.scan.has_click_network(click):
-                wanted = _parts_under(truth == click.label, click.footprint(truth.shape)).astype(np.uint8)
+                wanted = touching(truth == click.label, click.footprint(truth.shape)).astype(np.uint8)
                 tracked = next(tracker.answer(click)).whole(marks.shape)[index].astype(np.uint8)
                 leads[index] = dice(np.minimum(self.scan.refine(blank, click), 1), wanted) - dice(tracked, wanted)
         self._leads = leads
@@ -160,7 +160,7 @@ class Objects:
     def _adjoining(self, marks: Mask, prompt: Prompt, present: Region) -> Outline | None:
         """The connected object of the mask that the gesture is on or beside."""
         under = prompt.footprint(present.shape)
-        near = present & (within(under, ADJOINING_MM, self.scan.spacing_mm(prompt.axis)) if prompt.add else under)
+        near = present & (grown(under, ADJOINING_MM, self.scan.spacing_mm(prompt.axis)) if prompt.add else under)
         if not near.any():
             return None
         seeds = np.zeros(marks.shape, dtype=bool)
@@ -189,21 +189,12 @@ def _new_object(
         yield Change(_trimmed(replace(outline, mask=mask & (labels == 0))), outline.box)
 
 
-def _parts_under(region: Region, under: Region) -> Region:
-    parts, _ = ndimage.label(region, TOUCHING)
-    return region & np.isin(parts, np.unique(parts[under]))
-
-
 def _inside(marks: Mask, label: int, box: tuple[slice, ...]) -> Outline:
     return _trimmed(Outline(box, labels_of(marks[box]) == label))
 
 
 def _trimmed(outline: Outline) -> Outline:
-    inner = Outline.of(outline.mask)
-    if inner.is_empty:
-        return inner
-    spans = zip(outline.box, inner.box, strict=True)
-    return replace(inner, box=tuple(slice(outer.start + span.start, outer.start + span.stop) for outer, span in spans))
+    return Outline.of(outline.mask, [span.start for span in outline.box])
 
 
 def _difference(outline: Outline, other: Outline) -> Outline:

@@ -12,7 +12,7 @@ from active_learning.in_scan.adaptation import Adaptation
 from active_learning.in_scan.belief import Belief
 from active_learning.in_scan.marked_slices import MarkedSlices
 from active_learning.in_scan.prior import Start
-from active_learning.in_scan.removal import ENCLOSING, rim_left
+from active_learning.in_scan.removal import rim_left
 from active_learning.in_scan.resistance import resisted_removal
 from active_learning.in_scan.review import Review
 from active_learning.in_scan.updating import Updates
@@ -73,7 +73,7 @@ class OpenScan:
     def refine(self, labels: Mask, prompt: Prompt, earlier: Sequence[Prompt] = ()) -> Mask:
         """The `labels` of the prompt's slice after its gesture, given the `earlier` gestures on that slice."""
         self.require_valid(prompt)
-        if prompt.gesture in ENCLOSING and not prompt.add:
+        if prompt.encloses and not prompt.add:
             return np.where(prompt.footprint(labels.shape) & (labels == prompt.label), 0, labels)
         if prompt.gesture == Gesture.LASSO:
             rows, columns = prompt.window(labels.shape)
@@ -92,7 +92,7 @@ class OpenScan:
             removed[rim_left(labels, removed, prompt.label, spacing_mm)] = 0
             spared = np.zeros(labels.shape, dtype=bool)
             for gesture in earlier:
-                if gesture.add and gesture.gesture not in ENCLOSING:
+                if gesture.add and not gesture.encloses:
                     spared |= gesture.footprint(labels.shape)
             refined = np.where(spared, refined, removed)
         return refined

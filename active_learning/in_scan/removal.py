@@ -7,11 +7,10 @@ from scipy import ndimage
 
 from imaging.masks import Mask
 from imaging.volume import Voxels
-from models_zoo.prompts.gestures import DrawnSlice, Gesture, Prompt
+from models_zoo.prompts.gestures import DrawnSlice, Prompt
 from models_zoo.prompts.outline import Outline
-from models_zoo.prompts.regions import Region, bounds
+from models_zoo.prompts.regions import Region, bounds, depth_mm, grown
 
-ENCLOSING = (Gesture.BOX, Gesture.LASSO)
 TOUCHING = np.ones((3, 3), dtype=bool)
 # A reader aims at the middle of what is wrong. A click at this share of a part's greatest depth means all of it.
 LEAST_DEPTH = 0.9
@@ -34,12 +33,12 @@ def parts_meant(present: Region, prompt: Prompt, spacing_mm: tuple[float, float]
     under, meant = prompt.footprint(present.shape), np.zeros_like(present)
     for number in np.unique(parts[under & present]):
         part = parts == number
-        if prompt.gesture in ENCLOSING:
+        if prompt.encloses:
             whole = under[part].all()
         else:
             box = bounds(part)
-            depth_mm = ndimage.distance_transform_edt(np.pad(part[box], 1), spacing_mm)[1:-1, 1:-1]
-            whole = depth_mm[under[box]].max() + min(spacing_mm) / 2 >= LEAST_DEPTH * depth_mm.max()
+            depths = depth_mm(part[box], spacing_mm)
+            whole = depths[under[box]].max() + min(spacing_mm) / 2 >= LEAST_DEPTH * depths.max()
             whole = whole and not any(_stands_out(picture, under & part, part, spacing_mm) for picture in pictures)
         if whole:
             meant |= part
@@ -65,11 +64,10 @@ def rim_left(before: Mask, after: Mask, label: int, spacing_mm: tuple[float, flo
     box = box_around(removed, 4 * RIM_MM, spacing_mm)
 
     def thick(region: Region) -> Region:
-        core = ndimage.distance_transform_edt(np.pad(region, 1), spacing_mm)[1:-1, 1:-1] > RIM_MM
-        return region & within(core, RIM_MM + max(spacing_mm), spacing_mm)
+        return region & grown(depth_mm(region, spacing_mm) > RIM_MM, RIM_MM + max(spacing_mm), spacing_mm)
 
     left = after[box] == label
-    rim[box] = left & ~thick(left) & thick(before[box] == label) & within(removed[box], 2 * RIM_MM, spacing_mm)
+    rim[box] = left & ~thick(left) & thick(before[box] == label) & grown(removed[box], 2 * RIM_MM, spacing_mm)
     return rim
 
 
@@ -82,7 +80,7 @@ def false_object(
     """
     planes = np.moveaxis(present, start.axis, 0)
     sides = [_sections(planes, start, step, spacing_mm) for step in (-1, 1)]
-    sizes = [sum(np.count_nonzero(each.mask) for each in side.values()) for side in sides]
+    sizes = [sum(np.count_nonzero(each) for each in side.values()) for side in sides]
     own = np.count_nonzero(start.mask)
     found = np.zeros(present.shape, dtype=bool)
     gone = np.moveaxis(found, start.axis, 0)
@@ -90,11 +88,11 @@ def false_object(
     for side, other in zip(sides, reversed(sizes), strict=True):
         if other + own / 2 >= END_SHARE * (sum(sizes) + own) and side.keys().isdisjoint(confirmed):
             for index, section in side.items():
-                gone[index][section.box] = section.mask
+                gone[index] = section
     return Outline.of(found)
 
 
-def _sections(planes: Region, start: DrawnSlice, step: int, spacing_mm: tuple[float, float]) -> dict[int, Outline]:
+def _sections(planes: Region, start: DrawnSlice, step: int, spacing_mm: tuple[float, float]) -> dict[int, Region]:
     """The object on each further slice in one direction, until it ends or runs into a larger one."""
     sections, last = {}, start.mask
     for index in range(start.slice_index + step, len(planes) if step > 0 else -1, step):
@@ -103,11 +101,12 @@ def _sections(planes: Region, start: DrawnSlice, step: int, spacing_mm: tuple[fl
         parts, count = ndimage.label(planes[index], TOUCHING)
         area, near, touching = (
             np.bincount(parts[where], minlength=count + 1)
-            for where in (planes[index], within(last, NEAR_MM, spacing_mm) & planes[index], touched)
+            for where in (planes[index], grown(last, NEAR_MM, spacing_mm) & planes[index], touched)
         )
         last = ((touching > 0) & (near >= LEAST_SHARE_NEAR * area))[parts]
-        sections[index] = Outline.of(last)
-    return {index: section for index, section in sections.items() if not section.is_empty}
+        if last.any():
+            sections[index] = last
+    return sections
 
 
 def box_around(region: Region, mm: float, spacing_mm: tuple[float, ...]) -> tuple[slice, ...]:
@@ -115,12 +114,3 @@ def box_around(region: Region, mm: float, spacing_mm: tuple[float, ...]) -> tupl
     return tuple(
         slice(max(span.start - by, 0), span.stop + by) for span, by in zip(bounds(region), margins, strict=True)
     )
-
-
-def within(region: Region, mm: float, spacing_mm: tuple[float, float]) -> Region:
-    """The voxels of a slice that are at most `mm` from the region."""
-    near = np.zeros_like(region)
-    if region.any():
-        box = box_around(region, mm, spacing_mm)
-        near[box] = ndimage.distance_transform_edt(~region[box], spacing_mm) <= mm
-    return near

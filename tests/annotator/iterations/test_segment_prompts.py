@@ -76,7 +76,9 @@ def test_of_several_sequences_the_one_that_shows_the_object_is_used(sam):
 
 
 def test_a_table_from_a_european_spreadsheet_is_read(tmp_path):
-    (path := tmp_path / "marks.csv").write_text("Marks\nCase ID;Label;X (mm);Y (mm);Z (mm)\nA.nii.gz;2;1,5;-2;3\n;;;;\n")
+    (path := tmp_path / "marks.csv").write_text(
+        "Marks\nCase ID;Label;X (mm);Y (mm);Z (mm)\nA.nii.gz;2;1,5;-2;3\n;;;;\n"
+    )
 
     (row,) = read_prompt_table(path)
 
