@@ -60,6 +60,7 @@ def main(folder: Path, source: Path, seconds: float) -> None:
     started = time.perf_counter()
     predictor = nnUNetPredictor(device=DEVICE, allow_tqdm=False)
     predictor.initialize_from_trained_model_folder(trainer.output_folder_base, use_folds=["all"])
+    (folder / "out").mkdir()
     predictor.predict_from_files_sequential(str(source / "imagesTs"), str(folder / "out"))
     figures = {
         "train_seconds": seconds,
