@@ -18,8 +18,9 @@ from models_zoo.prompts.stack import Stack
 
 # An adding click further from the object than this share of its diameter marks another part.
 FAR = 0.4
-# A removing click this deep in a section, as a share of its greatest depth, means all of it.
-MIDDLE = 0.6
+# A removing click this deep in a section, as a share of its greatest depth, means all of it and what lies beyond.
+# The more of the object that is, the deeper it must be.
+MIDDLE, VERY_MIDDLE = 0.55, 0.85
 # A lobe is at least so many voxels deep, and hangs on by a neck of less than this share of that.
 LOBE_VOXELS, NECK = 3, 0.7
 # A change is carried no further than its diameter, nor once it has shrunk to this share.
@@ -32,7 +33,7 @@ class Correction:
     def __init__(self, stack: Stack, prompt: Prompt, sections: Region) -> None:
         self._stack, self._prompt, self._sections, self._index = stack, prompt, sections, prompt.slice_index
         self._section, self._marked = sections[self._index], prompt.footprint(sections.shape[1:])
-        areas = np.array([np.count_nonzero(section) for section in sections])
+        self._areas = areas = np.array([np.count_nonzero(section) for section in sections])
         (filled,) = areas.nonzero()
         self.largest, self._nearest = int(areas.argmax()), int(filled[np.abs(filled - self._index).argmin()])
         seen = sections[self.largest] | sections[self._nearest] | self._marked
@@ -53,17 +54,19 @@ class Correction:
         """The object certainly exists on the two slices given."""
         if not (part := touching(self._section, self._marked)).any():
             return iter([{}])
-        if not first_kept <= self._index <= last_kept and self._means_all_of(part):
-            return self._ending(part, 1 if self._index > last_kept else -1)
+        direction = 1 if self._index > last_kept else -1
+        if not first_kept <= self._index <= last_kept and self._means_all_of(part, direction):
+            return self._ending(part, direction)
         wrong = self._section & self._marked if self._prompt.encloses else self._lobe()
         return self._carrying(wrong) if wrong.any() else self._moving_outline()
 
-    def _means_all_of(self, part: Region) -> bool:
+    def _means_all_of(self, part: Region, direction: int) -> bool:
         if self._prompt.encloses:
             return bool(self._marked[part].mean() > 0.9)
         box = bounds(part)
         depth = depth_mm(part[box], self._stack.spacing_mm)
-        return bool(depth[self._marked[box]].max() >= MIDDLE * depth.max())
+        beyond = self._areas[self._index :: direction].sum() / self._areas.sum()
+        return bool(depth[self._marked[box]].max() >= min(MIDDLE + beyond, VERY_MIDDLE) * depth.max())
 
     def _ending(self, part: Region, direction: int) -> Iterator[Change]:
         """All that hangs on `part`, further on."""
@@ -136,7 +139,11 @@ class Correction:
         points = [*path_points(crop, self._prompt), *([crop.point(INSIDE, *core)] if self._section[*core] else [])]
         answer = stack.sam.decode(*stack.embed(start, [crop]), points, crop.draft(self._section))[0].logits
         weight = np.clip(radius_mm / (crop.shape * stack.spacing_mm).max() * 8, 0.15, 0.6)
-        in_plane = 2.8 - 0.3 * away + weight * sign * crop.voxel_logits(answer).clip(-4, 4)
+        # A mistake that is large beside the section does not run on along its outline as a thin one does.
+        bulk = min(1, radius_mm / diameter_mm(self._section, stack.spacing_mm) * 2)
+        in_plane = (
+            2.8 - (0.3 + (0.2 if add else 0.8) * bulk) * away + weight * sign * crop.voxel_logits(answer).clip(-4, 4)
+        )
         grey_levels = GreyLevels(crop, stack.planes[start], self._section)
         clicked = np.median(ndimage.gaussian_filter(crop.greys(stack.planes[start]), 0.7)[marked])
 
@@ -147,7 +154,7 @@ class Correction:
                 + 2 * sign * depth_mm(section, stack.spacing_mm) / radius_mm
                 + 0.6 * sign * grey_levels.logits(plane)
                 - 4 * np.abs(ndimage.gaussian_filter(crop.greys(plane), 0.7) - clicked)
-                - (index != start) * (1 + 0.2 * abs(index - start) * stack.step_mm / radius_mm)
+                - (index != start) * (0.6 + (0.2 + bulk) * abs(index - start) * stack.step_mm / radius_mm)
             )
             return (score > 0) & (section != add) & section.any()
 
@@ -155,11 +162,12 @@ class Correction:
         joining = (away + np.abs(depth) / radius_mm <= 1.2) & (self._section[crop.box] != add)
         first = touching(wrong_on(start) | joining | marked, marked)
         yield {start: crop.placed(first)}
+        near = grown(first, radius_mm * (3 if add else 1), stack.spacing_mm)
         for direction in (1, -1):
             change, part = {}, first
             further = range(start + direction, len(self._sections) if direction > 0 else -1, direction)
             for index in further[: math.ceil(4 * radius_mm / stack.step_mm)]:
-                if not (part := touching(wrong_on(index), ndimage.binary_dilation(part))).any():
+                if not (part := touching(wrong_on(index) & near, ndimage.binary_dilation(part))).any():
                     break
                 change[index] = crop.placed(part)
             yield change
