@@ -75,7 +75,6 @@ def segment(
     as_json: bool,
 ) -> None:
     """Write proposed masks to DIR/LAYER/NAME.nii.gz. With --prompts, LAYER is `objects`."""
-    from annotator.iterations.prompted_segmenting import segment_prompted
     from annotator.iterations.segmenting import segment_files
     from imaging.readers.sequence_names import SequenceChoice
     from models_zoo.pipeline import Pipeline
@@ -85,6 +84,8 @@ def segment(
     if prompts and (project_name or labels or model):
         raise InputError("--prompts needs no project, labels or model; leave out --project, --labels and --model.")
     if prompts:
+        from annotator.iterations.prompted_segmenting import segment_prompted
+
         # Django's settings would make an installation, which this has no need of.
         folder = os.environ.get("CONTOURLOOP_ENCODER_WEIGHTS")
         run = partial(segment_prompted, paths, out, prompts, Path(folder) if folder else None)

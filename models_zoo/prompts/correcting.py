@@ -1,19 +1,16 @@
 """What a further gesture changes in an object: on its own slice, and on those beside it."""
 
-import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
 from skimage.segmentation import watershed
 
 from models_zoo.prompts.first_slice import Section, path_points
 from models_zoo.prompts.following import DOUBT, Change, Follower, follow, outwards
 from models_zoo.prompts.gestures import Prompt
-from models_zoo.prompts.grey_levels import GreyLevels
+from models_zoo.prompts.misplaced_outline import MisplacedOutline
 from models_zoo.prompts.regions import Region, between, bounds, corners, depth_mm, diameter_mm, grown, touching
-from models_zoo.prompts.sam import INSIDE
 from models_zoo.prompts.stack import Stack
 
 # An adding click further from the object than this share of its diameter marks another part.
@@ -122,52 +119,7 @@ class Correction:
             yield from outwards(stack, self._index, wrong, [carried(1), carried(-1)])
 
     def _moving_outline(self) -> Iterator[Change]:
-        """A reader clicks in the middle of a mistake, so the click's distance from the outline is the mistake's radius.
-
-        A voxel changes if it lies within about that of the outline and looks like the clicked one. SAM's answer counts
-        for more the larger the mistake is, since its masks are coarse.
-        """
-        stack, crop, add, start = self._stack, self._crop, self._prompt.add, self._index
-        sign, marked = 1 if add else -1, (self._marked & (self._section != add))[crop.box]
+        marked = (self._marked & (self._section != self._prompt.add))[self._crop.box]
         if not marked.any():
-            yield {}
-            return
-        depth = depth_mm(self._section[crop.box], stack.spacing_mm)
-        radius_mm = np.abs(depth[marked]).max()
-        away = ndimage.distance_transform_edt(~marked, stack.spacing_mm) / radius_mm
-        core = np.add(np.unravel_index((depth * (away > 2)).argmax(), depth.shape), crop.first)
-        points = [*path_points(crop, self._prompt), *([crop.point(INSIDE, *core)] if self._section[*core] else [])]
-        answer = stack.sam.decode(*stack.embed(start, [crop]), points, crop.draft(self._section))[0].logits
-        weight = np.clip(radius_mm / (crop.shape * stack.spacing_mm).max() * 8, 0.15, 0.6)
-        # A mistake that is large beside the section does not run on along its outline as a thin one does.
-        bulk = min(1, radius_mm / diameter_mm(self._section, stack.spacing_mm) * 2)
-        in_plane = (
-            2.8 - (0.3 + (0.2 if add else 0.8) * bulk) * away + weight * sign * crop.voxel_logits(answer).clip(-4, 4)
-        )
-        grey_levels = GreyLevels(crop, stack.planes[start], self._section)
-        clicked = np.median(ndimage.gaussian_filter(crop.greys(stack.planes[start]), 0.7)[marked])
-
-        def wrong_on(index: int) -> Region:
-            plane, section = stack.planes[index], self._sections[index][crop.box]
-            score = (
-                in_plane
-                + 2 * sign * depth_mm(section, stack.spacing_mm) / radius_mm
-                + 0.6 * sign * grey_levels.logits(plane)
-                - 4 * np.abs(ndimage.gaussian_filter(crop.greys(plane), 0.7) - clicked)
-                - (index != start) * (0.6 + (0.2 + bulk) * abs(index - start) * stack.step_mm / radius_mm)
-            )
-            return (score > 0) & (section != add) & section.any()
-
-        # At the least, the marked voxels are joined to the outline.
-        joining = (away + np.abs(depth) / radius_mm <= 1.2) & (self._section[crop.box] != add)
-        first = touching(wrong_on(start) | joining | marked, marked)
-        yield {start: crop.placed(first)}
-        near = grown(first, radius_mm * (3 if add else 1), stack.spacing_mm)
-        for direction in (1, -1):
-            change, part = {}, first
-            further = range(start + direction, len(self._sections) if direction > 0 else -1, direction)
-            for index in further[: math.ceil(4 * radius_mm / stack.step_mm)]:
-                if not (part := touching(wrong_on(index) & near, ndimage.binary_dilation(part))).any():
-                    break
-                change[index] = crop.placed(part)
-            yield change
+            return iter([{}])
+        return MisplacedOutline(self._stack, self._crop, self._prompt, self._sections, marked).changes()

@@ -65,14 +65,12 @@ def follow(stack: Stack, start: Section, direction: int, least_doubt: float = 0)
         step_mm = max(widest_mm / STEPS_PER_DIAMETER, gone_mm / STEPS_PER_DISTANCE)
         stride = min(max(1, round(step_mm / stack.step_mm)), abs(last_index - index))
         index += direction * stride
-        found, iou = follower.step(
-            index, max(least_doubt, DOUBT * min(1, (gone_mm + stride * stack.step_mm) / widest_mm))
-        )
+        doubt = DOUBT * min(1, abs(index - start.index) * stack.step_mm / widest_mm)
+        found, iou = follower.step(index, max(least_doubt, doubt))
         region = touching(found, grown(region, stack.step_mm / 2, stack.spacing_mm))
         area = region.sum()
-        if area <= ENDED_AREA * largest or (
-            smallest_since < ENDING_AREA * largest and area > REGROWTH * smallest_since
-        ):
+        regrown = smallest_since < ENDING_AREA * largest and area > REGROWTH * smallest_since
+        if regrown or area <= ENDED_AREA * largest:
             yield index, np.zeros_like(region)
             return
         yield index, region

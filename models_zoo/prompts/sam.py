@@ -66,7 +66,6 @@ class Sam:
     def __init__(self, weights: Path) -> None:
         # The import takes seconds, which only those who prompt should wait for.
         from transformers import Sam2VideoConfig, Sam2VideoModel
-        from transformers.initialization import no_init_weights
         from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
         config = Sam2VideoConfig(
@@ -76,8 +75,7 @@ class Sam:
         )
         # The usual windows, of 14 and 7, would be mostly padding here.
         config.vision_config.backbone_config.window_size_per_stage[2:] = [CELLS, CELLS // 2]
-        with no_init_weights():
-            model = Sam2VideoModel(config)
+        model = Sam2VideoModel(config)
         model.load_state_dict(load_file(weights))
         self._model = model.eval().requires_grad_(False).to(device())
         self._dtype = torch.bfloat16 if has_bfloat16() else torch.float32

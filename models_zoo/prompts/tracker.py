@@ -85,10 +85,13 @@ def _settled(gesture: Prompt | DrawnSlice, before: Region, earlier: Sequence[Pro
     """The voxels that earlier gestures decided the other way, unless this one is made on them."""
     settled = np.zeros(before.shape, dtype=bool)
     for each in earlier:
-        if isinstance(each, DrawnSlice) or each.add == gesture.add or (each.add and each.encloses):
+        if each.add == gesture.add:
             continue
         planes, index = np.moveaxis(settled, each.axis, 0), each.slice_index
-        planes[index] |= each.footprint(planes.shape[1:])
+        if isinstance(each, DrawnSlice):
+            planes[index] |= each.mask & ((each.axis, index) != (gesture.axis, gesture.slice_index))
+        elif not (each.add and each.encloses):
+            planes[index] |= each.footprint(planes.shape[1:])
         if each.axis == gesture.axis and not each.add and not np.take(before, index, each.axis).any():
             # It ended the object there.
             if index > gesture.slice_index:

@@ -56,8 +56,9 @@ def test_rows_that_cannot_be_used_fail_the_command_after_the_others_are_written(
     report = json.loads(result.stdout)
     unknown, outside = (skipped for skipped in report["skipped"] if skipped["failed"])
     assert isinstance(result.exception, InputError)
-    assert "Line 2" in unknown["path"] and "No scan has the name" in unknown["reason"]
-    assert "Line 3" in outside["path"] and "RAS" in outside["reason"]
+    assert (unknown["path"], outside["path"]) == ("Line 2 of the prompt table", "Line 3 of the prompt table")
+    assert "No scan has the name" in unknown["reason"]
+    assert "RAS" in outside["reason"]
     assert "Nothing was found at the mark of line 4." in report["scans"][0]["notes"]
     assert np.unique(written(tmp_path)).tolist() == [0, 2]
 

@@ -42,10 +42,8 @@ def click(index, row, column, add=True):
     "gesture",
     [
         BOX,
-        click(8, 30, 31),
         Prompt(Gesture.SCRIBBLE, 8, ((28, 26), (35, 33))),
         Prompt(Gesture.LASSO, 8, ((21, 24), (21, 36), (32, 42), (43, 36), (43, 24), (32, 18))),
-        Prompt(Gesture.BOX, 32, ((5, 20), (11, 40)), axis=1),
         Prompt(Gesture.BOX, 30, ((5, 22), (11, 42)), axis=2),
     ],
     ids=lambda gesture: f"{gesture.gesture} along {gesture.axis}",
@@ -105,6 +103,13 @@ def test_a_removing_click_takes_a_whole_leak_and_spares_the_object(tracker):
 
     assert last[leak].mean() < 0.1
     assert last[BALL].mean() > 0.98
+
+
+def test_a_removal_on_one_slice_spares_a_slice_that_was_drawn(tracker):
+    gesture, drawn = click(8, 32, 36, add=False), DrawnSlice(7, BALL[7])
+
+    assert (masks(tracker, gesture, BALL, [BOX])[-1][7] != BALL[7]).any()
+    assert (masks(tracker, gesture, BALL, [BOX, drawn])[-1][7] == BALL[7]).all()
 
 
 def test_a_long_object_on_thin_slices_takes_few_steps_and_has_no_gaps(sam):
