@@ -22,7 +22,11 @@ from models_zoo.prompts.tracker import Tracker
 ADJOINING_MM, REACH_MM = 5.0, 120.0
 # A new object adds nothing to a slice on which a model or the reader has marked this share of it already.
 DRAWN_SHARE = 0.5
-TRIALS_AT_ONCE, MOST_TRIALS = 2, 8
+TRIALS_AT_ONCE, LEAST_TRIALS, MOST_TRIALS = 2, 2, 8
+# The tracker's mistakes are far larger than the click network's, so it has to lead by this much Dice.
+CLEARLY_BETTER = 0.15
+# Asked for a faint lesion, it often outlines the organ around it, which is more than this many times the local answer.
+MOST_TIMES_LOCAL = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +112,7 @@ class Objects:
         elif not prompt.add:
             yield Change(Outline.of(np.zeros((0, 0, 0), dtype=bool)), box)
         else:
-            start: Prompt | DrawnSlice = prompt
-            by_network = learned and not prompt.encloses and self.prefers_click_network
-            if by_network and (found := scan.refine(labels, prompt) != labels).any():
-                start = DrawnSlice(prompt.slice_index, found)
+            start = self._first_slice(tracker, labels, prompt)
             yield from _new_object(tracker, marks, start, prompt.label, range(len(marks)) if learned else edited)
 
     def carry(
@@ -124,7 +125,8 @@ class Objects:
     @property
     def prefers_click_network(self) -> bool:
         """Whether it, rather than the tracker, outlines a missed object on the slice that was clicked."""
-        return sum(self._leads.values()) >= 0
+        leads = list(self._leads.values())
+        return len(leads) < LEAST_TRIALS or sum(leads) / len(leads) > -CLEARLY_BETTER
 
     @property
     def wants_trials(self) -> bool:
@@ -144,6 +146,19 @@ class Objects:
                 tracked = next(tracker.answer(click)).whole(marks.shape)[index].astype(np.uint8)
                 leads[index] = dice(np.minimum(self.scan.refine(blank, click), 1), wanted) - dice(tracked, wanted)
         self._leads = leads
+
+    def _first_slice(self, tracker: Tracker, labels: Mask, prompt: Prompt) -> Prompt | DrawnSlice:
+        """What a new object is followed from: the gesture, or the answer of the click network or the graph cut."""
+        learned = self.scan.has_click_network(prompt)
+        if prompt.encloses or not (learned or self.scan.layer.within):
+            return prompt
+        local = self.scan.refine(labels, prompt) != labels
+        if not local.any():
+            return prompt
+        by_network = learned and self.prefers_click_network
+        if by_network or next(tracker.answer(prompt)).mask.sum() > MOST_TIMES_LOCAL * local.sum():
+            return DrawnSlice(prompt.slice_index, local, prompt.axis)
+        return prompt
 
     def _parts_meant(self, present: Region, prompt: Prompt) -> Region:
         return parts_meant(present, prompt, self.scan.spacing_mm(prompt.axis), self.scan.pictures(prompt))

@@ -61,6 +61,10 @@ class OpenScan:
         return self._volume
 
     @property
+    def layer(self) -> Layer:
+        return self._layer
+
+    @property
     def nbytes(self) -> int:
         """The most that it will keep in memory, the voxels, the proposal and its update included."""
         hu, (slices, rows, columns) = self._volume.voxels, self._volume.grid.shape

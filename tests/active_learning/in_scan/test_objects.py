@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -99,8 +100,19 @@ def test_a_carried_slice_adds_nothing_to_another_that_the_reader_has_outlined(un
 def test_a_missed_object_is_outlined_by_whichever_did_better_on_the_confirmed_slices(trained, confirmed, area):
     marks = BLANK.copy()
     marks[3][confirmed] = 1
-    marks[3] = confirm(marks[3])
+    marks[3:5] = confirm(marks[3])
 
     trained.compare_on(TRACKER, marks)
 
     assert changed(trained.answer(TRACKER, marks, click(5, 30, 30)))[5].sum() == area
+
+
+def test_a_click_for_a_lesion_does_not_take_the_organ_around_it():
+    objects = Objects(open_scan.OpenScan(VOLUME, replace(LAYER, within="organ"), None))
+    everything = BrightnessTracker(None, VOLUME)
+    everything.parts[:] = 1
+
+    first = next(objects.answer(everything, BLANK, click(5, 10, 10))).voxels.whole(SHAPE)
+
+    assert first[5, 10, 10]
+    assert not (first & ~FIRST).any()

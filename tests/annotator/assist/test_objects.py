@@ -126,6 +126,13 @@ class Reader(AtViewer):
         self.drag(point)
         self.shows("#assist-arriving", "3 slices so far")
 
+    def lose_the_worker(self):
+        while not self.held:
+            self.press("Shift")
+        following.unfinished.clear()
+        self.held.pop().fulfill(status=503, json={"detail": "The interactive worker did not answer."})
+        self.shows("#assist-arriving", "Waiting for the worker")
+
     def let_go(self):
         self.holding = False
         while self.held:
@@ -158,6 +165,7 @@ def test_an_object_arrives_as_one_undo_step_around_the_readers_own_work(reading,
     reader.click_and_hold((5, 10, 10))
     reader.press("b")
     reader.drag((5, 35, 5))
+    reader.lose_the_worker()
     reader.let_go()
 
     marks = reader.marks()

@@ -149,7 +149,7 @@ export class Objects extends EventTarget {
   }
 
   /** @param {Following} following @param {string} failure */
-  #report({ changes, note, request, spared, cutShort, layer }, failure) {
+  #report({ changes, note, request, spared, cutShort, layer, removesOlderMask }, failure) {
     const locked = this.viewer.protectedIn(layer).has(request.label);
     const nothing = request.add ? "Nothing was found to add there." : "Nothing of this label to remove there.";
     const cautions = [
@@ -159,7 +159,7 @@ export class Objects extends EventTarget {
     ].filter(Boolean);
     const said = changes.length > 0 ? `${note} on ${this.viewer.describe(changes)}.` : locked ? `The ${note} would change a locked or hidden label.` : nothing;
     this.outcome = [said, ...cautions].join(" ");
-    if (changes.length === 0 || cautions.length > 0 || !request.add) toast(this.outcome, failure || cutShort ? "warning" : undefined);
+    if (changes.length === 0 || cautions.length > 0 || removesOlderMask) toast(this.outcome, failure || cutShort ? "warning" : undefined);
   }
 
   /** @param {Following} following */
