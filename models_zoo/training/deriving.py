@@ -59,7 +59,7 @@ def derive_settings(layer: Layer, architecture: str, fingerprints: Sequence[Fing
         pixel_mm=pixel_mm,
         crop_pixels=min(CROP_SIDES, key=lambda side: abs(side - min(1.5 * extent_pixels, max(96, extent_pixels)))),
         neighbour_mm=min(3.0, round(3 * pixel_mm, 1)),
-        smoothing_mm=min(2.0, round(pixel_mm, 1)),
+        smoothing_mm=min(2.0, round(1.6 * pixel_mm, 1)),
         rotation_degrees=_rotation_degrees(layer, labelled),
         mirror=bool(labelled) and all(each.columns_cross_sides for each in scans) and not _has_sides(layer, labelled),
     )
