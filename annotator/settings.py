@@ -244,6 +244,8 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "RoleEnum": "annotator.projects.models.Role",
         "MeaningEnum": list(MEANINGS),
+        "GestureEnum": "annotator.assist.serializers.GESTURES",
+        "ObjectGestureEnum": "annotator.assist.serializers.OBJECT_GESTURES",
         "ModalityEnum": "imaging.volume.Modality",
         "ImportableModalityEnum": "annotator.pacs.serializers.IMPORTABLE",
     },

@@ -25,8 +25,8 @@ DRAWN_SHARE = 0.5
 TRIALS_AT_ONCE, LEAST_TRIALS, MOST_TRIALS = 2, 2, 8
 # The tracker's mistakes are far larger than the click network's, so it has to lead by this much Dice.
 CLEARLY_BETTER = 0.15
-# Asked for a faint lesion, it often outlines the organ around it, which is more than this many times the local answer.
-MOST_TIMES_LOCAL = 4
+# Asked for a faint lesion, it often outlines the organ around it, so it may not be much larger than the local answer.
+MOST_TIMES_NETWORK, MOST_TIMES_CUT = 4.0, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +156,8 @@ class Objects:
         if not local.any():
             return prompt
         by_network = learned and self.prefers_click_network
-        if by_network or next(tracker.answer(prompt)).mask.sum() > MOST_TIMES_LOCAL * local.sum():
+        most = (MOST_TIMES_NETWORK if learned else MOST_TIMES_CUT) * local.sum()
+        if by_network or next(tracker.answer(prompt)).mask.sum() > most:
             return DrawnSlice(prompt.slice_index, local, prompt.axis)
         return prompt
 

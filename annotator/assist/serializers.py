@@ -8,6 +8,8 @@ from models_zoo.prompts.gestures import MAX_POINTS, Gesture
 
 MAX_EARLIER_GESTURES = 20
 DRAWN = "drawn"
+GESTURES = [gesture.value for gesture in Gesture]
+OBJECT_GESTURES = [*GESTURES, DRAWN]
 
 
 def axis_field() -> serializers.IntegerField:
@@ -22,7 +24,7 @@ def pairs_field(**options: Any) -> serializers.ListField:
 
 
 class GestureSerializer(serializers.Serializer):
-    gesture = serializers.ChoiceField(choices=[gesture.value for gesture in Gesture])
+    gesture = serializers.ChoiceField(choices=GESTURES)
     points = pairs_field(
         min_length=1,
         max_length=MAX_POINTS,
@@ -59,7 +61,7 @@ class RefinedSerializer(LabelsSerializer):
 
 class ObjectGestureSerializer(GestureSerializer):
     gesture = serializers.ChoiceField(
-        choices=[*(gesture.value for gesture in Gesture), DRAWN],
+        choices=OBJECT_GESTURES,
         help_text="`drawn` has no points, and carries the slice's own outline of the label.",
     )
     points = pairs_field(max_length=MAX_POINTS, default=list)
