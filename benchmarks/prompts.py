@@ -36,7 +36,8 @@ Answer = tuple[Region, int]
 
 def measure() -> dict[str, Any]:
     objects, sam = {group: objects_of(group) for group in GROUPS}, load_sam(None)
-    by_group, boxed = {}, {}
+    by_group: dict[str, Any] = {}
+    boxed: dict[MarkedObject, Answer] = {}
     for group, members in objects.items():
         boxed |= segmented({each: each.box for each in members})
         by_group |= shown(

@@ -54,9 +54,9 @@ def _enclosed(stack: Stack, index: int, area: Region, marked: Region | None = No
         return None
     crop = stack.crop_around(index, box)
     first, last = crop.box_points(box)
-    upright = sam.outline(*stack.embed(index, [crop]), [first, last])
+    upright = sam.outline(stack.embed(index, [crop])[0], [first, last])
     turned_box = [(first[0], 1 - last[1], 1 - last[2]), (last[0], 1 - first[1], 1 - first[2])]
-    turned = sam.outline(*sam.embed(crop.picture(plane).flip(0, 1)[None]), turned_box)
+    turned = sam.outline(sam.embed(crop.picture(plane).flip(0, 1)[None])[0], turned_box)
     logits = crop.voxel_logits((upright + turned.flip(0, 1)) / 2)
     slack_mm = SLACK * ((box[1] - box[0] + 1) * stack.spacing_mm).max()
     allowed = grown(area, max(slack_mm, stack.spacing_mm.max()), stack.spacing_mm)

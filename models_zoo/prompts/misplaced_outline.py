@@ -81,7 +81,7 @@ class MisplacedOutline:
             points.append(crop.point(INSIDE, *np.add(np.unravel_index(sure_mm.argmax(), crop.shape), crop.first)))
         (embedding,) = stack.embed(self._prompt.slice_index, [crop])
         logits = crop.voxel_logits(stack.sam.decode(embedding, points, crop.draft(section))[0].logits)
-        weight = np.clip(8 * self._radius_mm / (crop.shape * stack.spacing_mm).max(), *PER_SAM_LOGIT)
+        weight = np.clip(8 * self._radius_mm / (stack.spacing_mm * crop.shape).max(), *PER_SAM_LOGIT)
         return self._sign * weight * logits.clip(-4, 4)
 
     def _greys(self, index: int) -> Plane:

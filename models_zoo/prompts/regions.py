@@ -14,7 +14,7 @@ def bounds(mask: Region, margin: int = 0) -> tuple[slice, ...]:
     box: list[slice] = []
     for axis in range(mask.ndim):
         others = tuple(other for other in range(mask.ndim) if other != axis)
-        (filled,) = mask[tuple(box)].any(axis=others).nonzero()
+        filled = np.flatnonzero(mask[tuple(box)].any(axis=others))
         if not len(filled):
             return (slice(0, 0),) * mask.ndim
         box.append(slice(max(int(filled[0]) - margin, 0), int(filled[-1]) + 1 + margin))
@@ -36,7 +36,7 @@ def touching(region: Region, other: Region) -> Region:
 
 def diameter_mm(region: Region, spacing_mm: ArrayLike) -> float:
     """That of a disc with its area."""
-    return 2 * math.sqrt(region.sum() * np.prod(spacing_mm) / math.pi)
+    return 2 * math.sqrt(region.sum() * np.asarray(spacing_mm).prod() / math.pi)
 
 
 def depth_mm(region: Region, spacing_mm: ArrayLike) -> NDArray[np.float64]:

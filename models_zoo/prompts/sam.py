@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -73,8 +74,9 @@ class Sam:
             memory_attention_rope_feat_sizes=[CELLS, CELLS],
             prompt_encoder_config={"image_size": SIDE},
         )
+        vision: Any = config.vision_config
         # The usual windows, of 14 and 7, would be mostly padding here.
-        config.vision_config.backbone_config.window_size_per_stage[2:] = [CELLS, CELLS // 2]
+        vision.backbone_config.window_size_per_stage[2:] = [CELLS, CELLS // 2]
         model = Sam2VideoModel(config)
         model.load_state_dict(load_file(weights))
         self._model = model.eval().requires_grad_(False).to(device())
