@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from annotator.annotation.models import ReadingLayer
-from annotator.durability import writing_to
+from annotator.durability import draft_folder, flush_to_disk, sweep_drafts
 from annotator.files import cache_folder
 from annotator.iterations.held_back import HeldBack
 from annotator.jobs.models import Job
@@ -44,17 +44,23 @@ def checkpoint_path(project: Project) -> Path:
 
 def forget_checkpoint(project: Project) -> None:
     checkpoint_path(project).unlink(missing_ok=True)
+    sweep_drafts(checkpoint_path(project).parent)
 
 
 def save_checkpoint(given: TrainingInput, checkpoint: "Checkpoint") -> None:
+    """If it cannot be written, the earlier one stays and the training goes on: there may be room by its end."""
     path = checkpoint_path(given.job.project)
     about = {"job": given.job.pk, "basis": given.basis, "revisions": given.revisions, "held": given.held}
-    with writing_to(cache_folder()):
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with zipfile.ZipFile(draft := path.with_suffix(".part"), "w") as archive:
-            archive.writestr("input.json", json.dumps(about))
-            archive.writestr("training.zip", checkpoint.to_bytes())
-        draft.replace(path)
+        with draft_folder(path.parent) as folder:
+            with zipfile.ZipFile(folder / path.name, "w") as archive:
+                archive.writestr("input.json", json.dumps(about))
+                archive.writestr("training.zip", checkpoint.to_bytes())
+            flush_to_disk(folder / path.name)
+            (folder / path.name).replace(path)
+    except OSError as error:
+        logger.warning("The checkpoint of project %s was not written: %s.", given.job.project_id, error.strerror)
 
 
 def resumable(given: TrainingInput) -> tuple[TrainingInput, "Checkpoint | None"]:

@@ -31,8 +31,12 @@ def examples_of(project: Project, parts: Sequence[ReadingLayer]) -> list[tuple[i
 
 
 def unlabelled_scans(project: Project, layer: Layer) -> list[Unlabelled]:
-    """The training patients' scans in which nobody has confirmed any of the layer. Each is named by its number."""
+    """The training patients' scans in which nobody has confirmed any of the layer. Each is named by its number.
+
+    A model that has learned only from CT has nothing to say of an X-ray, nor the other way round.
+    """
     scans = project.scans.filter(patient__split=Split.TRAIN, damaged=False).exclude(status=Scan.Status.EXCLUDED)
+    scans = scans.filter(is_xray__in=truths(project, layer, Split.TRAIN).values("scan__is_xray"))
     scans = scans.exclude(pk__in=confirmed_layers(project, layer).values("scan"))
     return [Unlabelled(str(pk), partial(_take_scan, pk)) for pk in scans.order_by("pk").values_list("pk", flat=True)]
 

@@ -40,12 +40,13 @@ def run_iteration(job: Job, progress: Progress, keep: Collection[str] = ()) -> d
     }
     layers = [layer for layer in project.layers if layer.name in architectures]
     parents = {name: used.version for name, used in before.items() if used.version}
-    basis = repr((project.iteration, layers, architectures, [x.pk for x in parents.values()], job.arguments["seconds"]))
+    seconds = float(job.arguments["seconds"])
+    basis = repr((project.iteration, layers, architectures, [x.pk for x in parents.values()], seconds))
     given, checkpoint = resumable(TrainingInput(job, basis, training, held))
     models = train_layers(
         [restricted(example, given.held, to_held_back=False) for _, example in examples_of(project, given.training)],
         layers,
-        seconds=job.arguments["seconds"],
+        seconds=seconds,
         unlabelled={layer.name: unlabelled_scans(project, layer) for layer in layers},
         validation=[example for _, example in examples_of(project, validation)],
         architectures=architectures,

@@ -11,6 +11,7 @@ from annotator.jobs.queueing import enqueue_once
 from annotator.projects.models import Project
 from annotator.projects.services import lock_project
 from annotator.scans.models import Patient, Split
+from annotator.wording import counted
 from imaging.errors import InputError
 
 ANY_SPLIT = (Split.TRAIN, Split.VALIDATION, Split.TEST)
@@ -49,9 +50,16 @@ def move_to_split(project: Project, patients: QuerySet[Patient], split: Split) -
     moving = patients.exclude(split=split)
     moved = moving.filter(split_fixed=False).update(split=split)
     if used := moving.first():
-        raise InputError(f"An iteration has used {used.name} as a {used.split} patient, so that split is fixed.")
+        raise InputError(_why_fixed(used, others=moving.count() - 1))
     if moved:
         enqueue_once(PROPOSE, project)
+
+
+def _why_fixed(patient: Patient, others: int) -> str:
+    who = f"{patient.name} as a {patient.split} patient"
+    more = f" So it is for {counted(others, 'other patient')}." if others else ""
+    unread = " Models learn from scans that nobody has read, too." if patient.split == Split.TRAIN else ""
+    return f"Nobody was moved. An iteration has used {who}, so that split is fixed.{more}{unread}"
 
 
 def set_split(patient: Patient, split: Split) -> None:

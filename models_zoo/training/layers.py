@@ -105,7 +105,7 @@ def train_layers(
 
     schedule = Schedule(Budget(seconds, steps), on_progress, save, fingerprinting, resume.done)
     shuffled = [examples[position] for position in rng.permutation(len(examples))]
-    streams = [SliceStream(shuffled, partial(plan.read, rng=rng), BANK_BYTES, rng) for plan in plans]
+    streams = [SliceStream(plan.unread_first(shuffled), partial(plan.read, rng=rng), BANK_BYTES, rng) for plan in plans]
     _read_first(streams, schedule, max(READING_SHARE * seconds * (1 - resume.done), READING_SECONDS))
     trained = [(plan, stream) for plan, stream in zip(plans, streams, strict=True) if stream.update()]
     finished = sum(model.settings.time_share for model in models.values())
@@ -166,17 +166,18 @@ def _train(
     if settings.channels and correcting and schedule.budget.seconds:
         least = (LEAST_CORRECTOR_SECONDS + 0.01) / schedule.budget.seconds
         correcting = min(max(correcting, least), share * MOST_CORRECTORS_SHARE)
-    offered = schedule.budget * (correcting if settings.architecture == FAST else correcting / COVLIAS_SLOWNESS)
+    slowness = 1 if settings.architecture == FAST else COVLIAS_SLOWNESS
+    offered = schedule.budget * (correcting / slowness)
     has_time = offered.reaches(Budget(LEAST_CORRECTOR_SECONDS, LEAST_CORRECTOR_STEPS))
     clicks = has_time and any(scan.has_labels for scan in bank.scans)
     propagates = clicks and can_train_propagator(bank)
     given_away = correcting * ((DRAFTS_SHARE + CLICKER_SHARE) * clicks + PROPAGATOR_SHARE * propagates)
     stage = schedule.stage(f"Training the {name} model", share - given_away)
-    train_segmenter(plan, stream, unlabelled, validation, *stage)
+    train_segmenter(plan, stream, unlabelled, validation, *stage, slowness)
     if clicks:
         _train_correctors(plan, bank, schedule, correcting, propagates=propagates)
-    if stream.unread:
-        plan.notes.append(f"There was no time to read {stream.unread} of the scans, chosen at random.")
+    if never_read := sum(example.name not in plan.slices for example in stream.unread_examples):
+        plan.notes.append(f"There was no time to read {never_read} of the scans, chosen at random.")
     if plan.refusals:
         plan.notes.append(f"{len(plan.refusals)} of the scans were left out. {plan.refusals[0]}")
     if plan.unlabelled:

@@ -2,6 +2,8 @@
 
 import copy
 import time
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -50,7 +52,6 @@ class TrainingPlan:
 
     def __post_init__(self) -> None:
         self.parts = PartCounts(self.layer)
-        self._counted: set[str] = set()
         self.start_clock()
 
     def start_clock(self) -> None:
@@ -91,7 +92,7 @@ class TrainingPlan:
     def resuming(cls, layer: Layer, model: LayerModel, best: LayerModel | None) -> Self:
         record = model.record
         ends, means = zip(*record["losses"], strict=True)
-        return cls(
+        plan = cls(
             layer,
             model.settings,
             list(dict.fromkeys([*record["notes"], "The training was interrupted, and went on from a checkpoint."])),
@@ -105,6 +106,12 @@ class TrainingPlan:
             earlier_seconds=record["seconds"],
             best=best,
         )
+        plan.parts = PartCounts(layer, *(Counter(dict(counts)) for counts in record["part_counts"]))
+        return plan
+
+    def unread_first(self, examples: Sequence[Example]) -> list[Example]:
+        """A resumed training goes on to the scans that it had not reached."""
+        return sorted(examples, key=lambda example: example.name in self.slices)
 
     def read(self, example: Example, room: int, rng: np.random.Generator) -> tuple[ConfirmedSlices, bool] | None:
         """The example's confirmed slices, and whether they are only a sample that fits into `room` bytes."""
@@ -114,8 +121,7 @@ class TrainingPlan:
             self.refusals.append(refusal)
             return None
         view, unreviewed = ScanView.of_body(volume, self.settings), example.unreviewed(self.layer.name)
-        if example.name not in self._counted:
-            self._counted.add(example.name)
+        if example.name not in self.slices:
             if self.settings.channels:
                 self.parts.add(truth, unreviewed)
             self.trait_ranges = widened(self.trait_ranges, traits_for(self.layer, view))
@@ -127,7 +133,10 @@ class TrainingPlan:
 
     def snapshot(self) -> LayerModel:
         """What `resuming` takes."""
-        return self.model(slices_of_examples={name: sorted(indices) for name, indices in self.slices.items()})
+        return self.model(
+            slices_of_examples={name: sorted(indices) for name, indices in self.slices.items()},
+            part_counts=[list(counts.items()) for counts in (self.parts.single, self.parts.several)],
+        )
 
     def model(self, **more: Any) -> LayerModel:
         """A copy of the networks as they are now. `more` goes into its record."""

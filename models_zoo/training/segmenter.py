@@ -34,21 +34,24 @@ def train_segmenter(
     validation: Sequence[Example],
     budget: Budget,
     on_step: Callable[[float], None],
+    slowness: float = 1,
 ) -> None:
+    """A network of `slowness` times the fast one's needs that much more time to be taught, or scored on the way."""
     place(plan.segmenter)
     bank, rng = confirmed.bank, confirmed.bank.rng
-    teaches = budget.whole.reaches(LEAST_TO_TEACH) and sum(x.has_labels for x in bank.scans) >= FEWEST_SCANS_TO_TEACH
+    worth = budget.whole * (1 / slowness)
+    teaches = worth.reaches(LEAST_TO_TEACH) and sum(x.has_labels for x in bank.scans) >= FEWEST_SCANS_TO_TEACH
     teacher = Teacher(plan, bank)
     shuffled = [unlabelled[position] for position in rng.permutation(len(unlabelled))] if teaches else []
     pseudo_labelled = SliceStream(shuffled, teacher.read, TEACHER_BYTES, rng)
-    held_out = _validation_bank(plan, validation if budget.whole.reaches(LEAST_TO_VALIDATE) else (), budget, bank)
+    held_out = _validation_bank(plan, validation if worth.reaches(LEAST_TO_VALIDATE) else (), budget, bank)
     checks = [fraction for fraction in VALIDATED_AT if held_out and fraction > budget.start]
 
     def after_step(fraction: float) -> None:
         confirmed.after_step(budget, STREAMING_SHARE)
         if shuffled or checks:
             teacher.after_step()
-        if fraction >= TEACHING_FROM:
+        if fraction >= TEACHING_FROM and teacher.is_ready:
             pseudo_labelled.after_step(budget, TEACHING_SHARE, TEACHER_HEAD_START)
         if checks and fraction >= checks[0]:
             remember_if_best(plan, teacher.network, held_out, checks.pop(0))

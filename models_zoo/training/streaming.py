@@ -37,6 +37,10 @@ class SliceStream(Generic[Scan]):
         return max(0, len(self._examples) - self._turns)
 
     @property
+    def unread_examples(self) -> Sequence[Scan]:
+        return self._examples[self._turns :]
+
+    @property
     def room(self) -> int:
         return self._most_bytes - sum(scan.nbytes for scan in self._held.values())
 

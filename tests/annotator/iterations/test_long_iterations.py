@@ -1,5 +1,8 @@
 """Unlabelled scans, and iterations that are interrupted."""
 
+import errno
+import zipfile
+
 import pytest
 
 from annotator.administration.deleting import delete_patients, models_trained_on
@@ -12,8 +15,10 @@ from annotator.jobs.queueing import retry
 from annotator.jobs.running import run_job
 from annotator.projects.services import create_project
 from annotator.scans.models import Patient, Scan, Split
+from annotator.scans.patients import move_to_split
+from imaging.errors import InputError
 from imaging.layers import Layer
-from models_zoo.training import schedule, segmenter
+from models_zoo.training import schedule, segmenter, teacher
 from models_zoo.training.fitting import Budget
 from tests.annotator.iterations.versions import add_confirmed
 from tests.factories import add_scan, phantom_case
@@ -44,8 +49,10 @@ def run(job):
 def test_only_unconfirmed_scans_of_training_patients_are_learned_from_without_truth(custom, monkeypatch):
     monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(-1e9))
     monkeypatch.setattr(segmenter, "FEWEST_SCANS_TO_TEACH", 1)
+    monkeypatch.setattr(teacher, "STEPS_BEFORE_TEACHING", 0)
     usable, excluded = unread(custom, 1), unread(custom, 2)
     unread(custom, 3, split=Split.TEST), unread(custom, 4, split=Split.VALIDATION)
+    unread(custom, 5, is_xray=True)
     Scan.objects.filter(pk=excluded.pk).update(status=Scan.Status.EXCLUDED)
 
     job = run(record_iteration(custom, seconds=1))
@@ -56,6 +63,10 @@ def test_only_unconfirmed_scans_of_training_patients_are_learned_from_without_tr
     assert {*custom.patients.filter(split_fixed=True)} == {usable.patient, version.patients.get()}
     assert models_trained_on(patient)[0].startswith("lesions, iteration 1")
     assert not usable.readings.exists()
+    with pytest.raises(
+        InputError, match=r"So it is for 1 other patient\. Models learn from scans that nobody has read"
+    ):
+        move_to_split(custom, custom.patients.filter(split=Split.TRAIN), Split.TEST)
 
 
 def test_a_patient_who_is_moved_to_the_test_split_during_a_training_is_not_read(custom):
@@ -102,6 +113,17 @@ def test_another_iteration_uses_the_checkpoint_only_if_nothing_has_changed(custo
     job = run(record_iteration(custom, seconds=1.1 if change == "seconds" else 1))
 
     assert (job.state, RESUMED in job.message) == (Job.State.DONE, change == "none")
+
+
+def test_a_checkpoint_that_finds_no_room_costs_neither_the_training_nor_more_room(custom, monkeypatch):
+    def write_to_full_disk(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", write_to_full_disk)
+
+    assert run(record_iteration(custom, seconds=1)).state == Job.State.DONE
+    assert not [*checkpoint_path(custom).parent.iterdir()]
 
 
 def test_deleting_a_patient_deletes_the_checkpoint(custom, interrupted):

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 import torch
 
+from imaging.layout import Plane
 from imaging.metrics.overlap import dice
 from models_zoo.example import Unlabelled
 from models_zoo.networks.layer_model import LayerModel
 from models_zoo.training import layers as training
-from models_zoo.training import schedule, segmenter, streaming
+from models_zoo.training import schedule, segmenter, streaming, teacher
 from models_zoo.training.checkpoint import Checkpoint
 from models_zoo.training.fitting import Budget
 from models_zoo.training.layers import train_layers
@@ -66,9 +67,9 @@ def test_a_project_that_fits_in_memory_is_read_once():
 def test_the_teacher_labels_only_what_it_is_sure_of_and_leaves_room_for_a_label_that_it_never_saw():
     plan, rng, unseen = plan_of(LUNGS), np.random.default_rng(0), phantom(UNSEEN)
     right_only = replace(phantom(0), truth=lambda layer: phantom(0).truth(layer) % 2)
-    teacher = Teacher(plan, SliceBank([plan.read(right_only, 2**30, rng)[0]], rng))
+    taught = SliceBank([plan.read(right_only, 2**30, rng)[0]], rng)
 
-    answered, _ = teacher.read(Unlabelled("new", unseen.volume), 0)
+    answered, _ = Teacher(plan, taught).read(Unlabelled("new", unseen.volume), 0)
 
     wanted = plan.read(unseen, 2**30, rng)[0].soft_labels.argmax(dim=1)
     known = answered.soft_labels.any(dim=1).bool()
@@ -81,6 +82,7 @@ def test_the_teacher_labels_only_what_it_is_sure_of_and_leaves_room_for_a_label_
 def test_unlabelled_scans_are_learned_from_once_there_are_enough_confirmed_ones(monkeypatch, scans):
     monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(steps=1))
     monkeypatch.setattr(streaming, "STEPS_A_SCAN", 1)
+    monkeypatch.setattr(teacher, "STEPS_BEFORE_TEACHING", models()["lesions"].total_steps)
     unlabelled = [Unlabelled("usable", phantom(1, SMALL).volume), Unlabelled("moved", lambda: None)]
 
     taught, plain = (
@@ -92,6 +94,63 @@ def test_unlabelled_scans_are_learned_from_once_there_are_enough_confirmed_ones(
     assert (taught.record["unlabelled_examples"], taught.record["scans"]) == (["usable"] * enough, scans)
     assert torch.equal(taught.segmenter.head.weight, plain.segmenter.head.weight) != enough
     assert b"usable" not in taught.to_bytes()
+
+
+@pytest.mark.parametrize(("architecture", "steps_before_teaching"), [("fast", 7), ("pspnet", 0)])
+def test_a_barely_trained_or_slow_network_is_neither_taught_nor_scored(
+    monkeypatch, architecture, steps_before_teaching
+):
+    monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(steps=6))
+    monkeypatch.setattr(segmenter, "LEAST_TO_VALIDATE", Budget(steps=6))
+    monkeypatch.setattr(streaming, "STEPS_A_SCAN", 1)
+    monkeypatch.setattr(teacher, "STEPS_BEFORE_TEACHING", steps_before_teaching)
+    scored, other = [], phantom(1, SMALL)
+
+    model = train_layers(
+        copies(4),
+        [LESIONS],
+        steps=6,
+        architectures={"lesions": architecture},
+        changes={"crop_pixels": 48, "batch_size": 2},
+        unlabelled={"lesions": [Unlabelled("new", other.volume)]},
+        validation=[replace(other, truth=lambda layer: scored.append(layer))],
+    )["lesions"]
+
+    assert (model.record["unlabelled_scans"], bool(scored)) == (0, architecture == "fast")
+
+
+@pytest.mark.parametrize(("known", "is_read"), [(Plane.AXIAL, True), (Plane.OBLIQUE, True), (Plane.SAGITTAL, False)])
+def test_the_teacher_leaves_out_a_scan_at_right_angles_to_all_that_it_has_learned(known, is_read):
+    plan, rng = plan_of(LESIONS), np.random.default_rng(0)
+    bank = SliceBank([plan.read(phantom(0, SMALL), 2**30, rng)[0]], rng)
+    plan.planes = {known}
+
+    assert bool(Teacher(plan, bank).read(Unlabelled("axial", phantom(1, SMALL).volume), 0)) == is_read
+
+
+def test_a_resumed_training_goes_on_to_the_scans_that_it_had_not_reached_and_remembers_the_others(monkeypatch):
+    monkeypatch.setattr(training, "BANK_BYTES", 1)
+    monkeypatch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
+    saved = [None]
+
+    for _ in range(2):  # Each attempt has room and time for one scan.
+        resume = saved[-1] and replace(Checkpoint.from_bytes(saved[-1].to_bytes()), done=0)
+        record = train_layers(copies(2), [LESIONS], steps=1, resume=resume, on_checkpoint=saved.append)[
+            "lesions"
+        ].record
+
+    assert record["scans"] == 2
+    assert not any("no time to read" in note for note in record["notes"])
+
+
+def test_a_resumed_training_remembers_the_scans_in_which_a_label_had_several_parts():
+    plan = plan_of(LESIONS)
+    plan.losses.append(1.0)
+    plan.parts.single[1], plan.parts.several[1] = 30, 2
+
+    saved = Checkpoint.from_bytes(Checkpoint(0.5, {}, {"lesions": plan.snapshot()}, {}).to_bytes())
+
+    assert TrainingPlan.resuming(LESIONS, saved.in_training["lesions"], None).parts == plan.parts
 
 
 @pytest.mark.parametrize("killed_at", [0.05, 0.3, 0.6, 0.9])
