@@ -30,7 +30,7 @@ def unlabelled_gains() -> dict[str, Any]:
         "glioma5": (Trial.of_nnunet("glioma-mr", 5), DEFAULT_SECONDS),
         "covid": (Trial.of_covid(labelled_fold=2, test_fold=1, leaving_out=WITHOUT_LESIONS), CHEST_SECONDS),
     }
-    figures = {}
+    figures: dict[str, Any] = {}
     for name, (trial, seconds) in trials.items():
         alone = replace(trial, images={case: trial.images[case] for case in trial.masks})
         results = {"with": trial.run(seconds), "without": alone.run(seconds)}
