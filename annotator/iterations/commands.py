@@ -37,14 +37,20 @@ if TYPE_CHECKING:
 def train(project_name: str, seconds: float | None, models: tuple[str, ...], as_json: bool) -> None:
     """Run one iteration on the project's confirmed slices."""
     project = open_project(project_name)
+    from annotator.iterations.checkpoints import checkpoint_path
     from annotator.iterations.scheduling import record_iteration
     from annotator.jobs.kinds import TRAIN
     from annotator.jobs.recovery import make_way
 
     make_way(TRAIN, project)
-    print_result(
-        run_here(record_iteration(project, seconds=seconds, models=choices_of(project, models))), as_json=as_json
-    )
+    job = record_iteration(project, seconds=seconds, models=choices_of(project, models))
+    try:
+        print_result(run_here(job), as_json=as_json)
+    except click.ClickException as error:
+        if job.state == job.State.CANCELLED and checkpoint_path(project).exists():
+            hint = "If nothing changes meanwhile, the same command goes on from its last checkpoint."
+            raise click.ClickException(f"{error.message} {hint}") from error
+        raise
 
 
 @click.command()

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from models_zoo.networks.layer_model import LayerModel
 
 MOST_MODELS = 6
+# In a model's record: the checksums of the scans that it learned from elsewhere, and of those that gave it no truth.
+FOREIGN, FOREIGN_UNLABELLED = "foreign_scans", "foreign_unlabelled"
 
 
 def title_of(version: ModelVersion | None, method: str) -> str:
@@ -107,16 +109,27 @@ def containing_mask(scan: Scan, layer: Layer) -> Mask | None:
 
 def learned_scans(version: ModelVersion) -> set[str]:
     """The checksums of the scans of every patient that a model has learned from, here or in another project."""
-    return {*scans_seen(version).values_list("checksum", flat=True), *version.record.get("foreign_scans", [])}
+    return {*scans_seen(version).values_list("checksum", flat=True), *version.record.get(FOREIGN, [])}
+
+
+def learned_without_truth(version: ModelVersion) -> set[str]:
+    """Those of `learned_scans` whose patients' truth it has never learned."""
+    here = Scan.objects.filter(patient__in=learned_patients(version)).values_list("checksum", flat=True)
+    return learned_scans(version) - {*here, *_foreign_truths(version)}
 
 
 def scans_seen(version: ModelVersion) -> QuerySet[Scan]:
     """Those of the project's patients whom a model has learned from, with their truth or without."""
-    unlabelled = version.unlabelled_patients.values("pk")
-    return Scan.objects.filter(Q(patient__in=learned_patients(version)) | Q(patient__in=unlabelled))
+    elsewhere = Scan.objects.filter(project=version.project_id, checksum__in=version.record.get(FOREIGN, []))
+    here = Q(patient__in=version.patients.values("pk")) | Q(patient__in=version.unlabelled_patients.values("pk"))
+    return Scan.objects.filter(here | Q(patient__in=elsewhere.values("patient")))
 
 
 def learned_patients(version: ModelVersion) -> QuerySet[Patient]:
     """The project's patients whose truth a model has learned, even if they were imported after it."""
-    elsewhere = Scan.objects.filter(project=version.project_id, checksum__in=version.record.get("foreign_scans", []))
+    elsewhere = Scan.objects.filter(project=version.project_id, checksum__in=_foreign_truths(version))
     return Patient.objects.filter(Q(pk__in=version.patients.values("pk")) | Q(pk__in=elsewhere.values("patient")))
+
+
+def _foreign_truths(version: ModelVersion) -> set[str]:
+    return {*version.record.get(FOREIGN, [])} - {*version.record.get(FOREIGN_UNLABELLED, [])}

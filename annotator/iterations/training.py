@@ -11,7 +11,7 @@ from annotator.iterations.adopting import Candidate, adopt_the_better
 from annotator.iterations.checkpoints import TrainingInput, forget_checkpoint, resumable, save_checkpoint
 from annotator.iterations.examples import examples_of, take_truths, unlabelled_scans
 from annotator.iterations.held_back import HeldBack, hold_back, restricted
-from annotator.iterations.in_use import InUse, in_use, load_model
+from annotator.iterations.in_use import FOREIGN, FOREIGN_UNLABELLED, InUse, in_use, load_model
 from annotator.iterations.models import Iteration, LearnedTruth
 from annotator.iterations.summary import describe_iteration
 from annotator.jobs.models import Job
@@ -81,8 +81,7 @@ def candidate_of(
         patients |= set(parent.patients.values_list("pk", flat=True))
         seen |= set(parent.unlabelled_patients.values_list("pk", flat=True))
         pins = {row.scan_id: (row.reading_id, row.revision, row.held_back) for row in parent.learned_truths.all()}
-        if foreign := parent.record.get("foreign_scans"):
-            model.record["foreign_scans"] = foreign
+        model.record.update({key: parent.record[key] for key in (FOREIGN, FOREIGN_UNLABELLED) if key in parent.record})
     for part in training:
         if part.layer_id == before.layer.id and part.scan_id in read:
             pins[part.scan_id] = (part.reading_id, part.revision, held.get(part.scan_id, []))

@@ -16,7 +16,7 @@ from annotator.files import local_path, store_file
 from annotator.iterations.adopting import Candidate, adopt_the_better
 from annotator.iterations.examples import take_truths
 from annotator.iterations.held_back import hold_back
-from annotator.iterations.in_use import in_use, learned_scans
+from annotator.iterations.in_use import FOREIGN, FOREIGN_UNLABELLED, in_use, learned_scans, learned_without_truth
 from annotator.iterations.models import Iteration, ModelVersion
 from annotator.iterations.summary import describe_iteration
 from annotator.jobs.kinds import IMPORT_MODEL
@@ -39,10 +39,11 @@ def file_name(version: ModelVersion) -> str:
 
 def bundle_of(version: ModelVersion) -> Bundle:
     about = {"iteration": version.iteration.number, "validation_dice": version.validation_dice, **version.record}
-    for key in ("foreign_scans", "unlabelled_examples"):
+    for key in (FOREIGN, FOREIGN_UNLABELLED, "unlabelled_examples"):
         about.pop(key, None)
     layer = version.project.layer_by_id(version.layer_id)
-    return Bundle(layer, sorted(learned_scans(version)), about, local_path(version.file).read_bytes())
+    weights = local_path(version.file).read_bytes()
+    return Bundle(layer, sorted(learned_scans(version)), about, weights, sorted(learned_without_truth(version)))
 
 
 def write_model(version: ModelVersion, file: IO[bytes]) -> None:
@@ -76,14 +77,16 @@ def _listed(layer: Layer) -> str:
     return ", ".join(f"{label.value} {label.name}" for label in layer.labels)
 
 
-def _patients_learned_from(project: Project, bundle: Bundle) -> set[int]:
-    known = set(bundle.scans)
+def _patients_learned_from(project: Project, bundle: Bundle) -> tuple[set[int], set[int]]:
+    """Those whose truth it has learned, and those of whom it has seen only the scans."""
+    known, unlabelled = set(bundle.scans), set(bundle.unlabelled)
     scans = [scan for scan in project.scans.values_list("checksum", "patient", "patient__split") if scan[0] in known]
     if any(split != Split.TRAIN for _, _, split in scans):
         raise InputError(
             "The model learned from scans of this project's validation or test patients, so it cannot be used here."
         )
-    return {patient for _, patient, _ in scans}
+    taught = {patient for checksum, patient, _ in scans if checksum not in unlabelled}
+    return taught, {patient for _, patient, _ in scans} - taught
 
 
 def run_import(job: Job, progress: Progress) -> dict[str, Any]:
@@ -101,14 +104,17 @@ def run_import(job: Job, progress: Progress) -> dict[str, Any]:
         if project.sequences or project.scans.exists():
             ours = project.sequences or [{"name": "", "modality": project.scans.earliest("pk").modality}]
             positions_of(model.settings.channels, [Channel(each["name"], each["modality"]) for each in ours])
-        model = replace(model, record=model.record | {"notes": ["Imported."], "foreign_scans": bundle.scans})
+        origin = {"notes": ["Imported."], FOREIGN: bundle.scans, FOREIGN_UNLABELLED: bundle.unlabelled}
+        model = replace(model, record=model.record | origin)
         with transaction.atomic():
-            patients = _patients_learned_from(project, bundle)
-            Patient.objects.filter(pk__in=patients).update(split_fixed=True)
+            patients, seen = _patients_learned_from(project, bundle)
+            Patient.objects.filter(pk__in=patients | seen).update(split_fixed=True)
         used = before[project.layer(bundle.layer.name).name]
         unseen = list(truths(project, used.layer, Split.TRAIN).exclude(scan__patient__in=patients))
         held_back = hold_back(used.layer, unseen, used.version)
-        candidate = Candidate(used.layer, model, patients, training=unseen, held_back=held_back, wanted=True)
+        candidate = Candidate(
+            used.layer, model, patients, training=unseen, held_back=held_back, wanted=True, unlabelled_patients=seen
+        )
         iteration = adopt_the_better(job, [candidate], before, take_truths(project, Split.VALIDATION), progress)
     default_storage.delete(job.arguments["file"])
     return describe_iteration(iteration)

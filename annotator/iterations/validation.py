@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef
 from annotator.annotation.models import ReadingLayer
 from annotator.annotation.truth import truths
 from annotator.iterations.examples import examples_of
-from annotator.iterations.in_use import InUse, basis_of, in_use, pipeline_for
+from annotator.iterations.in_use import FOREIGN, InUse, basis_of, in_use, pipeline_for
 from annotator.iterations.models import ProposerScore
 from annotator.jobs.models import Job
 from annotator.projects.models import Project
@@ -28,7 +28,7 @@ def measure(
 ) -> dict[int, ProposerScore]:
     """By patient, the score of one layer's proposer against `parts`. Patients that it has learned from are left out."""
     layer, version, basis = proposers[name].layer, proposers[name].version, basis_of(proposers, name)
-    foreign = version.record.get("foreign_scans", []) if version else []
+    foreign = version.record.get(FOREIGN, []) if version else []
     learned = set(project.scans.filter(checksum__in=foreign).values_list("patient", flat=True))
     by_patient = defaultdict(list)
     for part in parts:

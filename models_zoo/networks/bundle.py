@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -18,18 +18,23 @@ TOO_LARGE = f"A model may take up to {MAX_BYTES // 2**20} MB, and this is larger
 
 @dataclass(frozen=True)
 class Bundle:
-    """`scans` are the checksums of those it learned from. `about` holds its settings and scores, for people to read."""
+    """`scans` are the checksums of those it learned from, of which the `unlabelled` gave it no truth.
+
+    `about` holds its settings and scores, for people to read.
+    """
 
     layer: Layer
     scans: list[str]
     about: dict[str, Any]
     weights: bytes
+    unlabelled: list[str] = field(default_factory=list)
 
     def write(self, file: IO[bytes]) -> None:
         description = {"format": FORMAT_VERSION, "layer": self.layer.to_json(), "scans": self.scans}
+        description |= {"unlabelled": self.unlabelled, "about": self.about}
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr(WEIGHTS, self.weights)
-            archive.writestr(DESCRIPTION, json.dumps(description | {"about": self.about}, indent=2))
+            archive.writestr(DESCRIPTION, json.dumps(description, indent=2))
 
     @classmethod
     def read(cls, file: Path | IO[bytes]) -> Self:
@@ -41,7 +46,9 @@ class Bundle:
                 if found["format"] != FORMAT_VERSION:
                     raise InputError("The model was exported by a newer ContourLoop. Upgrade this one first.")
                 scans = [str(checksum) for checksum in found["scans"]]
-                return cls(Layer.from_json(found["layer"]), scans, dict(found["about"]), archive.read(WEIGHTS))
+                unlabelled = [str(checksum) for checksum in found.get("unlabelled", ())]
+                layer = Layer.from_json(found["layer"])
+                return cls(layer, scans, dict(found["about"]), archive.read(WEIGHTS), unlabelled)
         except InputError:
             raise
         except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, RuntimeError) as error:

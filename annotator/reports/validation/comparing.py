@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from annotator.annotation.models import ReadingLayer
 from annotator.annotation.truth import example_of, load_reading
-from annotator.iterations.in_use import learned_patients, pipeline_for
+from annotator.iterations.in_use import pipeline_for, scans_seen
 from annotator.projects.models import Project
 from annotator.reports.validation.measuring import Answer, Reference, measure
 from annotator.reports.validation.results import LayerResult, ScanResult, ShownSlice
@@ -34,7 +34,7 @@ def compare(
         origin, baseline = source.origin(layer), classical[layer.name]
         parts = list(references.filter(layer=layer.id).order_by("scan__name"))
         covered = source.covered(layer, {part.scan_id for part in parts})
-        learned = set(learned_patients(origin.version).values_list("pk", flat=True)) if origin.version else set()
+        learned = set(scans_seen(origin.version).values_list("patient", flat=True)) if origin.version else set()
         split, parts, left_out = choose_split([part for part in parts if part.scan_id in covered], splits, learned)
         baseline_name = baseline.title if baseline.method and baseline != origin.proposer else ""
         results.append(LayerResult(layer, origin, reference_name, split, baseline_name, len(left_out)))

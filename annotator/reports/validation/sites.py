@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from annotator.annotation.truth import truths
-from annotator.iterations.in_use import pipeline_of, scans_seen
+from annotator.iterations.in_use import FOREIGN, pipeline_of, scans_seen
 from annotator.projects.models import Project
 from annotator.reports.site_models import NO_SITE, SitePatient, examples_by_site, train_on, training_sites
 from annotator.reports.statistics.agreement import Estimate
@@ -47,7 +47,7 @@ def reported_sites(result: LayerResult) -> Table:
     if version := result.origin.version:
         seen = set(scans_seen(version).values_list("site", flat=True))
         note = "A site is seen if the model was trained on any of its patients."
-        if version.record.get("foreign_scans"):
+        if version.record.get(FOREIGN):
             note += " It has learned elsewhere too, so no site is known to be unseen."
         else:
             otherwise = "unseen"

@@ -4,12 +4,15 @@ import errno
 import zipfile
 
 import pytest
+from click.testing import CliRunner
 
 from annotator.administration.deleting import delete_patients, models_trained_on
+from annotator.cli import main
 from annotator.iterations import checkpoints
 from annotator.iterations.checkpoints import checkpoint_path
 from annotator.iterations.examples import unlabelled_scans
 from annotator.iterations.scheduling import record_iteration
+from annotator.jobs.kinds import TRAIN
 from annotator.jobs.models import Job
 from annotator.jobs.queueing import retry
 from annotator.jobs.running import run_job
@@ -21,6 +24,7 @@ from imaging.layers import Layer
 from models_zoo.training import schedule, segmenter, teacher
 from models_zoo.training.fitting import Budget
 from tests.annotator.iterations.versions import add_confirmed
+from tests.damage import lose
 from tests.factories import add_scan, phantom_case
 from tests.trained import LESIONS
 
@@ -46,10 +50,14 @@ def run(job):
     return job
 
 
-def test_only_unconfirmed_scans_of_training_patients_are_learned_from_without_truth(custom, monkeypatch):
+@pytest.fixture
+def teaching(monkeypatch):
     monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(-1e9))
     monkeypatch.setattr(segmenter, "FEWEST_SCANS_TO_TEACH", 1)
     monkeypatch.setattr(teacher, "STEPS_BEFORE_TEACHING", 0)
+
+
+def test_only_unconfirmed_scans_of_training_patients_are_learned_from_without_truth(custom, teaching):
     usable, excluded = unread(custom, 1), unread(custom, 2)
     unread(custom, 3, split=Split.TEST), unread(custom, 4, split=Split.VALIDATION)
     unread(custom, 5, is_xray=True)
@@ -67,6 +75,15 @@ def test_only_unconfirmed_scans_of_training_patients_are_learned_from_without_tr
         InputError, match=r"So it is for 1 other patient\. Models learn from scans that nobody has read"
     ):
         move_to_split(custom, custom.patients.filter(split=Split.TRAIN), Split.TEST)
+
+
+def test_a_damaged_scan_among_the_unlabelled_ones_is_named_and_left_out(custom, teaching):
+    lose(unread(custom, 1).voxels_file)
+
+    job = run(record_iteration(custom, seconds=1))
+
+    assert (job.state, job.result["damaged_scans"]) == (Job.State.DONE, ["unread-1"])
+    assert not custom.model_versions.get().unlabelled_patients.exists()
 
 
 def test_a_patient_who_is_moved_to_the_test_split_during_a_training_is_not_read(custom):
@@ -88,7 +105,9 @@ def interrupted(custom, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
         patch.setattr("annotator.iterations.training.save_checkpoint", save_and_stop)
-        job = run(record_iteration(custom, seconds=1))
+        result = CliRunner().invoke(main, ["train", "--project=Custom", "--seconds=1"])
+    assert "the same command goes on from its last checkpoint" in result.output
+    job = custom.jobs.of_kind(TRAIN).get()
     assert (job.state, checkpoint_path(custom).exists()) == (Job.State.CANCELLED, True)
     return job
 

@@ -14,9 +14,10 @@ from annotator.administration.label_changes import add_label, merge_label
 from annotator.annotation.proposals import proposal_mask
 from annotator.cli import main
 from annotator.iterations.choosing import choose
-from annotator.iterations.in_use import in_use, learned_patients, load_model, pipeline_of
+from annotator.iterations.in_use import in_use, learned_patients, load_model, pipeline_of, scans_seen
 from annotator.iterations.transfer import bundle_of, record_import
 from annotator.iterations.validation import figures_in_use
+from annotator.jobs.running import run_job
 from annotator.projects.services import create_project
 from annotator.scans.models import Split
 from imaging.errors import InputError
@@ -104,6 +105,21 @@ def test_a_model_goes_to_another_project_whole_and_fixes_the_split_of_its_patien
     version = other.model_versions.get(active=True)
     assert load_model(version).segmenter.head.weight.equal(models()["lesions"].segmenter.head.weight)
     assert [(each.pk, each.split_fixed) for each in version.patients.all()] == [(same_scan.patient_id, True)]
+
+
+def test_an_imported_model_still_knows_which_patients_gave_it_no_truth(project):
+    version = add_version(project, [add_confirmed(project, 1).patient_id])
+    version.unlabelled_patients.set([add_confirmed(project, seed).patient_id for seed in (2, 3)])
+    other, bundle = make_project("Other"), bundle_of(version)
+    taught, seen = add_confirmed(other, 1), add_confirmed(other, 2)
+
+    run_job(record_import(other, as_file(bundle)).pk)
+
+    imported, later = other.model_versions.get(), add_confirmed(other, 3, Split.TEST)
+    assert [*learned_patients(imported)] == [taught.patient]
+    assert {*scans_seen(imported)} == {taught, seen, later}
+    assert other.patients.get(scans=seen).split_fixed
+    assert bundle_of(imported).unlabelled == sorted([seen.checksum, later.checksum])
 
 
 def test_a_model_that_would_mislead_is_not_imported(project):

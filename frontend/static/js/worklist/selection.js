@@ -87,6 +87,7 @@ export class Selection {
         byId("delete-effects"),
         el("p", {}, `${patients.join(", ")}: ${counted(scans, "scan")} in all, with every mask, revision and comment. This cannot be undone.`),
         el("p", {}, "Stored exports, reports and classifiers that include them are deleted too, whole. Download first any that you still need."),
+        el("p", {}, "An iteration that is running or was interrupted must start again from its beginning."),
         el("p", { className: models.length ? "message warning" : "muted" }, models.length ? trained : "No model was trained on them."),
       );
       dialog.showModal();
