@@ -133,6 +133,19 @@ def test_a_reader_who_began_before_the_proposal_is_offered_it_for_what_they_have
     desk.press("Control+z")
     desk.shows("#notice", "A proposal is ready")
 
+    desk.press("Control+y")
+    desk.saved()
+    page.reload()
+    desk.ready()
+    desk.press("Shift+H")
+    page.get_by_role("button", name="Original proposal").click()
+    desk.shows("#offer:visible", "Restore the original proposal?")
+    desk.press("Enter")
+    desk.shows("#notice", "A proposal is ready for 6 slices")
+    desk.press("c")
+    desk.shows("#toasts", "Not confirmed")
+    assert not desk.saved().any()
+
 
 def test_a_reason_to_distrust_the_proposal_is_shown_above_the_images(scan_with, sit_at):
     scan = scan_with(lungs=ONES * 0, lesions=ONES * 0)

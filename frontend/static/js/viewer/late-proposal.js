@@ -70,6 +70,9 @@ async function offerProposal(viewer, waiting) {
   const { reading } = viewer;
   /** @type {PackedSlice[]} */
   const slices = await fetchProposal(reading.id);
+  // A layer that took its proposal on an earlier page waits too, if a restored revision makes it bare again.
+  const untaken = new Set(stillWanted(viewer, slices).map(({ layer }) => layer));
+  for (const { layer } of slices) if (!untaken.has(layer)) waiting.add(layer);
   const announce = () => {
     const wanted = stillWanted(viewer, slices);
     viewer.lateSlices = new Set(wanted.map(({ index }) => index)).size;
