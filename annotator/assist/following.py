@@ -17,6 +17,7 @@ from cachetools import TTLCache
 from active_learning.in_scan.objects import Change, drawn_slice
 from annotator.annotation.marks import shown_slices
 from annotator.annotation.models import Reading
+from annotator.assist.availability import HelpUnavailable
 from annotator.assist.loaded import open_for_gestures
 from annotator.assist.refining import prompt_of
 from annotator.assist.serializers import DRAWN
@@ -91,6 +92,8 @@ def follow(reading: Reading, layer: Layer, request: dict[str, Any]) -> dict[str,
     with _lock:
         following = unfinished.pop(key, None)
     if following is None or request["step"] == 0:
+        if tracking.is_loading and (request["step"] or request["box"]):  # The worker that began the object has died.
+            raise HelpUnavailable(tracking.why_missing)
         following = Following(_changes(reading, layer, request), reading.scan.grid.shape[1:])
     answer = following.turn(request["step"])
     if not answer["done"]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from annotator.annotation.models import Reading
+from annotator.assist.availability import HelpUnavailable
 from annotator.assist.calls import reply
 from annotator.assist.models import Advice
 from annotator.jobs.celery_app import app
@@ -52,6 +53,8 @@ def _answer(work: Answering, *, reply_to: list[str], reading_id: int, layer: str
         answer = work(*_reading_and_layer(reading_id, layer), gesture)
     except InputError as error:
         answer = {"refused": str(error)}
+    except HelpUnavailable as error:
+        answer = {"failed": str(error)}
     except Exception as error:
         answer = {"failed": _explain(error)}
     reply(reply_to, answer)

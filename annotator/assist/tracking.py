@@ -11,11 +11,16 @@ if TYPE_CHECKING:
     from models_zoo.prompts.sam import Sam
 
 logger = logging.getLogger(__name__)
+LOADING = "The model for 3D is loading."
 
 
 class Tracking:
     sam: "Sam | None" = None
-    why_missing = "The model for 3D is loading."
+    why_missing = LOADING
+
+    @property
+    def is_loading(self) -> bool:
+        return self.sam is None and self.why_missing == LOADING
 
     def load(self) -> None:
         if not settings.PROMPTS_IN_3D:

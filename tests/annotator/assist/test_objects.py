@@ -72,6 +72,16 @@ def test_a_new_worker_takes_over_an_object_and_never_sends_less_than_had_arrived
     assert np.array_equal(mask, FIRST)
 
 
+def test_a_new_worker_has_an_object_wait_while_it_loads_the_model(reading, api, monkeypatch):
+    step = ask(api, reading).json()["step"]
+    following.unfinished.clear()
+    monkeypatch.setattr(tracking, "sam", None)
+
+    response = ask(api, reading, step=step)
+
+    assert (response.status_code, response.json()["detail"]) == (503, "The model for 3D is loading.")
+
+
 def test_an_endless_object_is_cut_short_and_says_so(reading, api, monkeypatch):
     monkeypatch.setattr(following, "MOST_STEPS", 3)
 
@@ -177,6 +187,24 @@ def test_an_object_arrives_as_one_undo_step_around_the_readers_own_work(reading,
     assert reader.notes() == ["Confirm", "Brush", "Eraser", "AI click", "Brush"]
     reader.press("Control+z", "Control+z")
     assert not labels_of(reader.marks()).any()
+
+
+def test_a_lock_is_reported_and_finishing_waits_for_every_object(reading, page, live_server):
+    reader = Reader(page, live_server, reading)
+    reader.click_and_hold((5, 10, 10))
+    page.locator("[data-label='blocks:1'] [title=Lock]").click()
+    reader.let_go()
+    assert reader.marks().any(axis=(1, 2)).sum() == 1
+    reader.shows("#toasts", "7 slices left out")
+    page.locator("[data-label='blocks:1'] [title=Lock]").click()
+
+    reader.press("Control+z")
+    reader.click_and_hold((5, 10, 10))
+    reader.value("void viewer.answered().then(() => (window.voxels = viewer.marks.counts('blocks', 7).get(1)))")
+    reader.drag((5, 30, 30))
+    page.wait_for_function("() => viewer.history.done.length === 2")
+    reader.let_go()
+    assert page.wait_for_function("() => window.voxels").json_value() == (FIRST | SECOND)[7].sum()
 
 
 def test_clicks_in_the_frame_refine_and_others_begin_anew_in_any_pane(reading, page, live_server):

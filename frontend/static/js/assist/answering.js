@@ -34,7 +34,10 @@ export class Answering {
     this.objects = objects;
     viewer.on("changed", () => (this.#run = { slice: "", gestures: [] }));
     viewer.cancelAwaited = (onlyIfLatest) => this.#cancelLast(onlyIfLatest);
-    viewer.answered = () => this.#queue.then(() => objects.settled());
+    viewer.answered = async () => {
+      // Further gestures may be made meanwhile.
+      for (let queue; queue !== this.#queue;) await (queue = this.#queue).then(() => objects.settled());
+    };
   }
 
   /** The latest undo step that is no answer. */

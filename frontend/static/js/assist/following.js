@@ -116,8 +116,14 @@ export class Following {
     return [...this.#previewed].flatMap(([index, runs]) => (runs ? [{ layer, index, runs }] : []));
   }
 
-  /** Put what has arrived into the marks as they are now, in the gesture's own undo step. */
+  /** Whether its label is locked or hidden. */
+  get isHeldBack() {
+    return this.viewer.protectedIn(this.layer).has(this.request.label);
+  }
+
+  /** Put what has arrived into the marks as they are now, in the gesture's own undo step. What is held back stays a preview. */
   keep() {
+    if (this.isHeldBack) return;
     const { viewer, layer, edits } = this;
     const slices = this.preview(new Set([...this.#previewed.keys(), ...this.#news]));
     this.#previewed.clear();

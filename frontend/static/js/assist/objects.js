@@ -132,7 +132,7 @@ export class Objects extends EventTarget {
     await following.complete(() => (following.workerIsAway && !this.viewer.busy ? this.#keepArrived() : this.#show())).catch((error) => (failure = error.message));
     await this.viewer.idle();
     if (following.stopped) return;
-    const wanted = !following.removesOlderMask || (await this.#mayRemove(following));
+    const wanted = !following.removesOlderMask || following.isHeldBack || (await this.#mayRemove(following));
     if (wanted) this.#keep(following);
     this.arriving.delete(following);
     this.#report(following, failure);
@@ -149,17 +149,19 @@ export class Objects extends EventTarget {
   }
 
   /** @param {Following} following @param {string} failure */
-  #report({ changes, note, request, spared, cutShort, layer, removesOlderMask }, failure) {
-    const locked = this.viewer.protectedIn(layer).has(request.label);
+  #report(following, failure) {
+    const { changes, note, request, spared, cutShort, removesOlderMask, isHeldBack: locked } = following;
+    const leftOut = locked && changes.length > 0 ? following.preview().length : 0;
     const nothing = request.add ? "Nothing was found to add there." : "Nothing of this label to remove there.";
     const cautions = [
       failure && `It may be incomplete. ${failure}`,
+      leftOut > 0 && `It is incomplete: ${counted(leftOut, "slice")} left out, as its label is now locked or hidden.`,
       cutShort && "It was too long to follow to its ends: carry its last slice on with N.",
       spared.size > 0 && `What you drew or confirmed in ${counted(spared.size, "other slice")} stays as it was.`,
     ].filter(Boolean);
     const said = changes.length > 0 ? `${note} on ${this.viewer.describe(changes)}.` : locked ? `The ${note} would change a locked or hidden label.` : nothing;
     this.outcome = [said, ...cautions].join(" ");
-    if (changes.length === 0 || cautions.length > 0 || removesOlderMask) toast(this.outcome, failure || cutShort ? "warning" : undefined);
+    if (changes.length === 0 || cautions.length > 0 || removesOlderMask) toast(this.outcome, failure || cutShort || leftOut ? "warning" : undefined);
   }
 
   /** @param {Following} following */
