@@ -146,6 +146,11 @@ def test_a_reader_who_began_before_the_proposal_is_offered_it_for_what_they_have
     desk.shows("#toasts", "Not confirmed")
     assert not desk.saved().any()
 
+    page.get_by_role("button", name="2. Confirm").click()
+    desk.shows("#offer:visible", "Restore revision 2?")
+    desk.press("Enter")
+    assert np.array_equal(desk.saved(), own)
+
 
 def test_a_reason_to_distrust_the_proposal_is_shown_above_the_images(scan_with, sit_at):
     scan = scan_with(lungs=ONES * 0, lesions=ONES * 0)

@@ -54,6 +54,10 @@ function stillWanted(viewer, slices) {
   return slices.filter(({ layer, index }) => bare.includes(layer) && viewer.takesProposal(layer, index));
 }
 
+/** Whether a slice was confirmed as blank, which shows that the reader went without the proposal. @param {Viewer} viewer @param {string} layer */
+const wentWithout = ({ marks }, layer) =>
+  marks.states[layer].some(({ counts, edited }, index) => counts.size === 0 && !edited && marks.hasConfirmed(index, [layer]));
+
 /** @param {number} readingId */
 async function fetchProposal(readingId) {
   for (; ; await pause(POLL_MS)) {
@@ -76,7 +80,7 @@ async function offerProposal(viewer, waiting) {
   const announce = () => {
     const wanted = stillWanted(viewer, slices);
     viewer.lateSlices = new Set(wanted.map(({ index }) => index)).size;
-    reading.awaited_layers = [...waiting].filter((name) => wanted.some(({ layer }) => layer === name));
+    reading.awaited_layers = [...waiting].filter((name) => wanted.some(({ layer }) => layer === name) && !wentWithout(viewer, name));
     viewer.emit("late");
   };
   const take = async () => {
