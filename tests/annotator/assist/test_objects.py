@@ -115,7 +115,9 @@ def test_a_worker_without_weights_says_where_to_put_them(settings, tmp_path):
 
 
 class Reader(AtViewer):
-    """The turns from the fourth on wait while `holding`."""
+    """The turns from the step `first_held` on wait while `holding`."""
+
+    first_held = 3
 
     def __init__(self, page, live_server, reading):
         self.reading, self.holding, self.held = reading, False, []
@@ -124,7 +126,7 @@ class Reader(AtViewer):
         super().__init__(page, f"{live_server.url}/scans/{reading.scan_id}/?slice=5")
 
     def _route(self, route):
-        if self.holding and route.request.post_data_json["step"] >= 3:
+        if self.holding and route.request.post_data_json["step"] >= self.first_held:
             self.held.append(route)
         else:
             route.continue_()
@@ -183,13 +185,13 @@ def test_an_object_arrives_as_one_undo_step_around_the_readers_own_work(reading,
     assert (marks[9] == CONFIRMED).all()
     assert (marks[8, 10, 10], marks[8, 5, 5]) == (0, 1)
     assert not reader.value("viewer.seen.has(8)")
-    reader.shows("#assist-outcome", "What you drew or confirmed in 2 other slices stays")
+    reader.shows("#assist-outcome", "What you drew or confirmed in 2 slices stays")
     assert reader.notes() == ["Confirm", "Brush", "Eraser", "AI click", "Brush"]
     reader.press("Control+z", "Control+z")
     assert not labels_of(reader.marks()).any()
 
 
-def test_a_lock_is_reported_and_finishing_waits_for_every_object(reading, page, live_server):
+def test_locking_finishing_and_drawing_while_an_object_is_awaited(reading, page, live_server):
     reader = Reader(page, live_server, reading)
     reader.click_and_hold((5, 10, 10))
     page.locator("[data-label='blocks:1'] [title=Lock]").click()
@@ -205,6 +207,16 @@ def test_a_lock_is_reported_and_finishing_waits_for_every_object(reading, page, 
     page.wait_for_function("() => viewer.history.done.length === 2")
     reader.let_go()
     assert page.wait_for_function("() => window.voxels").json_value() == (FIRST | SECOND)[7].sum()
+
+    reader.press("Control+z", "Control+z")
+    reader.holding, reader.first_held = True, 0
+    with page.expect_request("**/objects/"):
+        reader.drag((5, 10, 10))
+    for tool in "be":
+        reader.press(tool)
+        reader.drag((5, 10, 10))
+    reader.let_go()
+    assert reader.marks()[[4, 5, 5], [10, 10, 5], [10, 10, 5]].tolist() == [1, 0, 1]
 
 
 def test_clicks_in_the_frame_refine_and_others_begin_anew_in_any_pane(reading, page, live_server):

@@ -10,7 +10,7 @@ import { MAX_EARLIER } from "./objects.js";
 
 /** @typedef {import("./following.js").Gesture} Gesture */
 /** @typedef {import("./following.js").Following} Following */
-/** @typedef {{layer: string, sequence: number, gesture: Gesture, after: unknown, settle(): void}} Awaited */
+/** @typedef {{layer: string, sequence: number, gesture: Gesture, after: unknown, steps: Set<object>, settle(): void}} Awaited */
 
 /** Sends gestures one at a time, so that each starts from the last one's answer. */
 export class Answering {
@@ -71,8 +71,8 @@ export class Answering {
         this.#awaited.delete(awaited);
         resolve();
       };
-      const { pen, sequence } = this.viewer;
-      const awaited = { layer: pen.layer, sequence: sequence.number, gesture, after: this.#lastEdit, settle };
+      const { history, pen, sequence } = this.viewer;
+      const awaited = { layer: pen.layer, sequence: sequence.number, gesture, after: this.#lastEdit, steps: new Set(history.done), settle };
       this.#awaited.add(awaited);
       this.#queue = this.#queue
         .then(() => this.#answer(awaited))
@@ -94,7 +94,8 @@ export class Answering {
     const refined = this.#refines(awaited) ? objects.current : undefined;
     const meant = refined || gesture.gesture === "drawn" ? { label: gesture.label, known: undefined } : await this.#answerOnSlice(awaited);
     if (!meant || !isWanted()) return;
-    const following = await objects.begin(layer, { ...gesture, label: meant.label }, sequence, isWanted, { refined, known: meant.known });
+    const isDrawnSince = (/** @type {object} */ step) => !awaited.steps.has(step) && !this.#answers.has(step);
+    const following = await objects.begin(layer, { ...gesture, label: meant.label }, sequence, { isWanted, isDrawnSince }, { refined, known: meant.known });
     if (following) this.#begunAfter.set(following, viewer.history.done.at(-1));
   }
 

@@ -7,7 +7,7 @@ import { CONFIRMED, LABEL } from "../viewer/core/marks.js";
 /** @typedef {import("../viewer/core/runs.js").Runs} Runs */
 /** @typedef {number[][]} Box The first and after-last slice, row and column. */
 
-export const [NOBODY, READER, THIS_GESTURE] = [0, 1, 2];
+export const [NOBODY, READER, THIS_GESTURE, READER_SINCE] = [0, 1, 2, 3];
 const MARGIN = { share: 0.15, leastMm: 4, mostMm: 15 };
 
 /**
@@ -36,7 +36,7 @@ export function authorsIn(marks, { layer, index, runs: proposal }, steps, author
  * for being confirmed or the reader's.
  * @param {Uint8Array} marks @param {Uint8Array} authors @param {Uint8Array} region
  * @param {{label: number, add: boolean}} gesture
- * @param {boolean} pointedAt The gesture was made on this slice, so the reader wants even their own work changed.
+ * @param {boolean} pointedAt The gesture was made on this slice, so the reader wants even their own earlier work changed.
  */
 export function labelsWith(marks, authors, region, { label, add }, pointedAt) {
   const [from, to] = add ? [0, label] : [label, 0];
@@ -46,7 +46,7 @@ export function labelsWith(marks, authors, region, { label, add }, pointedAt) {
   for (let at = 0; at < marks.length; at++) {
     if (!region[at] && authors[at] !== THIS_GESTURE) continue;
     if ((marks[at] & LABEL) !== (region[at] ? from : to)) continue;
-    if (!pointedAt && (marks[at] >= CONFIRMED || authors[at] === READER)) spared = true;
+    if (authors[at] === READER_SINCE || (!pointedAt && (marks[at] >= CONFIRMED || authors[at] === READER))) spared = true;
     else (labels ??= marks.slice())[at] = region[at] ? to : from;
   }
   return { labels, spared };

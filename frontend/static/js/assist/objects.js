@@ -5,7 +5,7 @@ import { counted } from "../lib/wording.js";
 import { differenceOf } from "../viewer/core/difference.js";
 import { fetchRuns } from "../viewer/transfer.js";
 import { Following } from "./following.js";
-import { NOBODY, READER, THIS_GESTURE, authorsIn, frameOf } from "./object-rules.js";
+import { NOBODY, READER, READER_SINCE, THIS_GESTURE, authorsIn, frameOf } from "./object-rules.js";
 
 /** @typedef {import("./following.js").Gesture} Gesture */
 /** @typedef {import("../viewer/core/edit.js").Edit} Edit */
@@ -81,10 +81,10 @@ export class Objects extends EventTarget {
   /**
    * Resolves once the gesture's own slice is answered. The rest follows by itself.
    * @param {string} layer @param {Gesture} gesture @param {number} sequence
-   * @param {() => boolean} isWanted
+   * @param {{isWanted(): boolean, isDrawnSince(step: Edit): boolean}} meanwhile What the reader has done since the gesture.
    * @param {{refined?: Following, known?: Map<number, Uint8Array>}} from The object to refine, or the slice's answer.
    */
-  async begin(layer, gesture, sequence, isWanted, { refined, known }) {
+  async begin(layer, gesture, sequence, { isWanted, isDrawnSince }, { refined, known }) {
     const { viewer } = this;
     const [proposal, revision] = await Promise.all([this.proposal(), viewer.saved()]);
     const before = refined ? [...refined.request.earlier, refined.request].slice(-MAX_EARLIER) : [];
@@ -92,7 +92,7 @@ export class Objects extends EventTarget {
     const proposed = proposal.filter((slice) => slice.layer === layer);
     const request = { ...gesture, revision, sequence, earlier, box: refined?.box ?? null };
     const following = new Following(viewer, layer, `${this.adviser.url(layer)}objects/`, request, (own, index) =>
-      authorsIn(viewer.marks, proposed[index], viewer.history.done, (step) => this.#authorOf(step, own)),
+      authorsIn(viewer.marks, proposed[index], viewer.history.done, (step) => this.#authorOf(step, own, isDrawnSince(step))),
     );
     if (known?.size) following.beginWith(known);
     else await following.advance();
@@ -120,10 +120,11 @@ export class Objects extends EventTarget {
     this.#show();
   }
 
-  /** @param {Edit} step @param {Following} own */
-  #authorOf(step, own) {
+  /** @param {Edit} step @param {Following} own @param {boolean} isLater */
+  #authorOf(step, own, isLater) {
     if (this.#madeBy.get(step) === own) return THIS_GESTURE;
-    return step.byReader && !this.made(step) ? READER : NOBODY;
+    if (!step.byReader || this.made(step)) return NOBODY;
+    return isLater ? READER_SINCE : READER;
   }
 
   /** @param {Following} following */
@@ -157,7 +158,7 @@ export class Objects extends EventTarget {
       failure && `It may be incomplete. ${failure}`,
       leftOut > 0 && `It is incomplete: ${counted(leftOut, "slice")} left out, as its label is now locked or hidden.`,
       cutShort && "It was too long to follow to its ends: carry its last slice on with N.",
-      spared.size > 0 && `What you drew or confirmed in ${counted(spared.size, "other slice")} stays as it was.`,
+      spared.size > 0 && `What you drew or confirmed in ${counted(spared.size, "slice")} stays as it was.`,
     ].filter(Boolean);
     const said = changes.length > 0 ? `${note} on ${this.viewer.describe(changes)}.` : locked ? `The ${note} would change a locked or hidden label.` : nothing;
     this.outcome = [said, ...cautions].join(" ");
