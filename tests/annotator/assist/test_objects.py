@@ -240,7 +240,7 @@ def test_clicks_in_the_frame_refine_and_others_begin_anew_in_any_pane(reading, p
     reader.press("Control+z", "Control+z", "Control+z", "b")
     reader.go_to(5)
     reader.drag((5, 30, 30))
-    reader.press("n")
+    reader.press("Shift+P")
     assert np.array_equal(np.delete(reader.marks(), 5, axis=0), np.delete(SECOND, 5, axis=0))
 
     reader.press("Control+z", "Control+z", "a")

@@ -40,6 +40,11 @@ def test_a_reader_works_through_the_queue_and_describes_a_lesion_and_the_lead_ac
     with page.expect_response(re.compile("/uncertainty/")) as heat:
         page.keyboard.press("h")
     assert heat.value.ok
+    keys = page.evaluate(
+        "[...viewer.commands.values()].flatMap(({ key, otherKey }) => [key, otherKey]).filter(Boolean)"
+    )
+    assert {"Shift+N", "Shift+A"} <= set(keys)
+    assert sorted(keys) == sorted(set(keys)), "Two commands share a key."
     page.keyboard.press("Shift+N")
     page.wait_for_url(re.compile(f"region={second.pk}"), **PATIENTLY)
 

@@ -122,7 +122,7 @@ export const TOOLS = [
   {
     id: "ai-lasso",
     label: "AI lasso",
-    key: "Shift+N",
+    key: "Shift+Q",
     icon: "M6 17c-2-1.5-3-3.5-3-6 0-4 4-7 9-7s9 3 9 7-4 7-9 7H9l-3 4M12 7.5l1 2.5 2.5 1-2.5 1-1 2.5-1-2.5L8.5 11l2.5-1z",
     hint: "Draw loosely round an object to add it, and click to correct it. Hold Alt to remove.",
     whenDragged: "lasso",
@@ -136,7 +136,7 @@ export function addGestureTools(answering) {
   viewer.addCommand({
     id: "ai-carry",
     label: "Carry this slice through the volume",
-    key: "n",
+    key: "Shift+P",
     icon: "M4 12l8-3 8 3-8 3zM12 6V2M9 4l3-2 3 2M12 18v4M9 20l3 2 3-2",
     group: "Editing",
     edits: true,

@@ -157,7 +157,7 @@ export class Objects extends EventTarget {
     const cautions = [
       failure && `It may be incomplete. ${failure}`,
       leftOut > 0 && `It is incomplete: ${counted(leftOut, "slice")} left out, as its label is now locked or hidden.`,
-      cutShort && "It was too long to follow to its ends: carry its last slice on with N.",
+      cutShort && "It was too long to follow to its ends: carry its last slice on with Shift+P.",
       spared.size > 0 && `What you drew or confirmed in ${counted(spared.size, "slice")} stays as it was.`,
     ].filter(Boolean);
     const said = changes.length > 0 ? `${note} on ${this.viewer.describe(changes)}.` : locked ? `The ${note} would change a locked or hidden label.` : nothing;
