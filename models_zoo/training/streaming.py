@@ -71,7 +71,7 @@ class SliceStream(Generic[Scan]):
         self._began = self._began or time.monotonic()
         spare_seconds = head_start * budget.seconds * bool(self.unread)
         if budget.steps is None:
-            due = self._reading_seconds <= share * (time.monotonic() - self._began) + spare_seconds
+            due = self._reading_seconds < share * (time.monotonic() - self._began) + spare_seconds
         else:
             due = self._steps % STEPS_A_SCAN == 0 or self._steps <= head_start * budget.steps * bool(self.unread)
         if due and self._waiting:

@@ -59,7 +59,8 @@ class Teacher:
         kinds, known = likeliest.byte().numpy(), (certainty >= SURE_AT).numpy()
         groups = [[1 + plan.layer.values.index(x) for x in group] for group in settings.grouped(settings.single_parts)]
         for _, box, unwanted, _ in other_parts(kinds, (255 * any_label[:, 0]).round().byte().numpy(), groups):
-            kinds[box][unwanted], known[box][unwanted] = 0, True
+            # Parts that seem apart may be joined on slices that were skipped.
+            kinds[box][unwanted], known[box][unwanted] = 0, stride == 1
         labels = torch.from_numpy(np.stack([known & (kinds == kind) for kind in range(found.shape[1] + 1)], axis=1))
         plan.unlabelled.add(example.name)
         unlearned = self._unlearned().expand(len(indices), -1)

@@ -2,6 +2,7 @@
 
 import errno
 import zipfile
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -21,8 +22,9 @@ from annotator.scans.models import Patient, Scan, Split
 from annotator.scans.patients import move_to_split
 from imaging.errors import InputError
 from imaging.layers import Layer
-from models_zoo.training import schedule, segmenter, teacher
+from models_zoo.training import schedule, segmenter, streaming, teacher
 from models_zoo.training.fitting import Budget
+from models_zoo.training.layers import train_layers
 from tests.annotator.iterations.versions import add_confirmed
 from tests.damage import lose
 from tests.factories import add_scan, phantom_case
@@ -52,7 +54,9 @@ def run(job):
 
 @pytest.fixture
 def teaching(monkeypatch):
-    monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(-1e9))
+    monkeypatch.setattr("annotator.iterations.training.train_layers", partial(train_layers, steps=10))
+    monkeypatch.setattr(streaming, "STEPS_A_SCAN", 1)
+    monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(steps=1))
     monkeypatch.setattr(segmenter, "FEWEST_SCANS_TO_TEACH", 1)
     monkeypatch.setattr(teacher, "STEPS_BEFORE_TEACHING", 0)
 

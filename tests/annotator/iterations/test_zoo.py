@@ -64,7 +64,7 @@ def test_a_classical_method_takes_over_at_once_and_a_version_can_be_put_back(pro
 
 
 def test_an_iteration_trains_the_chosen_network_and_leaves_a_classical_layer_alone(project, monkeypatch):
-    monkeypatch.setattr("models_zoo.training.layers.LEAST_STEPS", 1)
+    monkeypatch.setattr("models_zoo.training.segmenter.LEAST_STEPS", 1)
     add_confirmed(project, 1)
 
     result = command("train", "--project", project.name, "--seconds", 1, "--model", "lungs=rilml", "--model", "pspnet")
@@ -163,7 +163,7 @@ def test_the_command_says_how_the_model_in_use_sees_scans(project):
 
 
 def test_a_comparison_scores_seen_and_unseen_sites_and_leaves_test_patients_out(project, monkeypatch):
-    monkeypatch.setattr("models_zoo.training.layers.LEAST_STEPS", 1)
+    monkeypatch.setattr("models_zoo.training.segmenter.LEAST_STEPS", 1)
     for seed, (site, split) in enumerate([("A", "train"), ("A", "validation"), ("B", "train"), ("B", "test")]):
         add_confirmed(project, seed, split, site=site)
     options = ["--layer", "lungs", "--seconds", 1, "--model", "fast", "--model", "threshold"]

@@ -41,7 +41,7 @@ def rows_of(folder, table):
 
 
 def test_every_path_gives_the_same_cleaned_mask_and_figure(project, model, tmp_path, monkeypatch):
-    monkeypatch.setattr("models_zoo.training.layers.LEAST_STEPS", 1)
+    monkeypatch.setattr("models_zoo.training.segmenter.LEAST_STEPS", 1)
     project.assist_held_out = True
     project.save()
     add_confirmed(project, 1)
@@ -117,8 +117,9 @@ def test_a_report_says_what_a_continued_training_really_read(project, tmp_path, 
     for seed in range(3):
         add_confirmed(project, seed, layers=["lesions"])
     add_confirmed(project, 3, Split.VALIDATION, ["lesions"])
-    for name, value in {"READING_SHARE": 0, "READING_SECONDS": 0, "LEAST_STEPS": 2}.items():
-        monkeypatch.setattr(f"models_zoo.training.layers.{name}", value)
+    for name in ("layers.READING_SHARE", "layers.READING_SECONDS", "segmenter.STREAMING_SHARE"):
+        monkeypatch.setattr(f"models_zoo.training.{name}", 0)
+    monkeypatch.setattr("models_zoo.training.segmenter.LEAST_STEPS", 2)
     first = result_of("train", "--project", project.name, "--seconds", 1)["versions"][0]
     activate(project.model_versions.get())
     second = result_of("train", "--project", project.name, "--seconds", 1)["versions"][0]
@@ -159,7 +160,7 @@ def test_lung_measures_and_baselines_go_by_recipe_and_not_by_name(lead, tmp_path
 
 
 def test_a_comparison_with_a_large_network_scores_every_model_on_the_same_sample(project, monkeypatch):
-    monkeypatch.setattr("models_zoo.training.layers.LEAST_STEPS", 1)
+    monkeypatch.setattr("models_zoo.training.segmenter.LEAST_STEPS", 1)
     monkeypatch.setattr("annotator.reports.comparison.job.SLICES_A_SCAN", 2)
     add_confirmed(project, 1)
     add_confirmed(project, 2, Split.VALIDATION)

@@ -81,6 +81,7 @@ def test_a_warm_start_keeps_what_was_learned_and_leaves_the_previous_model_alone
 
 def test_the_record_names_only_the_scans_that_were_read_and_counts_the_steps_before(monkeypatch):
     monkeypatch.setattr(training, "READING_SECONDS", 0)
+    monkeypatch.setattr("models_zoo.training.segmenter.STREAMING_SHARE", 0)
     read = []
 
     def truth(name, layer):
