@@ -56,6 +56,11 @@ class Settings:
         return len(self.channels) or 1
 
     @property
+    def turns(self) -> int:
+        """A segmenter that was trained at every angle answers each picture at four."""
+        return 4 if self.rotation_degrees >= 180 else 1
+
+    @property
     def reach_mm(self) -> float:
         return min(REACH_MM, DERIVED_REACH_PIXELS * self.pixel_mm) if self.channels else REACH_MM
 

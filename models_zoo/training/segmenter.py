@@ -40,7 +40,8 @@ def train_segmenter(
     place(plan.segmenter)
     bank, rng = confirmed.bank, confirmed.bank.rng
     worth = budget.whole * (1 / slowness)
-    teaches = worth.reaches(LEAST_TO_TEACH) and sum(x.has_labels for x in bank.scans) >= FEWEST_SCANS_TO_TEACH
+    has_time = worth.reaches(LEAST_TO_TEACH * plan.settings.turns)
+    teaches = has_time and sum(x.has_labels for x in bank.scans) >= FEWEST_SCANS_TO_TEACH
     teacher = Teacher(plan, bank)
     shuffled = [unlabelled[position] for position in rng.permutation(len(unlabelled))] if teaches else []
     pseudo_labelled = SliceStream(shuffled, teacher.read, TEACHER_BYTES, rng)
