@@ -15,7 +15,7 @@ from benchmarks.places import scratch_folder
 from benchmarks.stopwatch import shown
 from benchmarks.trials import PROJECT, Trial
 
-DEFAULT_SECONDS, CHEST_SECONDS, HEART_SECONDS, LONG_SECONDS = 45, 90, 120, 420
+DEFAULT_SECONDS, CHEST_SECONDS, LONG_SECONDS = 45, 90, 420
 
 
 def measure() -> dict[str, Any]:
@@ -25,7 +25,6 @@ def measure() -> dict[str, Any]:
 def unlabelled_gains() -> dict[str, Any]:
     """The same labelled scans and the same time, with the other training scans in the project and without."""
     trials = {
-        "heart3": (Trial.of_nnunet("heart-mr", 3), HEART_SECONDS),
         "hippocampus5": (Trial.of_nnunet("hippocampus-mr", 5), DEFAULT_SECONDS),
         "glioma5": (Trial.of_nnunet("glioma-mr", 5), DEFAULT_SECONDS),
         "covid": (Trial.of_covid(labelled_fold=2, test_fold=1, leaving_out=WITHOUT_LESIONS), CHEST_SECONDS),

@@ -61,7 +61,7 @@ class QuarterTurns(nn.Module):
 
 
 def for_inference(segmenter: nn.Module, settings: Settings) -> nn.Module:
-    return QuarterTurns(folded(segmenter)) if settings.turns > 1 else folded(segmenter)
+    return QuarterTurns(folded(segmenter)) if settings.rotates_freely else folded(segmenter)
 
 
 def _within_smoothing(depths_mm: NDArray[np.float64], span: slice, smoothing_mm: float) -> slice:

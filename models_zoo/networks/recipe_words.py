@@ -9,7 +9,7 @@ from models_zoo.networks.settings import Settings
 def describe_recipe(settings: Settings, label_names: Mapping[int, str]) -> dict[str, str]:
     """A sentence under each heading. `label_names` are by value."""
     side_mm = round(settings.crop_pixels * settings.pixel_mm)
-    turns = "any angle" if settings.rotation_degrees >= 180 else f"up to {settings.rotation_degrees:g}°"
+    turns = "any angle" if settings.rotates_freely else f"up to {settings.rotation_degrees:g}°"
     words = {
         "Source": "Derived from the confirmed training scans." if settings.channels else "Fixed, for chest CT.",
         "Intensity": " ".join(map(_scaling, settings.channels or [Channel("", "CT", settings.window_hu)])),

@@ -56,9 +56,8 @@ class Settings:
         return len(self.channels) or 1
 
     @property
-    def turns(self) -> int:
-        """A segmenter that was trained at every angle answers each picture at four."""
-        return 4 if self.rotation_degrees >= 180 else 1
+    def rotates_freely(self) -> bool:
+        return self.rotation_degrees >= 180
 
     @property
     def reach_mm(self) -> float:

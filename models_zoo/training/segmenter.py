@@ -40,8 +40,9 @@ def train_segmenter(
     place(plan.segmenter)
     bank, rng = confirmed.bank, confirmed.bank.rng
     worth = budget.whole * (1 / slowness)
-    has_time = worth.reaches(LEAST_TO_TEACH * plan.settings.turns)
-    teaches = has_time and sum(x.has_labels for x in bank.scans) >= FEWEST_SCANS_TO_TEACH
+    # Where crops are turned by any angle, pseudo-labels were measured to do harm.
+    gains = worth.reaches(LEAST_TO_TEACH) and not plan.settings.rotates_freely
+    teaches = gains and sum(x.has_labels for x in bank.scans) >= FEWEST_SCANS_TO_TEACH
     teacher = Teacher(plan, bank)
     shuffled = [unlabelled[position] for position in rng.permutation(len(unlabelled))] if teaches else []
     pseudo_labelled = SliceStream(shuffled, teacher.read, TEACHER_BYTES, rng)

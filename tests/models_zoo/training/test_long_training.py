@@ -153,6 +153,18 @@ def test_a_resumed_training_remembers_the_scans_in_which_a_label_had_several_par
     assert TrainingPlan.resuming(LESIONS, saved.in_training["lesions"], None).parts == plan.parts
 
 
+@pytest.mark.parametrize(("degrees", "learned"), [(20, 1), (180, 0)])
+def test_a_recipe_that_rotates_by_any_angle_has_no_teacher(monkeypatch, degrees, learned):
+    monkeypatch.setattr(segmenter, "LEAST_TO_TEACH", Budget(steps=1))
+    monkeypatch.setattr(streaming, "STEPS_A_SCAN", 1)
+    options = {"changes": {"rotation_degrees": degrees}, "start_from": models()}
+    unlabelled = {"lesions": [Unlabelled("usable", phantom(1, SMALL).volume)]}
+
+    model = train_layers(copies(4), [LESIONS], steps=3, unlabelled=unlabelled, **options)["lesions"]
+
+    assert model.record["unlabelled_scans"] == learned
+
+
 @pytest.mark.parametrize("killed_at", [0.05, 0.3, 0.6, 0.9])
 def test_an_interrupted_training_goes_on_from_its_checkpoint(monkeypatch, killed_at):
     monkeypatch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
