@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 
 from annotator.annotation.models import Reading
+from annotator.assist.tracking import tracking
 from annotator.guidance.models import LearnedEngine
 from annotator.review.models import Comment
 from tests.annotator.assist.conftest import celery_worker, workers  # noqa: F401
@@ -15,8 +16,10 @@ CSRF_TOKEN = "a" * 32
 
 
 @pytest.mark.usefixtures("workers")
-def test_schemathesis_finds_no_server_error(live_server, world, tmp_path):
+def test_schemathesis_finds_no_server_error(live_server, world, tmp_path, monkeypatch):
     """As a lead, who cannot name an address or a path for the server to open, as an administrator can."""
+    # This worker skips the start-up that loads SAM, and would rightly answer 503 until it had.
+    monkeypatch.setattr(tracking, "why_missing", "3D is turned off on this server.")
     schema = tmp_path / "schema.yaml"
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", schema)
     lead = world.people["lead"]
