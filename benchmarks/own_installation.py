@@ -1,14 +1,13 @@
 """An empty installation that the benchmark's own process is inside of. A process can open only one."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from annotator.command_line import open_installation
-from benchmarks.places import SCRATCH
+from benchmarks.places import scratch_folder
 from models_zoo.example import Example
 
 if TYPE_CHECKING:
@@ -19,14 +18,13 @@ if TYPE_CHECKING:
 @contextmanager
 def own_installation() -> Iterator[Path]:
     """Its home. Django's models can be imported from here on."""
-    SCRATCH.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as home:
+    with scratch_folder() as home:
         # Whatever installation the shell points at must be left alone.
         for name in ("DATABASE_URL", "CELERY_BROKER_URL", "CONTOURLOOP_FILES"):
             os.environ.pop(name, None)
-        os.environ["CONTOURLOOP_HOME"] = os.environ["XDG_CONFIG_HOME"] = home
+        os.environ["CONTOURLOOP_HOME"] = os.environ["XDG_CONFIG_HOME"] = str(home)
         open_installation()
-        yield Path(home)
+        yield home
 
 
 def add_scan(project: "Project", example: Example, patient: str, split: str = "train") -> "Scan":

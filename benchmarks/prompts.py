@@ -5,9 +5,7 @@ First gestures go through `segment --prompts`. Further ones go to the tracker, a
 
 import csv
 import json
-import tempfile
 from collections import Counter, defaultdict
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -15,7 +13,7 @@ import numpy as np
 
 from benchmarks.harness.installation import Installation
 from benchmarks.marked_objects import ENDING, GROUPS, SEED, MarkedObject, objects_of
-from benchmarks.places import SCRATCH
+from benchmarks.places import scratch_folder
 from benchmarks.stock_sam import StockSam
 from benchmarks.stopwatch import shown, timed
 from imaging.metrics.overlap import dice
@@ -60,9 +58,8 @@ def measure() -> dict[str, Any]:
 def segmented(prompts: dict[MarkedObject, Prompt]) -> dict[MarkedObject, Answer]:
     """A scan's objects share one run, as in a user's table, so where they overlap one of them loses."""
     labels, counts = {}, Counter[str]()
-    SCRATCH.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as scratch:
-        table, out = Path(scratch, "prompts.csv"), Path(scratch, "out")
+    with scratch_folder() as scratch:
+        table, out = scratch / "prompts.csv", scratch / "out"
         with table.open("w") as file:
             writer = csv.writer(file)
             writer.writerow(["case", "label", "x", "y", "z", "x2", "y2", "z2"])
@@ -72,7 +69,7 @@ def segmented(prompts: dict[MarkedObject, Prompt]) -> dict[MarkedObject, Answer]
                 points = each.volume.grid.positions([(prompt.slice_index, *point) for point in prompt.points])
                 writer.writerow([each.case, labels[each], *points.ravel().round(4)])
         files = dict.fromkeys(path for each in prompts for path in each.files)
-        done = Installation(Path(scratch, "home")).run("segment", *files, "--out", out, "--prompts", table, "--json")
+        done = Installation(scratch / "home").run("segment", *files, "--out", out, "--prompts", table, "--json")
         results = {scan["name"]: scan["objects"] for scan in json.loads(done.stdout)["scans"]}
         return {
             each: (

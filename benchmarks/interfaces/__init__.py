@@ -1,7 +1,5 @@
 """Every page and GET endpoint and the main writes, on a usual project and a tenfold one; and the commands."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +7,7 @@ import click
 from benchmarks.harness.installation import Installation
 from benchmarks.interfaces.commands import time_commands
 from benchmarks.interfaces.sizes import SIZES
-from benchmarks.places import SCRATCH
+from benchmarks.places import scratch_folder
 
 SLOWEST = 10
 
@@ -32,12 +30,11 @@ def compare(usual: dict[str, Any], tenfold: dict[str, Any]) -> dict[str, Any]:
 
 
 def measure() -> dict[str, Any]:
-    SCRATCH.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
+    with scratch_folder() as folder:
         runs = {}
         for name in SIZES:
             click.echo(f"Timing requests on the {name} project.", err=True)
-            runs[name] = Installation(Path(folder, name)).call("benchmarks.interfaces.stopwatch:time_named_size", name)
+            runs[name] = Installation(folder / name).call("benchmarks.interfaces.stopwatch:time_named_size", name)
         click.echo("Timing commands.", err=True)
-        commands = time_commands(Path(folder))
+        commands = time_commands(folder)
     return commands | compare(**runs) | {"sizes": {name: size._asdict() for name, size in SIZES.items()}}

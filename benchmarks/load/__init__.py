@@ -2,9 +2,7 @@
 
 import signal
 import statistics
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import click
@@ -16,7 +14,7 @@ from benchmarks.harness.waiting import wait_for
 from benchmarks.load.killing import kill_at_random
 from benchmarks.load.readers import Browser, Reader, masks
 from benchmarks.load.sizes import KILLS, LISTED_SCANS, READERS, SAVING_SECONDS
-from benchmarks.places import SCRATCH
+from benchmarks.places import SCRATCH, scratch_folder
 
 REPEATS = 7
 
@@ -92,10 +90,9 @@ def count_lost_saves(installation: Installation, readers: list[Reader]) -> dict[
 
 def measure_set_up(name: str, **environment: str) -> dict[str, Any]:
     click.echo(f"Measuring the {name} set-up.", err=True)
-    SCRATCH.mkdir(exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(dir=SCRATCH) as folder,
-        Installation(Path(folder, "home"), **environment) as installation,
+        scratch_folder() as folder,
+        Installation(folder / "home", **environment) as installation,
         (SCRATCH / f"load-{name}.log").open("w") as log,
     ):
         installation.options["stderr"] = log

@@ -1,8 +1,6 @@
 """Beside MONAI Label: proposals, scribbles, and Dice after five minutes of training. One server runs at a time."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from benchmarks.datasets import covid_volumes
@@ -11,7 +9,7 @@ from benchmarks.harness.installation import Installation
 from benchmarks.own_installation import own_installation
 from benchmarks.peers.monai_label import running_peer
 from benchmarks.peers.trial import try_out
-from benchmarks.places import SCRATCH
+from benchmarks.places import scratch_folder
 from benchmarks.stopwatch import shown
 from models_zoo.example import Example
 from models_zoo.networks.layer_model import LayerModel
@@ -51,7 +49,7 @@ def try_ours(models: Mapping[str, LayerModel], warm_up: Example, held_out: Seque
 
 
 def try_theirs(training: Sequence[Example], held_out: Sequence[Example]) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder, running_peer(Path(folder), training, held_out) as peer:
+    with scratch_folder() as folder, running_peer(folder, training, held_out) as peer:
         figures = shown({"training": peer.train(SECONDS)}) | try_out(peer, training[0], held_out)
         shipped_seconds = peer.shipped_model_seconds(held_out[0], SHIPPED_MODEL_PATIENCE_SECONDS)
         return figures | shown({"shipped_model_seconds": shipped_seconds})

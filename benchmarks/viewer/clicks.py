@@ -1,8 +1,6 @@
 """An AI click in the browser while an iteration trains, from letting go of the mouse to its slice being painted."""
 
 import random
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +10,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.harness.installation import Installation
 from benchmarks.harness.services import NotInstalled, Redis
 from benchmarks.harness.waiting import wait_for
-from benchmarks.places import DATA, SCRATCH
+from benchmarks.places import DATA, scratch_folder
 from benchmarks.viewer.rig import Rig, create_account
 
 SLICES, CLICKS_PER_SLICE = 20, 6
@@ -113,10 +111,9 @@ def time_clicks(installation: Installation) -> dict[str, float]:
 
 
 def measure_set_up(**environment: str) -> dict[str, float]:
-    SCRATCH.mkdir(exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(dir=SCRATCH) as folder,
-        Installation(Path(folder, "home"), **environment) as installation,
+        scratch_folder() as folder,
+        Installation(folder / "home", **environment) as installation,
     ):
         prepare(installation)
         return time_clicks(installation)

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
 from benchmarks.harness.installation import Installation
 from benchmarks.harness.waiting import wait_for
-from benchmarks.places import DATA, SCRATCH
+from benchmarks.places import DATA, scratch_folder
 from imaging.grid import Grid
 from imaging.layout import Layout
 from imaging.readers.single import read_scan
@@ -80,14 +79,13 @@ def create_account(page: Page, link: str) -> None:
 @contextmanager
 def running(lengths: list[int]) -> Iterator[Rig]:
     """The scans are imported as a user would, and have their proposals."""
-    SCRATCH.mkdir(exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(dir=SCRATCH) as scratch,
-        Installation(Path(scratch) / "home") as installation,
+        scratch_folder() as scratch,
+        Installation(scratch / "home") as installation,
         sync_playwright() as playwright,
     ):
-        write_long_scans(Path(scratch) / "scans", lengths)
-        installation.run("import", Path(scratch) / "scans", "--project", "Long scans")
+        write_long_scans(scratch / "scans", lengths)
+        installation.run("import", scratch / "scans", "--project", "Long scans")
         installation.serve()
         rig = Rig(playwright, installation.url, [], {})
         with rig.browser() as browser:
